@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(Penstock VERSION 0.1.0 LANGUAGES CXX)
+
+include(cmake/Options.cmake)
+include(cmake/Targets.cmake)
+
+find_package(Threads REQUIRED)
+find_package(TBB 2021 REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json program_options)
+find_package(fmt REQUIRED)
+find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+
+add_subdirectory(Framework)
+if(PENSTOCK_WITH_CUDA)
+  add_subdirectory(CUDACore)
+endif()
+add_subdirectory(Plugins/Example)
+add_subdirectory(Plugins/Pixel)
+add_subdirectory(App)
+
+if(PENSTOCK_TESTS)
+  enable_testing()
+  add_subdirectory(test)
+endif()

@@ -1,0 +1,57 @@
+#pragma once
+
+// The one header that a CUDA algorithm includes.
+
+#include <cuda_runtime.h>
+
+#include <algorithm>
+#include <cstdint>
+
+#include "Framework/Batch.h"
+
+namespace penstock::cuda {
+
+// Throws DeviceFault if the context is spoilt, and Error for any other failure.
+void check(cudaError_t status, const char* action);
+
+// For libraries such as cuBLAS. Queue work on it; never wait for it.
+cudaStream_t streamOf(const Stream& stream);
+
+// Blocks that cover `items`, and at least one.
+constexpr unsigned blocksFor(std::size_t items, unsigned itemsPerBlock) {
+  return static_cast<unsigned>(std::max<std::size_t>(1, (items + itemsPerBlock - 1) / itemsPerBlock));
+}
+
+struct Shape {
+  dim3 blocks;
+  dim3 threads;
+  std::size_t sharedBytes = 0;
+};
+
+#ifdef __CUDACC__
+
+template <class... Parameters, class... Arguments>
+void launch(const Stream& stream, Shape shape, void (*kernel)(Parameters...), const Arguments&... arguments) {
+  cudaLaunchConfig_t config{shape.blocks, shape.threads, shape.sharedBytes, streamOf(stream), nullptr, 0};
+  check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+}
+
+// A thread's first item and its step, in a loop over x that works with any grid.
+__device__ inline std::uint32_t firstItem() { return blockIdx.x * blockDim.x + threadIdx.x; }
+__device__ inline std::uint32_t itemStep() { return gridDim.x * blockDim.x; }
+
+template <class Work>
+__global__ void forEachRowKernel(DeviceRows rows, Work work) {
+  if (firstItem() < rows.size()) work(firstItem());
+}
+
+// Calls `work(row)` on the device for each row of the batch.
+template <class Work>
+void forEachRow(const Stream& stream, DeviceRows rows, Work work) {
+  constexpr unsigned threads = 256;
+  launch(stream, {blocksFor(rows.room, threads), threads}, forEachRowKernel<Work>, rows, work);
+}
+
+#endif
+
+}  // namespace penstock::cuda

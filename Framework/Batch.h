@@ -1,0 +1,112 @@
+#pragma once
+
+#include <span>
+
+#include "Framework/DeviceView.h"
+#include "Framework/Event.h"
+
+namespace penstock {
+
+class Queue;
+namespace detail {
+
+class ChainRun;
+
+struct DeviceProduct {
+  std::byte* columns = nullptr;
+  std::uint32_t* offsets = nullptr;  // null until created
+  std::uint32_t room = 0;
+};
+
+}  // namespace detail
+
+// All that a device algorithm needs: a slot's queue, and scratch memory.
+class Stream {
+ public:
+  explicit Stream(detail::ChainRun& run) : run_(&run) {}
+
+  Queue& queue() const;
+  // The most events that the batch can hold. Size launches by it; kernels read the true count.
+  std::uint32_t maxEvents() const;
+
+  // Uninitialised device memory for the work that this acquire queues. The next module reuses it.
+  template <class T>
+  T* scratch(std::size_t count) {
+    return reinterpret_cast<T*>(allocateScratch(count, sizeof(T), false));
+  }
+  template <class T>
+  T* zeroedScratch(std::size_t count) {
+    return reinterpret_cast<T*>(allocateScratch(count, sizeof(T), true));
+  }
+
+ protected:
+  detail::ChainRun& run() const { return *run_; }
+
+ private:
+  std::byte* allocateScratch(std::size_t count, std::size_t elementBytes, bool zeroed);
+
+  detail::ChainRun* run_;
+};
+
+// The events of one slot, as acquire sees them.
+class Batch : public Stream {
+ public:
+  Batch(detail::ChainRun& run, std::uint32_t node) : Stream(run), node_(node) {}
+
+  template <Collection T>
+  ConstDeviceView<T> get(const Input<T>& input) const {
+    return viewOf<T>(find(input));
+  }
+
+  template <class Record>
+  DeviceTable<Record> get(const Conditions<Record>& conditions) const {
+    return {tableAddress(conditions)};
+  }
+
+  DeviceRoom get(const Room& room) const;
+  DeviceFailure get(const Failure& failure) const;
+
+  // An output with room for `rows` in all. A kernel must write its offsets, from 0 to events() inclusive.
+  template <detail::PortKind kind, Collection T>
+  requires(kind == detail::PortKind::Output ||
+           kind == detail::PortKind::PinnedResult) DeviceView<T> create(const detail::TypedPort<kind, T>& output,
+                                                                        std::size_t rows) {
+    return viewOf<T>(allocate(output, rows, nullptr));
+  }
+
+  // An output with one row for each row of another collection, whose offsets it shares.
+  template <detail::PortKind kind, Collection T>
+  requires(kind == detail::PortKind::Output ||
+           kind == detail::PortKind::PinnedResult) DeviceView<T> create(const detail::TypedPort<kind, T>& output,
+                                                                        DeviceRows like) {
+    return viewOf<T>(allocate(output, like.room, like.offsets));
+  }
+
+  // The rest lets launches depend on the events, so a chain that uses any of it is never replayed as a graph.
+
+  std::uint32_t size() const;
+  // For HostInputs, conditions on the host and SlotState.
+  const Event event(std::uint32_t position) const;  // NOLINT(readability-const-return-type): bars create()
+  // Copies host values into scratch, through pinned memory.
+  template <class T>
+  requires std::is_trivially_copyable_v<T>
+  const T* upload(std::span<const T> values) { return reinterpret_cast<const T*>(uploadBytes(std::as_bytes(values))); }
+
+ private:
+  template <Collection T>
+  DeviceView<T> viewOf(const detail::DeviceProduct& product) const {
+    typename T::template Columns<false> columns{};
+    detail::pointAtColumns(schemaOf<T>(), product.columns, product.room, &columns);
+    return {columns, {eventCount(), product.offsets, product.room}};
+  }
+
+  const std::uint32_t* eventCount() const;
+  const detail::DeviceProduct& find(const detail::Port& port) const;
+  const detail::DeviceProduct& allocate(const detail::Port& port, std::size_t rows, const std::uint32_t* sharedOffsets);
+  const detail::TableAddress* tableAddress(const detail::Port& port) const;
+  const std::byte* uploadBytes(std::span<const std::byte> bytes);
+
+  std::uint32_t node_;
+};
+
+}  // namespace penstock

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+
+#include "Framework/Collection.h"
+
+namespace penstock {
+namespace detail {
+
+class ColumnStorage {
+ public:
+  // Makes room for `rows`, keeps the first `keptRows`, and updates the column pointers.
+  void reserve(const Schema& schema, std::size_t rows, std::size_t keptRows, void* pointers);
+  // Frees an allocation that a much larger event left behind.
+  void releaseIfOversized(const Schema& schema, std::size_t lastRows);
+  std::size_t room() const { return room_; }
+
+ private:
+  struct Free {
+    void operator()(std::byte* memory) const;
+  };
+  std::unique_ptr<std::byte, Free> memory_;
+  std::size_t room_ = 0;
+};
+
+}  // namespace detail
+
+// Owns one event's rows of a collection, in one host allocation.
+template <Collection T>
+class Buffer : public View<T> {
+ public:
+  explicit Buffer(std::size_t rows = 0) : View<T>{} { resize(rows); }
+
+  // Keeps the existing rows, but may move them. New rows are not initialised.
+  void resize(std::size_t rows) {
+    if (rows > storage_.room()) {
+      storage_.reserve(schemaOf<T>(), rows, this->size, static_cast<typename T::template Columns<false>*>(this));
+    }
+    this->size = rows;
+  }
+
+  // Adds an uninitialised row and returns its number.
+  std::size_t append() {
+    resize(this->size + 1);
+    return this->size - 1;
+  }
+
+  void clear() {
+    storage_.releaseIfOversized(schemaOf<T>(), this->size);
+    this->size = 0;
+  }
+
+ private:
+  detail::ColumnStorage storage_;
+};
+
+}  // namespace penstock

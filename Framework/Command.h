@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "Framework/Error.h"
+#include "Framework/Job.h"
+
+namespace penstock {
+
+// A command's flags: declare them, parse, then ask for them by name. Faults are UsageErrors.
+class CommandLine {
+ public:
+  CommandLine(std::string command, std::string summary, std::vector<std::string> arguments);
+
+  // Names have no dashes in front; "output,o" adds a short form.
+  CommandLine& flag(const std::string& name, const std::string& help);
+  CommandLine& option(const std::string& name, const std::string& valueName, const std::string& help);
+  CommandLine& repeatedOption(const std::string& name, const std::string& valueName, const std::string& help);
+  CommandLine& positional(const std::string& name, const std::string& help, bool needed = true);
+  // The flags of `penstock run`.
+  CommandLine& runOptions();
+
+  // False if it printed the help, and the command has nothing more to do.
+  [[nodiscard]] bool parse();
+
+  bool has(const std::string& name) const;
+  std::optional<std::string> text(const std::string& name) const;
+  std::vector<std::string> texts(const std::string& name) const;
+  std::optional<std::int64_t> integer(const std::string& name) const;
+
+  // Changes the job as the flags of `penstock run` ask.
+  void applyRunOptions(JobFile& job) const;
+  // Applies those flags, runs the job, prints its summary, and writes the file of --summary.
+  Summary run(JobFile job) const;
+
+ private:
+  enum class Form : std::uint8_t { Flag, Option, Repeated, Positional, OptionalPositional };
+  struct Declared {
+    Form form;
+    std::string name;
+    std::string valueName;
+    std::string help;
+  };
+  std::string usage() const;
+
+  std::string command_;
+  std::string summary_;
+  std::vector<std::string> arguments_;
+  std::vector<Declared> declared_;
+  std::map<std::string, std::vector<std::string>> given_;
+};
+
+namespace detail {
+
+// Returns the exit status.
+using CommandFunction = int (*)(CommandLine&);
+bool registerCommand(const char* name, const char* summary, CommandFunction function) noexcept;
+
+}  // namespace detail
+}  // namespace penstock
+
+// Makes `int function(CommandLine&)` the command `penstock NAME`, also reached through a link named penstock-NAME.
+#define PENSTOCK_COMMAND(name, summary, function)                \
+  [[maybe_unused]] static const bool penstockCommand##function = \
+      ::penstock::detail::registerCommand(name, summary, function)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "Framework/JobFile.h"
+
+namespace penstock {
+
+// Warm-up is left out of everything but the memory peaks.
+struct Summary {
+  static constexpr int formatVersion = 1;
+
+  struct Module {
+    std::string label;
+    std::string type;
+    std::string backend;
+    double hostSeconds = 0;  // in produce, acquire or consume, added over the threads
+    std::vector<std::pair<std::string, std::string>> results;
+  };
+  struct Warning {
+    std::string module;
+    std::string message;
+    std::uint64_t count = 0;
+    std::uint64_t firstEvent = 0;
+  };
+
+  std::uint64_t events = 0;
+  double seconds = 0;
+  double cpuSeconds = 0;
+  unsigned threads = 0;
+  unsigned streams = 0;
+  unsigned batch = 0;
+  std::vector<std::string> devices;
+  std::vector<Module> modules;
+  double transferSeconds = 0;  // host time spent staging copies, and launching them and replayed chains
+  std::uint64_t redoneChains = 0;
+  std::uint64_t replayedChains = 0;
+  std::uint64_t driverAllocations = 0;
+  std::uint64_t peakHostBytes = 0;
+  std::uint64_t peakDeviceBytes = 0;
+  std::uint64_t peakPinnedBytes = 0;
+  std::vector<Warning> warnings;
+
+  double eventsPerSecond() const { return seconds > 0 ? static_cast<double>(events) / seconds : 0; }
+  std::string toText() const;
+  std::string toJson() const;
+};
+
+// Loads the plugins installed with Penstock, and those in the folders of PENSTOCK_PLUGIN_PATH. Later calls do nothing.
+void loadPlugins();
+
+// Throws UsageError with every fault of the job file, or Error with the first cause of a failure.
+Summary runJob(const JobFile& job);
+
+}  // namespace penstock

@@ -1,0 +1,8 @@
+#pragma once
+
+// Marks a function that both the CPU reference and a kernel call.
+#ifdef __CUDACC__
+#define PENSTOCK_HOST_DEVICE __host__ __device__
+#else
+#define PENSTOCK_HOST_DEVICE
+#endif

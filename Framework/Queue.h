@@ -1,0 +1,81 @@
+#pragma once
+
+// What a back end provides. Modules meet it only through helpers such as cuda::launch.
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "Framework/DeviceView.h"
+
+namespace penstock {
+
+// Bytes to bring to the host: `fixedBytes`, plus `rowBytes` for each row in use.
+struct PackedRange {
+  const std::byte* device;
+  std::byte* pinned;
+  std::size_t fixedBytes;
+  std::size_t rowBytes;
+  DeviceRows rows;
+
+  PENSTOCK_HOST_DEVICE std::size_t bytes() const {
+    if (rowBytes == 0) return fixedBytes;
+    const std::uint32_t used = rows.size();
+    return fixedBytes + rowBytes * (used < rows.room ? used : rows.room);
+  }
+};
+
+// Runs work in the order it was queued. One thread uses it at a time, and only `wait` blocks.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+
+  // Makes the queue's device current on this thread.
+  virtual void activate() = 0;
+  virtual void copyToDevice(std::byte* device, const std::byte* pinned, std::size_t bytes) = 0;
+  virtual void fill(std::byte* device, std::uint8_t value, std::size_t bytes) = 0;
+  virtual void pack(std::span<const PackedRange> ranges) = 0;
+
+  // Calls `done` exactly once, on any thread, when all queued work has finished or the device has faulted.
+  // `done` may only hand a task over; that task then calls throwIfFaulted.
+  virtual void notify(std::function<void()> done) = 0;
+  virtual void throwIfFaulted() = 0;
+  virtual void wait() = 0;
+
+  // Keeps, and does not run, what `work` queues. Each replay then runs all of it.
+  virtual void record(std::size_t recording, const std::function<void()>& work) = 0;
+  virtual void replay(std::size_t recording) = 0;
+};
+
+enum class MemoryKind : std::uint8_t { Device, Pinned };
+
+// Any of these may block, so workers do not call them.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual std::string name() const = 0;
+  virtual std::size_t freeBytes() const = 0;
+  virtual std::unique_ptr<Queue> makeQueue() = 0;
+  // Null when there is no such memory left. The device can write to pinned memory at the same address.
+  virtual std::byte* allocate(MemoryKind kind, std::size_t bytes) = 0;
+  virtual void free(MemoryKind kind, std::byte* memory) noexcept = 0;
+};
+
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  // Why there is no device, or nothing if there is one.
+  virtual std::optional<std::string> whyUnavailable() const = 0;
+  virtual std::unique_ptr<Device> open(int index) const = 0;
+};
+
+// Makes `name` a value of `backend` in job files.
+void registerBackend(const std::string& name, std::shared_ptr<const Backend> backend);
+
+}  // namespace penstock

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <filesystem>
+#include <vector>
+
+#include "Framework/Module.h"
+#include "Plugins/Pixel/Conditions/Records.h"
+
+namespace penstock::pixel {
+
+struct DetectorConditions {
+  std::vector<UnpackedFed> feds;
+  std::vector<RocCabling> cabling;
+  GainLayout gainLayout{};
+  std::vector<GainCode> gainCodes;
+  std::vector<ModuleGeometry> geometry;
+  BeamSpot beamSpot{};
+};
+
+// Reads the five conditions files of a Patatrack data folder, and checks all that a kernel relies on.
+DetectorConditions readConditions(const std::filesystem::path& directory);
+
+// The members by which a source offers its detector's conditions to the job.
+class ConditionsOutputs {
+ public:
+  explicit ConditionsOutputs(Component* owner)
+      : feds_(owner, "feds", "The FEDs to unpack"),
+        cabling_(owner, "cabling", "The module behind each readout chip"),
+        gainLayout_(owner, "gain_layout", "How the gain codes are laid out and decoded"),
+        gainCodes_(owner, "gain_codes", "Gain and pedestal codes"),
+        geometry_(owner, "geometry", "Each module's place and position errors"),
+        beamSpot_(owner, "beam_spot", "The centre of the luminous region") {}
+
+  void publish(Setup& setup, DetectorConditions conditions) const {
+    setup.publish(feds_, std::move(conditions.feds));
+    setup.publish(cabling_, std::move(conditions.cabling));
+    setup.publish(gainLayout_, {conditions.gainLayout});
+    setup.publish(gainCodes_, std::move(conditions.gainCodes));
+    setup.publish(geometry_, std::move(conditions.geometry));
+    setup.publish(beamSpot_, {conditions.beamSpot});
+  }
+
+ private:
+  ConditionsOutput<UnpackedFed> feds_;
+  ConditionsOutput<RocCabling> cabling_;
+  ConditionsOutput<GainLayout> gainLayout_;
+  ConditionsOutput<GainCode> gainCodes_;
+  ConditionsOutput<ModuleGeometry> geometry_;
+  ConditionsOutput<BeamSpot> beamSpot_;
+};
+
+}  // namespace penstock::pixel

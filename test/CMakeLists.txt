@@ -1,0 +1,26 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O1>")
+
+file(GLOB sources CONFIGURE_DEPENDS Support/*.cpp)
+add_library(TestSupport OBJECT ${sources})
+target_link_libraries(TestSupport PUBLIC Penstock::Framework GTest::gtest GTest::gmock)
+target_compile_definitions(TestSupport PRIVATE PENSTOCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# One program for each folder. Its Portable*.cu files also build without nvcc; its other .cu files need it.
+function(add_tests name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/Portable*.cu)
+  file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS ${folder}/*.cu)
+  add_executable(${name})
+  penstock_sources(${name} SOURCES ${sources} CUDA_SOURCES ${cuda_sources})
+  target_link_libraries(${name} PRIVATE TestSupport ${ARGN})
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 600)
+endfunction()
+
+add_tests(test-framework Framework)
+add_tests(test-app App Boost::json)
+add_tests(test-pixel Plugins/Pixel Pixel)
+if(PENSTOCK_WITH_CUDA)
+  add_tests(test-cudacore CUDACore)
+endif()

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace penstock::test {
+
+// The checkout; PENSTOCK_SOURCE_DIR overrides it, for tests that were built elsewhere.
+std::filesystem::path sourceDirectory();
+// Reference data that the project does not hold: ../shared, or PENSTOCK_SHARED_DIR.
+std::filesystem::path sharedDirectory();
+// With PENSTOCK_REQUIRE_GPU set, a missing GPU also fails the test.
+bool haveGpu();
+
+// A fresh folder, removed with the object.
+class TempDirectory {
+ public:
+  TempDirectory();
+  TempDirectory(const TempDirectory&) = delete;
+  TempDirectory& operator=(const TempDirectory&) = delete;
+  ~TempDirectory();
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path write(const std::string& name, std::string_view content) const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+std::string readFile(const std::filesystem::path& path);
+
+struct ProgramRun {
+  int status;  // 128 plus the signal, if one ended it
+  std::string out;
+  std::string err;
+};
+
+// Runs a program, found by its path or on the PATH, with no shell.
+ProgramRun runProgram(const std::vector<std::string>& command);
+// The folder of the built programs.
+std::filesystem::path binDirectory();
+ProgramRun runPenstock(std::vector<std::string> arguments);
+
+}  // namespace penstock::test
+
+#define SKIP_WITHOUT_GPU() \
+  if (!::penstock::test::haveGpu()) GTEST_SKIP() << "needs a GPU"
+
+#define SKIP_WITHOUT_SHARED(folder)                                             \
+  if (!std::filesystem::exists(::penstock::test::sharedDirectory() / (folder))) \
+  GTEST_SKIP() << "needs " << ::penstock::test::sharedDirectory() / (folder)
