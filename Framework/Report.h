@@ -1,0 +1,77 @@
+#pragma once
+
+// Self-contained HTML pages and SVG plots. Every string is plain text: markup in it is shown, not obeyed.
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace penstock {
+
+// Points that an axis cannot show (not finite, or not positive on a logarithmic one) are left out, and break a line.
+struct Plot {
+  struct Axis {
+    std::string label;
+    bool logarithmic = false;
+    std::optional<double> least{};  // taken from the points if absent
+    std::optional<double> most{};
+  };
+  enum class Style : std::uint8_t {
+    Line,
+    Steps,   // each y holds up to the next point's x, so a histogram needs a last point for its upper edge
+    Points,  // with error bars
+    Dots     // small, for thousands
+  };
+  struct Point {
+    double x;
+    double y;
+    double errorBelow = 0;
+    double errorAbove = 0;
+  };
+  struct Series {
+    std::string name;  // for the legend, unless it is empty
+    Style style;
+    std::vector<Point> points;
+  };
+
+  std::string title;
+  Axis x;
+  Axis y;
+  std::vector<Series> series{};
+  // Of the area between the axes, in pixels.
+  unsigned width = 380;
+  unsigned height = 240;
+
+  // A whole SVG file. Throws Error for limits that are out of order, or that their axis cannot show.
+  std::string toSvg() const;
+};
+
+// A page, built from the top down. Plots that follow one another stand side by side.
+class Report {
+ public:
+  static constexpr int formatVersion = 1;
+
+  explicit Report(std::string_view title);
+
+  void heading(std::string_view text);
+  void paragraph(std::string_view text);
+  // Keeps its spaces and line breaks.
+  void code(std::string_view text);
+  void table(const std::vector<std::string>& header, const std::vector<std::vector<std::string>>& rows);
+  void plot(const Plot& plot);
+
+  std::string toHtml() const;
+
+ private:
+  std::string title_;
+  std::string body_;
+};
+
+namespace detail {
+
+std::string escapeMarkup(std::string_view text);
+
+}  // namespace detail
+}  // namespace penstock
