@@ -1,0 +1,18 @@
+#pragma once
+
+#include "Framework/Buffer.h"
+#include "Plugins/Pixel/Simulation/Products.h"
+
+namespace penstock::pixel::simulation {
+
+class Random;
+
+struct GeneratedEvent {
+  Buffer<Collisions> collisions;
+  Buffer<Particles> particles;
+};
+
+// One hard collision and a Poisson number of soft ones. `beamLength` is the standard deviation of their z.
+GeneratedEvent generate(double pileup, double beamLength, Random& random);
+
+}  // namespace penstock::pixel::simulation

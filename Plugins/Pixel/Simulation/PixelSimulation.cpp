@@ -1,0 +1,83 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "Framework/Module.h"
+#include "Plugins/Pixel/Simulation/Simulator.h"
+
+namespace penstock::pixel {
+namespace {
+
+using simulation::SimulatedEvent;
+
+class PixelSimulation : public Source {
+ public:
+  void check() const override {
+    constexpr double mostPooledCollisions = 500'000;  // about 10 GB
+    if (*pool_ * (*pileup_ + 1) > mostPooledCollisions) {
+      throw UsageError(fmt::format("a pool of {} events at pile-up {} would hold more than {} collisions; lower `pool`",
+                                   *pool_, *pileup_, mostPooledCollisions));
+    }
+  }
+
+  void prepare(Setup& setup) override {
+    simulator_ = std::make_unique<simulation::Simulator>(
+        simulation::Settings{*seed_, *pileup_, *beamLength_, *materialScale_, *noisePixels_});
+    conditions_.publish(setup, simulator_->conditions());
+    pooled_.resize(*pool_);
+    Setup::parallelFor(pooled_.size(), [this](std::size_t number) {
+      pooled_[number] = std::make_unique<SimulatedEvent>(simulator_->simulate(number));
+    });
+  }
+
+  std::uint64_t size() const override { return endless; }
+
+  void produce(Event& event) const override {
+    if (pooled_.empty()) {
+      SimulatedEvent simulated = simulator_->simulate(event.number());
+      forEachOutput(simulated, [&](const auto& output, auto& rows) { event.create(output) = std::move(rows); });
+    } else {
+      forEachOutput(*pooled_[event.number() % pooled_.size()],
+                    [&](const auto& output, const auto& rows) { event.lend(output, rows); });
+    }
+  }
+
+ private:
+  template <class Publish>
+  void forEachOutput(SimulatedEvent& simulated, const Publish& publish) const {
+    publish(words_, simulated.raw.words);
+    publish(fragments_, simulated.raw.fragments);
+    publish(collisions_, simulated.generated.collisions);
+    publish(particles_, simulated.generated.particles);
+    publish(crossings_, simulated.crossings);
+    publish(digiOrigins_, simulated.raw.origins);
+  }
+
+  Parameter<std::uint64_t> seed_{this, "seed", 1, "With an event's number, it decides the whole event"};
+  Parameter<double> pileup_{this, "pileup", 50, "Mean number of soft collisions beside the hard one", Range{0, 2000}};
+  Parameter<std::uint32_t> pool_{
+      this, "pool", 0, "Events to simulate before the job starts and then cycle through; 0 simulates each anew",
+      Range{0, 100'000}};
+  Parameter<double> beamLength_{this, "beam_length", 3.5, "Standard deviation of the collisions' z, cm", Range{0, 20}};
+  Parameter<double> materialScale_{this, "material_scale", 1,
+                                   "Factor on the material that scatters particles; 0 leaves exact helices",
+                                   Range{0, 10}};
+  Parameter<double> noisePixels_{this, "noise_pixels", 100, "Mean number of pixels in an event that fire by themselves",
+                                 Range{0, 1e6}};
+
+  Output<RawWords> words_{this, "words", "The memory that the fragments lie in"};
+  Output<Fragments> fragments_{this, "fragments", "What each FED sent"};
+  Output<Collisions> collisions_{this, "collisions", "The true vertices"};
+  Output<Particles> particles_{this, "particles", "The charged particles"};
+  Output<Crossings> crossings_{this, "crossings", "Where the particles crossed sensors"};
+  Output<DigiOrigins> digiOrigins_{this, "digi_origins", "The crossing behind each digi"};
+  ConditionsOutputs conditions_{this};
+
+  std::unique_ptr<simulation::Simulator> simulator_;
+  std::vector<std::unique_ptr<SimulatedEvent>> pooled_;
+};
+
+PENSTOCK_REGISTER(PixelSimulation, "Endless simulated collisions in an idealised CMS Phase-1 pixel detector");
+
+}  // namespace
+}  // namespace penstock::pixel

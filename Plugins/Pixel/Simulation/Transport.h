@@ -1,0 +1,15 @@
+#pragma once
+
+#include "Framework/Buffer.h"
+#include "Plugins/Pixel/Simulation/IdealGeometry.h"
+#include "Plugins/Pixel/Simulation/Products.h"
+
+namespace penstock::pixel::simulation {
+
+class Random;
+
+// Follows each particle outwards, scattering it in every module that it crosses, and fills in its `layers`.
+Buffer<Crossings> transport(const IdealGeometry& geometry, double materialScale, View<Particles> particles,
+                            Random& random);
+
+}  // namespace penstock::pixel::simulation
