@@ -1,0 +1,14 @@
+#pragma once
+
+#include <span>
+
+#include "Plugins/Pixel/Conditions/Records.h"
+#include "Plugins/Pixel/Tracks/Cpu/Ntuplets.h"
+
+namespace penstock::pixel::tracking {
+
+// Fits each track that is not a duplicate, and makes it loose if it passes the quality cuts.
+void fitAndGrade(const TrackCuts& cuts, std::span<const ModuleGeometry> geometry, const ConstView<Hits>& hits,
+                 std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks);
+
+}  // namespace penstock::pixel::tracking

@@ -1,0 +1,256 @@
+#pragma once
+
+// The broken-line fit of one track (Blobel, NIM A566 (2006) 14): a first helix, then a line in arc length and z and a
+// circle in x and y, both with kinks for multiple scattering. It is one fixed formula, so both back ends use it.
+
+#include "Plugins/Pixel/Conditions/Records.h"
+#include "Plugins/Pixel/Tracks/Criteria.h"
+#include "Plugins/Pixel/Tracks/Fit/BrokenLine.h"
+#include "Plugins/Pixel/Tracks/Fit/Circle.h"
+#include "Plugins/Pixel/Tracks/Fit/Elementary.h"
+
+namespace penstock::pixel::tracking {
+
+// The hits, as the helix through the first, the middle and the last of them sees them.
+template <int points>
+struct Helix {
+  Vector2 position[points];
+  double z[points];
+  double radius;
+  double charge;
+  double slope;   // dz / d(arc)
+  double cosDip;  // 1 / sqrt(1 + slope^2)
+  Vector2 outward[points];
+  double radialOffset[points];
+  double arc[points];   // in x and y, from the point nearest the beam
+  double path[points];  // along the helix
+  double radialVariance[points];
+  double lineVariance[points];
+  double scattering[points - 1];  // the variance that the direction gains between two hits
+};
+
+template <int points>
+PENSTOCK_HOST_DEVICE void fitFirstHelix(Helix<points>& helix) {
+  constexpr int last = points - 1;
+  constexpr double pi = std::numbers::pi;
+  const Vector2* position = helix.position;
+  const Vector2 toMiddle = position[points / 2] - position[0];
+  const Vector2 toLast = position[last] - position[0];
+  const Vector2 normal = toLast * toMiddle.lengthSquared() - toMiddle * toLast.lengthSquared();
+  const Vector2 toCentre = Vector2{normal.y, -normal.x} * (0.5 / toMiddle.cross(toLast));
+  const Vector2 centreToBeam = (position[0] + toCentre) * -1;
+  helix.radius = sqrt(toCentre.lengthSquared());
+  helix.charge = (position[1] - position[0]).cross(position[last] - position[last - 1]) > 0 ? -1 : 1;
+
+  double angle[points];
+  for (int point = 0; point < points; ++point) {
+    const Vector2 fromCentre = (position[point] - position[0]) - toCentre;
+    const double distance = sqrt(fromCentre.lengthSquared());
+    helix.outward[point] = fromCentre * (1 / distance);
+    helix.radialOffset[point] = distance - helix.radius;
+    angle[point] = portableAtan2(fromCentre.cross(centreToBeam), fromCentre.dot(centreToBeam));
+    helix.arc[point] = helix.charge * helix.radius * angle[point];
+  }
+  double turn = angle[last] - angle[0];
+  if (fabs(turn) > pi) turn -= copysign(2 * pi, turn);
+  helix.slope = helix.charge * (helix.z[last] - helix.z[0]) / (helix.radius * turn);
+  helix.cosDip = 1 / sqrt(1 + helix.slope * helix.slope);
+  for (int point = 0; point < points; ++point) {
+    helix.path[point] = helix.cosDip * (helix.arc[point] + helix.slope * helix.z[point]);
+  }
+}
+
+// Highland's formula, with its variance scaled to suit thin layers.
+template <int points>
+PENSTOCK_HOST_DEVICE void addScattering(Helix<points>& helix, const FitConstants& constants) {
+  constexpr double strength = 0.7 * 0.0136 * 0.0136;  // GeV^2
+  constexpr double logWeight = 0.038;
+  constexpr double highestPt = 20;
+  const double pt = constants.ptPerRadius * helix.radius;
+  const double inverseMomentum = helix.cosDip / (pt < highestPt ? pt : highestPt);
+  for (int step = 0; step < points - 1; ++step) {
+    const double material = fabs(helix.path[step + 1] - helix.path[step]) * constants.radiationLengthsPerCm;
+    const double factor = (1 + logWeight * portableLog(material)) * inverseMomentum;
+    helix.scattering[step] = strength * material * factor * factor;
+  }
+}
+
+// Adds the error along one axis of a hit's module.
+template <int points>
+PENSTOCK_HOST_DEVICE void addHitError(Helix<points>& helix, int point, const float (&axis)[3], double variance) {
+  const Vector2 transverse{axis[0], axis[1]};
+  const double radial = helix.outward[point].dot(transverse);
+  const double offLine = helix.cosDip * (helix.slope * helix.outward[point].cross(transverse) + axis[2]);
+  helix.radialVariance[point] += variance * radial * radial;
+  helix.lineVariance[point] += variance * offLine * offLine;
+}
+
+template <int points>
+PENSTOCK_HOST_DEVICE auto kinkVariances(const Helix<points>& helix, double scale) {
+  typename BrokenLine<points>::Kinks variances{};
+  for (int kink = 0; kink < points - 2; ++kink) {
+    variances.at[kink] = scale * (helix.scattering[kink] + helix.scattering[kink + 1]);
+  }
+  return variances;
+}
+
+struct LineFit {
+  double cotTheta;
+  double zip;
+  double cotThetaVariance;
+  double covariance;
+  double zipVariance;
+  double chi2;
+};
+
+template <int points>
+PENSTOCK_HOST_DEVICE LineFit fitLine(const Helix<points>& helix) {
+  double offset[points];
+  for (int point = 0; point < points; ++point) {
+    offset[point] = helix.cosDip * (helix.z[point] - helix.slope * helix.arc[point]);
+  }
+  const BrokenLine<points> line(helix.path, helix.lineVariance, kinkVariances(helix, 1));
+  const auto kinks = line.kinksOf(offset);
+  const auto pulls = line.weighted(kinks);
+  const double first = offset[0] - line.lever(0).dot(pulls);
+  const double second = offset[1] - line.lever(1).dot(pulls);
+
+  // The first segment, extended back to the beam.
+  const double perStep = line.inverseFirstStep();
+  const double start = helix.path[0];
+  const double firstVariance = line.covariance(0, 0);
+  const double sharedVariance = line.covariance(0, 1);
+  const double tilt = (second - first) * perStep;
+  const double tiltVariance =
+      (firstVariance - 2 * sharedVariance + line.covariance(1, 1)) * perStep * perStep + helix.scattering[0];
+  const double tiltWithFirst = (sharedVariance - firstVariance) * perStep;
+  const double intercept = first - tilt * start;
+  const double tiltWithIntercept = tiltWithFirst - start * tiltVariance;
+  const double interceptVariance = firstVariance - start * (tiltWithFirst + tiltWithIntercept);
+
+  // Turned back from the helix's frame.
+  const double zipByIntercept = 1 / (helix.cosDip * (1 - tilt * helix.slope));
+  const double cotByTilt = zipByIntercept * zipByIntercept;
+  const double zipByTilt = intercept * helix.cosDip * helix.slope * cotByTilt;
+  const double zipWithTilt = zipByTilt * tiltVariance + zipByIntercept * tiltWithIntercept;
+  const double zipWithIntercept = zipByTilt * tiltWithIntercept + zipByIntercept * interceptVariance;
+  return {helix.cosDip * (helix.slope + tilt) * zipByIntercept,
+          intercept * zipByIntercept,
+          cotByTilt * cotByTilt * tiltVariance,
+          cotByTilt * zipWithTilt,
+          zipByTilt * zipWithTilt + zipByIntercept * zipWithIntercept,
+          kinks.dot(pulls)};
+}
+
+struct CircleFit {
+  Circle circle;
+  double chi2;
+};
+
+template <int points>
+PENSTOCK_HOST_DEVICE CircleFit fitCircle(const Helix<points>& helix) {
+  const double stretch = 1 + helix.slope * helix.slope;
+  const BrokenLine<points> line(helix.arc, helix.radialVariance, kinkVariances(helix, stretch));
+
+  // A change of curvature adds `bend` times itself to the kinks.
+  typename BrokenLine<points>::Kinks bend{};
+  for (int kink = 0; kink < points - 2; ++kink) bend.at[kink] = 0.5 * (helix.arc[kink + 2] - helix.arc[kink]);
+  const auto bendPulls = line.weighted(bend);
+  auto kinks = line.kinksOf(helix.radialOffset);
+  const double changeVariance = 1 / bend.dot(bendPulls);
+  const double change = -kinks.dot(bendPulls) * changeVariance;
+  for (int kink = 0; kink < points - 2; ++kink) kinks.at[kink] += change * bend.at[kink];
+  const auto pulls = line.weighted(kinks);
+
+  const Vector2 first = helix.position[0] - helix.outward[0] * line.lever(0).dot(pulls);
+  const Vector2 chord = helix.position[1] - helix.outward[1] * line.lever(1).dot(pulls) - first;
+  const double chordSquared = chord.lengthSquared();
+  const double inverseChordSquared = 1 / chordSquared;
+  const double sagitta = 0.25 * chordSquared / (helix.radius + sqrt(helix.radius * helix.radius - 0.25 * chordSquared));
+
+  // Patatrack's Jacobian, so that the errors are comparable. The true one has the opposite sign for the first point.
+  const double phiByFirst = chord.cross(helix.outward[0]) * inverseChordSquared;
+  const double phiBySecond = chord.cross(helix.outward[1]) * inverseChordSquared;
+  const double phiByChange = -(phiByFirst * line.lever(0).dot(bendPulls) + phiBySecond * line.lever(1).dot(bendPulls));
+  const double phiVariance =
+      phiByFirst * (phiByFirst * line.covariance(0, 0) + 2 * phiBySecond * line.covariance(0, 1)) +
+      phiBySecond * phiBySecond * line.covariance(1, 1) + phiByChange * phiByChange * changeVariance;
+  const double phiWithCurvature = helix.charge * phiByChange * changeVariance;
+
+  Circle circle{chord * sqrt(inverseChordSquared),
+                -helix.charge * sagitta,
+                helix.charge * (1 / helix.radius + change),
+                {phiVariance, 0, phiWithCurvature},
+                {0, 0, 0},
+                {phiWithCurvature, 0, changeVariance}};
+  circle.shift(chord * 0.5);
+  circle.ofPhi.phi += stretch * helix.scattering[0];
+  circle.shift(first);
+  return {circle, kinks.dot(pulls)};
+}
+
+// Stores the fit and returns true, unless any of it is not finite: the back ends' NaNs have different bits.
+PENSTOCK_HOST_DEVICE inline bool storeFit(const LineFit& line, const CircleFit& transverse, int points,
+                                          double ptPerRadius, const Tracks::Columns<false>& tracks, std::size_t row) {
+  const Circle& circle = transverse.circle;
+  const double perField = 1 / ptPerRadius;
+  bool finite = true;
+  const auto narrow = [&finite](double wide) {
+    const auto value = static_cast<float>(wide);
+    finite = finite && fabsf(value) <= std::numeric_limits<float>::max();
+    return value;
+  };
+  const float phi = narrow(portableAtan2(circle.direction.y, circle.direction.x));
+  const float tip = narrow(circle.distance);
+  const float qOverPt = narrow(circle.curvature * perField);
+  const float cotTheta = narrow(line.cotTheta);
+  const float zip = narrow(line.zip);
+  const float pt = narrow(ptPerRadius / fabs(circle.curvature));
+  const float eta = narrow(portableAsinh(line.cotTheta));
+  const float chi2 = narrow((line.chi2 + transverse.chi2) / (2 * points - 5));
+  // clang-format off
+  const float covariance[] = {
+      narrow(circle.ofPhi.phi), narrow(circle.ofPhi.distance), narrow(circle.ofPhi.curvature * perField), 0, 0,
+      narrow(circle.ofDistance.distance), narrow(circle.ofDistance.curvature * perField), 0, 0,
+      narrow(circle.ofCurvature.curvature * perField * perField), 0, 0,
+      narrow(line.cotThetaVariance), narrow(line.covariance),
+      narrow(line.zipVariance)};
+  // clang-format on
+  if (!finite) return false;
+  tracks.phi[row] = phi;
+  tracks.tip[row] = tip;
+  tracks.q_over_pt[row] = qOverPt;
+  tracks.cot_theta[row] = cotTheta;
+  tracks.zip[row] = zip;
+  tracks.pt[row] = pt;
+  tracks.eta[row] = eta;
+  tracks.chi2[row] = chi2;
+  for (std::uint32_t entry = 0; entry <= varianceIndex(4); ++entry) tracks.covariance[row][entry] = covariance[entry];
+  return true;
+}
+
+// Fits the first `points` hits of a track, whose event's hits start at `firstHit`. False leaves its row as it was.
+template <int points>
+PENSTOCK_HOST_DEVICE bool fitTrack(const FitConstants& constants, const ModuleGeometry* geometry,
+                                   const Hits::Columns<true>& hits, std::size_t firstHit,
+                                   const Tracks::Columns<false>& tracks, std::size_t row) {
+  Helix<points> helix{};
+  std::size_t hitRows[points];
+  for (int point = 0; point < points; ++point) {
+    const std::size_t hit = hitRows[point] = firstHit + tracks.hits[row][point];
+    helix.position[point] = {hits.x[hit], hits.y[hit]};
+    helix.z[point] = hits.z[hit];
+  }
+  fitFirstHelix(helix);
+  addScattering(helix, constants);
+  for (int point = 0; point < points; ++point) {
+    const std::size_t hit = hitRows[point];
+    const ModuleGeometry& sensor = geometry[hits.module[hit]];
+    addHitError(helix, point, sensor.x.direction, hits.x_variance[hit]);
+    addHitError(helix, point, sensor.y.direction, hits.y_variance[hit]);
+  }
+  const LineFit line = fitLine(helix);
+  return storeFit(line, fitCircle(helix), points, constants.ptPerRadius, tracks, row);
+}
+
+}  // namespace penstock::pixel::tracking
