@@ -1,6 +1,8 @@
 #pragma once
 
-// The one header that a CUDA algorithm includes.
+// The one header that a CUDA algorithm includes. It is empty in a build without CUDA.
+
+#if PENSTOCK_WITH_CUDA
 
 #include <cuda_runtime.h>
 
@@ -55,3 +57,5 @@ void forEachRow(const Stream& stream, DeviceRows rows, Work work) {
 #endif
 
 }  // namespace penstock::cuda
+
+#endif

@@ -7,12 +7,16 @@
 namespace penstock {
 namespace detail {
 
+// Huge as a count, an index or a float, and unlike `noRow`.
+inline constexpr std::uint8_t poisonByte = 0x7B;
+
 class ColumnStorage {
  public:
   // Makes room for `rows`, keeps the first `keptRows`, and updates the column pointers.
   void reserve(const Schema& schema, std::size_t rows, std::size_t keptRows, void* pointers);
   // Frees an allocation that a much larger event left behind.
   void releaseIfOversized(const Schema& schema, std::size_t lastRows);
+  void poison(const Schema& schema);
   std::size_t room() const { return room_; }
 
  private:
@@ -49,6 +53,9 @@ class Buffer : public View<T> {
     storage_.releaseIfOversized(schemaOf<T>(), this->size);
     this->size = 0;
   }
+
+  // Overwrites the whole allocation, so that a row left unwritten cannot pass for a result.
+  void poison() { storage_.poison(schemaOf<T>()); }
 
  private:
   detail::ColumnStorage storage_;

@@ -19,32 +19,36 @@ class CommandLine {
   // Names have no dashes in front; "output,o" adds a short form.
   CommandLine& flag(const std::string& name, const std::string& help);
   CommandLine& option(const std::string& name, const std::string& valueName, const std::string& help);
-  CommandLine& repeatedOption(const std::string& name, const std::string& valueName, const std::string& help);
   CommandLine& positional(const std::string& name, const std::string& help, bool needed = true);
-  // The flags of `penstock run`.
+  // The flags of `penstock run` that change the job: --set, --backend, --threads and the like.
+  CommandLine& jobOptions();
+  // Those, and the ones that only `run` acts on.
   CommandLine& runOptions();
 
   // False if it printed the help, and the command has nothing more to do.
   [[nodiscard]] bool parse();
 
   bool has(const std::string& name) const;
+  // Of an option that is given several times, `text` and `integer` take the last.
   std::optional<std::string> text(const std::string& name) const;
   std::vector<std::string> texts(const std::string& name) const;
   std::optional<std::int64_t> integer(const std::string& name) const;
 
-  // Changes the job as the flags of `penstock run` ask.
-  void applyRunOptions(JobFile& job) const;
-  // Applies those flags, runs the job, prints its summary, and writes the file of --summary.
+  void applyJobOptions(JobFile& job) const;
+  // Applies the flags, runs the job, prints its summary, and writes the file of --summary.
   Summary run(JobFile job) const;
 
  private:
-  enum class Form : std::uint8_t { Flag, Option, Repeated, Positional, OptionalPositional };
+  enum class Form : std::uint8_t { Flag, Option, Positional, OptionalPositional };
   struct Declared {
     Form form;
     std::string name;
     std::string valueName;
     std::string help;
+
+    bool isPositional() const { return form == Form::Positional || form == Form::OptionalPositional; }
   };
+  void readArguments();
   std::string usage() const;
 
   std::string command_;

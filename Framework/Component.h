@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 namespace penstock {
@@ -42,7 +43,11 @@ class Component {
 //   void acquire(Batch&) const;           the device implementation: queues work and returns
 //   void produce(CompletedEvent&) const;  optional with acquire: runs when that work is done
 // Any of them may run again for the same event, so none may have an effect beyond its outputs.
-class Module : public Component {};
+class Module : public Component {
+ public:
+  // With `batch = 0`, a job takes the least batch size that its device modules ask for here, or else 1.
+  virtual std::optional<std::uint32_t> preferredBatch() const { return std::nullopt; }
+};
 
 struct EventId {
   std::uint64_t run;

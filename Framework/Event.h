@@ -95,7 +95,7 @@ class Event {
     buffer.clear();
     buffer.resize(rows);
     cell.value = static_cast<const View<T>*>(&buffer);
-    poison(output, cell);
+    if (poisonsMemory()) buffer.poison();
     return buffer;
   }
 
@@ -126,7 +126,7 @@ class Event {
 
  private:
   detail::HostCell& write(const detail::Port& port);
-  void poison(const detail::Port& port, const detail::HostCell& cell) const;
+  bool poisonsMemory() const;
   std::span<const std::byte> table(const detail::Port& port) const;
   std::shared_ptr<void>& slotState(const detail::Port& port) const;
 

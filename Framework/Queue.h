@@ -14,18 +14,21 @@
 
 namespace penstock {
 
-// Bytes to bring to the host: `fixedBytes`, plus `rowBytes` for each row in use.
+// Bytes to bring to the host, of which only the device may know the number.
 struct PackedRange {
+  enum class Units : std::uint8_t { One, Offsets, Rows };
+
   const std::byte* device;
   std::byte* pinned;
-  std::size_t fixedBytes;
-  std::size_t rowBytes;
   DeviceRows rows;
+  std::uint32_t unitBytes;
+  Units units;
 
   PENSTOCK_HOST_DEVICE std::size_t bytes() const {
-    if (rowBytes == 0) return fixedBytes;
-    const std::uint32_t used = rows.size();
-    return fixedBytes + rowBytes * (used < rows.room ? used : rows.room);
+    if (units == Units::One) return unitBytes;
+    if (rows.events() == 0) return 0;
+    const std::uint32_t usedRows = rows.size() < rows.room ? rows.size() : rows.room;
+    return std::size_t{unitBytes} * (units == Units::Offsets ? rows.events() + 1 : usedRows);
   }
 };
 
@@ -46,7 +49,8 @@ class Queue {
   virtual void throwIfFaulted() = 0;
   virtual void wait() = 0;
 
-  // Keeps, and does not run, what `work` queues. Each replay then runs all of it.
+  // Keeps, and does not run, what `work` queues. Each replay then runs all of it. Throws if `work` does, or if it
+  // does something that cannot be kept; the queue is then as it was.
   virtual void record(std::size_t recording, const std::function<void()>& work) = 0;
   virtual void replay(std::size_t recording) = 0;
 };

@@ -1,0 +1,70 @@
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <filesystem>
+
+#include "Framework/internal/Registry.h"
+#include "Framework/internal/Text.h"
+
+namespace penstock {
+namespace {
+
+constexpr int jobFailed = 1;
+constexpr int wrongUsage = 2;
+
+std::string usage() {
+  std::string text = "Usage: penstock COMMAND [ARGUMENTS]\nStreams events through CPU and GPU modules.\n\nCommands:\n";
+  for (const auto& [name, command] : detail::registry().commands)
+    text += fmt::format("  {:16} {}\n", name, command.summary);
+  return text +
+         "\n`penstock COMMAND --help` gives a command's options, and `penstock --version` the version.\n"
+         "Exit status: 0 success, 1 the job or a comparison failed, 2 wrong usage or job file.";
+}
+
+int runCommand(std::vector<std::string> words) {
+  loadPlugins();
+  const auto& commands = detail::registry().commands;
+  const std::string program = std::filesystem::path(words.front()).filename();
+  const std::string linked = program.substr(program.starts_with("penstock-") ? program.find('-') + 1 : 0);
+  if (commands.contains(linked)) {
+    words.front() = linked;
+  } else {
+    words.erase(words.begin());
+  }
+  if (words.empty()) throw UsageError("a command is missing\n" + usage());
+
+  const std::string name = words.front();
+  if (name == "--help" || name == "-h" || name == "help") {
+    fmt::print("{}\n", usage());
+    return 0;
+  }
+  if (name == "--version") {
+    fmt::print("penstock {} ({})\n", PENSTOCK_VERSION, PENSTOCK_WITH_CUDA ? "CPU and CUDA" : "CPU only");
+    return 0;
+  }
+  const auto found = commands.find(name);
+  if (found == commands.end()) {
+    const std::string advice = name.ends_with(".toml") ? fmt::format("try `penstock run {}`", name)
+                                                       : detail::suggestion(name, detail::namesIn(commands));
+    throw UsageError(fmt::format("there is no command '{}'; {}", name, advice));
+  }
+  CommandLine commandLine(name, found->second.summary, {words.begin() + 1, words.end()});
+  return found->second.function(commandLine);
+}
+
+}  // namespace
+}  // namespace penstock
+
+int main(int argc, char** argv) {
+  try {
+    const int status = penstock::runCommand({argv, argv + argc});
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
+      throw penstock::Error("cannot write to standard output: " + std::generic_category().message(errno));
+    }
+    return status;
+  } catch (const std::exception& error) {
+    std::fflush(stdout);
+    penstock::detail::printMessage(std::string("error: ") + error.what());
+    return dynamic_cast<const penstock::UsageError*>(&error) != nullptr ? penstock::wrongUsage : penstock::jobFailed;
+  }
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+// Small steps that save a batched algorithm a launch. Blocks are one-dimensional, in whole warps.
+
+#include "CUDACore/Launch.h"
+
+namespace penstock::cuda {
+
+inline constexpr unsigned warpLanes = 32;
+inline constexpr unsigned allLanes = 0xFFFFFFFF;
+
+// The sum of the first `count` values, for every lane of a warp that calls it together. With a count for each event,
+// it gives an event's offset.
+__device__ inline std::uint64_t warpSumOfFirst(const std::uint32_t* values, std::uint32_t count) {
+  std::uint64_t sum = 0;
+  for (std::uint32_t index = threadIdx.x % warpLanes; index < count; index += warpLanes) sum += values[index];
+  for (unsigned distance = warpLanes / 2; distance > 0; distance /= 2) sum += __shfl_xor_sync(allLanes, sum, distance);
+  return sum;
+}
+
+// events(), the same for a whole block even while another block's claim overflows. It is a barrier.
+__device__ inline std::uint32_t eventsForBlock(DeviceRows rows) {
+  const std::uint32_t events = rows.events();
+  return __syncthreads_or(events == 0) != 0 ? 0 : events;
+}
+
+}  // namespace penstock::cuda

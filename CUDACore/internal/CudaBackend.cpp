@@ -1,0 +1,93 @@
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "CUDACore/Launch.h"
+#include "CUDACore/internal/CudaQueue.h"
+#include "Framework/Error.h"
+
+namespace penstock::cuda {
+namespace {
+
+class CudaDevice : public Device {
+ public:
+  explicit CudaDevice(int index) : index_(index) {
+    // By default, a thread that waits for the device spins.
+    check(cudaInitDevice(index, cudaDeviceScheduleBlockingSync, cudaInitDeviceFlagsAreValid), "starting the GPU");
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, index), "asking for the GPU's properties");
+    name_ = properties.name;
+  }
+
+  std::string name() const override { return name_; }
+
+  std::size_t freeBytes() const override {
+    std::size_t unused = 0;
+    std::size_t all = 0;
+    check(cudaSetDevice(index_), "selecting the GPU");
+    check(cudaMemGetInfo(&unused, &all), "asking for the GPU's free memory");
+    return unused;
+  }
+
+  std::unique_ptr<Queue> makeQueue() override { return std::make_unique<CudaQueue>(index_); }
+
+  std::byte* allocate(MemoryKind kind, std::size_t bytes) override {
+    check(cudaSetDevice(index_), "selecting the GPU");
+    void* memory = nullptr;
+    const cudaError_t status = kind == MemoryKind::Device
+                                   ? cudaMalloc(&memory, bytes)
+                                   : cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      return nullptr;
+    }
+    check(status, "allocating memory");
+    return static_cast<std::byte*>(memory);
+  }
+
+  // This can only fail after a fault, which is reported where it is met.
+  void free(MemoryKind kind, std::byte* memory) noexcept override {
+    cudaSetDevice(index_);
+    kind == MemoryKind::Device ? cudaFree(memory) : cudaFreeHost(memory);
+  }
+
+ private:
+  int index_;
+  std::string name_;
+};
+
+class CudaBackend : public Backend {
+ public:
+  // Streams that share one of the driver's work queues wait for each other, and it has only 8 by default.
+  // This runs when the library is loaded, before the driver starts and before there are other threads.
+  CudaBackend() { setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0); }
+
+  std::optional<std::string> whyUnavailable() const override {
+    int devices = 0;
+    const cudaError_t status = cudaGetDeviceCount(&devices);
+    if (status == cudaSuccess && devices > 0) return std::nullopt;
+    cudaGetLastError();
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    if (driver == 0) return "no NVIDIA driver is installed";
+    if (status == cudaErrorInsufficientDriver) {
+      return fmt::format("the NVIDIA driver is for CUDA {}, and this build needs {}", driver / 1000,
+                         CUDART_VERSION / 1000);
+    }
+    return fmt::format("CUDA found no GPU ({})", cudaGetErrorString(status));
+  }
+
+  std::unique_ptr<Device> open(int index) const override {
+    int devices = 0;
+    check(cudaGetDeviceCount(&devices), "counting the GPUs");
+    if (index >= devices) {
+      throw Error(fmt::format("there is no GPU {}: CUDA sees {}, numbered from 0; change --devices", index, devices));
+    }
+    return std::make_unique<CudaDevice>(index);
+  }
+};
+
+[[maybe_unused]] const bool registered = (registerBackend("cuda", std::make_shared<CudaBackend>()), true);
+
+}  // namespace
+}  // namespace penstock::cuda

@@ -1,0 +1,118 @@
+#include "CUDACore/internal/CudaQueue.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "CUDACore/Launch.h"
+#include "Framework/Error.h"
+
+namespace penstock::cuda {
+namespace {
+
+std::string describe(cudaError_t status) {
+  return fmt::format("{} ({})", cudaGetErrorString(status), cudaGetErrorName(status));
+}
+
+// Those after which, by driver_types.h, the process has to be restarted.
+bool spoilsContext(cudaError_t status) {
+  switch (status) {
+    case cudaErrorIllegalAddress:
+    case cudaErrorLaunchTimeout:
+    case cudaErrorAssert:
+    case cudaErrorHardwareStackError:
+    case cudaErrorIllegalInstruction:
+    case cudaErrorMisalignedAddress:
+    case cudaErrorInvalidAddressSpace:
+    case cudaErrorInvalidPc:
+    case cudaErrorLaunchFailure:
+    case cudaErrorECCUncorrectable:
+      return true;
+    default:
+      return false;
+  }
+}
+
+}  // namespace
+
+void check(cudaError_t status, const char* action) {
+  if (status == cudaSuccess) return;
+  if (spoilsContext(status)) throw DeviceFault(describe(status));
+  cudaGetLastError();  // so that this thread's next launch is not blamed
+  const char* advice = status == cudaErrorNoKernelImageForDevice || status == cudaErrorUnsupportedPtxVersion
+                           ? "; build again for this GPU, with -DCMAKE_CUDA_ARCHITECTURES=native"
+                           : "";
+  throw Error(fmt::format("{} failed: {}{}", action, describe(status), advice));
+}
+
+cudaStream_t streamOf(const Stream& stream) { return dynamic_cast<CudaQueue&>(stream.queue()).stream(); }
+
+CudaQueue::CudaQueue(int device) : device_(device) {
+  check(cudaSetDevice(device_), "selecting the GPU");
+  check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
+}
+
+// After a fault these fail, and there is nothing left to do about it.
+CudaQueue::~CudaQueue() {
+  cudaStreamSynchronize(stream_);
+  cudaStreamDestroy(stream_);
+}
+
+void CudaQueue::activate() { check(cudaSetDevice(device_), "selecting the GPU"); }
+
+void CudaQueue::copyToDevice(std::byte* device, const std::byte* pinned, std::size_t bytes) {
+  check(cudaMemcpyAsync(device, pinned, bytes, cudaMemcpyHostToDevice, stream_), "copying to the GPU");
+}
+
+void CudaQueue::fill(std::byte* device, std::uint8_t value, std::size_t bytes) {
+  check(cudaMemsetAsync(device, value, bytes, stream_), "filling memory");
+}
+
+// Not cudaLaunchHostFunc: that is never called after a device error, and the job would hang.
+void CudaQueue::notify(std::function<void()> done) {
+  done_ = std::move(done);
+  const cudaError_t status = cudaStreamAddCallback(stream_, onStreamDone, this, 0);
+  if (status != cudaSuccess) onStreamDone(stream_, status, this);
+}
+
+void CudaQueue::onStreamDone(cudaStream_t /*stream*/, cudaError_t status, void* queue) {
+  auto& self = *static_cast<CudaQueue*>(queue);
+  self.status_ = status;
+  std::exchange(self.done_, nullptr)();
+}
+
+void CudaQueue::throwIfFaulted() {
+  if (status_ != cudaSuccess) throw DeviceFault(describe(status_));
+}
+
+void CudaQueue::wait() { check(cudaStreamSynchronize(stream_), "waiting for the GPU"); }
+
+void CudaQueue::record(std::size_t recording, const std::function<void()>& work) {
+  check(cudaStreamBeginCapture(stream_, cudaStreamCaptureModeThreadLocal), "recording a graph");
+  std::exception_ptr interruption;
+  try {
+    work();
+  } catch (...) {
+    interruption = std::current_exception();
+  }
+  cudaGraph_t captured = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(stream_, &captured);
+  const Graph graph(captured, cudaGraphDestroy);
+  check(status, "recording a graph");
+  if (interruption) std::rethrow_exception(interruption);
+
+  // Growth usually changes only arguments and grids, and updating a graph is much cheaper than building one.
+  std::shared_ptr<CUgraphExec_st>& executable = recordings_[recording];
+  cudaGraphExecUpdateResultInfo update{};
+  if (executable && cudaGraphExecUpdate(executable.get(), graph.get(), &update) == cudaSuccess) return;
+  cudaGetLastError();
+  cudaGraphExec_t built = nullptr;
+  check(cudaGraphInstantiate(&built, graph.get(), 0), "building a graph");
+  executable.reset(built, cudaGraphExecDestroy);
+}
+
+void CudaQueue::replay(std::size_t recording) {
+  check(cudaGraphLaunch(recordings_.at(recording).get(), stream_), "replaying a graph");
+}
+
+}  // namespace penstock::cuda

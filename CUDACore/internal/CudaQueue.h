@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <map>
+#include <memory>
+
+#include "Framework/Queue.h"
+
+namespace penstock::cuda {
+
+// A non-blocking stream.
+class CudaQueue : public Queue {
+ public:
+  explicit CudaQueue(int device);
+  CudaQueue(const CudaQueue&) = delete;
+  CudaQueue& operator=(const CudaQueue&) = delete;
+  ~CudaQueue() override;
+
+  cudaStream_t stream() const { return stream_; }
+
+  void activate() override;
+  void copyToDevice(std::byte* device, const std::byte* pinned, std::size_t bytes) override;
+  void fill(std::byte* device, std::uint8_t value, std::size_t bytes) override;
+  void pack(std::span<const PackedRange> ranges) override;
+  void notify(std::function<void()> done) override;
+  void throwIfFaulted() override;
+  void wait() override;
+  void record(std::size_t recording, const std::function<void()>& work) override;
+  void replay(std::size_t recording) override;
+
+ private:
+  using Graph = std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)>;
+
+  static void CUDART_CB onStreamDone(cudaStream_t stream, cudaError_t status, void* queue);
+
+  int device_;
+  cudaStream_t stream_ = nullptr;
+  std::function<void()> done_;
+  cudaError_t status_ = cudaSuccess;
+  std::map<std::size_t, std::shared_ptr<CUgraphExec_st>> recordings_;
+};
+
+}  // namespace penstock::cuda

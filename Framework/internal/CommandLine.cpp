@@ -1,0 +1,204 @@
+#include <fmt/format.h>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/program_options.hpp>
+#include <charconv>
+
+#include "Framework/Command.h"
+#include "Framework/OutputFile.h"
+#include "Framework/internal/Process.h"
+
+namespace penstock {
+namespace {
+
+namespace options = boost::program_options;
+
+// The flags of `run` that stand for a key of [process], whose declaration gives their help.
+struct ProcessFlag {
+  const char* name;
+  const char* key;
+  const char* valueName;  // null for a switch
+};
+
+constexpr std::array<ProcessFlag, 10> processFlags{{{"backend", "backend", "NAME"},
+                                                    {"threads", "threads", "N"},
+                                                    {"streams", "streams", "N"},
+                                                    {"batch", "batch", "N"},
+                                                    {"devices", "devices", "LIST"},
+                                                    {"memory", "memory", "SIZE"},
+                                                    {"events", "events", "N"},
+                                                    {"only-events", "only_events", "LIST"},
+                                                    {"warmup", "warmup", "N"},
+                                                    {"sync", "sync", nullptr}}};
+
+std::string longName(const std::string& name) { return name.substr(0, name.find(',')); }
+
+}  // namespace
+
+CommandLine::CommandLine(std::string command, std::string summary, std::vector<std::string> arguments)
+    : command_(std::move(command)), summary_(std::move(summary)), arguments_(std::move(arguments)) {
+  flag("help,h", "Print this help");
+}
+
+CommandLine& CommandLine::flag(const std::string& name, const std::string& help) {
+  declared_.push_back({Form::Flag, name, "", help});
+  return *this;
+}
+
+CommandLine& CommandLine::option(const std::string& name, const std::string& valueName, const std::string& help) {
+  declared_.push_back({Form::Option, name, valueName, help});
+  return *this;
+}
+
+CommandLine& CommandLine::positional(const std::string& name, const std::string& help, bool needed) {
+  declared_.push_back({needed ? Form::Positional : Form::OptionalPositional, name, boost::to_upper_copy(name), help});
+  return *this;
+}
+
+CommandLine& CommandLine::jobOptions() {
+  option("set", "KEY=VALUE", "Change a key of the job, such as modules.hits.backend=cpu; may be repeated");
+  const detail::Process process;
+  for (const ProcessFlag& processFlag : processFlags) {
+    for (const detail::ParameterBase* parameter : process.declaredParameters()) {
+      const detail::ParameterSpec& spec = parameter->spec();
+      if (spec.name != processFlag.key) continue;
+      if (processFlag.valueName == nullptr) {
+        flag(processFlag.name, spec.help);
+      } else {
+        option(processFlag.name, processFlag.valueName, spec.help);
+      }
+    }
+  }
+  return *this;
+}
+
+CommandLine& CommandLine::runOptions() {
+  return jobOptions().option("summary", "FILE.json", "Also write the closing summary as JSON");
+}
+
+std::string CommandLine::usage() const {
+  std::string synopsis = "Usage: penstock " + command_;
+  std::string lines;
+  for (const Declared& declared : declared_) {
+    std::string form = fmt::format("--{} {}", longName(declared.name), declared.valueName);
+    if (declared.name != longName(declared.name)) form = fmt::format("-{}, {}", declared.name.back(), form);
+    if (declared.isPositional()) {
+      form = declared.valueName;
+      synopsis += declared.form == Form::Positional ? " " + form : " [" + form + "]";
+    }
+    lines += fmt::format("  {:24} {}\n", form, declared.help);
+  }
+  return fmt::format("{} [OPTIONS]\n{}.\n\n{}", synopsis, summary_, lines);
+}
+
+void CommandLine::readArguments() {
+  options::options_description description;
+  std::vector<std::string> names;
+  std::vector<const Declared*> positionals;
+  for (const Declared& declared : declared_) {
+    if (declared.isPositional()) {
+      positionals.push_back(&declared);
+      continue;
+    }
+    names.push_back("--" + longName(declared.name));
+    if (declared.form == Form::Flag) {
+      description.add_options()(declared.name.c_str(), "");
+    } else {
+      description.add_options()(declared.name.c_str(), options::value<std::string>(), "");
+    }
+  }
+  // Abbreviations would break whenever a flag is added.
+  constexpr int style = options::command_line_style::default_style & ~options::command_line_style::allow_guessing;
+  try {
+    const auto parsed = options::command_line_parser(arguments_).options(description).style(style).run();
+    for (const options::option& given : parsed.options) {
+      const std::string value = given.value.empty() ? "" : given.value.front();
+      const auto position = static_cast<std::size_t>(given.position_key);
+      if (given.position_key >= 0 && position >= positionals.size()) {
+        throw UsageError(fmt::format("unexpected argument '{}'", value));
+      }
+      given_[given.position_key >= 0 ? positionals[position]->name : given.string_key].push_back(value);
+    }
+  } catch (const options::unknown_option& error) {
+    const std::string name = error.get_option_name().substr(0, error.get_option_name().find('='));
+    throw UsageError(fmt::format("there is no option '{}'; {}", name, detail::suggestion(name, names)));
+  } catch (const options::error& error) {
+    throw UsageError(error.what());
+  }
+}
+
+bool CommandLine::parse() {
+  try {
+    readArguments();
+    if (has("help")) {
+      fmt::print("{}", usage());
+      return false;
+    }
+    for (const Declared& declared : declared_) {
+      if (declared.form == Form::Positional && !has(declared.name)) {
+        throw UsageError(fmt::format("{} is missing ({})", declared.valueName, declared.help));
+      }
+    }
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format("{}\n  See `penstock {} --help`", error.what(), command_));
+  }
+  return true;
+}
+
+bool CommandLine::has(const std::string& name) const { return given_.contains(name); }
+
+std::vector<std::string> CommandLine::texts(const std::string& name) const {
+  return has(name) ? given_.at(name) : std::vector<std::string>{};
+}
+
+std::optional<std::string> CommandLine::text(const std::string& name) const {
+  return has(name) ? std::optional(given_.at(name).back()) : std::nullopt;
+}
+
+std::optional<std::int64_t> CommandLine::integer(const std::string& name) const {
+  const std::optional<std::string> digits = text(name);
+  if (!digits) return std::nullopt;
+  std::int64_t number = 0;
+  const char* end = digits->data() + digits->size();
+  const auto [stop, status] = std::from_chars(digits->data(), end, number);
+  if (status != std::errc{} || stop != end) {
+    throw UsageError(fmt::format("--{} takes a whole number, not '{}'", name, *digits));
+  }
+  return number;
+}
+
+void CommandLine::applyJobOptions(JobFile& job) const {
+  for (const std::string& assignment : texts("set")) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos) {
+      throw UsageError(fmt::format("--set takes KEY=VALUE, such as process.threads=4, not '{}'", assignment));
+    }
+    const std::string key = assignment.substr(0, equals);
+    job.setTyped(key, assignment.substr(equals + 1), "--set " + key);
+  }
+  for (const ProcessFlag& processFlag : processFlags) {
+    std::optional<std::string> value = text(processFlag.name);
+    if (!value) continue;
+    const std::string name = processFlag.name;
+    if (processFlag.valueName == nullptr) value = "true";
+    if (name == "devices" && !value->starts_with('[')) value = "[" + *value + "]";
+    if (value->empty()) throw UsageError(fmt::format("--{} needs a value, and was given an empty one", name));
+    job.setTyped(fmt::format("process.{}", processFlag.key), *value, "--" + name);
+  }
+}
+
+Summary CommandLine::run(JobFile job) const {
+  applyJobOptions(job);
+  std::optional<OutputFile> json;  // opened first, so that a bad path does not cost a whole run
+  if (const std::optional<std::string> path = text("summary")) json.emplace(*path);
+  Summary summary = runJob(job);
+  fmt::print("{}", summary.toText());
+  std::fflush(stdout);
+  if (json) {
+    json->write(summary.toJson());
+    json->commit();
+  }
+  return summary;
+}
+
+}  // namespace penstock

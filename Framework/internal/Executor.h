@@ -1,0 +1,47 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace penstock::detail {
+
+// The one way to start a task. Any thread may submit, a stream callback too; tasks do not throw.
+class Executor {
+ public:
+  virtual ~Executor() = default;
+  virtual void submit(std::function<void()> task) = 0;
+};
+
+// Plain threads that sleep when idle, for work that blocks. The destructor runs what is left.
+class ThreadPool : public Executor {
+ public:
+  explicit ThreadPool(unsigned threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool() override;
+
+  void submit(std::function<void()> task) override;
+
+ private:
+  void work();
+  void stop();
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<std::function<void()>> tasks_;
+  bool stopping_ = false;
+  std::vector<std::thread> threads_;
+};
+
+// The cores that this process may use.
+unsigned coreCount();
+
+// The workers: oneTBB's, or plain threads under ThreadSanitizer, which cannot see oneTBB's synchronisation.
+std::unique_ptr<Executor> makeWorkers(unsigned threads);
+
+}  // namespace penstock::detail

@@ -1,0 +1,123 @@
+#include "Framework/internal/HostQueue.h"
+
+#include <cstring>
+#include <future>
+#include <utility>
+
+#include "Framework/Error.h"
+
+namespace penstock::detail {
+namespace {
+
+class HostDevice : public Device {
+ public:
+  explicit HostDevice(std::shared_ptr<HostDeviceState> state) : state_(std::move(state)) {}
+
+  std::string name() const override { return "the emulated device"; }
+  std::size_t freeBytes() const override { return state_->memoryBytes - state_->allocatedBytes; }
+  std::unique_ptr<Queue> makeQueue() override { return std::make_unique<HostQueue>(state_); }
+
+  std::byte* allocate(MemoryKind /*kind*/, std::size_t bytes) override {
+    const std::scoped_lock lock(mutex_);
+    if (bytes > freeBytes()) return nullptr;
+    auto* memory = static_cast<std::byte*>(::operator new (bytes, std::align_val_t{columnAlignment}));
+    sizes_[memory] = bytes;
+    state_->allocatedBytes += bytes;
+    return memory;
+  }
+
+  void free(MemoryKind /*kind*/, std::byte* memory) noexcept override {
+    const std::scoped_lock lock(mutex_);
+    state_->allocatedBytes -= sizes_.extract(memory).mapped();
+    ::operator delete (memory, std::align_val_t{columnAlignment});
+  }
+
+ private:
+  std::shared_ptr<HostDeviceState> state_;
+  std::mutex mutex_;
+  std::map<std::byte*, std::size_t> sizes_;
+};
+
+class HostBackend : public Backend {
+ public:
+  explicit HostBackend(std::shared_ptr<HostDeviceState> state) : state_(std::move(state)) {}
+
+  std::optional<std::string> whyUnavailable() const override { return std::nullopt; }
+  std::unique_ptr<Device> open(int /*index*/) const override { return std::make_unique<HostDevice>(state_); }
+
+ private:
+  std::shared_ptr<HostDeviceState> state_;
+};
+
+}  // namespace
+
+HostQueue::HostQueue(std::shared_ptr<HostDeviceState> state)
+    : state_(std::move(state)), random_(state_->seed + state_->queuesMade++) {}
+
+void HostQueue::launch(std::function<void()> work) {
+  if (beingRecorded_) return beingRecorded_->push_back(std::move(work));
+  throwIfFaulted();
+  const std::chrono::microseconds delay(random_() % (state_->longestDelay.count() + 1));
+  thread_.submit([this, delay, work = std::move(work)] {
+    std::this_thread::sleep_for(delay);
+    if (state_->workDone.fetch_add(1, std::memory_order_relaxed) == state_->faultAtWork) state_->faulted = true;
+    try {
+      if (!state_->faulted.load(std::memory_order_relaxed)) work();
+    } catch (...) {
+      state_->faulted = true;
+    }
+  });
+}
+
+void HostQueue::copyToDevice(std::byte* device, const std::byte* pinned, std::size_t bytes) {
+  state_->copies.fetch_add(1, std::memory_order_relaxed);
+  launch([=] { std::memcpy(device, pinned, bytes); });
+}
+
+void HostQueue::fill(std::byte* device, std::uint8_t value, std::size_t bytes) {
+  launch([=] { std::memset(device, value, bytes); });
+}
+
+void HostQueue::pack(std::span<const PackedRange> ranges) {
+  launch([copied = std::vector(ranges.begin(), ranges.end())] {
+    for (const PackedRange& range : copied) std::memcpy(range.pinned, range.device, range.bytes());
+  });
+}
+
+void HostQueue::notify(std::function<void()> done) {
+  state_->callbacks.fetch_add(1, std::memory_order_relaxed);
+  thread_.submit(std::move(done));
+}
+
+void HostQueue::throwIfFaulted() {
+  if (state_->faulted.load(std::memory_order_relaxed)) throw DeviceFault("an emulated kernel failed");
+}
+
+void HostQueue::wait() {
+  if (beingRecorded_) throw Error("a wait cannot be recorded");
+  const auto drained = std::make_shared<std::promise<void>>();
+  thread_.submit([drained] { drained->set_value(); });
+  drained->get_future().wait();
+  throwIfFaulted();
+}
+
+void HostQueue::record(std::size_t recording, const std::function<void()>& work) {
+  beingRecorded_.emplace();
+  try {
+    work();
+  } catch (...) {
+    beingRecorded_.reset();
+    throw;
+  }
+  recordings_[recording] = *std::exchange(beingRecorded_, std::nullopt);
+}
+
+void HostQueue::replay(std::size_t recording) {
+  for (const auto& work : recordings_.at(recording)) launch(work);
+}
+
+std::shared_ptr<const Backend> makeHostBackend(std::shared_ptr<HostDeviceState> state) {
+  return std::make_shared<HostBackend>(std::move(state));
+}
+
+}  // namespace penstock::detail

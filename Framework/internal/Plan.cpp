@@ -1,0 +1,134 @@
+#include "Framework/internal/Plan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "Framework/internal/Registry.h"
+
+namespace penstock::detail {
+namespace {
+
+constexpr std::size_t mostComponents = 1000;
+
+Role roleOf(const Section& section) {
+  if (section.name == "source") return Role::Source;
+  if (section.name.starts_with("conditions.")) return Role::Conditions;
+  return section.name.starts_with("modules.") ? Role::Module : Role::Sink;
+}
+
+const char* sectionFor(Role role) {
+  if (role == Role::Source) return "[source]";
+  if (role == Role::Conditions) return "[conditions.LABEL]";
+  return role == Role::Module ? "[modules.LABEL]" : "[outputs.LABEL]";
+}
+
+void reportMissingType(const JobFile& job, const Section& section, Faults& faults) {
+  std::vector<std::string> typed;
+  for (const Section& other : job.sections) {
+    if (other.find("type") != nullptr && roleOf(other) == roleOf(section)) typed.push_back(other.name);
+  }
+  const std::string other =
+      typed.empty() ? "" : fmt::format(". If you mean another section, {}", suggestion(section.name, typed));
+  faults.add(section.origin, fmt::format("[{}] needs a 'type'; `penstock describe` lists them{}", section.name, other));
+}
+
+const ComponentType* findType(const JobFile& job, const Section& section, Faults& faults) {
+  const Setting* setting = section.find("type");
+  if (setting == nullptr) reportMissingType(job, section, faults);
+  const std::optional<std::string> name = textOf(section, "type", faults);
+  if (setting == nullptr || !name) return nullptr;
+  const auto found = registry().types.find(*name);
+  if (found == registry().types.end()) {
+    std::vector<std::string> names;
+    for (const auto& [known, type] : registry().types) {
+      if (type.role == roleOf(section)) names.push_back(known);
+    }
+    faults.add(setting->origin, fmt::format("no plugin has a type '{}'; {}", *name, suggestion(*name, names)));
+    return nullptr;
+  }
+  if (found->second.role == roleOf(section)) return &found->second;
+  faults.add(setting->origin,
+             fmt::format("{} belongs in {}, not in [{}]", *name, sectionFor(found->second.role), section.name));
+  return nullptr;
+}
+
+void configure(Node& node, Faults& faults) {
+  node.component = node.type->make();
+  std::vector<std::string> keys{"type"};
+  if (node.type->role == Role::Module) keys.emplace_back("backend");
+  for (const Port* port : node.component->declaredPorts()) {
+    if (isWired(*port) && std::ranges::count(keys, port->name) == 0) keys.push_back(port->name);
+  }
+  bindParameters(*node.component, node.section, std::move(keys), faults);
+}
+
+void loadJobPlugins(const Plan& plan, const Section& process, Faults& faults) {
+  loadPlugins();
+  for (const auto& library : *plan.process->plugins) {
+    try {
+      loadPlugin(library);
+    } catch (const Error& error) {
+      faults.add(process.find("plugins")->origin, error.what());
+    }
+  }
+}
+
+}  // namespace
+
+bool isInput(const Port& port) { return port.kind == PortKind::Input || port.kind == PortKind::HostInput; }
+bool isOutput(const Port& port) { return port.kind == PortKind::Output || port.kind == PortKind::HostOutput; }
+bool isWired(const Port& port) {
+  return isInput(port) || port.kind == PortKind::AnyInputs || port.kind == PortKind::Conditions;
+}
+
+std::string Node::describe() const {
+  if (type->role == Role::Source) return fmt::format("the source ({})", type->name);
+  const char* otherRole = type->role == Role::Sink ? "output" : "conditions";
+  return fmt::format("{} '{}' ({})", type->role == Role::Module ? "module" : otherRole, label, type->name);
+}
+
+bool Plan::isMadeOnDevice(std::uint32_t product) const {
+  return nodes[products[product].node].onDevice && products[product].port->kind != PortKind::HostOutput;
+}
+
+void createNodes(Plan& plan, const JobFile& job, Faults& faults) {
+  if (job.sections.size() > mostComponents) {
+    throw UsageError(fmt::format("{}: a job may have at most {} sections", job.name, mostComponents));
+  }
+  if (job.find("source") == nullptr) {
+    faults.add({job.name, {}}, "the job needs a [source]; `penstock describe` lists the types");
+  }
+  for (const Section& section : job.sections) {
+    if (section.name == "process") continue;
+    Node node;
+    node.label = section.name.substr(section.name.find('.') + 1);
+    node.section = section;
+    for (const Node& other : plan.nodes) {
+      if (other.label != node.label || roleOf(other.section) == Role::Sink || roleOf(section) == Role::Sink) continue;
+      faults.add(section.origin,
+                 fmt::format("[{}] has the label of [{}]; rename one", section.name, other.section.name));
+    }
+    node.type = findType(job, section, faults);
+    if (node.type != nullptr) configure(node, faults);
+    if (section.name == "source") plan.source = static_cast<std::uint32_t>(plan.nodes.size());
+    plan.nodes.push_back(std::move(node));
+  }
+}
+
+Plan makePlan(const JobFile& job) {
+  Plan plan;
+  Faults faults(job.faults);
+  const Section* given = job.find("process");
+  const Section process = given != nullptr ? *given : Section{"process", {job.name, {}}, {}};
+  bindParameters(*plan.process, process, {}, faults);
+  loadJobPlugins(plan, process, faults);
+  createNodes(plan, job, faults);
+  wireNodes(plan, process, faults);
+  placeModules(plan, process, faults);
+  faults.throwIfAny();
+  planSteps(plan);
+  return plan;
+}
+
+}  // namespace penstock::detail

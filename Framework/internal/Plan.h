@@ -1,0 +1,97 @@
+#pragma once
+
+// A checked job: its components, how they are wired, and the fixed steps that each batch goes through.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "Framework/JobFile.h"
+#include "Framework/Module.h"
+#include "Framework/internal/Binding.h"
+#include "Framework/internal/Process.h"
+
+namespace penstock::detail {
+
+struct Node {
+  std::string label;
+  Section section;
+  const ComponentType* type = nullptr;  // null only while faults are being gathered
+  std::unique_ptr<Component> component;
+  std::vector<std::uint32_t> needs;  // nodes whose products or tables it reads
+  bool runs = false;
+  bool onDevice = false;
+  std::string placementNote;
+  std::vector<std::uint32_t> hostOutputs;  // the products that its produce must create
+
+  // "module 'hits' (PixelHitFinder)"
+  std::string describe() const;
+};
+
+// A product of each event, or a table of conditions.
+struct Offer {
+  std::string name;  // "label.output"
+  std::uint32_t node;
+  const Port* port;
+};
+
+struct Chain {
+  std::vector<std::uint32_t> nodes;
+  std::vector<std::uint32_t> uploads;    // products
+  std::vector<std::uint32_t> downloads;  // products
+};
+
+struct Step {
+  enum class Kind : std::uint8_t { Produce, Chain, Complete, Sinks };
+
+  Kind kind;
+  std::uint32_t index;  // of the node or the chain
+  std::uint32_t prerequisites = 0;
+  std::vector<std::uint32_t> successors;
+};
+
+struct Plan {
+  std::unique_ptr<Process> process = std::make_unique<Process>();
+  std::vector<Node> nodes;
+  std::uint32_t source = 0;
+  std::vector<std::uint32_t> order;  // the nodes that run, each after those it needs
+  std::vector<std::uint32_t> kept;   // the products of process.keep
+
+  // Port::id points into these.
+  std::vector<Offer> products;
+  std::vector<Offer> tables;
+  std::vector<Offer> rooms;
+  std::vector<Offer> failures;
+  std::uint32_t slotStates = 0;
+
+  std::string deviceBackend;
+  std::optional<std::string> whyNoDevice;
+  bool needsDevice = false;
+
+  std::vector<Chain> chains;
+  std::vector<std::uint32_t> sinks;
+  std::vector<Step> steps;  // the source's is the first, and the sinks' the last
+
+  const Source& sourceComponent() const { return static_cast<const Source&>(*nodes[source].component); }
+  bool isMadeOnDevice(std::uint32_t product) const;
+};
+
+// Opens no data file and no device. Throws UsageError with all faults together.
+Plan makePlan(const JobFile& job);
+
+// Its stages, in order.
+void createNodes(Plan& plan, const JobFile& job, Faults& faults);
+void wireNodes(Plan& plan, const Section& process, Faults& faults);
+void placeModules(Plan& plan, const Section& process, Faults& faults);
+void planSteps(Plan& plan);
+
+// A line for each component: where it runs, and why if that is not obvious.
+std::string describePlacement(const Plan& plan);
+
+bool isInput(const Port& port);
+bool isOutput(const Port& port);
+// Whether the job file gives it a key.
+bool isWired(const Port& port);
+
+}  // namespace penstock::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "Framework/Error.h"
+#include "Framework/Parameter.h"
+#include "Framework/internal/EventSelection.h"
+#include "Framework/internal/Text.h"
+
+namespace penstock::detail {
+
+// The [process] section.
+struct Process : Component {
+  Parameter<std::string> backend{this, "backend", "auto",
+                                 "auto, cpu or cuda; auto is cuda if there is a device. A module may override it"};
+  Parameter<unsigned> threads{this, "threads", 0, "Worker threads; 0 is one for each core", Range{0, 1024}};
+  Parameter<unsigned> streams{this, "streams", 0, "Slots in flight; 0 chooses", Range{0, 1024}};
+  Parameter<unsigned> batch{this, "batch", 0, "Events in a slot; 0 is what the device modules prefer", Range{0, 4096}};
+  Parameter<std::vector<int>> devices{this, "devices", {0}, "The GPUs that share the slots", Range{0, 1023}};
+  Parameter<std::string> memory{this, "memory", "auto",
+                                "Device plus pinned memory for each GPU, such as 4GiB; auto is 90% of what is free"};
+  Parameter<std::int64_t> events{this, "events", -1, "Events to run; -1 is all", Range{-1}};
+  Parameter<std::string> onlyEvents{this, "only_events", "", "Run just these, such as 3,7-9, whatever `events` says"};
+  Parameter<std::int64_t> warmup{this, "warmup", 0, "Events to run first, untimed and unseen by outputs", Range{0}};
+  Parameter<double> seconds{this, "seconds", 0, "Start no event after this time; 0 is no limit", Range{0, 1e9}};
+  Parameter<std::vector<std::string>> keep{this, "keep", {}, "Modules to run although no output reads them"};
+  Parameter<bool> transfer{this, "transfer", false, "Bring the products of `keep` to the host"};
+  Parameter<bool> graphs{this, "graphs", true, "Replay device chains as graphs; the results are the same"};
+  Parameter<bool> sync{this, "sync", false, "Wait after each device module, one at a time, so that a fault names it"};
+  Parameter<std::string> memoryDebug{
+      this, "memory_debug", "off",
+      "poison overwrites reused memory; separate allocates each array alone, outside the budget, for compute-sanitizer",
+      Choices{"off", "poison", "separate"}};
+  Parameter<std::vector<std::filesystem::path>> plugins{this, "plugins", {}, "More plugin libraries to load"};
+  Parameter<bool> quiet{this, "quiet", false, "Print neither where modules run nor a progress bar"};
+
+  void check() const override {
+    if (*memory != "auto" && !parseBytes(*memory)) {
+      throw UsageError("memory is " + toToml(*memory) + "; give a size such as 512MiB or 4GB, or auto");
+    }
+    if (devices->empty()) throw UsageError("devices is empty; name one, as in devices = [0]");
+    if (!onlyEvents->empty()) EventSelection::parse(*onlyEvents);
+  }
+};
+
+}  // namespace penstock::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+
+#include "Plugins/Pixel/Clusters/Products.h"
+#include "Plugins/Pixel/Detector.h"
+
+namespace penstock::pixel {
+
+PENSTOCK_HOST_DEVICE constexpr bool isPixel(std::uint32_t module, std::uint32_t row, std::uint32_t column) {
+  return module < moduleCount && row < moduleRows && column < moduleColumns;
+}
+
+struct ChargeCuts {
+  std::uint32_t firstLayer;
+  std::uint32_t otherLayers;
+
+  PENSTOCK_HOST_DEVICE bool keeps(std::uint32_t module, std::uint64_t charge) const {
+    return charge > (module < firstModuleOf(1) ? firstLayer : otherLayers);
+  }
+};
+
+// A cluster's extent along one axis, and the charge at both ends. The order of the digis makes no difference.
+template <class Charge>
+struct Extent {
+  std::uint32_t least = ~0U;
+  std::uint32_t greatest = 0;
+  Charge atLeast = 0;
+  Charge atGreatest = 0;
+
+  PENSTOCK_HOST_DEVICE void add(std::uint32_t index, std::uint32_t charge) {
+    atLeast = (index < least ? 0 : atLeast) + (index <= least ? charge : 0);
+    atGreatest = (index > greatest ? 0 : atGreatest) + (index >= greatest ? charge : 0);
+    least = index < least ? index : least;
+    greatest = index > greatest ? index : greatest;
+  }
+
+  PENSTOCK_HOST_DEVICE Charge sum() const { return atLeast + atGreatest == 0 ? 1 : atLeast + atGreatest; }
+  PENSTOCK_HOST_DEVICE Charge gap() const { return atGreatest > atLeast ? atGreatest - atLeast : atLeast - atGreatest; }
+  PENSTOCK_HOST_DEVICE std::uint8_t eighths() const { return static_cast<std::uint8_t>(8 * gap() / sum()); }
+  PENSTOCK_HOST_DEVICE float balance() const {
+    const float size = static_cast<float>(gap()) / static_cast<float>(sum());
+    return atGreatest < atLeast ? -size : size;
+  }
+};
+
+}  // namespace penstock::pixel

@@ -1,0 +1,156 @@
+#include <cub/block/block_scan.cuh>
+
+#include "CUDACore/Block.cuh"
+#include "Plugins/Pixel/Digis/Formulas.h"
+#include "Plugins/Pixel/Digis/Unpack.h"
+
+namespace penstock::pixel {
+namespace {
+
+constexpr unsigned fedThreads = 160;
+static_assert(fedThreads >= fedCount);
+constexpr unsigned wordThreads = 128;
+
+// One for each event and each place in the list of FEDs.
+struct alignas(16) FedWork {
+  std::uint32_t firstWord;  // in the batch
+  std::uint32_t words;
+  std::uint32_t firstDigi;  // in the event
+  std::uint16_t fed;
+  ErrorCode fragmentError;
+  bool hasErrors;
+};
+
+struct Scratch {
+  FedWork* feds;
+  std::uint32_t* digiCounts;
+  std::uint32_t* errorCounts;
+};
+
+// A block for each event, a thread for each FED.
+__global__ void __launch_bounds__(fedThreads) locatePayloads(DeviceUnpacking task, Scratch scratch) {
+  using Scan = cub::BlockScan<std::uint64_t, fedThreads>;
+  __shared__ Scan::TempStorage storage;
+  __shared__ std::int32_t fragmentOfFed[fedThreads];
+  const std::uint32_t event = blockIdx.x;
+  if (event >= task.words.events()) return;
+  const ConstView<RawWords> words = task.words.event(event);
+  const ConstView<Fragments> fragments = task.fragments.event(event);
+
+  fragmentOfFed[threadIdx.x] = noRow;
+  __syncthreads();
+  bool isOutside = false;
+  for (std::uint32_t row = threadIdx.x; row < fragments.size; row += fedThreads) {
+    isOutside |= std::uint64_t{fragments.first_word[row]} + fragments.words[row] > words.size;
+    const std::uint32_t index = fragments.fed[row] - firstFed;
+    if (index < fedCount) atomicMax(&fragmentOfFed[index], static_cast<std::int32_t>(row));
+  }
+  isOutside = __syncthreads_or(isOutside) != 0;
+
+  const std::uint32_t fed = threadIdx.x < task.feds.size() ? task.feds[threadIdx.x].id : 0;
+  const std::int32_t row = fed == 0 || isOutside ? noRow : fragmentOfFed[fed - firstFed];
+  const std::uint32_t start = row == noRow ? 0 : fragments.first_word[row];
+  const Payload payload = row == noRow ? Payload{} : findPayload(words.word + start, fragments.words[row]);
+  std::uint64_t firstDigi = 0;
+  std::uint64_t digis = 0;
+  Scan(storage).ExclusiveSum(payload.words, firstDigi, digis);
+  const int errors = __syncthreads_count(payload.error != noError);
+
+  const bool fits = !isOutside && digis <= words.size;
+  scratch.feds[event * fedThreads + threadIdx.x] = {task.words.begin(event) + start + payload.first,
+                                                    fits ? payload.words : 0,
+                                                    static_cast<std::uint32_t>(firstDigi),
+                                                    static_cast<std::uint16_t>(fed),
+                                                    payload.error,
+                                                    payload.error != noError};
+  if (threadIdx.x != 0) return;
+  scratch.digiCounts[event] = fits ? static_cast<std::uint32_t>(digis) : 0;
+  scratch.errorCounts[event] = errors;
+  if (!fits) task.fragmentsDoNotFit.raise(event);
+}
+
+// A block for each FED of each event.
+__global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task, Scratch scratch) {
+  const std::uint32_t event = blockIdx.y;
+  if (event >= task.words.events()) return;
+  FedWork& shared = scratch.feds[event * fedThreads + blockIdx.x];
+  const FedWork work = shared;
+  if (work.words == 0 && blockIdx.x != 0) return;
+  const auto eventStart = static_cast<std::uint32_t>(cuda::warpSumOfFirst(scratch.digiCounts, event));
+  if (blockIdx.x == 0 && threadIdx.x == 0) {
+    if (event == 0) task.digis.offsets[0] = 0;
+    task.digis.offsets[event + 1] = eventStart + scratch.digiCounts[event];
+  }
+
+  const RocCabling* cabling = task.cabling.data();
+  const GainLayout& gainLayout = task.gainLayout[0];
+  const GainCode* gainCodes = task.gainCodes.data();
+  const auto digis = task.digis.fromRow(eventStart + work.firstDigi);
+  std::uint32_t errors = 0;
+  for (std::uint32_t index = threadIdx.x; index < work.words; index += wordThreads) {
+    const std::uint32_t word = task.words.word[work.firstWord + index];
+    const DecodedWord decoded = decodeWord(word, work.fed, cabling);
+    errors += decoded.error != noError ? 1 : 0;
+    const Digi digi = calibrate(decoded, word, gainLayout, gainCodes);
+    digis.module[index] = digi.module;
+    digis.row[index] = digi.row;
+    digis.column[index] = digi.column;
+    digis.charge[index] = digi.charge;
+  }
+  if (errors == 0) return;
+  atomicAdd(&scratch.errorCounts[event], errors);
+  shared.hasErrors = true;
+}
+
+// Errors are rare, so one block for each event decodes the FEDs that have any once more, in order.
+__global__ void __launch_bounds__(wordThreads) recordErrors(DeviceUnpacking task, Scratch scratch) {
+  using Scan = cub::BlockScan<std::uint32_t, wordThreads>;
+  __shared__ Scan::TempStorage storage;
+  const std::uint32_t event = blockIdx.x;
+  const std::uint32_t events = cuda::eventsForBlock(task.words);
+  if (event >= events) return;
+  const std::uint64_t total = cuda::warpSumOfFirst(scratch.errorCounts, events);
+  auto next = static_cast<std::uint32_t>(cuda::warpSumOfFirst(scratch.errorCounts, event));
+  const std::uint32_t end = next + scratch.errorCounts[event];
+  if (threadIdx.x == 0) {
+    if (event == 0) task.errors.offsets[0] = 0;
+    if (event == 0) task.errorRoom.claim(total);
+    task.errors.offsets[event + 1] = end;
+  }
+  if (total > task.errorRoom.rows) return;
+
+  for (const FedWork* work = scratch.feds + event * fedThreads; next < end; ++work) {
+    if (!work->hasErrors) continue;
+    const bool wasDropped = work->fragmentError != noError;
+    for (std::uint32_t first = 0; first < (wasDropped ? 1 : work->words); first += wordThreads) {
+      const std::uint32_t index = first + threadIdx.x;
+      const std::uint32_t word = index < work->words ? task.words.word[work->firstWord + index] : 0;
+      const DecodedWord decoded =
+          wasDropped && index == 0 ? errorOf(work->fragmentError) : decodeWord(word, work->fed, task.cabling.data());
+      std::uint32_t before = 0;
+      std::uint32_t found = 0;
+      Scan(storage).ExclusiveSum(decoded.error != noError ? 1 : 0, before, found);
+      if (decoded.error != noError) {
+        task.errors.detector_id[next + before] = decoded.detectorId;
+        task.errors.word[next + before] = word;
+        task.errors.code[next + before] = decoded.error;
+        task.errors.fed[next + before] = static_cast<std::uint8_t>(work->fed - firstFed);
+      }
+      next += found;
+      __syncthreads();
+    }
+  }
+}
+
+}  // namespace
+
+void unpack(Stream& stream, const DeviceUnpacking& task) {
+  const unsigned events = stream.maxEvents();
+  const Scratch scratch{stream.scratch<FedWork>(std::size_t{events} * fedThreads),
+                        stream.scratch<std::uint32_t>(events), stream.scratch<std::uint32_t>(events)};
+  cuda::launch(stream, {events, fedThreads}, locatePayloads, task, scratch);
+  cuda::launch(stream, {{fedCount, events}, wordThreads}, unpackWords, task, scratch);
+  cuda::launch(stream, {events, wordThreads}, recordErrors, task, scratch);
+}
+
+}  // namespace penstock::pixel

@@ -1,0 +1,27 @@
+#include "CUDACore/Launch.h"
+#include "Plugins/Pixel/Hits/FindHits.h"
+#include "Plugins/Pixel/Hits/Formulas.h"
+
+namespace penstock::pixel {
+namespace {
+
+constexpr unsigned threads = 256;
+
+__global__ void __launch_bounds__(threads)
+    makeHits(ConstDeviceView<Clusters> clusters, DeviceTable<ModuleGeometry> geometry, DeviceTable<BeamSpot> beamSpot,
+             DeviceView<Hits> hits) {
+  const std::uint32_t row = cuda::firstItem();
+  if (row >= clusters.size()) return;
+  const ModuleGeometry place = geometry[clusters.module[row]];
+  makeHit(row, clusters, place, beamSpot[0], hits);
+}
+
+}  // namespace
+
+void findHits(const Stream& stream, const ConstDeviceView<Clusters>& clusters, DeviceTable<ModuleGeometry> geometry,
+              DeviceTable<BeamSpot> beamSpot, const DeviceView<Hits>& hits) {
+  cuda::launch(stream, {cuda::blocksFor(clusters.room, threads), threads}, makeHits, clusters, geometry, beamSpot,
+               hits);
+}
+
+}  // namespace penstock::pixel

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "Framework/Batch.h"
+#include "Plugins/Pixel/Clusters/Products.h"
+#include "Plugins/Pixel/Conditions/Records.h"
+#include "Plugins/Pixel/Hits/Products.h"
+
+namespace penstock::pixel {
+
+void findHits(ConstView<Clusters> clusters, std::span<const ModuleGeometry> geometry, const BeamSpot& beamSpot,
+              Buffer<Hits>& hits);
+
+// `hits` has a row for each cluster.
+void findHits(const Stream& stream, const ConstDeviceView<Clusters>& clusters, DeviceTable<ModuleGeometry> geometry,
+              DeviceTable<BeamSpot> beamSpot, const DeviceView<Hits>& hits);
+
+}  // namespace penstock::pixel

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <bit>
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace penstock::pixel {
+
+static_assert(std::endian::native == std::endian::little, "the data files are little-endian");
+
+// A binary file of a data folder, read at any offset and from any thread. Every fault names the file and the byte.
+class InputFile {
+ public:
+  explicit InputFile(std::filesystem::path path);
+  InputFile(const InputFile&) = delete;
+  InputFile& operator=(const InputFile&) = delete;
+  ~InputFile();
+
+  std::uint64_t size() const { return size_; }
+
+  // `what` completes "expected ...".
+  void require(std::uint64_t offset, std::uint64_t bytes, std::string_view what) const;
+  void requireEnd(std::uint64_t offset) const;
+  void readInto(std::uint64_t offset, std::span<std::byte> bytes, std::string_view what) const;
+  [[noreturn]] void fail(std::uint64_t offset, const std::string& problem) const;
+
+  template <class T>
+  T read(std::uint64_t offset, std::string_view what) const {
+    T value{};
+    readInto(offset, std::as_writable_bytes(std::span(&value, 1)), what);
+    return value;
+  }
+
+  // Allocates only once the file is known to hold that much.
+  template <class T>
+  std::vector<T> readArray(std::uint64_t offset, std::uint64_t count, std::string_view what) const {
+    require(offset, count * sizeof(T), what);
+    std::vector<T> values(count);
+    readInto(offset, std::as_writable_bytes(std::span(values)), what);
+    return values;
+  }
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_;
+  std::uint64_t size_ = 0;
+};
+
+}  // namespace penstock::pixel

@@ -1,0 +1,92 @@
+#include "Plugins/Pixel/Raw/RawFile.h"
+
+#include <fmt/format.h>
+
+namespace penstock::pixel {
+namespace {
+
+constexpr std::uint32_t greatestFed = 4096;
+constexpr std::uint64_t wordBytes = 4;
+
+// Spares the walk a system call for each fragment.
+class ReadAhead {
+ public:
+  explicit ReadAhead(const InputFile& file) : file_(&file) {}
+
+  std::uint32_t operator()(std::uint64_t offset, std::string_view what) {
+    if (offset < start_ || offset - start_ >= window_.size() * wordBytes) {
+      constexpr std::uint64_t windowWords = 16 << 10;
+      file_->require(offset, wordBytes, what);
+      start_ = offset;
+      window_.resize(std::min(windowWords, (file_->size() - offset) / wordBytes));
+      file_->readInto(offset, std::as_writable_bytes(std::span(window_)), what);
+    }
+    return window_[(offset - start_) / wordBytes];
+  }
+
+ private:
+  const InputFile* file_;
+  std::uint64_t start_ = 0;
+  std::vector<std::uint32_t> window_;
+};
+
+}  // namespace
+
+// Returns where the event ends.
+template <class WordAt, class OnFragment>
+std::uint64_t RawFile::walk(std::uint64_t event, WordAt wordAt, OnFragment onFragment) const {
+  const std::uint64_t start = starts_[event];
+  const std::uint32_t fragments = wordAt(start, "an event's number of fragments");
+  if (fragments > 4 * greatestFed) {
+    file_.fail(start, fmt::format("expected event {} to have at most {} fragments, not {}; is this a raw.bin?", event,
+                                  4 * greatestFed, fragments));
+  }
+  std::uint64_t offset = start + wordBytes;
+  for (std::uint32_t fragment = 0; fragment < fragments; ++fragment) {
+    const std::uint32_t fed = wordAt(offset, "a FED id");
+    if (fed > greatestFed) {
+      file_.fail(offset, fmt::format("expected a FED id of at most {} in event {}, not {}", greatestFed, event, fed));
+    }
+    const std::uint32_t length = wordAt(offset + wordBytes, "a fragment's length");
+    const std::uint64_t data = offset + 2 * wordBytes;
+    const auto refuse = [&](const std::string& expected) {
+      file_.fail(offset + wordBytes,
+                 fmt::format("FED {} of event {} claims {} bytes; expected {}", fed, event, length, expected));
+    };
+    if (length > file_.size() - data)
+      refuse(fmt::format("at most the {} left in the file. Is it truncated?", file_.size() - data));
+    if (length % 8 != 0) refuse("a multiple of 8");
+    if (data + length - start > mostEventBytes) refuse("an event of at most 1 GiB in all");
+    onFragment(fed, data - start, length);
+    offset = data + length;
+  }
+  return offset;
+}
+
+RawFile::RawFile(const std::filesystem::path& path) : file_(path) {
+  if (file_.size() == 0) file_.fail(0, "expected at least one event, but the file is empty");
+  ReadAhead reader(file_);
+  while (starts_.back() < file_.size()) starts_.push_back(walk(events(), std::ref(reader), [](auto...) {}));
+}
+
+void RawFile::read(std::uint64_t event, Buffer<RawWords>& words, Buffer<Fragments>& fragments) const {
+  const std::uint64_t start = starts_[event];
+  const std::uint64_t end = starts_[event + 1];
+  const auto changed = [&] { file_.fail(start, fmt::format("expected event {} as it was when the job began", event)); };
+  words.resize((end - start) / wordBytes);
+  file_.readInto(start, std::as_writable_bytes(std::span(words.word, words.size)), "an event");
+  const auto wordAt = [&](std::uint64_t offset, std::string_view /*what*/) {
+    if (offset >= end) changed();
+    return words.word[(offset - start) / wordBytes];
+  };
+  fragments.resize(0);
+  const auto addFragment = [&](std::uint32_t fed, std::uint64_t offset, std::uint32_t length) {
+    const std::size_t row = fragments.append();
+    fragments.fed[row] = static_cast<std::uint16_t>(fed);
+    fragments.first_word[row] = static_cast<std::uint32_t>(offset / wordBytes);
+    fragments.words[row] = length / wordBytes;
+  };
+  if (walk(event, wordAt, addFragment) != end) changed();
+}
+
+}  // namespace penstock::pixel

@@ -1,0 +1,95 @@
+#include "test/Support/Environment.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <fstream>
+#include <sstream>
+
+#include "Framework/internal/Registry.h"
+
+namespace penstock::test {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+fs::path fromEnvironment(const char* variable, const fs::path& fallback) {
+  const char* value = std::getenv(variable);
+  return value != nullptr ? fs::path(value) : fallback;
+}
+
+}  // namespace
+
+fs::path sourceDirectory() { return fromEnvironment("PENSTOCK_SOURCE_DIR", PENSTOCK_SOURCE_DIR); }
+
+fs::path sharedDirectory() {
+  return fromEnvironment("PENSTOCK_SHARED_DIR", sourceDirectory().parent_path() / "shared");
+}
+
+bool haveGpu() {
+  loadPlugins();
+  const auto& backends = detail::registry().backends;
+  const bool found = backends.contains("cuda") && !backends.at("cuda")->whyUnavailable();
+  if (!found && std::getenv("PENSTOCK_REQUIRE_GPU") != nullptr) ADD_FAILURE() << "there is no GPU";
+  return found;
+}
+
+TempDirectory::TempDirectory() {
+  std::string name = fs::temp_directory_path() / "penstock-test-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);
+  path_ = name;
+}
+
+TempDirectory::~TempDirectory() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+fs::path TempDirectory::write(const std::string& name, std::string_view content) const {
+  fs::path file = path_ / name;
+  fs::create_directories(file.parent_path());
+  std::ofstream(file, std::ios::binary) << content;
+  return file;
+}
+
+std::string readFile(const fs::path& path) {
+  const std::ifstream file(path, std::ios::binary);
+  if (!file) throw std::runtime_error("cannot read " + path.string());
+  std::ostringstream content;
+  content << file.rdbuf();
+  return content.str();
+}
+
+ProgramRun runProgram(const std::vector<std::string>& command) {
+  const TempDirectory directory;
+  const fs::path out = directory.path() / "out";
+  const fs::path err = directory.path() / "err";
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY | O_CREAT, 0600);
+  std::vector<char*> words;
+  words.reserve(command.size() + 1);
+  for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
+  words.push_back(nullptr);
+  pid_t child = 0;
+  const int error = posix_spawnp(&child, words.front(), &actions, nullptr, words.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (error != 0) throw std::runtime_error("cannot run " + command.front());
+  int status = 0;
+  waitpid(child, &status, 0);
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status), readFile(out), readFile(err)};
+}
+
+fs::path binDirectory() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+
+ProgramRun runPenstock(std::vector<std::string> arguments) {
+  arguments.insert(arguments.begin(), binDirectory() / "penstock");
+  return runProgram(arguments);
+}
+
+}  // namespace penstock::test
