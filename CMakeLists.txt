@@ -16,6 +16,7 @@ if(PENSTOCK_WITH_CUDA)
 endif()
 add_subdirectory(Plugins/Example)
 add_subdirectory(Plugins/Pixel)
+add_subdirectory(Validation)
 add_subdirectory(App)
 
 if(PENSTOCK_TESTS)

@@ -20,6 +20,7 @@ endfunction()
 
 add_tests(test-framework Framework)
 add_tests(test-app App Boost::json)
+add_tests(test-validation Validation PenstockValidation)
 add_tests(test-pixel Plugins/Pixel Pixel)
 if(PENSTOCK_WITH_CUDA)
   add_tests(test-cudacore CUDACore)
