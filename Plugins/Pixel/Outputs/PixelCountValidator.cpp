@@ -77,6 +77,7 @@ class PixelCountValidator : public Sink {
   }
 
   void finish(Results& results) override {
+    if (events_ == 0) throw Error("there was no event to validate: run at least one");
     if (failedEvents_ > 0) {
       throw Error(fmt::format("{} of {} events differ from the reference counts in {}", failedEvents_, events_,
                               directory_->string()));

@@ -1,8 +1,6 @@
-#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <map>
-#include <numeric>
 #include <sstream>
 
 #include "test/Support/Environment.h"
@@ -187,6 +185,12 @@ TEST_F(Pixeltrack, ValidationFollowsTheFileWhenCycling) {
   const ProgramRun result = run({"--validation", "--upTo", "hits", "--maxEvents", "26"});
   EXPECT_THAT(result.err, AllOf(HasSubstr("Event 25 (event 1 of the file) fails validation: 9598 clusters"),
                                 HasSubstr("2 of 26 events")));
+}
+
+TEST_F(Pixeltrack, ValidationOfNoEventFails) {
+  const ProgramRun result = run({"--validation", "--maxEvents", "0"});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("no event to validate"));
 }
 
 TEST_F(Pixeltrack, ValidationRefusesBadCountFiles) {
