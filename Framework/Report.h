@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace penstock {
@@ -13,10 +14,14 @@ namespace penstock {
 // Points that an axis cannot show (not finite, or not positive on a logarithmic one) are left out, and break a line.
 struct Plot {
   struct Axis {
+    // A limit that is absent is taken from the points.
+    Axis(std::string text = "", bool inDecades = false, std::optional<double> from = {}, std::optional<double> to = {})
+        : label(std::move(text)), logarithmic(inDecades), least(from), most(to) {}
+
     std::string label;
-    bool logarithmic = false;
-    std::optional<double> least{};  // taken from the points if absent
-    std::optional<double> most{};
+    bool logarithmic;
+    std::optional<double> least;
+    std::optional<double> most;
   };
   enum class Style : std::uint8_t {
     Line,
