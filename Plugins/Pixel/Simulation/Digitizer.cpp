@@ -12,7 +12,7 @@ constexpr double ionisationSpread = 0.12;
 constexpr double electronicNoise = 350;
 constexpr double meanNoiseExcess = 500;
 
-double thresholdOf(std::uint32_t module) { return layerOf(module) == 0 ? 3000 : 2000; }
+double thresholdOf(std::uint32_t module) { return module < firstModuleOf(1) ? 3000 : 2000; }
 
 // Moyal's approximation to the Landau distribution.
 double ionise(double path, Random& random) {
@@ -77,13 +77,15 @@ std::uint32_t placeOf(const PixelCharge& pixel) { return pixel.column * moduleRo
 
 // Adds up one module's deposits pixel by pixel. A pixel is credited to the largest.
 void readModule(std::vector<PixelCharge>& deposits, Random& random, std::vector<PixelCharge>& pixels) {
-  std::ranges::sort(deposits, [](const PixelCharge& left, const PixelCharge& right) {
-    return std::tuple(placeOf(left), right.electrons, left.crossing) <
-           std::tuple(placeOf(right), left.electrons, right.crossing);
-  });
+  std::ranges::stable_sort(deposits, {}, placeOf);
   for (auto next = deposits.begin(); next != deposits.end();) {
     PixelCharge pixel = *next;
-    while (++next != deposits.end() && placeOf(*next) == placeOf(pixel)) pixel.electrons += next->electrons;
+    float largest = pixel.electrons;
+    while (++next != deposits.end() && placeOf(*next) == placeOf(pixel)) {
+      pixel.electrons += next->electrons;
+      if (next->electrons > largest) pixel.crossing = next->crossing;
+      largest = std::max(largest, next->electrons);
+    }
     pixel.electrons += static_cast<float>(random.normal(electronicNoise));
     if (pixel.electrons > thresholdOf(pixel.module)) pixels.push_back(pixel);
   }
@@ -93,7 +95,10 @@ void readModule(std::vector<PixelCharge>& deposits, Random& random, std::vector<
 
 std::vector<PixelCharge> digitize(const IdealGeometry& geometry, ConstView<Crossings> crossings, double noisePixels,
                                   Random& random) {
+  constexpr std::size_t usualPixelsPerCrossing = 5;
   std::vector<std::vector<PixelCharge>> deposits(moduleCount);
+  for (std::vector<PixelCharge>& inModule : deposits)
+    inModule.reserve(usualPixelsPerCrossing * crossings.size / moduleCount);
   for (std::size_t crossing = 0; crossing < crossings.size; ++crossing) {
     const std::uint16_t module = crossings.module[crossing];
     deposit(geometry.modules[module], crossings, crossing, random, deposits[module]);
@@ -105,6 +110,7 @@ std::vector<PixelCharge> digitize(const IdealGeometry& geometry, ConstView<Cross
                                 static_cast<float>(thresholdOf(module) + random.exponential(meanNoiseExcess)), noRow});
   }
   std::vector<PixelCharge> pixels;
+  pixels.reserve(usualPixelsPerCrossing * crossings.size);
   for (std::vector<PixelCharge>& inModule : deposits) readModule(inModule, random, pixels);
   return pixels;
 }

@@ -26,10 +26,10 @@ struct CollisionKind {
 };
 
 constexpr CollisionKind hardCollision{130, 8, {1.5, 4.5}};
-constexpr CollisionKind softCollision{46, 1.5, {0.6, 7}};
+constexpr CollisionKind softCollision{42.5, 1.5, {0.52, 7}};
 
 // Secondaries stand for decays, conversions and nuclear interactions. Their rate is set to give the occupancy of CMS.
-constexpr double secondariesPerPrimary = 0.8;
+constexpr double secondariesPerPrimary = 0.78;
 constexpr Spectrum secondarySpectrum{0.3, 7};
 constexpr double meanSecondaryRadius = 4;
 constexpr double secondaryDeflection = 0.3;  // in phi and in eta

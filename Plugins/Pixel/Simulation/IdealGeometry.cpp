@@ -29,7 +29,8 @@ constexpr float barrelThickness = 0.0285F;
 constexpr float diskThickness = 0.029F;
 constexpr float barrelLorentzTangent = 0.4F;
 
-// The root mean square of hit minus crossing in this simulation, in microns.
+// The root mean square of hit minus crossing in microns, as measured in this simulation for primaries above 0.7 GeV at
+// pile-up 10. Measure it again when the digitisation changes.
 struct Errors {
   float severalPixels;
   float onePixel;
@@ -39,9 +40,9 @@ struct LayerErrors {
   Errors x;
   Errors y;
 };
-constexpr LayerErrors firstLayerErrors{{12, 15, 30}, {25, 35, 70}};
-constexpr LayerErrors barrelErrors{{12, 15, 30}, {25, 35, 70}};
-constexpr LayerErrors diskErrors{{12, 15, 30}, {25, 35, 70}};
+constexpr LayerErrors firstLayerErrors{{9, 15, 34}, {26, 36, 59}};
+constexpr LayerErrors barrelErrors{{8, 8, 30}, {18, 33, 68}};
+constexpr LayerErrors diskErrors{{7, 5, 31}, {7, 27, 67}};
 
 struct Placement {
   Vector centre;

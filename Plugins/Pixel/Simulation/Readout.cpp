@@ -41,7 +41,7 @@ void Readout::connectModules(const IdealGeometry& geometry) {
     const std::uint32_t layer = layerOf(module);
     const std::uint32_t fed = module % fedsInUse;
     const bool mirrored = layer >= barrelLayerCount || (layer > 0 && geometry.modules[module].centre[2] < 0);
-    const Connection connection{fed, nextLink[fed], rocsOnLinkIn(layer), mirrored};
+    const Connection connection{fed, nextLink[fed], rocsOnLinkIn(layer), layer == 0, mirrored};
     connections_.push_back(connection);
     nextLink[fed] += rocsPerModule / connection.rocsOnLink;
     for (std::uint32_t chip = 0; chip < rocsPerModule; ++chip) {
@@ -86,7 +86,7 @@ std::uint32_t Readout::encodeAddress(const PixelCharge& pixel) const {
   const std::uint32_t chip = column / rocColumns;
   column %= rocColumns;
   const std::uint32_t onChip =
-      layerOf(pixel.module) == 0 ? column << 7U | row : (column / 2) << 8U | (2 * (rocRows - row) + column % 2);
+      connection.firstLayer ? column << 7U | row : (column / 2) << 8U | (2 * (rocRows - row) + column % 2);
   const std::uint32_t link = connection.firstLink + chip / connection.rocsOnLink;
   return link << 26U | (chip % connection.rocsOnLink + 1) << 21U | onChip << 8U;
 }
@@ -98,7 +98,7 @@ std::uint32_t Readout::encodeCharge(const PixelCharge& pixel) const {
   const float gain = layout.gainMinimum + layout.gainStep * static_cast<float>(code.gain);
   const float pedestal = layout.pedestalMinimum + layout.pedestalStep * static_cast<float>(code.pedestal);
   const float calibrationUnits =
-      layerOf(pixel.module) == 0 ? (pixel.electrons + 670) / 50 : (pixel.electrons + 60) / 47;
+      connections_[pixel.module].firstLayer ? (pixel.electrons + 670) / 50 : (pixel.electrons + 60) / 47;
   return static_cast<std::uint32_t>(std::lround(std::min(calibrationUnits / gain + pedestal, 255.0F)));
 }
 
@@ -108,6 +108,7 @@ RawEvent Readout::pack(std::span<const PixelCharge> pixels, std::uint64_t eventN
     std::int32_t crossing;
   };
   std::vector<std::vector<Word>> payloads(fedsInUse);
+  for (std::vector<Word>& payload : payloads) payload.reserve(2 * pixels.size() / fedsInUse);
   for (const PixelCharge& pixel : pixels) {
     payloads[connections_[pixel.module].fed].push_back({encodeAddress(pixel) | encodeCharge(pixel), pixel.crossing});
   }

@@ -40,6 +40,7 @@ class Readout {
     std::uint32_t fed;  // from 0
     std::uint32_t firstLink;
     std::uint32_t rocsOnLink;
+    bool firstLayer;
     bool mirrored;  // chip 0 reads the first rows and last columns, not the last rows and first columns
   };
 
