@@ -1,0 +1,65 @@
+#pragma once
+
+// Three kinds of one-dimensional histogram, each of which can be drawn. Totals include what lies beyond the edges.
+
+#include <boost/histogram/accumulators/fraction.hpp>
+#include <boost/histogram/accumulators/mean.hpp>
+#include <boost/histogram/axis/variable.hpp>
+#include <boost/histogram/histogram.hpp>
+#include <boost/histogram/storage_adaptor.hpp>
+
+#include "Framework/Report.h"
+
+namespace penstock::pixel::performance {
+
+using Edges = std::vector<double>;
+Edges evenEdges(int bins, double least, double most);
+
+template <class Cell>
+using Histogram =
+    boost::histogram::histogram<std::tuple<boost::histogram::axis::variable<>>, boost::histogram::dense_storage<Cell>>;
+
+// How often something holds, against a variable.
+class Rate {
+ public:
+  using Fraction = boost::histogram::accumulators::fraction<>;
+
+  explicit Rate(const Edges& edges);
+  void fill(double variable, bool holds);
+  Fraction total() const;
+  // With Wilson intervals of one standard deviation.
+  Plot::Series series(std::string name) const;
+
+ private:
+  Histogram<Fraction> histogram_;
+};
+
+// The standard deviation of a quantity, against a variable.
+class Spread {
+ public:
+  explicit Spread(const Edges& edges);
+  void fill(double variable, double quantity);
+  Plot::Series series(std::string name) const;
+
+ private:
+  Histogram<boost::histogram::accumulators::mean<>> histogram_;
+};
+
+// Residuals divided by their estimated errors.
+class Pulls {
+ public:
+  Pulls();
+  void fill(double pull);
+  double count() const { return moments_.count(); }
+  // Both are NaN without enough entries. The width is the standard deviation of all, however far out.
+  double mean() const;
+  double width() const;
+  // Beside the unit Gaussian.
+  Plot plot(const std::string& title) const;
+
+ private:
+  Histogram<double> histogram_;
+  boost::histogram::accumulators::mean<> moments_;
+};
+
+}  // namespace penstock::pixel::performance

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <array>
+
+#include "Framework/Setup.h"
+#include "Plugins/Pixel/Performance/Histograms.h"
+#include "Plugins/Pixel/Performance/TruthMatching.h"
+
+namespace penstock::pixel::performance {
+
+// Everything that is gathered over events.
+class Measurements {
+ public:
+  Measurements();
+
+  void add(const Truth& truth, const Reconstruction& found, const Matches& matches);
+  // Adds the headline numbers to both, and the plots to the page.
+  void describe(Report& page, Results& results) const;
+
+ private:
+  struct TrackRate {
+    TrackRate();
+    Rate byPt;
+    Rate byEta;
+  };
+  struct FitParameter {
+    FitParameter();
+    Spread central;
+    Spread forward;
+    Pulls pulls;
+  };
+
+  void addHits(const Truth& truth, ConstView<Hits> hits, const Matches& matches);
+  void addTracks(ConstView<Particles> particles, ConstView<Tracks> tracks, const Matches& matches);
+  void addFit(ConstView<Particles> particles, std::int32_t particle, ConstView<Tracks> tracks, std::size_t track);
+  void addVertices(const Truth& truth, ConstView<Vertices> vertices, const Matches& matches);
+  void describeHeadlines(Report& page, Results& results) const;
+  void describeRates(Report& page) const;
+  void describeFits(Report& page, Results& results) const;
+
+  double events_ = 0;
+  double digis_ = 0;
+  double hits_ = 0;
+  double tuplets_ = 0;
+  double vertices_ = 0;
+  TrackRate fourLayerEfficiency_;
+  TrackRate threeLayerEfficiency_;
+  TrackRate fakes_;
+  TrackRate duplicates_;
+  std::array<FitParameter, 5> parameters_;  // in the order of the covariance
+  Pulls hitXPulls_;
+  Pulls hitYPulls_;
+  Pulls vertexPulls_;
+  Rate vertexEfficiency_;
+  Spread vertexResolution_;
+  Rate::Fraction longFakes_;
+  Rate::Fraction findableVertices_;
+  Rate::Fraction fakeVertices_;
+  Rate::Fraction duplicateVertices_;
+  Rate::Fraction primaryVertices_;
+};
+
+// A particle is fast above this pT, in GeV. A collision is findable with so many fast primaries through four layers.
+inline constexpr double fastPt = 1;
+inline constexpr int findableParticles = 3;
+inline constexpr double centralEta = 1.4;
+
+}  // namespace penstock::pixel::performance

@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "Plugins/Pixel/Performance/Measurements.h"
+
+namespace penstock::pixel::performance {
+namespace {
+
+struct ParameterNames {
+  const char* key;
+  const char* symbol;
+  const char* resolution;
+};
+constexpr std::array<ParameterNames, 5> parameterNames{{{"phi", "φ", "σ(φ), mrad"},
+                                                        {"tip", "tip", "σ(tip), µm"},
+                                                        {"q_over_pt", "q/pT", "σ(q/pT) · pT, %"},
+                                                        {"cot_theta", "cot θ", "σ(cot θ) · 1000"},
+                                                        {"zip", "zip", "σ(zip), µm"}}};
+
+std::string number(double value, int decimals) {
+  return std::isfinite(value) ? fmt::format("{:.{}f}", value, decimals) : "none";
+}
+
+Plot::Axis ptAxis(const char* whose) { return {fmt::format("{} pT, GeV", whose), true, 0.2, 20}; }
+Plot::Axis etaAxis(const char* whose) { return {fmt::format("{} η", whose), false, -3.2, 3.2}; }
+Plot::Axis efficiencyAxis() { return {"efficiency", false, 0, 1.05}; }
+
+}  // namespace
+
+void Measurements::describe(Report& page, Results& results) const {
+  describeHeadlines(page, results);
+  describeRates(page);
+  describeFits(page, results);
+}
+
+void Measurements::describeHeadlines(Report& page, Results& results) const {
+  std::vector<std::vector<std::string>> rows;
+  const auto addRate = [&](const char* key, const std::string& meaning, const Rate::Fraction& rate) {
+    results.add(key, number(rate.value(), 4));
+    rows.push_back(
+        {meaning, number(100 * rate.value(), 1), fmt::format("{:.0f} of {:.0f}", rate.successes(), rate.count())});
+  };
+  addRate("efficiency", fmt::format("Efficiency: primaries above {} GeV that cross four layers or more", fastPt),
+          fourLayerEfficiency_.byEta.total());
+  addRate("fake_rate", "Fake tracks", fakes_.byPt.total());
+  addRate("quadruplet_fake_rate", "Fakes among the tracks of four or five hits", longFakes_);
+  addRate("duplicate_rate", "Duplicate tracks", duplicates_.byPt.total());
+  addRate("vertex_efficiency",
+          fmt::format("Vertex efficiency: collisions with {} or more such primaries", findableParticles),
+          findableVertices_);
+  addRate("vertex_fake_rate", "Vertices in which no collision has the majority", fakeVertices_);
+  addRate("vertex_duplicate_rate", "Further vertices of one collision", duplicateVertices_);
+  addRate("primary_vertex_efficiency", "Events whose primary vertex is the hard collision", primaryVertices_);
+  page.table({"Rate", "%", "Count"}, rows);
+
+  const std::array<std::pair<const char*, double>, 5> totals{{{"digis", digis_},
+                                                              {"hits", hits_},
+                                                              {"tuplets", tuplets_},
+                                                              {"loose_tracks", fakes_.byPt.total().count()},
+                                                              {"vertices", vertices_}}};
+  std::vector<std::string> means{number(events_, 0)};
+  for (const auto& [key, total] : totals) {
+    means.push_back(number(total / events_, 1));
+    results.add(fmt::format("mean_{}", key), means.back());
+  }
+  page.table({"Events", "Digis in each", "Hits", "N-tuplets", "Loose tracks", "Vertices"}, {means});
+}
+
+void Measurements::describeRates(Report& page) const {
+  page.heading("Track finding");
+  page.paragraph(
+      "Only loose tracks count. One belongs to the particle that made more than three quarters of its hits, and is a "
+      "fake if there is none. Each further track of a particle is a duplicate. Error bars are 68% intervals.");
+  const auto efficiencies = [&](Rate TrackRate::*rate) {
+    return std::vector{(fourLayerEfficiency_.*rate).series("four layers or more"),
+                       (threeLayerEfficiency_.*rate).series("three layers")};
+  };
+  const auto wrongTracks = [&](Rate TrackRate::*rate) {
+    return std::vector{(fakes_.*rate).series("fakes"), (duplicates_.*rate).series("duplicates")};
+  };
+  const Plot::Axis share{"share of the tracks", false, 0};
+  page.plot({"Efficiency for primaries", ptAxis("true"), efficiencyAxis(), efficiencies(&TrackRate::byPt)});
+  page.plot({fmt::format("Efficiency for primaries above {} GeV", fastPt), etaAxis("true"), efficiencyAxis(),
+             efficiencies(&TrackRate::byEta)});
+  page.plot({"Fakes and duplicates", ptAxis("fitted"), share, wrongTracks(&TrackRate::byPt)});
+  page.plot({"Fakes and duplicates", etaAxis("fitted"), share, wrongTracks(&TrackRate::byEta)});
+
+  page.heading("Vertex finding");
+  page.paragraph(
+      "A vertex belongs to the collision that made more than half of its tracks. Resolution and pulls are those of "
+      "each collision's largest vertex.");
+  const Plot::Axis particles{fmt::format("primaries above {} GeV through four layers", fastPt), false, 0, 30};
+  page.plot({"Vertex efficiency", particles, efficiencyAxis(), {vertexEfficiency_.series("")}});
+  page.plot({"Vertex resolution", particles, {"σ(z), µm", false, 0}, {vertexResolution_.series("")}});
+}
+
+void Measurements::describeFits(Report& page, Results& results) const {
+  page.heading("Resolutions");
+  page.paragraph("The standard deviation of fitted minus true, for the tracks of primaries.");
+  for (std::size_t index = 0; index < parameters_.size(); ++index) {
+    page.plot({fmt::format("Resolution in {}", parameterNames[index].symbol),
+               ptAxis("true"),
+               {parameterNames[index].resolution, false, 0},
+               {parameters_[index].central.series(fmt::format("|η| < {}", centralEta)),
+                parameters_[index].forward.series(fmt::format("|η| ≥ {}", centralEta))}});
+  }
+
+  page.heading("Pulls");
+  page.paragraph("A width is the standard deviation of all entries, those beyond the plot included.");
+  std::vector<std::vector<std::string>> rows;
+  std::vector<Plot> plots;
+  const auto addPulls = [&](const char* key, const char* symbol, const Pulls& pulls) {
+    results.add(fmt::format("pull_width_{}", key), number(pulls.width(), 3));
+    rows.push_back({symbol, number(pulls.mean(), 3), number(pulls.width(), 3), number(pulls.count(), 0)});
+    plots.push_back(pulls.plot(fmt::format("Pull of {}", symbol)));
+  };
+  for (std::size_t index = 0; index < parameters_.size(); ++index) {
+    addPulls(parameterNames[index].key, parameterNames[index].symbol, parameters_[index].pulls);
+  }
+  addPulls("vertex_z", "vertex z", vertexPulls_);
+  addPulls("hit_x", "hit x", hitXPulls_);
+  addPulls("hit_y", "hit y", hitYPulls_);
+  page.table({"Quantity", "Mean", "Width", "Entries"}, rows);
+  for (const Plot& plot : plots) page.plot(plot);
+}
+
+}  // namespace penstock::pixel::performance

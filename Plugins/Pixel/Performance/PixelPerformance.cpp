@@ -1,0 +1,66 @@
+#include <fmt/core.h>
+
+#include "Framework/Module.h"
+#include "Framework/OutputFile.h"
+#include "Plugins/Pixel/Performance/EventDisplay.h"
+#include "Plugins/Pixel/Performance/Measurements.h"
+
+namespace penstock::pixel::performance {
+namespace {
+
+class PixelPerformance : public Sink {
+ public:
+  void prepare(Setup& /*setup*/) override { file_ = std::make_unique<OutputFile>(*path_); }
+
+  void consume(const Event& event) override {
+    const Truth truth{event.get(collisions_), event.get(particles_), event.get(crossings_), event.get(digiOrigins_)};
+    const Reconstruction found{event.get(digis_),  event.get(digiLinks_), event.get(hits_),
+                               event.get(tracks_), event.get(vertices_),  event.get(trackLinks_)};
+    const Matches matches = match(truth, found);
+    measurements_.add(truth, found, matches);
+    if (display_.empty()) {
+      display_ = displayEvent(found, matches);
+      displayedEvent_ = event.number();
+    }
+  }
+
+  void finish(Results& results) override {
+    Report page("Pixel tracking performance");
+    page.paragraph(
+        "These figures come from a simplified simulation: an ideal detector, Gaussian scattering, and no energy loss, "
+        "nuclear interactions or dead channels. They test the reconstruction and do not predict the performance of "
+        "CMS.");
+    measurements_.describe(page, results);
+    if (!display_.empty()) {
+      page.heading(fmt::format("Event {}", displayedEvent_));
+      page.paragraph("All hits and vertices, and the tracks of four or five hits above 1 GeV, drawn from hit to hit.");
+    }
+    for (const Plot& plot : display_) page.plot(plot);
+    file_->write(page.toHtml());
+    file_->commit();
+    results.add("page", path_->string());
+  }
+
+ private:
+  Parameter<std::filesystem::path> path_{this, "path", "pixel-performance.html", "The page to write"};
+  Input<Collisions> collisions_{this, "truth", "The true vertices"};
+  Input<Particles> particles_{this, "truth", "The true particles"};
+  Input<Crossings> crossings_{this, "truth", "The true hits"};
+  Input<DigiOrigins> digiOrigins_{this, "truth", "The crossing behind each digi"};
+  Input<Digis> digis_{this, "digis", "Their charges decide which crossing a hit belongs to"};
+  Input<DigiLinks> digiLinks_{this, "clusters", "The hit of each digi"};
+  Input<Hits> hits_{this, "hits", "The hits to judge"};
+  Input<Tracks> tracks_{this, "tracks", "The tracks to judge"};
+  Input<Vertices> vertices_{this, "vertices", "The vertices to judge"};
+  Input<TrackLinks> trackLinks_{this, "vertices", "The vertex of each track"};
+
+  std::unique_ptr<OutputFile> file_;
+  Measurements measurements_;
+  std::vector<Plot> display_;
+  std::uint64_t displayedEvent_ = 0;
+};
+
+PENSTOCK_REGISTER(PixelPerformance, "Measures efficiencies, resolutions and pulls against the simulation's truth");
+
+}  // namespace
+}  // namespace penstock::pixel::performance
