@@ -26,10 +26,18 @@ struct Summary {
     std::uint64_t count = 0;
     std::uint64_t firstEvent = 0;
   };
+  // Of a batch, in seconds, from before the source reads it until the outputs have seen it.
+  struct Latency {
+    double median = 0;
+    double percentile90 = 0;
+    double percentile99 = 0;
+    double longest = 0;
+  };
 
   std::uint64_t events = 0;
   double seconds = 0;
   double cpuSeconds = 0;
+  Latency latency;
   unsigned threads = 0;
   unsigned streams = 0;
   unsigned batch = 0;

@@ -4,6 +4,8 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "Framework/internal/LatencyHistogram.h"
+
 namespace penstock::detail {
 namespace {
 
@@ -35,6 +37,8 @@ struct alignas(64) Scheduler::Lane {
   bool eventByEvent = false;
   std::atomic<Outcome> outcome = Outcome::Fine;
   std::uint64_t eventsDone = 0;
+  Clock::time_point claimedAt;
+  LatencyHistogram latencies;
 
   // Atomic, since a fault in another slot reports them.
   std::atomic<std::uint32_t> chainInFlight = noChain;
@@ -79,6 +83,7 @@ void Scheduler::start(const Pass& pass) {
   for (const auto& device : devices_) warmupAllocations_ += device->pool().statistics().driverAllocations;
   for (const auto& lane : lanes_) {
     lane->eventsDone = 0;
+    lane->latencies = {};
     std::ranges::fill(lane->slot.nodeTimes, Clock::duration{});
     if (lane->device) lane->device->counters() = {};
   }
@@ -223,6 +228,7 @@ bool Scheduler::finishBatch(Lane& lane) {
   const bool hasMore = lane.position < lane.end;
   if (lane.eventByEvent) lane.device->resize(hasMore);
   if (lane.device) lane.device->endBatch();
+  if (!hasMore) lane.latencies.add(Clock::now() - lane.claimedAt);
   if (hasMore || claimEvents(lane)) return true;
   retire(lane);
   return false;
@@ -233,6 +239,7 @@ bool Scheduler::claimEvents(Lane& lane) {
   lane.position = nextPosition_.fetch_add(concurrency_.batch, std::memory_order_relaxed);
   lane.end = std::min(lane.position + concurrency_.batch, pass_.events);
   lane.eventByEvent = false;
+  lane.claimedAt = Clock::now();
   return lane.position < lane.end;
 }
 
@@ -320,8 +327,10 @@ std::string Scheduler::describeFault(const std::string& cause) const {
 
 void Scheduler::addTo(Summary& summary) const {
   using Seconds = std::chrono::duration<double>;
+  LatencyHistogram latencies;
   for (const auto& lane : lanes_) {
     summary.events += lane->eventsDone;
+    latencies.merge(lane->latencies);
     for (std::size_t index = 0; index < plan_.order.size(); ++index) {
       summary.modules[index].hostSeconds += Seconds(lane->slot.nodeTimes[plan_.order[index]]).count();
     }
@@ -338,6 +347,8 @@ void Scheduler::addTo(Summary& summary) const {
     summary.driverAllocations += statistics.driverAllocations;
   }
   summary.driverAllocations -= warmupAllocations_;
+  summary.latency = {latencies.quantileSeconds(0.5), latencies.quantileSeconds(0.9), latencies.quantileSeconds(0.99),
+                     latencies.quantileSeconds(1)};
   summary.warnings = warnings_.counted();
 }
 

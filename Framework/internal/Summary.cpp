@@ -36,6 +36,9 @@ std::string Summary::toText() const {
       fmt::format("{} in {:.3f} s, {:.1f} events/s ({}, {}, batch {})\n", counted(events, "event"), seconds,
                   eventsPerSecond(), counted(threads, "thread"), counted(streams, "stream"), batch);
   text += moduleTable(*this);
+  text +=
+      fmt::format("Latency of a batch, ms: median {:.3f}, 90% {:.3f}, 99% {:.3f}, longest {:.3f}\n",
+                  1e3 * latency.median, 1e3 * latency.percentile90, 1e3 * latency.percentile99, 1e3 * latency.longest);
   text += fmt::format("Memory peaks: host {}", formatBytes(peakHostBytes));
   if (!devices.empty()) {
     text +=
@@ -79,6 +82,10 @@ std::string Summary::toJson() const {
       {"seconds", seconds},
       {"events_per_second", eventsPerSecond()},
       {"cpu_seconds", cpuSeconds},
+      {"latency_seconds", json::object{{"p50", latency.median},
+                                       {"p90", latency.percentile90},
+                                       {"p99", latency.percentile99},
+                                       {"max", latency.longest}}},
       {"threads", threads},
       {"streams", streams},
       {"batch", batch},
