@@ -115,7 +115,7 @@ void Faults::add(const Origin& origin, const std::string& message) {
 void Faults::throwIfAny() const {
   if (messages_.size() == 1) throw UsageError(messages_.front());
   if (!messages_.empty())
-    throw UsageError(fmt::format("the job has several faults:\n  {}", fmt::join(messages_, "\n  ")));
+    throw UsageError(fmt::format("there are several faults:\n  {}", fmt::join(messages_, "\n  ")));
 }
 
 void bindParameters(Component& component, const Section& section, std::vector<std::string> otherKeys, Faults& faults) {

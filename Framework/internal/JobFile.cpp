@@ -12,42 +12,48 @@
 #include <toml++/toml.h>
 
 #include "Framework/Error.h"
+#include "Framework/internal/FileLayout.h"
 #include "Framework/internal/Text.h"
 
 namespace penstock {
 namespace {
 
 namespace fs = std::filesystem;
+using detail::FileLayout;
 
 constexpr std::size_t largestFile = 1 << 20;
 constexpr std::size_t mostFiles = 64;
 constexpr std::ptrdiff_t mostDotsInLine = 1000;  // toml++ recurses once for each part of a dotted key
 
-bool isSingleSection(std::string_view name) { return name == "process" || name == "source"; }
-bool isGroup(std::string_view name) { return name == "conditions" || name == "modules" || name == "outputs"; }
+FileLayout jobLayout() { return {"job", {"process", "source"}, {"conditions", "modules", "outputs"}}; }
 
-std::string unknownSection(std::string_view name) {
-  return fmt::format(
-      "unknown section '{}'; {}", name,
-      detail::suggestion(name, {"process", "source", "conditions", "modules", "outputs", "include", "format"}));
+bool isAmong(std::string_view name, const std::vector<std::string>& names) {
+  return std::ranges::count(names, name) > 0;
 }
 
-std::string readText(const fs::path& path, const std::string& askedBy) {
+std::string unknownSection(std::string_view name, const FileLayout& layout) {
+  std::vector<std::string> names = layout.sections;
+  names.insert(names.end(), layout.groups.begin(), layout.groups.end());
+  names.insert(names.end(), {"include", "format"});
+  return fmt::format("unknown section '{}'; {}", name, detail::suggestion(name, names));
+}
+
+std::string readText(const fs::path& path, const std::string& askedBy, const std::string& noun) {
   std::ifstream file(path, std::ios::binary);
   std::string text(largestFile + 1, '\0');
   file.read(text.data(), static_cast<std::streamsize>(text.size()));
   if (!file.is_open() || file.bad()) {
-    throw UsageError(fmt::format("{}cannot read the job file {}: {}", askedBy, path.string(),
+    throw UsageError(fmt::format("{}cannot read the {} file {}: {}", askedBy, noun, path.string(),
                                  std::generic_category().message(errno)));
   }
   text.resize(static_cast<std::size_t>(file.gcount()));
   return text;
 }
 
-toml::table parseToml(std::string text, const std::string& name) {
-  if (text.size() > largestFile) throw UsageError(fmt::format("{}: a job file may have at most 1 MiB", name));
+toml::table parseToml(std::string text, const std::string& name, const std::string& noun) {
+  if (text.size() > largestFile) throw UsageError(fmt::format("{}: the {} file may have at most 1 MiB", name, noun));
   if (text.find('\0') != std::string::npos) {
-    throw UsageError(fmt::format("{}: this is UTF-16 or binary; save the job file as UTF-8 text", name));
+    throw UsageError(fmt::format("{}: this is UTF-16 or binary; save the {} file as UTF-8 text", name, noun));
   }
   if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
   std::size_t line = 1;
@@ -63,8 +69,8 @@ toml::table parseToml(std::string text, const std::string& name) {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
     throw UsageError(
-        fmt::format("{}:{}:{}: {}\n  A job file is TOML in UTF-8: key = value, with text in straight quotes", name,
-                    error.source().begin.line, error.source().begin.column, error.description()));
+        fmt::format("{}:{}:{}: {}\n  The {} file is TOML in UTF-8: key = value, with text in straight quotes", name,
+                    error.source().begin.line, error.source().begin.column, error.description(), noun));
   }
 }
 
@@ -94,7 +100,7 @@ std::vector<Entry> inFileOrder(const toml::table& table) {
 
 class Reader {
  public:
-  explicit Reader(JobFile& job) : job_(&job) {}
+  Reader(JobFile& job, FileLayout layout) : job_(&job), layout_(std::move(layout)) {}
 
   void addFile(const fs::path& path, const std::string& askedBy) {
     std::error_code unresolved;  // then reading it fails, with a better message
@@ -103,9 +109,9 @@ class Reader {
       throw UsageError(fmt::format("{}{} includes itself; remove one include of the cycle", askedBy, path.string()));
     }
     if (++filesRead_ > mostFiles) {
-      throw UsageError(fmt::format("{}a job may be made of at most {} files", askedBy, mostFiles));
+      throw UsageError(fmt::format("{}the {} may be made of at most {} files", askedBy, layout_.noun, mostFiles));
     }
-    addText(readText(path, askedBy), {path.string(), path.parent_path(), identity});
+    addText(readText(path, askedBy, layout_.noun), {path.string(), path.parent_path(), identity});
   }
 
   struct File {
@@ -115,19 +121,20 @@ class Reader {
   };
 
   void addText(std::string text, const File& file) {
-    const toml::table root = parseToml(std::move(text), file.name);
+    const toml::table root = parseToml(std::move(text), file.name, layout_.noun);
     open_.push_back(file);
     if (const toml::node* format = root.get("format")) checkFormat(*format);
     if (const toml::node* include = root.get("include")) addIncludes(*include);
     for (const auto& [name, node] : inFileOrder(root)) {
-      if (isSingleSection(name)) {
+      if (isAmong(name, layout_.sections)) {
         addSection(name, *node);
-      } else if (isGroup(name)) {
+      } else if (isAmong(name, layout_.groups)) {
         addGroup(name, *node);
       } else if (name != "format" && name != "include") {
         fault(*node, node->is_table() || node->is_array_of_tables()
-                         ? unknownSection(name)
-                         : fmt::format("'{}' stands before any section; put it under one, such as [process]", name));
+                         ? unknownSection(name, layout_)
+                         : fmt::format("'{}' stands before any section; put it under one, such as [{}]", name,
+                                       layout_.sections.front()));
       }
     }
     open_.pop_back();
@@ -145,8 +152,8 @@ class Reader {
   void checkFormat(const toml::node& node) const {
     if (node.value<std::int64_t>() == JobFile::formatVersion) return;
     throw UsageError(
-        fmt::format("{}: this Penstock reads job files with format = {}; a higher one needs a newer release",
-                    originOf(node).place, JobFile::formatVersion));
+        fmt::format("{}: this Penstock reads {} files with format = {}; a higher one needs a newer release",
+                    originOf(node).place, layout_.noun, JobFile::formatVersion));
   }
 
   void addIncludes(const toml::node& node) {
@@ -188,6 +195,7 @@ class Reader {
   }
 
   JobFile* job_;
+  FileLayout layout_;
   std::vector<File> open_;
   std::size_t filesRead_ = 0;
 };
@@ -195,10 +203,11 @@ class Reader {
 void setKey(JobFile& job, std::string_view path, Setting setting) {
   const std::string_view top = path.substr(0, path.find('.'));
   const auto dots = std::ranges::count(path, '.');
-  if (dots > 0 && !isSingleSection(top) && !isGroup(top)) {
-    throw UsageError(fmt::format("{}: {}", setting.origin.place, unknownSection(top)));
+  const FileLayout layout = jobLayout();
+  if (dots > 0 && !isAmong(top, layout.sections) && !isAmong(top, layout.groups)) {
+    throw UsageError(fmt::format("{}: {}", setting.origin.place, unknownSection(top, layout)));
   }
-  if (dots != (isGroup(top) ? 2 : 1) || path.find("..") != std::string_view::npos) {
+  if (dots != (isAmong(top, layout.groups) ? 2 : 1) || path.find("..") != std::string_view::npos) {
     throw UsageError(fmt::format("{}: '{}' is not a key; write it as process.threads or modules.LABEL.KEY",
                                  setting.origin.place, path));
   }
@@ -226,17 +235,19 @@ void Section::set(Setting setting) {
   settings.push_back(std::move(setting));
 }
 
-JobFile JobFile::read(const fs::path& path) {
+JobFile detail::readSections(const fs::path& path, const FileLayout& layout) {
   JobFile job;
   job.name = path.string();
-  Reader(job).addFile(path, "");
+  Reader(job, layout).addFile(path, "");
   return job;
 }
+
+JobFile JobFile::read(const fs::path& path) { return detail::readSections(path, jobLayout()); }
 
 JobFile JobFile::parse(std::string_view text, const std::string& name) {
   JobFile job;
   job.name = name;
-  Reader(job).addText(std::string(text), {name, {}, {}});
+  Reader(job, jobLayout()).addText(std::string(text), {name, {}, {}});
   return job;
 }
 
@@ -247,7 +258,7 @@ void JobFile::set(std::string_view key, Value value, const std::string& place) {
 void JobFile::setTyped(std::string_view key, const std::string& text, const std::string& place) {
   std::optional<Value> value;
   try {
-    const toml::table table = parseToml("value = " + text, place);
+    const toml::table table = parseToml("value = " + text, place, "job");
     if (table.size() == 1) value = toValue(*table.get("value"));
   } catch (const UsageError&) {
     value.reset();
