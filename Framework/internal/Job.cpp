@@ -94,10 +94,9 @@ void drawProgress(std::uint64_t started, double share, double seconds) {
 }
 
 // The main thread sleeps here, apart from the progress bar and the time limit.
-void runPass(Scheduler& scheduler, const Scheduler::Pass& pass, const Process& process) {
+void runPass(Scheduler& scheduler, const Scheduler::Pass& pass, double limit, const Process& process) {
   constexpr std::chrono::milliseconds tick{200};
   const bool showsProgress = !*process.quiet && isatty(STDERR_FILENO) == 1;
-  const double limit = pass.isWarmup ? 0 : *process.seconds;
   const Clock::time_point start = Clock::now();
   auto stop =
       limit > 0 ? start + std::chrono::duration_cast<Clock::duration>(Seconds(limit)) : Clock::time_point::max();
@@ -113,6 +112,16 @@ void runPass(Scheduler& scheduler, const Scheduler::Pass& pass, const Process& p
     if (showsProgress) drawProgress(started, std::max(share, limit > 0 ? elapsed / limit : 0), elapsed);
   }
   printProgress("");
+}
+
+void warmUp(Scheduler& scheduler, const EventSelection& selection, std::uint64_t eventsInFlight,
+            const Process& process) {
+  if (selection.size() == 0) return;
+  const double seconds = *process.warmupSeconds;
+  // A slot's first batch loads kernels and allocates, which would use up the time.
+  const std::uint64_t events = std::max(static_cast<std::uint64_t>(*process.warmup), seconds > 0 ? eventsInFlight : 0);
+  if (events > 0) runPass(scheduler, {&selection, events, true}, 0, process);
+  if (seconds > 0) runPass(scheduler, {&selection, Source::endless, true}, seconds, process);
 }
 
 void finishSinks(const Plan& plan, Summary& summary) {
@@ -155,12 +164,10 @@ Summary run(const Plan& plan) {
   const EventSelection selection = selectEvents(plan);
 
   Scheduler scheduler(plan, tables, {summary.threads, summary.streams, summary.batch}, std::move(devices));
-  if (*process.warmup > 0 && selection.size() > 0) {
-    runPass(scheduler, {&selection, static_cast<std::uint64_t>(*process.warmup), true}, process);
-  }
+  warmUp(scheduler, selection, std::uint64_t{summary.streams} * summary.batch, process);
   const std::clock_t cpuStart = std::clock();
   const Clock::time_point start = Clock::now();
-  runPass(scheduler, {&selection, selection.size(), false}, process);
+  runPass(scheduler, {&selection, selection.size(), false}, *process.seconds, process);
   summary.seconds = Seconds(Clock::now() - start).count();
   summary.cpuSeconds = static_cast<double>(std::clock() - cpuStart) / CLOCKS_PER_SEC;
   scheduler.addTo(summary);

@@ -20,6 +20,8 @@ struct Process : Component {
   Parameter<std::int64_t> events{this, "events", -1, "Events to run; -1 is all", Range{-1}};
   Parameter<std::string> onlyEvents{this, "only_events", "", "Run just these, such as 3,7-9, whatever `events` says"};
   Parameter<std::int64_t> warmup{this, "warmup", 0, "Events to run first, untimed and unseen by outputs", Range{0}};
+  Parameter<double> warmupSeconds{this, "warmup_seconds", 0, "Time to go on warming up once every slot has run",
+                                  Range{0, 1e9}};
   Parameter<double> seconds{this, "seconds", 0, "Start no event after this time; 0 is no limit", Range{0, 1e9}};
   Parameter<std::vector<std::string>> keep{this, "keep", {}, "Modules to run although no output reads them"};
   Parameter<bool> transfer{this, "transfer", false, "Bring the products of `keep` to the host"};

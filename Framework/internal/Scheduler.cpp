@@ -76,6 +76,7 @@ Scheduler::~Scheduler() {
 
 void Scheduler::start(const Pass& pass) {
   pass_ = pass;
+  stopping_ = false;
   nextPosition_ = 0;
   turn_ = 0;
   busyLanes_ = lanes_.size();
