@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 
 #include "Framework/Collection.h"
 
@@ -34,6 +35,12 @@ template <Collection T>
 class Buffer : public View<T> {
  public:
   explicit Buffer(std::size_t rows = 0) : View<T>{} { resize(rows); }
+  Buffer(Buffer&& other) noexcept : Buffer() { *this = std::move(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    View<T>::operator=(std::exchange<View<T>>(other, {}));
+    storage_ = std::exchange(other.storage_, {});
+    return *this;
+  }
 
   // Keeps the existing rows, but may move them. New rows are not initialised.
   void resize(std::size_t rows) {
