@@ -27,7 +27,7 @@ PENSTOCK_HOST_DEVICE constexpr std::uint32_t phiBinOf(std::int32_t phi) {
   return static_cast<std::uint16_t>(phi) / (0x10000 / phiBins);
 }
 
-struct HitRz {
+struct alignas(8) HitRz {
   float z;
   float r;
 };

@@ -65,6 +65,8 @@ struct Limits {
   std::uint32_t perHit;
 };
 
+enum class Outcome : std::uint8_t { Done, BadHits, TooBusy };
+
 struct TrackCuts {
   LayerPair pairs[mostLayerPairs];
   std::uint32_t pairCount;

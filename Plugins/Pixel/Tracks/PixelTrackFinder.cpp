@@ -4,6 +4,10 @@
 #include "Plugins/Pixel/Tracks/Cpu/TrackFinder.h"
 #include "Plugins/Pixel/Tracks/TrackParameters.h"
 
+#if PENSTOCK_WITH_CUDA
+#include "Plugins/Pixel/Tracks/Cuda/FindTracks.h"
+#endif
+
 namespace penstock::pixel {
 namespace {
 
@@ -25,11 +29,28 @@ class PixelTrackFinder : public Module {
     if (outcome == tracking::Outcome::TooBusy) throw Error(tooBusy_.message());
   }
 
+#if PENSTOCK_WITH_CUDA
+  void acquire(Batch& batch) const {
+    const DeviceRoom trackRoom = batch.get(trackRoom_);
+    tracking::findTracks(batch, cuts_,
+                         {.hits = batch.get(hits_),
+                          .geometry = batch.get(geometry_),
+                          .tracks = batch.create(tracks_, trackRoom.rows),
+                          .connectionRoom = batch.get(connectionRoom_),
+                          .trackRoom = trackRoom,
+                          .badHits = batch.get(badHits_),
+                          .tooBusy = batch.get(tooBusy_)});
+  }
+#endif
+
  private:
   Input<Hits> hits_{this, "hits", "What the tracks are made from"};
   Conditions<ModuleGeometry> geometry_{this, "geometry", "The modules' axes, along which the hits' errors lie"};
   Output<Tracks> tracks_{this, "tracks", "Every n-tuplet, with its quality and its fit"};
   tracking::TrackParameters parameters_{this};
+  Room connectionRoom_{this, "connection_room", 12288,
+                       "Connections for each event that the device starts with room for"};
+  Room trackRoom_{this, "track_room", 10240, "Tracks for each event that the device starts with room for"};
   Failure badHits_{this,
                    "the hits are unusable: there must be at most 16777216, in the order of their layers, on modules "
                    "below 1856 and within 1000 cm of the beam spot; check the module that made them"};

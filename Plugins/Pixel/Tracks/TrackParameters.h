@@ -94,7 +94,7 @@ class TrackParameters {
                                       Range{0, 1e9}};
   Parameter<std::uint32_t> maxPerHit_{
       owner_, "max_per_hit", 2048,
-      "An event fails if more connections than this reach one hit, or more tracks start at one hit on one layer pair",
+      "An event fails if one hit has more doublets on a side, connections, or tracks on a first layer pair than this",
       Range{0, 1e9}};
 };
 

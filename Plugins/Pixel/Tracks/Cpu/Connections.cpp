@@ -1,5 +1,7 @@
 #include "Plugins/Pixel/Tracks/Cpu/Connections.h"
 
+#include <algorithm>
+
 #include "Plugins/Pixel/Tracks/Cpu/Vectorised.h"
 
 namespace penstock::pixel::tracking {
@@ -67,7 +69,8 @@ bool ConnectionFinder::find(const TrackCuts& cuts, const ConstView<Hits>& hits, 
       findOuterPartners(cuts.doublets, outwardPairs_, sorted, middle, outer_);
       if (outer_.count > 0) findInnerPartners(cuts.doublets, inwardPairs_, sorted, middle, inner_);
       combinations += hitsInWindows(sorted, middle.phi) + inner_.count * outer_.count;
-      if (combinations > cuts.limits.combinations) return false;
+      if (combinations > cuts.limits.combinations || std::max(inner_.count, outer_.count) > cuts.limits.perHit)
+        return false;
       if (inner_.count > 0) connectAt(cuts, hits, sorted, place, inner_, outer_, connections_);
       if (connections_.size() > cuts.limits.connections) return false;
     }

@@ -16,7 +16,7 @@ struct ConnectedKeys {
 // Goes through the hits that can be the middle of three. Only the doublets of one such hit exist at a time.
 class ConnectionFinder {
  public:
-  // False if the event is beyond the limit on combinations or on connections.
+  // False if the event is beyond the limit on combinations, on connections or on doublets at one hit.
   [[nodiscard]] bool find(const TrackCuts& cuts, const ConstView<Hits>& hits, const SortedHits& sorted);
 
   std::span<const ConnectedKeys> connections() const { return connections_; }

@@ -8,8 +8,6 @@
 
 namespace penstock::pixel::tracking {
 
-enum class Outcome : std::uint8_t { Done, BadHits, TooBusy };
-
 // The CPU reference. It keeps its working memory from event to event.
 class TrackFinder {
  public:
