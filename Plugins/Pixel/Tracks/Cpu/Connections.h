@@ -17,18 +17,22 @@ struct ConnectedKeys {
 class ConnectionFinder {
  public:
   // False if the event is beyond the limit on combinations, on connections or on doublets at one hit.
-  [[nodiscard]] bool find(const TrackCuts& cuts, const ConstView<Hits>& hits, const SortedHits& sorted);
+  [[nodiscard]] bool find(const TrackCuts& cuts, const ConstView<Hits>& hits, const LayerRings& rings);
 
   std::span<const ConnectedKeys> connections() const { return connections_; }
 
  private:
-  void selectPairs(const TrackCuts& cuts, std::uint32_t layer);
-  std::uint64_t hitsInWindows(const SortedHits& sorted, std::int32_t phi) const;
+  void linkLayer(const TrackCuts& cuts, const LayerRings& rings, std::uint32_t layer);
+  std::uint64_t hitsInWindows(const LayerRings& rings, std::int32_t phi) const;
+  void connectAt(const TrackCuts& cuts, const ConstView<Hits>& hits, std::uint32_t middle, float maxKink);
 
-  std::vector<LayerPair> inwardPairs_;
-  std::vector<LayerPair> outwardPairs_;
+  LayerRings innerRings_;
+  std::vector<Link> inwardLinks_;
+  std::vector<Link> outwardLinks_;
   Partners inner_;
   Partners outer_;
+  std::vector<std::uint32_t> matches_;  // for each inner partner, a bit for each of some outer ones
+  std::vector<std::uint32_t> matched_;
   std::vector<ConnectedKeys> connections_;
 };
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "Plugins/Pixel/Tracks/Cpu/Connections.h"
+#include "Plugins/Pixel/Tracks/Cpu/Groups.h"
 
 namespace penstock::pixel::tracking {
 

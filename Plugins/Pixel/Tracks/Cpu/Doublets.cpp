@@ -8,42 +8,40 @@ namespace {
 template <bool barrelToDisk>
 bool isDoublet(const DoubletCuts& cuts, const LayerPair& pair, const DoubletEnd& inner, const DoubletEnd& outer) {
   const bool sized = barrelToDisk ? sizeFitsSlope(cuts, pair, inner, outer) : sizesAgree(pair, inner, outer);
-  const bool inRange = mayBeInner(pair, inner);
   const bool pointing = pointsAtBeamSpot(cuts.maxZ0, pair.maxDeltaR, inner.at, outer.at);
   const bool stiff = bendsLittle(cuts, pair, inner, outer);
-  return sized & inRange & pointing & stiff;  // NOLINT(readability-implicit-bool-conversion): && would branch
+  return sized & pointing & stiff;  // NOLINT(readability-implicit-bool-conversion): && would branch
 }
 
 template <bool inwards, bool barrelToDisk>
-void searchPair(const DoubletCuts& cuts, const LayerPair& pair, const SortedHits& hits, const DoubletEnd& hit,
-                Partners& partners) {
-  std::size_t count = partners.count;
-  const auto test = [&hits, cuts, pair, hit](std::size_t place) {
-    return inwards ? isDoublet<barrelToDisk>(cuts, pair, hits[place], hit)
-                   : isDoublet<barrelToDisk>(cuts, pair, hit, hits[place]);
+void search(const DoubletCuts& cuts, const Link& link, const DoubletEnd& hit, Partners& partners) {
+  const Ring& ring = *link.other;
+  const auto test = [&ring, cuts, pair = link.pair, hit](std::size_t place) {
+    return inwards ? isDoublet<barrelToDisk>(cuts, pair, ring[place], hit)
+                   : isDoublet<barrelToDisk>(cuts, pair, hit, ring[place]);
   };
-  const auto keep = [&](std::size_t place) {
-    partners.z[count] = hits[place].at.z;
-    partners.r[count] = hits[place].at.r;
-    partners.place[count] = static_cast<std::uint32_t>(place);
-    partners.pair[count++] = &pair;
-  };
-  for (const SortedHits::Run run : hits.window(inwards ? pair.inner : pair.outer, hit.phi, pair.maxDeltaPhi)) {
-    forEachPassing(run.begin, run.end, test, keep);
+  std::uint32_t end = partners.count;
+  for (const Ring::Run run : ring.window(hit.phi, link.pair.maxDeltaPhi)) {
+    end += listPassing(run.begin, run.end, test, &partners.place[end]);
   }
-  partners.count = count;
+  for (std::uint32_t index = partners.count; index < end; ++index) {
+    const HitRz at = ring[partners.place[index]].at;
+    partners.z[index] = at.z;
+    partners.r[index] = at.r;
+    partners.link[index] = &link;
+  }
+  partners.count = end;
 }
 
 template <bool inwards>
-void searchPairs(const DoubletCuts& cuts, std::span<const LayerPair> pairs, const SortedHits& hits,
-                 const DoubletEnd& hit, Partners& partners) {
+void searchLinks(const DoubletCuts& cuts, std::span<const Link> links, const DoubletEnd& hit, Partners& partners) {
   partners.count = 0;
-  for (const LayerPair& pair : pairs) {
-    if (!inwards && !mayBeInner(pair, hit)) continue;
-    if (pair.barrelToDisk) {
-      searchPair<inwards, true>(cuts, pair, hits, hit, partners);
+  for (const Link& link : links) {
+    if (!inwards && !mayBeInner(link.pair, hit)) continue;
+    if (link.pair.barrelToDisk) {
+      search<inwards, true>(cuts, link, hit, partners);
     } else {
-      searchPair<inwards, false>(cuts, pair, hits, hit, partners);
+      search<inwards, false>(cuts, link, hit, partners);
     }
   }
 }
@@ -51,23 +49,22 @@ void searchPairs(const DoubletCuts& cuts, std::span<const LayerPair> pairs, cons
 }  // namespace
 
 void Partners::makeRoom(std::size_t hits) {
-  if (place.size() >= hits) return;
-  z.resize(hits + testBlock);
-  r.resize(hits + testBlock);
-  place.resize(hits);
-  pair.resize(hits);
+  const std::size_t room = hits + testBlock;
+  if (place.size() >= room) return;
+  z.resize(room);
+  r.resize(room);
+  place.resize(room);
+  link.resize(room);
 }
 
-PENSTOCK_TRACKING_VECTORISED void findInnerPartners(const DoubletCuts& cuts, std::span<const LayerPair> pairs,
-                                                    const SortedHits& hits, const DoubletEnd& outer,
-                                                    Partners& partners) {
-  searchPairs<true>(cuts, pairs, hits, outer, partners);
+PENSTOCK_TRACKING_VECTORISED void findInnerPartners(const DoubletCuts& cuts, std::span<const Link> links,
+                                                    const DoubletEnd& outer, Partners& partners) {
+  searchLinks<true>(cuts, links, outer, partners);
 }
 
-PENSTOCK_TRACKING_VECTORISED void findOuterPartners(const DoubletCuts& cuts, std::span<const LayerPair> pairs,
-                                                    const SortedHits& hits, const DoubletEnd& inner,
-                                                    Partners& partners) {
-  searchPairs<false>(cuts, pairs, hits, inner, partners);
+PENSTOCK_TRACKING_VECTORISED void findOuterPartners(const DoubletCuts& cuts, std::span<const Link> links,
+                                                    const DoubletEnd& inner, Partners& partners) {
+  searchLinks<false>(cuts, links, inner, partners);
 }
 
 }  // namespace penstock::pixel::tracking

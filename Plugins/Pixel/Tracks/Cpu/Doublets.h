@@ -3,25 +3,32 @@
 #include <span>
 #include <vector>
 
-#include "Plugins/Pixel/Tracks/Cpu/SortedHits.h"
+#include "Plugins/Pixel/Tracks/Cpu/Ring.h"
 
 namespace penstock::pixel::tracking {
 
+// A layer pair as one of its layers sees it.
+struct Link {
+  LayerPair pair;
+  const Ring* other;
+};
+
 // The other ends of the doublets on one side of a hit.
 struct Partners {
-  std::size_t count = 0;
+  std::uint32_t count = 0;
   std::vector<float> z;
   std::vector<float> r;
   std::vector<std::uint32_t> place;
-  std::vector<const LayerPair*> pair;
+  std::vector<const Link*> link;
 
   void makeRoom(std::size_t hits);
+  std::uint32_t row(std::size_t index) const { return link[index]->other->row(place[index]); }
 };
 
-// Each lists a hit's doublets on `pairs`, which all end, or all begin, on its layer.
-void findInnerPartners(const DoubletCuts& cuts, std::span<const LayerPair> pairs, const SortedHits& hits,
-                       const DoubletEnd& outer, Partners& partners);
-void findOuterPartners(const DoubletCuts& cuts, std::span<const LayerPair> pairs, const SortedHits& hits,
-                       const DoubletEnd& inner, Partners& partners);
+// The rings of `links` must hold only hits that may be inner ones.
+void findInnerPartners(const DoubletCuts& cuts, std::span<const Link> links, const DoubletEnd& outer,
+                       Partners& partners);
+void findOuterPartners(const DoubletCuts& cuts, std::span<const Link> links, const DoubletEnd& inner,
+                       Partners& partners);
 
 }  // namespace penstock::pixel::tracking

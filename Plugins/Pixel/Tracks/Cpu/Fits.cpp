@@ -4,20 +4,68 @@
 #include "Plugins/Pixel/Tracks/Fit/FitTrack.h"
 
 namespace penstock::pixel::tracking {
+namespace {
 
-PENSTOCK_TRACKING_VECTORISED void fitAndGrade(const TrackCuts& cuts, std::span<const ModuleGeometry> geometry,
-                                              const ConstView<Hits>& hits, std::span<const Ntuplet> ntuplets,
-                                              const View<Tracks>& tracks) {
-  for (std::size_t track = 0; track < tracks.size; ++track) {
-    if (tracks.quality[track] == duplicateTrack) continue;
-    const std::uint32_t length = ntuplets[track].hits;
-    const bool fitted = length == 3 ? fitTrack<3>(cuts.fit, geometry.data(), hits, 0, tracks, track)
-                                    : fitTrack<4>(cuts.fit, geometry.data(), hits, 0, tracks, track);
-    if (fitted &&
-        isLoose(cuts.quality, length, tracks.pt[track], tracks.tip[track], tracks.zip[track], tracks.chi2[track])) {
-      tracks.quality[track] = looseTrack;
-    }
+// A fit is one long chain of dependent operations, so several go through it side by side, one in each vector lane.
+constexpr std::size_t lanes = 16;
+using Lanes = float[lanes];
+
+template <int points>
+struct FitBlock {
+  std::size_t size = 0;
+  std::size_t tracks[lanes] = {};
+  Lanes inputs[points][FitInput::Count] = {};
+  Lanes outputs[FitOutput::Count] = {};
+};
+
+template <int points>
+void fitLanes(const FitConstants constants, FitBlock<points>& block) {
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    fitTrack<points>(
+        constants, [&](int point, int input) { return block.inputs[point][input][lane]; },
+        [&](int output, float value) { block.outputs[output][lane] = value; });
   }
+}
+
+PENSTOCK_TRACKING_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<3>& block) {
+  fitLanes(constants, block);
+}
+PENSTOCK_TRACKING_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<4>& block) {
+  fitLanes(constants, block);
+}
+
+template <int points>
+void fitAndGradeWith(const TrackCuts& cuts, std::span<const ModuleGeometry> geometry, const ConstView<Hits>& hits,
+                     std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks) {
+  FitBlock<points> block;
+  const auto finishBlock = [&] {
+    fitBlock(cuts.fit, block);
+    for (std::size_t lane = 0; lane < block.size; ++lane) {
+      const std::size_t track = block.tracks[lane];
+      storeAndGrade(
+          cuts.quality, ntuplets[track].hits, [&](int output) { return block.outputs[output][lane]; }, tracks, track);
+    }
+    block.size = 0;
+  };
+  for (std::size_t track = 0; track < tracks.size; ++track) {
+    if (tracks.quality[track] == duplicateTrack || std::min(ntuplets[track].hits, mostFittedHits) != points) continue;
+    for (int point = 0; point < points; ++point) {
+      const FitInput input = fitInputOf(geometry.data(), hits, tracks.hits[track][point]);
+      for (int value = 0; value < FitInput::Count; ++value)
+        block.inputs[point][value][block.size] = input.values[value];
+    }
+    block.tracks[block.size++] = track;
+    if (block.size == lanes) finishBlock();
+  }
+  if (block.size > 0) finishBlock();
+}
+
+}  // namespace
+
+void fitAndGrade(const TrackCuts& cuts, std::span<const ModuleGeometry> geometry, const ConstView<Hits>& hits,
+                 std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks) {
+  fitAndGradeWith<3>(cuts, geometry, hits, ntuplets, tracks);
+  fitAndGradeWith<4>(cuts, geometry, hits, ntuplets, tracks);
 }
 
 }  // namespace penstock::pixel::tracking

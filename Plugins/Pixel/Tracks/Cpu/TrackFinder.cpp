@@ -29,8 +29,8 @@ void writeUnfitted(std::span<const Ntuplet> ntuplets, const DoubletGraph& graph,
 
 Outcome TrackFinder::find(const TrackCuts& cuts, std::span<const ModuleGeometry> geometry, const ConstView<Hits>& hits,
                           Buffer<Tracks>& tracks) {
-  if (!sorted_.fill(hits)) return Outcome::BadHits;
-  if (!connectionFinder_.find(cuts, hits, sorted_)) return Outcome::TooBusy;
+  if (!sortIntoRings(hits, rings_)) return Outcome::BadHits;
+  if (!connectionFinder_.find(cuts, hits, rings_)) return Outcome::TooBusy;
   if (!graph_.build(connectionFinder_.connections(), hits.size, cuts.limits.perHit)) return Outcome::TooBusy;
   removeFishbones(cuts.fishboneCosineSquared, hits, graph_.doublets);
   if (!ntupletFinder_.find(cuts, graph_)) return Outcome::TooBusy;

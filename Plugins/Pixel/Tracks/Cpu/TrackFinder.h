@@ -16,7 +16,7 @@ class TrackFinder {
                              const ConstView<Hits>& hits, Buffer<Tracks>& tracks);
 
  private:
-  SortedHits sorted_;
+  LayerRings rings_;
   ConnectionFinder connectionFinder_;
   DoubletGraph graph_;
   NtupletFinder ntupletFinder_;

@@ -1,33 +1,54 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cstdint>
 
-// Compiles a function for each width of vector and picks one on loading. None fuses operations, so all give the same
+// Compiles a function with and without AVX2 and picks one on loading. Neither fuses operations, so both give the same
 // bits. That choice would run before ThreadSanitizer has started.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define PENSTOCK_TRACKING_VECTORISED [[gnu::flatten, gnu::target_clones("default", "avx2", "arch=x86-64-v4")]]
+#define PENSTOCK_TRACKING_VECTORISED [[gnu::flatten, gnu::target_clones("default", "arch=x86-64-v3")]]
 #else
 #define PENSTOCK_TRACKING_VECTORISED [[gnu::flatten]]
 #endif
 
 namespace penstock::pixel::tracking {
 
-// Arrays that forEachPassing tests need this many elements to spare at their end.
-inline constexpr std::size_t testBlock = 16;
+// Loops run in whole blocks, so the arrays that they read or write need this many elements to spare at their end.
+inline constexpr std::uint32_t testBlock = 16;
 
-// Calls `visit(index)` where `test(index)` holds, from `begin` up to `end`. Whole blocks are tested, without branches.
-template <class Test, class Visit>
-void forEachPassing(std::size_t begin, std::size_t end, const Test& test, const Visit& visit) {
-  for (std::size_t first = begin; first < end; first += testBlock) {
+// For each byte, the positions of its set bits.
+inline constexpr auto setBitsOf = [] {
+  std::array<std::array<std::uint32_t, 8>, 256> table{};
+  for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
+    std::size_t count = 0;
+    for (std::uint32_t bits = byte; bits != 0; bits &= bits - 1) table[byte][count++] = std::countr_zero(bits);
+  }
+  return table;
+}();
+
+// Lists the indices from `begin` up to `end` at which `test` holds, and returns their number. Which ones pass is close
+// to random, so nothing here branches on it.
+template <class Test>
+std::uint32_t listPassing(std::uint32_t begin, std::uint32_t end, const Test& test, std::uint32_t* __restrict list) {
+  std::uint32_t count = 0;
+  for (std::uint32_t first = begin; first < end; first += testBlock) {
     std::uint32_t passed = 0;
 #pragma GCC unroll 2
     for (std::uint32_t offset = 0; offset < testBlock; ++offset) {
-      passed |= static_cast<std::uint32_t>(test(first + offset)) << offset;
+      passed |= static_cast<std::uint32_t>(test(std::size_t{first} + offset)) << offset;
     }
-    if (end - first < testBlock) passed &= (1U << (end - first)) - 1;
-    for (; passed != 0; passed &= passed - 1) visit(first + std::countr_zero(passed));
+    passed &= (1U << std::min(end - first, testBlock)) - 1;
+    for (std::uint32_t offset = 0; offset < testBlock; offset += 8) {
+      const std::uint8_t byte = passed >> offset;
+      std::uint32_t* next = list + count;
+#pragma GCC unroll 2
+      for (std::size_t slot = 0; slot < 8; ++slot) next[slot] = first + offset + setBitsOf[byte][slot];
+      count += std::popcount(byte);
+    }
   }
+  return count;
 }
 
 }  // namespace penstock::pixel::tracking

@@ -37,18 +37,32 @@ __device__ bool findTask(const Workspace& work, FittedTrack& track) {
   return true;
 }
 
+template <int points>
+__device__ void fit(const Workspace& work, const FitConstants& constants, const FittedTrack& track,
+                    float (&outputs)[FitOutput::Count]) {
+  FitInput inputs[points];
+  for (int point = 0; point < points; ++point) {
+    inputs[point] = fitInputOf(work.geometry.data(), work.hits, track.firstHit + work.tracks.hits[track.row][point]);
+  }
+  fitTrack<points>(
+      constants, [&](int point, int input) { return inputs[point].values[input]; },
+      [&](int output, float value) { outputs[output] = value; });
+}
+
 __global__ void __launch_bounds__(threads, 4)
     fitTracks(const __grid_constant__ Workspace work, FitConstants constants, QualityCuts cuts) {
   FittedTrack track;
   if (!findTask(work, track)) return;
-  const DeviceView<Tracks>& tracks = work.tracks;
-  const std::uint32_t row = track.row;
-  const std::uint32_t hits = track.chain.hits();
-  const bool fitted = hits == 3 ? fitTrack<3>(constants, work.geometry.data(), work.hits, track.firstHit, tracks, row)
-                                : fitTrack<4>(constants, work.geometry.data(), work.hits, track.firstHit, tracks, row);
-  if (!fitted || !isLoose(cuts, hits, tracks.pt[row], tracks.tip[row], tracks.zip[row], tracks.chi2[row])) return;
-  tracks.quality[row] = looseTrack;
-  const Atomic64 bid = bidForDoublets(tracks.tip[row], row);
+  float outputs[FitOutput::Count];
+  if (track.chain.hits() == 3) {
+    fit<3>(work, constants, track, outputs);
+  } else {
+    fit<mostFittedHits>(work, constants, track, outputs);
+  }
+  if (!storeAndGrade(
+          cuts, track.chain.hits(), [&](int output) { return outputs[output]; }, work.tracks, track.row))
+    return;
+  const Atomic64 bid = bidForDoublets(outputs[FitOutput::Tip], track.row);
   for (const std::uint32_t doublet : track.chain.doublets) {
     if (doublet != none) atomicMax(&work.doublets[doublet].bestTrack, bid);
   }

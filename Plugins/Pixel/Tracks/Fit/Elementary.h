@@ -3,9 +3,9 @@
 // The fit's transcendental functions. They use only + - * / and the square root, which the CPU and the GPU round alike;
 // the two maths libraries do not. Each is good to a few units in the last place of a double.
 
+#include <bit>
 #include <cmath>
 #include <cstdint>
-#include <cstring>
 #include <limits>
 #include <numbers>
 
@@ -43,24 +43,24 @@ PENSTOCK_HOST_DEVICE inline double portableAtan2(double y, double x) {
 // NaN unless `value` is a positive normal number.
 PENSTOCK_HOST_DEVICE inline double portableLog(double value) {
   using Double = std::numeric_limits<double>;
-  if (!(value >= Double::min() && value <= Double::max())) return Double::quiet_NaN();
-  constexpr std::int64_t bitsOfRootHalf = 0x3FE6A09E667F3BCD;
   constexpr int fractionBits = Double::digits - 1;
-  std::int64_t bits = 0;
-  memcpy(&bits, &value, sizeof bits);
-  const std::int64_t exponent = (bits - bitsOfRootHalf) >> fractionBits;
-  bits -= exponent << fractionBits;
-  double nearOne = 0;  // from sqrt(1/2) to sqrt(2)
-  memcpy(&nearOne, &bits, sizeof bits);
+  constexpr std::uint64_t bitsOfOne = 0x3FF0000000000000;
+  constexpr std::uint64_t bitsOfRootHalf = 0x3FE6A09E667F3BCD;
+  constexpr double wholeNumbersFrom = 0x1p52;  // its last bits are a whole number, which spares a conversion
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  const std::uint64_t biasedExponent = (bits + (bitsOfOne - bitsOfRootHalf)) >> fractionBits;
+  const double exponent = std::bit_cast<double>(std::bit_cast<std::uint64_t>(wholeNumbersFrom) + biasedExponent) -
+                          (wholeNumbersFrom + (Double::max_exponent - 1));
+  const auto nearOne = std::bit_cast<double>(bits + bitsOfOne - (biasedExponent << fractionBits));  // up to sqrt(2)
   const double ratio = (nearOne - 1) / (nearOne + 1);
-  return static_cast<std::int32_t>(exponent) * std::numbers::ln2 + 2 * ratio * oddReciprocalSeries(ratio * ratio);
+  const double logarithm = exponent * std::numbers::ln2 + 2 * ratio * oddReciprocalSeries(ratio * ratio);
+  return value >= Double::min() && value <= Double::max() ? logarithm : Double::quiet_NaN();
 }
 
 PENSTOCK_HOST_DEVICE inline double portableAsinh(double value) {
   const double cosh = sqrt(1 + value * value);
-  if (fabs(value) > 0.2) return copysign(portableLog(fabs(value) + cosh), value);
   const double tanh = value / cosh;
-  return tanh * oddReciprocalSeries(tanh * tanh);
+  return fabs(value) > 0.2 ? copysign(portableLog(fabs(value) + cosh), value) : tanh * oddReciprocalSeries(tanh * tanh);
 }
 
 }  // namespace penstock::pixel::tracking

@@ -3,11 +3,17 @@
 // The broken-line fit of one track (Blobel, NIM A566 (2006) 14): a first helix, then a line in arc length and z and a
 // circle in x and y, both with kinks for multiple scattering. It is one fixed formula, so both back ends use it.
 
-#include "Plugins/Pixel/Conditions/Records.h"
-#include "Plugins/Pixel/Tracks/Criteria.h"
 #include "Plugins/Pixel/Tracks/Fit/BrokenLine.h"
 #include "Plugins/Pixel/Tracks/Fit/Circle.h"
 #include "Plugins/Pixel/Tracks/Fit/Elementary.h"
+#include "Plugins/Pixel/Tracks/Fit/FitValues.h"
+
+// The CPU vectorises across tracks, which it can do only if no loop is left within one.
+#ifdef __CUDACC__
+#define PENSTOCK_TRACKING_UNROLL _Pragma("unroll")
+#else
+#define PENSTOCK_TRACKING_UNROLL _Pragma("GCC unroll 4")
+#endif
 
 namespace penstock::pixel::tracking {
 
@@ -43,6 +49,7 @@ PENSTOCK_HOST_DEVICE void fitFirstHelix(Helix<points>& helix) {
   helix.charge = (position[1] - position[0]).cross(position[last] - position[last - 1]) > 0 ? -1 : 1;
 
   double angle[points];
+  PENSTOCK_TRACKING_UNROLL
   for (int point = 0; point < points; ++point) {
     const Vector2 fromCentre = (position[point] - position[0]) - toCentre;
     const double distance = sqrt(fromCentre.lengthSquared());
@@ -51,8 +58,8 @@ PENSTOCK_HOST_DEVICE void fitFirstHelix(Helix<points>& helix) {
     angle[point] = portableAtan2(fromCentre.cross(centreToBeam), fromCentre.dot(centreToBeam));
     helix.arc[point] = helix.charge * helix.radius * angle[point];
   }
-  double turn = angle[last] - angle[0];
-  if (fabs(turn) > pi) turn -= copysign(2 * pi, turn);
+  const double difference = angle[last] - angle[0];
+  const double turn = difference - (fabs(difference) > pi ? copysign(2 * pi, difference) : 0);
   helix.slope = helix.charge * (helix.z[last] - helix.z[0]) / (helix.radius * turn);
   helix.cosDip = 1 / sqrt(1 + helix.slope * helix.slope);
   for (int point = 0; point < points; ++point) {
@@ -68,6 +75,7 @@ PENSTOCK_HOST_DEVICE void addScattering(Helix<points>& helix, const FitConstants
   constexpr double highestPt = 20;
   const double pt = constants.ptPerRadius * helix.radius;
   const double inverseMomentum = helix.cosDip / (pt < highestPt ? pt : highestPt);
+  PENSTOCK_TRACKING_UNROLL
   for (int step = 0; step < points - 1; ++step) {
     const double material = fabs(helix.path[step + 1] - helix.path[step]) * constants.radiationLengthsPerCm;
     const double factor = (1 + logWeight * portableLog(material)) * inverseMomentum;
@@ -77,10 +85,10 @@ PENSTOCK_HOST_DEVICE void addScattering(Helix<points>& helix, const FitConstants
 
 // Adds the error along one axis of a hit's module.
 template <int points>
-PENSTOCK_HOST_DEVICE void addHitError(Helix<points>& helix, int point, const float (&axis)[3], double variance) {
-  const Vector2 transverse{axis[0], axis[1]};
+PENSTOCK_HOST_DEVICE void addHitError(Helix<points>& helix, int point, double variance, Vector2 transverse,
+                                      double alongZ) {
   const double radial = helix.outward[point].dot(transverse);
-  const double offLine = helix.cosDip * (helix.slope * helix.outward[point].cross(transverse) + axis[2]);
+  const double offLine = helix.cosDip * (helix.slope * helix.outward[point].cross(transverse) + alongZ);
   helix.radialVariance[point] += variance * radial * radial;
   helix.lineVariance[point] += variance * offLine * offLine;
 }
@@ -189,68 +197,46 @@ PENSTOCK_HOST_DEVICE CircleFit fitCircle(const Helix<points>& helix) {
   return {circle, kinks.dot(pulls)};
 }
 
-// Stores the fit and returns true, unless any of it is not finite: the back ends' NaNs have different bits.
-PENSTOCK_HOST_DEVICE inline bool storeFit(const LineFit& line, const CircleFit& transverse, int points,
-                                          double ptPerRadius, const Tracks::Columns<false>& tracks, std::size_t row) {
-  const Circle& circle = transverse.circle;
-  const double perField = 1 / ptPerRadius;
-  bool finite = true;
-  const auto narrow = [&finite](double wide) {
-    const auto value = static_cast<float>(wide);
-    finite = finite && fabsf(value) <= std::numeric_limits<float>::max();
-    return value;
-  };
-  const float phi = narrow(portableAtan2(circle.direction.y, circle.direction.x));
-  const float tip = narrow(circle.distance);
-  const float qOverPt = narrow(circle.curvature * perField);
-  const float cotTheta = narrow(line.cotTheta);
-  const float zip = narrow(line.zip);
-  const float pt = narrow(ptPerRadius / fabs(circle.curvature));
-  const float eta = narrow(portableAsinh(line.cotTheta));
-  const float chi2 = narrow((line.chi2 + transverse.chi2) / (2 * points - 5));
-  // clang-format off
-  const float covariance[] = {
-      narrow(circle.ofPhi.phi), narrow(circle.ofPhi.distance), narrow(circle.ofPhi.curvature * perField), 0, 0,
-      narrow(circle.ofDistance.distance), narrow(circle.ofDistance.curvature * perField), 0, 0,
-      narrow(circle.ofCurvature.curvature * perField * perField), 0, 0,
-      narrow(line.cotThetaVariance), narrow(line.covariance),
-      narrow(line.zipVariance)};
-  // clang-format on
-  if (!finite) return false;
-  tracks.phi[row] = phi;
-  tracks.tip[row] = tip;
-  tracks.q_over_pt[row] = qOverPt;
-  tracks.cot_theta[row] = cotTheta;
-  tracks.zip[row] = zip;
-  tracks.pt[row] = pt;
-  tracks.eta[row] = eta;
-  tracks.chi2[row] = chi2;
-  for (std::uint32_t entry = 0; entry <= varianceIndex(4); ++entry) tracks.covariance[row][entry] = covariance[entry];
-  return true;
-}
-
-// Fits the first `points` hits of a track, whose event's hits start at `firstHit`. False leaves its row as it was.
-template <int points>
-PENSTOCK_HOST_DEVICE bool fitTrack(const FitConstants& constants, const ModuleGeometry* geometry,
-                                   const Hits::Columns<true>& hits, std::size_t firstHit,
-                                   const Tracks::Columns<false>& tracks, std::size_t row) {
-  Helix<points> helix{};
-  std::size_t hitRows[points];
+// Reads `input(point, which)` for each value of a FitInput, and calls `output(which, value)` for each FitOutput.
+template <int points, class Input, class Output>
+PENSTOCK_HOST_DEVICE void fitTrack(const FitConstants& constants, const Input& input, const Output& output) {
+  Helix<points> helix;
   for (int point = 0; point < points; ++point) {
-    const std::size_t hit = hitRows[point] = firstHit + tracks.hits[row][point];
-    helix.position[point] = {hits.x[hit], hits.y[hit]};
-    helix.z[point] = hits.z[hit];
+    helix.position[point] = {input(point, FitInput::X), input(point, FitInput::Y)};
+    helix.z[point] = input(point, FitInput::Z);
   }
   fitFirstHelix(helix);
   addScattering(helix, constants);
+  PENSTOCK_TRACKING_UNROLL
   for (int point = 0; point < points; ++point) {
-    const std::size_t hit = hitRows[point];
-    const ModuleGeometry& sensor = geometry[hits.module[hit]];
-    addHitError(helix, point, sensor.x.direction, hits.x_variance[hit]);
-    addHitError(helix, point, sensor.y.direction, hits.y_variance[hit]);
+    helix.radialVariance[point] = helix.lineVariance[point] = 0;
+    for (int axis = FitInput::FirstAxis; axis < FitInput::Count; axis += FitInput::SecondAxis - FitInput::FirstAxis) {
+      addHitError(helix, point, input(point, axis), {input(point, axis + 1), input(point, axis + 2)},
+                  input(point, axis + 3));
+    }
   }
   const LineFit line = fitLine(helix);
-  return storeFit(line, fitCircle(helix), points, constants.ptPerRadius, tracks, row);
+  const auto [circle, circleChi2] = fitCircle(helix);
+
+  const double perField = 1 / constants.ptPerRadius;
+  const auto give = [&](int which, double value) { output(which, static_cast<float>(value)); };
+  give(FitOutput::Phi, portableAtan2(circle.direction.y, circle.direction.x));
+  give(FitOutput::Tip, circle.distance);
+  give(FitOutput::QOverPt, circle.curvature * perField);
+  give(FitOutput::CotTheta, line.cotTheta);
+  give(FitOutput::Zip, line.zip);
+  give(FitOutput::Pt, constants.ptPerRadius / fabs(circle.curvature));
+  give(FitOutput::Eta, portableAsinh(line.cotTheta));
+  give(FitOutput::Chi2, (line.chi2 + circleChi2) / (2 * points - 5));
+  give(FitOutput::PhiVariance, circle.ofPhi.phi);
+  give(FitOutput::PhiWithTip, circle.ofPhi.distance);
+  give(FitOutput::PhiWithQOverPt, circle.ofPhi.curvature * perField);
+  give(FitOutput::TipVariance, circle.ofDistance.distance);
+  give(FitOutput::TipWithQOverPt, circle.ofDistance.curvature * perField);
+  give(FitOutput::QOverPtVariance, circle.ofCurvature.curvature * perField * perField);
+  give(FitOutput::CotThetaVariance, line.cotThetaVariance);
+  give(FitOutput::CotThetaWithZip, line.covariance);
+  give(FitOutput::ZipVariance, line.zipVariance);
 }
 
 }  // namespace penstock::pixel::tracking

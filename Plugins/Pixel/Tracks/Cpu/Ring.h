@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "Plugins/Pixel/Tracks/Criteria.h"
+
+namespace penstock::pixel::tracking {
+
+// Hits of one layer, by bin of phi, so that a window is a run of them. A hit's `place` is its index here.
+class Ring {
+ public:
+  struct Run {
+    std::uint32_t begin;
+    std::uint32_t end;
+  };
+
+  void fill(const ConstView<Hits>& hits, Run rows);
+  // Takes those hits of its inner layer that may begin a doublet of `pair`.
+  void fillWithInner(const Ring& layer, const LayerPair& pair);
+
+  std::uint32_t size() const { return binStarts_[phiBins]; }
+  std::uint32_t row(std::size_t place) const { return rows_[place]; }
+  DoubletEnd operator[](std::size_t place) const { return {{z_[place], r_[place]}, phi_[place], sizes_[place]}; }
+
+  // The bins that reach within `halfWidth` of `phi`. The second run is empty unless the window wraps round.
+  std::array<Run, 2> window(std::int32_t phi, std::int32_t halfWidth) const {
+    const std::uint32_t firstBin = phiBinOf(phi - halfWidth);
+    const std::uint32_t endBin = phiBinOf(phi + halfWidth) + 1;
+    if (firstBin < endBin) return {{{binStarts_[firstBin], binStarts_[endBin]}, {0, 0}}};
+    return {{{binStarts_[firstBin], size()}, {0, binStarts_[endBin]}}};
+  }
+
+ private:
+  void makeRoom(std::size_t hits);
+  void set(std::size_t place, std::uint32_t hitRow, const DoubletEnd& hit);
+
+  std::array<std::uint32_t, phiBins + 1> binStarts_{};
+  std::vector<std::uint32_t> rows_;
+  std::vector<float> z_;
+  std::vector<float> r_;
+  std::vector<std::int32_t> phi_;
+  std::vector<float> sizes_;
+  std::vector<std::uint32_t> keptBefore_;
+};
+
+using LayerRings = std::array<Ring, layerCount>;
+
+// False if the hits are unusable.
+[[nodiscard]] bool sortIntoRings(const ConstView<Hits>& hits, LayerRings& rings);
+
+}  // namespace penstock::pixel::tracking
