@@ -30,7 +30,20 @@ struct WarpMemory {
   ConnectionQueue::Storage queue;
 };
 
-__device__ float slopeOf(const FoundDoublet& doublet) { return __fdividef(doublet.deltaZ, doublet.deltaR); }
+// One instruction each, and good to two units in the last place. Nothing that is stored depends on them.
+__device__ float roughInverse(float value) {
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+  return result;
+}
+
+__device__ float roughRoot(float value) {
+  float result;
+  asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+  return result;
+}
+
+__device__ float slopeOf(const FoundDoublet& doublet) { return doublet.deltaZ * roughInverse(doublet.deltaR); }
 
 // Bounds the difference of two doublets' slopes dz/dr, given that they pass isStraight. With a and b their dr,
 // F = (a + b)^2 / (a b), k the cut on the kink and t the inner slope, that test implies
@@ -48,20 +61,18 @@ class SlopeBound {
       least_ = fminf(least_, __shfl_xor_sync(allLanes, least_, distance));
       most_ = fmaxf(most_, __shfl_xor_sync(allLanes, most_, distance));
     }
-    perLeast_ = __fdividef(1, least_);
-    perMost_ = __fdividef(1, most_);
+    perLeast_ = roughInverse(least_);
+    perMost_ = roughInverse(most_);
     kink_ = fmaf(maxKink, 1.001F, rounding);
   }
 
   // Negative if there is no bound.
   __device__ float forInner(const FoundDoublet& inner, float slope) const {
     constexpr float shortest = 1e-3F;
-    const float perDeltaR = __fdividef(1, inner.deltaR);
+    const float perDeltaR = roughInverse(inner.deltaR);
     const float factor =
         2 + fmaxf(fmaf(inner.deltaR, perLeast_, least_ * perDeltaR), fmaf(inner.deltaR, perMost_, most_ * perDeltaR));
-    const float stretchSquared = fmaf(slope, slope, 1);
-    const float reach =
-        fmaf(kink_ * stretchSquared, rsqrtf(stretchSquared), rounding * fabsf(inner.middleZ) * perDeltaR);
+    const float reach = fmaf(kink_, roughRoot(fmaf(slope, slope, 1)), rounding * fabsf(inner.middleZ) * perDeltaR);
     const float feedback = kink_ * factor;
     const bool holds = (feedback < 0.5F) & (fminf(inner.deltaR, least_) > shortest);
     return holds ? factor * reach * fmaf(2, feedback, 1) : -1;  // 1 + 2 x is at least 1 / (1 - x) up to x = 1/2
@@ -106,7 +117,7 @@ class Tile {
       const std::uint32_t outerCount = memory_.outerCounts[own];
       if (!at_.require(outerCount <= at_.cuts.limits.perHit)) return false;
 
-      bound.settle(__fdividef(maxKinkAt(at_.cuts.connections, at_.layer), at_.cuts.connections.kinkPt));
+      bound.settle(maxKinkAt(at_.cuts.connections, at_.layer) * roughInverse(at_.cuts.connections.kinkPt));
       const auto matchInner = [&](const FoundDoublet& inner) { return match(inner, firstListed, bound); };
       if (!search_.forEachDoublet<true>(outerCount != 0, hitsInWindows, matchInner)) return false;
       if (firstListed == 0) {

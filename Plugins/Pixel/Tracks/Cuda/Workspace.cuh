@@ -3,17 +3,17 @@
 // What the kernels hand to one another. Much of it is in the order in which atomics arrived, but each result is a
 // count, an extreme or a rank by key, so the tracks never depend on that order.
 
-#include "CUDACore/Launch.h"
+#include "CUDACore/Block.cuh"
 #include "Plugins/Pixel/Tracks/Criteria.h"
 #include "Plugins/Pixel/Tracks/Cuda/FindTracks.h"
 
 namespace penstock::pixel::tracking {
 
+using cuda::allLanes;
+using cuda::warpLanes;
 using Atomic64 = unsigned long long;
 
 inline constexpr std::uint32_t none = ~0U;
-inline constexpr std::uint32_t warpLanes = 32;
-inline constexpr std::uint32_t allLanes = ~0U;
 
 // On its own cache lines, so that events do not queue for one another's atomics.
 struct alignas(128) EventState {

@@ -10,7 +10,7 @@
 
 // The CPU vectorises across tracks, which it can do only if no loop is left within one.
 #ifdef __CUDACC__
-#define PENSTOCK_TRACKING_UNROLL _Pragma("unroll")
+#define PENSTOCK_TRACKING_UNROLL  // nvcc unrolls unasked
 #else
 #define PENSTOCK_TRACKING_UNROLL _Pragma("GCC unroll 4")
 #endif

@@ -1,0 +1,129 @@
+#include <fmt/format.h>
+
+#include <random>
+#include <set>
+
+#include "Plugins/Pixel/Detector.h"
+#include "test/Plugins/Pixel/Tracks/ListedHits.h"
+
+namespace penstock::test::tracks {
+namespace {
+
+using pixel::Tracks;
+
+// What duplicate removal promises.
+void expectLooseTracksApart(const ConstView<Tracks>& tracks) {
+  std::set<std::pair<std::int32_t, std::int32_t>> doublets;
+  std::map<std::int32_t, std::size_t> lengthAtHit;
+  for (std::size_t track = 0; track < tracks.size; ++track) {
+    const std::vector<std::int32_t> hits = hitsOf(tracks, track);
+    ASSERT_GE(hits.size(), 3);
+    ASSERT_TRUE(std::ranges::is_sorted(hits));
+    if (tracks.quality[track] != pixel::looseTrack) continue;
+    for (std::size_t step = 1; step < hits.size(); ++step)
+      ASSERT_TRUE(doublets.emplace(hits[step - 1], hits[step]).second);
+    for (const std::int32_t hit : hits) {
+      const auto [entry, isNew] = lengthAtHit.emplace(hit, hits.size());
+      ASSERT_TRUE(isNew || (entry->second == hits.size() && hits.size() > 3));
+    }
+  }
+}
+
+class RandomEvents {
+ public:
+  explicit RandomEvents(unsigned seed) : engine_(seed) {}
+
+  double between(double least, double most) { return std::uniform_real_distribution(least, most)(engine_); }
+
+  // A jet on all ten layers, with twin hits, steps of no length, and kinks on both sides of the cuts.
+  HitList next() {
+    HitList hits;
+    const double axis = between(0, 1) < 0.5 ? 3.14 * static_cast<int>(between(0, 2)) : between(-3, 3);
+    for (int particles = static_cast<int>(between(0, 150)); particles > 0; --particles) {
+      const TrueTrack track{axis + between(-0.1, 0.1), 1 / between(-0.025, 0.025), between(-5, 5), between(-10, 10)};
+      double r = between(2, 3);
+      for (std::uint32_t layer = 0; layer < pixel::layerCount; ++layer) {
+        r += between(0, 1) < 0.05 ? 0 : between(0, 4);
+        if (between(0, 1) < 0.3) continue;
+        for (int twins = static_cast<int>(between(1, 2.3)); twins > 0; --twins)
+          hits.push_back(blurred(track.hitAt(layer, r)));
+      }
+    }
+    return sortedByModule(hits);
+  }
+
+ private:
+  ListedHit blurred(ListedHit hit) {
+    hit.module += static_cast<std::uint32_t>(between(0, 3));
+    hit.size = static_cast<std::int16_t>(between(-30, 60));
+    if (between(0, 1) < 0.5) return hit;
+    hit.x += static_cast<float>(between(-0.003, 0.003));
+    hit.z += static_cast<float>(between(-0.05, 0.05));
+    return hit;
+  }
+
+  std::mt19937 engine_;
+};
+
+// Most of the 45 pairs, in a scrambled order.
+std::string randomLayerPairs(RandomEvents& random) {
+  std::map<double, std::string> rows;
+  for (std::uint32_t outer = 0; outer < pixel::layerCount; ++outer) {
+    for (std::uint32_t inner = 0; inner < outer; ++inner) {
+      if (random.between(0, 1) < 0.4) continue;
+      const int window = static_cast<int>(random.between(100, 1500));
+      const int starts = random.between(0, 1) < 0.7 ? 1 : 0;
+      rows[random.between(0, 1)] = fmt::format("[{}, {}, {}, -60, 60, 12, {}],", inner, outer, window, starts);
+    }
+  }
+  std::string list;
+  for (const auto& entry : rows) list += entry.second;
+  return "modules.tracks.layer_pairs=[" + list + "]";
+}
+
+TEST(TrackProperties, HoldForRandomHitsAndCuts) {
+  std::size_t loose = 0;
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomEvents random(seed);
+    std::vector<HitList> events(19);
+    for (HitList& hits : events) hits = random.next();
+    Settings settings{fmt::format("modules.tracks.min_hits={}", 3 + seed / 4 * (seed - 3))};
+    if (seed > 0) {
+      settings.push_back(randomLayerPairs(random));
+      settings.push_back(fmt::format("modules.tracks.max_kink_barrel={}", random.between(0, 0.01)));
+      settings.push_back(fmt::format("modules.tracks.fishbone_cos2={}", random.between(0.9999, 1)));
+    }
+    const Collected result = tracksOf(events, settings);
+    for (const StoredEvent& event : result.events) {
+      expectLooseTracksApart(event.get<Tracks>());
+      loose += looseCount(event.get<Tracks>());
+    }
+  }
+  EXPECT_GT(loose, 1000);
+}
+
+Collected simulatedTracks(const std::string& job, int pileup, int events) {
+  return tracksOf(JobFile::read(sourceDirectory() / "jobs" / job),
+                  {"source.pool=0", fmt::format("source.pileup={}", pileup), fmt::format("process.events={}", events)});
+}
+
+TEST(TrackProperties, HoldForSimulatedEventsUpToPileUp200) {
+  for (const auto& [pileup, events] : {std::pair{0, 8}, {50, 3}, {200, 1}}) {
+    const Collected result = simulatedTracks("pixel.toml", pileup, events);
+    for (const StoredEvent& event : result.events) {
+      expectLooseTracksApart(event.get<Tracks>());
+      EXPECT_GT(looseCount(event.get<Tracks>()), 5 * pileup);
+    }
+  }
+}
+
+TEST(TrackProperties, TheQuadrupletJobFindsNoTriplets) {
+  const Collected result = simulatedTracks("pixel-quadruplets.toml", 30, 1);
+  const auto tracks = result.events[0].get<Tracks>();
+  EXPECT_GT(looseCount(tracks), 50);
+  for (std::size_t track = 0; track < tracks.size; ++track) ASSERT_GE(hitsOf(tracks, track).size(), 4);
+}
+
+}  // namespace
+}  // namespace penstock::test::tracks
