@@ -1,0 +1,113 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "Framework/Command.h"
+#include "Framework/internal/Executor.h"
+#include "Framework/internal/Plan.h"
+#include "Validation/Bench/Files.h"
+#include "Validation/Bench/ScanReport.h"
+
+namespace penstock::bench {
+namespace {
+
+double numberOf(const std::string& flag, const std::string& text, Range range, bool isWhole) {
+  const std::optional<double> number = parseNumber(text);
+  if (number && *number >= range.least && *number <= range.most && (!isWhole || *number == std::trunc(*number)))
+    return *number;
+  throw UsageError(fmt::format("--{} takes {} from {} to {}, not '{}'", flag, isWhole ? "whole numbers" : "a number",
+                               range.least, range.most, text));
+}
+
+std::vector<unsigned> listOf(const CommandLine& line, const std::string& flag, double most) {
+  std::vector<unsigned> values;
+  for (const std::string& list : line.texts(flag)) {
+    for (std::size_t start = 0; start <= list.size();) {
+      const std::size_t end = std::min(list.find(',', start), list.size());
+      const auto value = static_cast<unsigned>(numberOf(flag, list.substr(start, end - start), {0, most}, true));
+      if (std::ranges::count(values, value) == 0) values.push_back(value);
+      start = end + 1;
+    }
+  }
+  return values;
+}
+
+std::vector<ScanSetting> chooseSettings(const CommandLine& line, const detail::Plan& plan) {
+  const detail::Process& process = *plan.process;
+  if (line.has("threads") || line.has("streams") || line.has("batch")) {
+    return combine(listOf(line, "threads", process.threads.spec().range.most),
+                   listOf(line, "streams", process.streams.spec().range.most),
+                   listOf(line, "batch", process.batch.spec().range.most));
+  }
+  if (!plan.chains.empty()) return combine({}, {2, 4, 8, 16}, {1, 4, 16, 64});
+  std::vector<unsigned> threads;
+  for (unsigned count = 1; count < detail::coreCount(); count *= 2) threads.push_back(count);
+  threads.push_back(detail::coreCount());
+  return combine(threads, {}, {});
+}
+
+ScanRequest readRequest(const CommandLine& line) {
+  ScanRequest request{};
+  request.jobPath = line.text("job").value();
+  request.job = JobFile::read(request.jobPath);
+  for (const std::string& assignment : line.texts("set")) request.options.push_back("--set=" + assignment);
+  for (const std::string flag : {"backend", "devices", "memory", "warmup"}) {
+    if (line.has(flag)) request.options.push_back(fmt::format("--{}={}", flag, line.text(flag).value()));
+  }
+  CommandLine passedOn("bench", "", request.options);
+  if (passedOn.jobOptions().parse()) passedOn.applyJobOptions(request.job);
+  request.settings = chooseSettings(line, detail::makePlan(request.job));
+  for (const std::string& peer : line.texts("peer")) {
+    if (std::ranges::count(request.peers, peer) == 0) request.peers.push_back(peer);
+  }
+  request.length.seconds = numberOf("seconds", line.text("seconds").value_or("2"), {0.001, 86400}, false);
+  if (line.has("events")) {
+    request.length.events = static_cast<std::int64_t>(numberOf("events", line.text("events").value(), {1, 1e15}, true));
+  }
+  request.repeats = static_cast<unsigned>(numberOf("repeats", line.text("repeats").value_or("3"), {1, 1000}, true));
+  request.folder = line.text("output").value_or("bench-results");
+  return request;
+}
+
+int bench(CommandLine& line) {
+  line.positional("job", "A TOML job file")
+      .option("threads", "LIST", "Worker threads to try, such as 1,2,4; 0 lets the job choose")
+      .option("streams", "LIST", "Slots in flight to try")
+      .option("batch", "LIST", "Events in a slot to try; with none of the three lists, a usual scan is chosen")
+      .option("repeats", "N", "Runs of each setting (default 3)")
+      .option("seconds", "S", "Length of each run, after a fifth as long of warm-up (default 2)")
+      .option("events", "N", "Time this many events in each run instead")
+      .option("peer", "COMMAND", "Also run this shell command, which prints Patatrack's closing line; may be repeated")
+      .option("output,o", "DIR", "Folder for bench.csv, bench.svg and an unfinished scan (default bench-results)")
+      .flag("fresh", "Do not resume an interrupted scan")
+      .option("set", "KEY=VALUE", "As for `penstock run`")
+      .option("backend", "NAME", "As for `penstock run`")
+      .option("devices", "LIST", "As for `penstock run`")
+      .option("memory", "SIZE", "As for `penstock run`")
+      .option("warmup", "N", "Events to run before the timed warm-up");
+  if (!line.parse()) return 0;
+  const ScanRequest request = readRequest(line);
+  const ResultsFolder folder(request.folder);
+  if (line.has("fresh")) forgetRuns(request);
+  const ScanResult result = runScan(request);
+
+  const auto hasFailed = [](const ScanResult::Point& point) { return point.runs.empty(); };
+  const auto working = std::ranges::find_if_not(result.points, hasFailed);
+  if (working == result.points.end()) throw Error("every setting failed; the first: " + result.points.front().failure);
+  fmt::print("{}", scanText(result));
+  writeWholeFile(request.folder / "bench.csv", scanCsv(result));
+  writeWholeFile(request.folder / "bench.svg", scanPlot(result, request.job.name).toSvg());
+  forgetRuns(request);
+  fmt::print("Wrote bench.csv and bench.svg in {}\n", request.folder.string());
+  std::fflush(stdout);
+  if (const auto advice = request.length.shortfall(working->runs.front())) detail::printMessage("warning: " + *advice);
+  for (const ScanResult::Point& point : result.points) {
+    if (hasFailed(point)) detail::printMessage("error: a setting failed: " + point.failure);
+  }
+  return std::ranges::any_of(result.points, hasFailed) ? 1 : 0;
+}
+PENSTOCK_COMMAND("bench", "Measure a job's throughput over threads, streams and batch sizes", bench);
+
+}  // namespace
+}  // namespace penstock::bench

@@ -1,0 +1,84 @@
+#include "Validation/Bench/Measurement.h"
+
+#include <fmt/format.h>
+
+#include <boost/json/parse.hpp>
+#include <charconv>
+#include <cmath>
+
+#include "Framework/Error.h"
+#include "Validation/Bench/Files.h"
+
+namespace penstock::bench {
+namespace {
+
+std::optional<double> numberBetween(std::string_view line, std::string_view before, std::string_view after) {
+  const std::size_t start = line.find(before);
+  if (start == std::string_view::npos) return std::nullopt;
+  line.remove_prefix(start + before.size());
+  return line.find(after) == std::string_view::npos ? std::nullopt : parseNumber(line.substr(0, line.find(after)));
+}
+
+Summary summaryFrom(const boost::json::value& root) {
+  if (root.at("format") != Summary::formatVersion) throw Error("it has another format");
+  Summary summary;
+  summary.events = root.at("events").to_number<std::uint64_t>();
+  summary.seconds = root.at("seconds").to_number<double>();
+  summary.cpuSeconds = root.at("cpu_seconds").to_number<double>();
+  summary.threads = root.at("threads").to_number<unsigned>();
+  summary.streams = root.at("streams").to_number<unsigned>();
+  summary.batch = root.at("batch").to_number<unsigned>();
+  for (const auto& device : root.at("devices").as_array()) summary.devices.emplace_back(device.as_string().c_str());
+  const auto latency = [&](const char* key) { return root.at("latency_seconds").at(key).to_number<double>(); };
+  summary.latency = {latency("p50"), latency("p90"), latency("p99"), latency("max")};
+  const auto peak = [&](const char* key) { return root.at("peak_bytes").at(key).to_number<std::uint64_t>(); };
+  summary.peakHostBytes = peak("host");
+  summary.peakDeviceBytes = peak("device");
+  summary.peakPinnedBytes = peak("pinned");
+  return summary;
+}
+
+}  // namespace
+
+std::vector<std::string> RunLength::options() const {
+  constexpr double warmupShare = 0.2;
+  return {fmt::format("--events={}", events > 0 ? events : -1),
+          fmt::format("--set=process.seconds={}", events > 0 ? 0 : seconds),
+          fmt::format("--set=process.warmup_seconds={:g}", warmupShare * seconds), "--set=process.quiet=true"};
+}
+
+std::optional<std::string> RunLength::shortfall(const Summary& summary) const {
+  if (events > 0 ? summary.events >= static_cast<std::uint64_t>(events) : summary.seconds >= seconds)
+    return std::nullopt;
+  return fmt::format("the source ran out after {} events and {:.3f} s; make it cycle, or give it more events",
+                     summary.events, summary.seconds);
+}
+
+Summary readSummary(const std::filesystem::path& path) {
+  const std::string text = readWholeFile(path);
+  Summary summary;
+  try {
+    summary = summaryFrom(boost::json::parse(text));
+  } catch (const std::exception& error) {
+    throw Error(fmt::format("{} is not a summary that this Penstock reads: {}", path.string(), error.what()));
+  }
+  if (summary.eventsPerSecond() <= 0) throw Error("the job ran no event, so there is nothing to measure");
+  return summary;
+}
+
+std::optional<ClosingLine> findClosingLine(std::string_view output) {
+  const std::size_t start = output.rfind(" seconds, throughput ");
+  if (start == std::string_view::npos) return std::nullopt;
+  const std::string_view line = output.substr(start, output.find('\n', start) - start);
+  const std::optional<double> rate = numberBetween(line, "throughput ", " events/s");
+  if (!rate || *rate <= 0) return std::nullopt;
+  return ClosingLine{*rate, numberBetween(line, "CPU usage per thread: ", "%")};
+}
+
+std::optional<double> parseNumber(std::string_view text) {
+  double number = 0;
+  const auto [stop, status] = std::from_chars(text.begin(), text.end(), number);
+  return status == std::errc{} && stop == text.end() && std::isfinite(number) ? std::optional(number) : std::nullopt;
+}
+
+}  // namespace penstock::bench
