@@ -12,6 +12,10 @@ constexpr double pullReach = 5;
 
 auto axisOf(const Edges& edges) { return std::tuple(boost::histogram::axis::variable<>(edges)); }
 
+double deviation(const boost::histogram::accumulators::mean<>& moments) {
+  return moments.count() > 1 ? std::sqrt(moments.variance()) : std::nan("");
+}
+
 }  // namespace
 
 Edges evenEdges(int bins, double least, double most) {
@@ -49,7 +53,7 @@ Plot::Series Spread::series(std::string name) const {
   Plot::Series series{std::move(name), Plot::Style::Points, {}};
   for (const auto& cell : boost::histogram::indexed(histogram_)) {
     if (cell->count() < leastEntries) continue;
-    const double width = std::sqrt(cell->variance());
+    const double width = deviation(*cell);
     const double error = width / std::sqrt(2 * (cell->count() - 1));
     series.points.push_back({cell.bin().center(), width, error, error});
   }
@@ -60,12 +64,15 @@ Pulls::Pulls() : histogram_(axisOf(evenEdges(pullBins, -pullReach, pullReach)), 
 
 void Pulls::fill(double pull) {
   histogram_(pull);
-  moments_(pull);
+  all_(pull);
+  if (std::abs(pull) <= outlierLimit) core_(pull);
 }
 
-double Pulls::mean() const { return count() > 0 ? moments_.value() : std::nan(""); }
+double Pulls::mean() const { return core_.count() > 0 ? core_.value() : std::nan(""); }
 
-double Pulls::width() const { return count() > 1 ? std::sqrt(moments_.variance()) : std::nan(""); }
+double Pulls::width() const { return deviation(core_); }
+
+double Pulls::widthWithOutliers() const { return deviation(all_); }
 
 Plot Pulls::plot(const std::string& title) const {
   Plot::Series measured{"measured", Plot::Style::Steps, {}};

@@ -48,18 +48,23 @@ class Spread {
 // Residuals divided by their estimated errors.
 class Pulls {
  public:
+  static constexpr double outlierLimit = 10;
+
   Pulls();
   void fill(double pull);
-  double count() const { return moments_.count(); }
-  // Both are NaN without enough entries. The width is the standard deviation of all, however far out.
+  double count() const { return all_.count(); }
+  double outliers() const { return all_.count() - core_.count(); }
+  // These two leave the outliers out. All three are NaN without enough entries.
   double mean() const;
   double width() const;
+  double widthWithOutliers() const;
   // Beside the unit Gaussian.
   Plot plot(const std::string& title) const;
 
  private:
   Histogram<double> histogram_;
-  boost::histogram::accumulators::mean<> moments_;
+  boost::histogram::accumulators::mean<> core_;
+  boost::histogram::accumulators::mean<> all_;
 };
 
 }  // namespace penstock::pixel::performance

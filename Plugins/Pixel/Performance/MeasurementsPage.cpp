@@ -107,12 +107,17 @@ void Measurements::describeFits(Report& page, Results& results) const {
   }
 
   page.heading("Pulls");
-  page.paragraph("A width is the standard deviation of all entries, those beyond the plot included.");
+  page.paragraph(
+      fmt::format("A width is a standard deviation. Entries beyond ±{} are outliers, and are left out of the mean and "
+                  "the first width.",
+                  Pulls::outlierLimit));
   std::vector<std::vector<std::string>> rows;
   std::vector<Plot> plots;
   const auto addPulls = [&](const char* key, const char* symbol, const Pulls& pulls) {
     results.add(fmt::format("pull_width_{}", key), number(pulls.width(), 3));
-    rows.push_back({symbol, number(pulls.mean(), 3), number(pulls.width(), 3), number(pulls.count(), 0)});
+    results.add(fmt::format("pull_outliers_{}", key), number(pulls.outliers() / pulls.count(), 5));
+    rows.push_back({symbol, number(pulls.count(), 0), number(pulls.mean(), 3), number(pulls.width(), 3),
+                    number(pulls.outliers(), 0), number(pulls.widthWithOutliers(), 3)});
     plots.push_back(pulls.plot(fmt::format("Pull of {}", symbol)));
   };
   for (std::size_t index = 0; index < parameters_.size(); ++index) {
@@ -121,7 +126,7 @@ void Measurements::describeFits(Report& page, Results& results) const {
   addPulls("vertex_z", "vertex z", vertexPulls_);
   addPulls("hit_x", "hit x", hitXPulls_);
   addPulls("hit_y", "hit y", hitYPulls_);
-  page.table({"Quantity", "Mean", "Width", "Entries"}, rows);
+  page.table({"Quantity", "Entries", "Mean", "Width", "Outliers", "Width with them"}, rows);
   for (const Plot& plot : plots) page.plot(plot);
 }
 

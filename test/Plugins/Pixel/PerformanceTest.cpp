@@ -3,6 +3,7 @@
 #include "Framework/Buffer.h"
 #include "Framework/Error.h"
 #include "Framework/Job.h"
+#include "Plugins/Pixel/Performance/Histograms.h"
 #include "Plugins/Pixel/Performance/TruthMatching.h"
 #include "test/Support/Environment.h"
 
@@ -37,6 +38,7 @@ TEST(PixelPerformance, MeetsItsTargetsAtPileUp50) {
   EXPECT_GT(measured["efficiency"], 0.9);
   for (const std::string quantity : {"q_over_pt", "cot_theta", "zip", "hit_x", "hit_y"}) {
     EXPECT_NEAR(measured["pull_width_" + quantity], 1, 0.2) << quantity;
+    EXPECT_LT(measured["pull_outliers_" + quantity], 0.002) << quantity;
   }
   EXPECT_GT(measured["vertex_efficiency"], 0.7);
   for (const char* text : {"simplified simulation", "Efficiency for primaries", "Pull of zip", ">r-z<", ">x-y"}) {
@@ -53,6 +55,19 @@ TEST(PixelPerformance, NoticesLostTracks) {
   const Measured measured =
       measure({{"process.events", "4"}, {"source.pileup", "20"}, {"modules.tracks.doublet_min_pt", "3"}});
   EXPECT_LT(measured["efficiency"], 0.5);
+}
+
+TEST(PixelPerformance, NoticesDuplicates) {
+  const Measured measured = measure({{"process.events", "4"}, {"modules.tracks.fishbone_cos2", "1"}});
+  EXPECT_GT(measured["duplicate_rate"], 0.001);
+}
+
+TEST(Pulls, KeepOutliersApartAndInSight) {
+  Pulls pulls;
+  for (const double pull : {-1.0, 0.0, 1.0, 1000.0}) pulls.fill(pull);
+  EXPECT_DOUBLE_EQ(pulls.width(), 1);
+  EXPECT_EQ(pulls.outliers(), 1);
+  EXPECT_NEAR(pulls.widthWithOutliers(), 500, 0.01);
 }
 
 TEST(PixelPerformance, GivesNoFigureWithoutEntries) {
