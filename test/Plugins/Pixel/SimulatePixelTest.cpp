@@ -22,8 +22,7 @@ std::vector<std::uint32_t> readCounts(const fs::path& path) {
 
 std::ptrdiff_t entriesIn(const fs::path& folder) { return std::distance(fs::directory_iterator(folder), {}); }
 
-test::Collected reconstruct(const std::string& job, std::vector<std::string> overrides) {
-  overrides.insert(overrides.end(), {"modules.vertices.type=PixelVertexFinder", "modules.vertices.tracks=tracks"});
+test::Collected reconstruct(const std::string& job, const std::vector<std::string>& overrides) {
   return test::collect(JobFile::read(test::sourceDirectory() / "jobs" / job), {"digis", "hits", "tracks", "vertices"},
                        overrides);
 }
