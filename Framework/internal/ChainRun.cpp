@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "Framework/internal/Observer.h"
+
 namespace penstock::detail {
 namespace {
 
@@ -49,6 +51,7 @@ void ChainRun::enqueue(std::uint32_t chain) noexcept {
   std::unique_lock alone(syncMutex, std::defer_lock);
   if (*plan_->process->sync) alone.lock();
   try {
+    const Observed observed(Phase::Chain, *slot_);
     enqueueOrThrow(chain);
   } catch (...) {
     interruption_ = std::current_exception();
@@ -75,6 +78,7 @@ void ChainRun::enqueueOrThrow(std::uint32_t chain) {
   }
   if (!state.recorded && !record(chain)) return queueModules(chain);
   const Stopwatch stopwatch(counters_.transferTime);
+  const Observed observed(Phase::Replay, *slot_);
   queue_->replay(chain);
   arena_.noteReplay(state.needed);
   ++counters_.replayed;
@@ -93,6 +97,7 @@ bool ChainRun::record(std::uint32_t chain) {
   ChainState& state = states_[chain];
   const Sizes start = arena_.mark();
   try {
+    const Observed observed(Phase::Record, *slot_);
     queue_->record(chain, [&] { queueModules(chain); });
   } catch (const Error&) {
     state.replayable = false;  // if recording was not the cause, the direct run meets the error again
@@ -121,6 +126,7 @@ void ChainRun::acquire(std::uint32_t index) {
   const auto context = [&] { return fmt::format("{}, {}", slot_->describeEvents(), node.describe()); };
   lastNode_ = index;
   const Stopwatch stopwatch(slot_->nodeTimes[index]);
+  const Observed observed(Phase::Acquire, *slot_, index);
   try {
     for (const Port* port : node.component->declaredPorts()) {
       if (isCreatedHere(port)) products_[port->id] = {};

@@ -7,6 +7,7 @@
 #include "Framework/Command.h"
 #include "Framework/OutputFile.h"
 #include "Framework/internal/Process.h"
+#include "Framework/internal/Trace.h"
 
 namespace penstock {
 namespace {
@@ -73,7 +74,9 @@ CommandLine& CommandLine::jobOptions() {
 }
 
 CommandLine& CommandLine::runOptions() {
-  return jobOptions().option("summary", "FILE.json", "Also write the closing summary as JSON");
+  return jobOptions()
+      .option("summary", "FILE.json", "Also write the closing summary as JSON")
+      .option("trace", "FILE.json", "Write a timeline of the events after the warm-up, for Perfetto");
 }
 
 std::string CommandLine::usage() const {
@@ -191,9 +194,12 @@ Summary CommandLine::run(JobFile job) const {
   applyJobOptions(job);
   std::optional<OutputFile> json;  // opened first, so that a bad path does not cost a whole run
   if (const std::optional<std::string> path = text("summary")) json.emplace(*path);
+  std::optional<detail::Trace> trace;
+  if (const std::optional<std::string> path = text("trace")) trace.emplace(*path);
   Summary summary = runJob(job);
   fmt::print("{}", summary.toText());
   std::fflush(stdout);
+  if (trace) trace->commit();
   if (json) {
     json->write(summary.toJson());
     json->commit();

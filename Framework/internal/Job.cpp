@@ -8,6 +8,7 @@
 
 #include <ctime>
 
+#include "Framework/internal/Observer.h"
 #include "Framework/internal/Registry.h"
 #include "Framework/internal/Scheduler.h"
 
@@ -146,6 +147,7 @@ std::uint64_t peakResidentBytes() {
 
 Summary run(const Plan& plan) {
   const Process& process = *plan.process;
+  for (Observer* observer : observers) observer->beginJob(plan);
   std::vector<std::unique_ptr<Device>> devices = openDevices(plan);
   if (!*process.quiet) printMessage(describePlacement(plan));
 
@@ -165,11 +167,13 @@ Summary run(const Plan& plan) {
 
   Scheduler scheduler(plan, tables, {summary.threads, summary.streams, summary.batch}, std::move(devices));
   warmUp(scheduler, selection, std::uint64_t{summary.streams} * summary.batch, process);
+  std::optional<TimedEvents> timedEvents(std::in_place);
   const std::clock_t cpuStart = std::clock();
   const Clock::time_point start = Clock::now();
   runPass(scheduler, {&selection, selection.size(), false}, *process.seconds, process);
   summary.seconds = Seconds(Clock::now() - start).count();
   summary.cpuSeconds = static_cast<double>(std::clock() - cpuStart) / CLOCKS_PER_SEC;
+  timedEvents.reset();
   scheduler.addTo(summary);
   finishSinks(plan, summary);
   summary.peakHostBytes = peakResidentBytes();

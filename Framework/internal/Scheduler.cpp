@@ -4,6 +4,8 @@
 
 #include <boost/container/small_vector.hpp>
 
+#include "Framework/internal/Observer.h"
+
 #include "Framework/internal/LatencyHistogram.h"
 
 namespace penstock::detail {
@@ -60,9 +62,11 @@ Scheduler::Scheduler(const Plan& plan, const std::vector<HostTable>& tables, Con
   }
   while (lanes_.size() < concurrency.streams) {
     auto lane = std::make_unique<Lane>(plan, tables, concurrency.batch);
+    lane->slot.number = static_cast<std::uint32_t>(lanes_.size());
     if (!devices_.empty()) {
       lane->deviceIndex = lanes_.size() % devices_.size();
       lane->device = std::make_unique<ChainRun>(lane->slot, *devices_[lane->deviceIndex]);
+      for (Observer* observer : observers) observer->addQueue(lane->slot.number, lane->device->queue());
     }
     lanes_.push_back(std::move(lane));
   }
@@ -112,6 +116,7 @@ void Scheduler::dispatch(Lane& lane, std::uint32_t step) {
 // A finished step runs its first ready successor itself. A lone worker keeps them all, since nobody could take one.
 void Scheduler::drive(Lane& lane, std::uint32_t firstStep) noexcept {
   const bool onServiceThread = blocks_[firstStep];
+  if (!observers.empty()) assignThreadRole(onServiceThread ? ThreadRole::Service : ThreadRole::Worker);
   const bool keepsAll = concurrency_.threads == 1 && !onServiceThread;
   boost::container::small_vector<std::uint32_t, 16> own{firstStep};
   const auto makeReady = [&](std::uint32_t step) {
@@ -172,7 +177,10 @@ bool Scheduler::advanceChain(Lane& lane, std::uint32_t step) {
   lane.lastInFlight = lane.slot.numbers.back();
   lane.chainInFlight = chain;
   lane.device->enqueue(chain);
-  lane.device->queue().notify([this, &lane, step] { dispatch(lane, step); });
+  lane.device->queue().notify([this, &lane, step] {
+    observeCallback(lane.slot);
+    dispatch(lane, step);
+  });
   return false;
 }
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "Framework/internal/Observer.h"
+
 namespace penstock::detail {
 
 Slot::Slot(const Plan& jobPlan, const std::vector<HostTable>& jobTables, std::uint32_t batchSize)
@@ -28,6 +30,7 @@ void Slot::produce(std::uint32_t index) {
   const Stopwatch stopwatch(nodeTimes[index]);
   for (std::uint32_t position = 0; position < size(); ++position) {
     try {
+      const Observed observed(Phase::Produce, *this, index, position);
       CompletedEvent event(*this, index, position);
       if (!node.onDevice) {
         node.type->produce(*node.component, event);
@@ -49,6 +52,7 @@ void Slot::consume() {
     const Stopwatch stopwatch(nodeTimes[index]);
     for (std::uint32_t position = 0; position < size(); ++position) {
       try {
+        const Observed observed(Phase::Consume, *this, index, position);
         static_cast<Sink&>(*plan.nodes[index].component).consume(Event(*this, index, position));
       } catch (...) {
         rethrowIn(fmt::format("event {}, {}, consume", numbers[position], plan.nodes[index].describe()));

@@ -54,6 +54,7 @@ struct Slot {
   const Plan& plan;
   const std::vector<HostTable>& tables;
   std::uint32_t batch;
+  std::uint32_t number = 0;  // among the job's slots
   bool poisons;
   std::vector<std::uint64_t> numbers;
   std::vector<HostCell> cells;

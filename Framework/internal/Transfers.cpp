@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "Framework/internal/ChainRun.h"
+#include "Framework/internal/Observer.h"
 
 namespace penstock::detail {
 namespace {
@@ -18,6 +19,7 @@ std::size_t offsetsBytes(std::uint32_t maxEvents) { return aligned((maxEvents + 
 // The header and every input share one block, with the same layout in pinned memory and on the device. The largest
 // input comes last, so that the copy can stop short of its unused room.
 void ChainRun::queueUpload(const Chain& chain) {
+  const Observed observed(Phase::Upload, *slot_);
   const Stopwatch stopwatch(counters_.transferTime);
   const auto bytesOf = [&](std::uint32_t product) {
     return offsetsBytes(maxEvents_) + layoutBytes(schemaIn(*plan_, product), uploadRooms_[product].rows());
@@ -71,6 +73,7 @@ void ChainRun::gather(std::uint32_t product, std::uint32_t* offsets, std::byte* 
 }
 
 void ChainRun::queueDownload(const Chain& chain, ChainState& state) {
+  const Observed observed(Phase::Download, *slot_);
   const Stopwatch stopwatch(counters_.transferTime);
   const auto bytesOf = [&](std::uint32_t product) {
     return offsetsBytes(maxEvents_) + layoutBytes(schemaIn(*plan_, product), products_[product].room);
