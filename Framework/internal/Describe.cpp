@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "Framework/internal/Registry.h"
+#include "Framework/internal/Tolerances.h"
 
 namespace penstock::detail {
 namespace {
@@ -82,10 +83,15 @@ std::string listTypes() {
 
 std::string describeComponentType(const std::string& name) {
   if (name == "process") return "[process]: how the job runs\n" + titled("Parameters", describeParameters(Process()));
+  if (name == "tolerances") {
+    return "[tolerances.LABEL]: adjusts what `penstock validate` accepts; a key left out stays as the product has "
+           "it\n" +
+           titled("Parameters", describeParameters(ToleranceSection()));
+  }
   const auto found = registry().types.find(name);
   if (found == registry().types.end()) {
     std::vector<std::string> names = namesIn(registry().types);
-    names.emplace_back("process");
+    names.insert(names.end(), {"process", "tolerances"});
     throw UsageError(fmt::format("no plugin has a type '{}'; {}", name, suggestion(name, names)));
   }
   const ComponentType& type = found->second;

@@ -25,7 +25,7 @@ constexpr std::size_t largestFile = 1 << 20;
 constexpr std::size_t mostFiles = 64;
 constexpr std::ptrdiff_t mostDotsInLine = 1000;  // toml++ recurses once for each part of a dotted key
 
-FileLayout jobLayout() { return {"job", {"process", "source"}, {"conditions", "modules", "outputs"}}; }
+FileLayout jobLayout() { return {"job", {"process", "source"}, {"conditions", "modules", "outputs", "tolerances"}}; }
 
 bool isAmong(std::string_view name, const std::vector<std::string>& names) {
   return std::ranges::count(names, name) > 0;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "Framework/internal/Registry.h"
+#include "Framework/internal/Tolerances.h"
 
 namespace penstock::detail {
 namespace {
@@ -100,7 +101,7 @@ void createNodes(Plan& plan, const JobFile& job, Faults& faults) {
     faults.add({job.name, {}}, "the job needs a [source]; `penstock describe` lists the types");
   }
   for (const Section& section : job.sections) {
-    if (section.name == "process") continue;
+    if (section.name == "process" || isToleranceSection(section)) continue;
     Node node;
     node.label = section.name.substr(section.name.find('.') + 1);
     node.section = section;
@@ -126,6 +127,7 @@ Plan makePlan(const JobFile& job) {
   createNodes(plan, job, faults);
   wireNodes(plan, process, faults);
   placeModules(plan, process, faults);
+  agreementRules(plan, job, faults);  // only for its faults
   faults.throwIfAny();
   planSteps(plan);
   return plan;
