@@ -25,3 +25,7 @@ add_tests(test-pixel Plugins/Pixel Pixel)
 if(PENSTOCK_WITH_CUDA)
   add_tests(test-cudacore CUDACore)
 endif()
+
+add_library(PlantedModules SHARED)
+penstock_sources(PlantedModules SOURCES Modules/Planted.cu)
+add_dependencies(test-validation penstock PlantedModules)

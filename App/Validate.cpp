@@ -1,0 +1,61 @@
+#include "Validation/Compare/Validate.h"
+
+#include <fmt/core.h>
+
+#include "Framework/Command.h"
+#include "Framework/OutputFile.h"
+#include "Validation/Compare/Presentation.h"
+
+namespace penstock {
+namespace {
+
+compare::Findings runComparison(const CommandLine& line, const JobFile& job) {
+  if (const std::optional<std::int64_t> runs = line.integer("repeat")) {
+    constexpr std::int64_t mostRuns = 10'000;
+    if (*runs < 2 || *runs > mostRuns) {
+      throw UsageError(fmt::format("--repeat takes from 2 to {} runs, not {}", mostRuns, *runs));
+    }
+    if (line.has("mode") || line.has("variants")) {
+      throw UsageError("--repeat compares the job with itself, so it takes neither --mode nor --variants");
+    }
+    return compare::compareRuns(job, static_cast<unsigned>(*runs));
+  }
+  const std::string mode = line.text("mode").value_or("chain");
+  if (mode != "chain" && mode != "module") throw UsageError(fmt::format("--mode is chain or module, not '{}'", mode));
+  std::optional<compare::Variants> variants;
+  if (const std::optional<std::string> text = line.text("variants")) variants = compare::Variants::parse(*text);
+  return compare::compareArms(job, mode == "chain" ? compare::Mode::Chain : compare::Mode::Module, variants);
+}
+
+int validate(CommandLine& line) {
+  line.positional("job", "A TOML job file")
+      .option("mode", "MODE", "chain (the default): each arm reads its own products; module: both read the reference's")
+      .option("variants", "LABEL=A,B", "Compare this module's kernel variant B with A, and not the GPU with the CPU")
+      .option("repeat", "N", "Compare the job with itself, in N runs over varied threads, streams and batches")
+      .option("json", "FILE", "Also write the findings as JSON")
+      .option("html", "FILE", "Also write a report with histograms and residuals");
+  if (!line.jobOptions().parse()) return 0;
+  JobFile job = JobFile::read(line.text("job").value());
+  line.applyJobOptions(job);
+
+  // Opened first, so that a bad path does not cost a whole run.
+  std::optional<OutputFile> json;
+  std::optional<OutputFile> html;
+  if (line.has("json") && line.text("json") == line.text("html")) throw UsageError("--json and --html name one file");
+  if (const std::optional<std::string> path = line.text("json")) json.emplace(*path);
+  if (const std::optional<std::string> path = line.text("html")) html.emplace(*path);
+
+  const compare::Findings findings = runComparison(line, job);
+  fmt::print("{}", toText(findings));
+  std::fflush(stdout);
+  if (json) json->write(toJson(findings));
+  if (html) html->write(toHtml(findings));
+  if (json) json->commit();
+  if (html) html->commit();
+  return findings.firstFailure() ? 1 : 0;
+}
+PENSTOCK_COMMAND("validate", "Compare a job's products between the GPU and the CPU, two kernel variants or many runs",
+                 validate);
+
+}  // namespace
+}  // namespace penstock

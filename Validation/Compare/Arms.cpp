@@ -1,0 +1,173 @@
+// Two arms in one job: each module that is compared gets a twin, and one sink sees the products of both.
+
+#include <map>
+
+#include "Validation/Compare/Observe.h"
+#include "Validation/Compare/Validate.h"
+
+namespace penstock::compare {
+namespace {
+
+using detail::Node;
+using detail::Plan;
+using detail::Port;
+
+bool isModule(const Node& node) { return node.type->role == detail::Role::Module; }
+
+void setText(Section& section, const std::string& key, const std::string& text) {
+  section.set({key, text, section.origin, std::nullopt});
+}
+
+// So that `--backend cpu` and a job without device modules are refused, and not found to agree with themselves.
+void requireDeviceModule(const Plan& plan) {
+  requireDevice(plan);
+  if (std::ranges::any_of(plan.nodes, [](const Node& node) { return node.onDevice && node.type->produce; })) return;
+  throw Error(
+      "nothing was compared: no module of the job runs on a device and also has a CPU implementation. "
+      "`penstock check` says where each runs");
+}
+
+void checkVariants(const JobFile& job, const Plan& plan, const Variants& variants) {
+  std::vector<std::string> labels;
+  const Node* chosen = nullptr;
+  for (const Node& node : plan.nodes) {
+    if (isModule(node)) labels.push_back(node.label);
+    if (isModule(node) && node.label == variants.module) chosen = &node;
+  }
+  if (chosen == nullptr) {
+    throw UsageError("--variants: no module has the label '" + variants.module + "'; " +
+                     detail::suggestion(variants.module, labels));
+  }
+  for (const std::string& variant : {variants.reference, variants.candidate}) {
+    JobFile varied = job;
+    varied.set(chosen->section.name + ".variant", variant, "--variants");
+    detail::makePlan(varied);
+  }
+  if (!chosen->runs) throw Error("nothing was compared: no output reads " + chosen->describe());
+  if (chosen->type->acquire == nullptr) return;
+  requireDevice(plan);
+  if (!chosen->onDevice) throw Error("nothing was compared: " + chosen->describe() + " runs no kernels on the CPU");
+}
+
+class TwinJob {
+ public:
+  TwinJob(JobFile job, const Plan& plan, Mode mode, const std::optional<Variants>& variants)
+      : job_(std::move(job)), plan_(plan), mode_(mode), variants_(variants) {
+    for (const std::uint32_t index : plan.order) {
+      const Node& node = plan.nodes[index];
+      if (!isModule(node)) continue;
+      const auto hasTwin = [&](std::uint32_t needed) { return twins_.contains(plan.nodes[needed].label); };
+      if (differs(node) || (mode == Mode::Chain && std::ranges::any_of(node.needs, hasTwin))) {
+        addTwin(node);
+        modules_.push_back(index);
+      } else {
+        omissions_.push_back({node.label, whyShared(node)});
+      }
+    }
+  }
+
+  const JobFile& job() const { return job_; }
+  const std::vector<std::uint32_t>& modules() const { return modules_; }
+  const std::vector<Omission>& omissions() const { return omissions_; }
+  const std::string& twinOf(const std::string& label) const { return twins_.at(label); }
+
+ private:
+  bool differs(const Node& node) const {
+    return variants_ ? node.label == variants_->module : node.onDevice && node.type->produce != nullptr;
+  }
+
+  std::string whyShared(const Node& node) const {
+    if (variants_) return "it is the same in both arms";
+    if (node.onDevice) return "it has no CPU implementation";
+    return node.type->acquire == nullptr ? "it has no device implementation" : "the job keeps it on the CPU";
+  }
+
+  std::string unusedLabel(std::string label) const {
+    do {
+      label += " (candidate)";
+    } while (job_.find("modules." + label) != nullptr || job_.find("conditions." + label) != nullptr);
+    return label;
+  }
+
+  void addTwin(const Node& node) {
+    Section twin = node.section;
+    twin.name = "modules." + twins_.emplace(node.label, unusedLabel(node.label)).first->second;
+    for (const Port* port : node.component->declaredPorts()) {
+      if (mode_ == Mode::Chain && isInput(*port)) readFromTwin(node, *port, twin);
+    }
+    if (differs(node)) {
+      Section& reference = job_.section(node.section.name, node.section.origin);
+      if (variants_) {
+        setText(reference, "variant", variants_->reference);
+        setText(twin, "variant", variants_->candidate);
+      } else {
+        setText(reference, "backend", "cpu");
+      }
+    }
+    job_.sections.push_back(std::move(twin));
+  }
+
+  // Inputs may share a key, so a bare label has to stay bare.
+  void readFromTwin(const Node& node, const Port& input, Section& twin) const {
+    const std::string& maker = plan_.nodes[plan_.products[input.id].node].label;
+    if (!twins_.contains(maker)) return;
+    detail::Faults none({});
+    setText(twin, input.name,
+            twinOf(maker) + textOf(node.section, input.name, none).value_or(maker).substr(maker.size()));
+  }
+
+  JobFile job_;
+  const Plan& plan_;
+  Mode mode_;
+  const std::optional<Variants>& variants_;
+  std::map<std::string, std::string> twins_;  // by label
+  std::vector<std::uint32_t> modules_;
+  std::vector<Omission> omissions_;
+};
+
+void addCommands(Findings& findings, const JobFile& job, const std::optional<Variants>& variants) {
+  std::vector<std::string> flags;
+  if (findings.mode == Mode::Module) flags = {"--mode", "module"};
+  if (variants) {
+    flags.insert(flags.end(), {"--variants", variants->module + "=" + variants->reference + "," + variants->candidate});
+  }
+  for (ProductFindings& found : findings.byProduct) {
+    for (Difference& difference : found.differences) {
+      difference.command = repeatCommand(job, flags, std::to_string(difference.event));
+    }
+  }
+}
+
+}  // namespace
+
+Findings compareArms(const JobFile& job, Mode mode, const std::optional<Variants>& variants) {
+  const Plan plan = detail::makePlan(job);
+  if (variants) {
+    checkVariants(job, plan, *variants);
+  } else {
+    requireDeviceModule(plan);
+  }
+  const TwinJob twins(job, plan, mode, variants);
+  Findings findings(listProducts(plan, job, twins.modules(), mode == Mode::Chain ? Inputs::OwnArm : Inputs::Reference));
+  findings.omissions.insert(findings.omissions.begin(), twins.omissions().begin(), twins.omissions().end());
+  findings.job = job.name;
+  findings.mode = mode;
+  findings.referenceArm = variants ? "variant " + variants->reference : "cpu";
+  findings.candidateArm = variants ? "variant " + variants->candidate : plan.deviceBackend;
+
+  const std::vector<Product>& products = findings.products;
+  std::vector<std::string> names(2 * products.size());
+  for (std::size_t index = 0; index < products.size(); ++index) {
+    names[index] = products[index].name();
+    names[products.size() + index] = twins.twinOf(products[index].module) + "." + products[index].output;
+  }
+  const Observer compareEvent = [&](std::uint64_t event, std::span<const AnyView> views) {
+    findings.add(event, Rows(products, views.first(products.size())), Rows(products, views.last(products.size())));
+  };
+  findings.events = observe(twins.job(), names, compareEvent).events;
+  requireObjects(findings);
+  addCommands(findings, job, variants);
+  return findings;
+}
+
+}  // namespace penstock::compare

@@ -1,0 +1,41 @@
+#include "Validation/Compare/Observe.h"
+
+#include "Framework/internal/Tolerances.h"
+
+namespace penstock::compare {
+namespace {
+
+// A job file cannot carry a function, but its components are made on the thread that runs it.
+thread_local const Observer* startingObserver = nullptr;
+
+class Comparison : public Sink {
+ public:
+  void consume(const Event& event) override {
+    views_.clear();
+    for (const AnyInputs::Product& product : keep_.products) views_.push_back(event.get(product));
+    (*observer_)(event.number(), views_);
+  }
+
+ private:
+  AnyInputs keep_{this, "keep", "The collections to compare"};
+  const Observer* observer_ = startingObserver;
+  std::vector<AnyView> views_;
+};
+
+}  // namespace
+
+Summary observe(JobFile job, const std::vector<std::string>& products, const Observer& observer) {
+  // Registered only now, after the user's job has been checked: it is no type for job files.
+  [[maybe_unused]] static const bool registered = detail::registerComponent(
+      detail::interfaceVersion, detail::componentType<Comparison>("(comparison)", "Part of penstock validate"));
+  std::erase_if(job.sections, [](const Section& section) {
+    return section.name.starts_with("outputs.") || detail::isToleranceSection(section);
+  });
+  job.set("process.keep", Value::List{}, "validate");
+  job.set("outputs.validate.type", std::string("(comparison)"), "validate");
+  job.set("outputs.validate.keep", Value::List(products.begin(), products.end()), "validate");
+  startingObserver = &observer;
+  return runJob(job);
+}
+
+}  // namespace penstock::compare

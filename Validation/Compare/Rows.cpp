@@ -1,0 +1,120 @@
+#include "Validation/Compare/Rows.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <functional>
+
+namespace penstock::compare {
+namespace {
+
+template <class T>
+T load(std::span<const std::byte> bytes, std::size_t position) {
+  T number{};
+  std::memcpy(&number, bytes.data() + position * sizeof number, sizeof number);
+  return number;
+}
+
+// The finaliser of SplitMix64: every bit of the input reaches every bit of the result.
+std::uint64_t scramble(std::uint64_t word) {
+  word = (word ^ (word >> 30U)) * 0xBF58476D1CE4E5B9;
+  word = (word ^ (word >> 27U)) * 0x94D049BB133111EB;
+  return word ^ (word >> 31U);
+}
+
+std::int64_t signExtended(std::uint64_t bits, std::size_t bytes) {
+  const std::size_t unused = 64 - 8 * bytes;
+  return static_cast<std::int64_t>(bits << unused) >> unused;
+}
+
+}  // namespace
+
+std::uint64_t Numbers::bits(std::size_t position) const {
+  switch (column_->numberBytes) {
+    case 1:
+      return load<std::uint8_t>(bytes_, position);
+    case 2:
+      return load<std::uint16_t>(bytes_, position);
+    case 4:
+      return load<std::uint32_t>(bytes_, position);
+    default:
+      return load<std::uint64_t>(bytes_, position);
+  }
+}
+
+long double Numbers::value(std::size_t position) const {
+  if (column_->kind == NumberKind::Unsigned) return bits(position);
+  if (column_->kind == NumberKind::Signed) return signExtended(bits(position), column_->numberBytes);
+  if (column_->numberBytes == sizeof(float)) return load<float>(bytes_, position);
+  return load<double>(bytes_, position);
+}
+
+std::string Numbers::text(std::size_t position) const {
+  if (column_->kind == NumberKind::Unsigned) return std::to_string(bits(position));
+  if (column_->kind == NumberKind::Signed) return std::to_string(signExtended(bits(position), column_->numberBytes));
+  if (column_->numberBytes == sizeof(float)) return fmt::format("{}", load<float>(bytes_, position));
+  return fmt::format("{}", load<double>(bytes_, position));
+}
+
+Rows::Rows(std::span<const Product> products, std::span<const AnyView> views)
+    : products_(products), views_(views), keys_(products.size()) {
+  std::vector<bool> visited(products.size());
+  for (std::size_t product = 0; product < products.size(); ++product) findKeys(product, visited);
+}
+
+void Rows::findKeys(std::size_t product, std::vector<bool>& visited) {
+  const std::vector<std::size_t>& keyColumns = products_[product].rules.key;
+  if (visited[product] || keyColumns.empty()) return;
+  visited[product] = true;
+  std::vector<std::uint64_t> keys(size(product));
+  for (const std::size_t column : keyColumns) {
+    if (const auto target = products_[product].keyedTargets[column]) findKeys(*target, visited);
+    for (std::size_t row = 0; row < keys.size(); ++row) keys[row] = hashRow(keys[row], product, column, row);
+  }
+  keys_[product] = std::move(keys);
+}
+
+Numbers Rows::numbers(std::size_t product, std::size_t column) const {
+  return {products_[product].schema->columns[column], views_[product].column(column)};
+}
+
+std::uint64_t Rows::identity(std::size_t product, std::size_t column, std::size_t position) const {
+  const std::uint64_t bits = numbers(product, column).bits(position);
+  const std::optional<std::size_t> target = products_[product].keyedTargets[column];
+  return target && bits < keys_[*target].size() ? keys_[*target][bits] : bits;
+}
+
+std::uint64_t Rows::hashRow(std::uint64_t seed, std::size_t product, std::size_t column, std::size_t row) const {
+  constexpr std::uint64_t awayFromZero = 0x9E3779B97F4A7C15;  // which scramble leaves as it is
+  const std::size_t width = products_[product].schema->columns[column].numbersPerRow;
+  for (std::size_t position = row * width; position < (row + 1) * width; ++position) {
+    seed = scramble((seed + awayFromZero) ^ identity(product, column, position));
+  }
+  return seed;
+}
+
+std::uint64_t Rows::digest(std::size_t product, std::size_t column) const {
+  const bool isKeyed = !products_[product].rules.key.empty();
+  if (!isKeyed && !products_[product].keyedTargets[column]) {
+    const std::span<const std::byte> bytes = views_[product].column(column);
+    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+  std::uint64_t sum = 0;
+  for (std::size_t row = 0; row < size(product); ++row) {
+    sum += hashRow(isKeyed ? keys_[product][row] : scramble(row), product, column, row);
+  }
+  return sum;
+}
+
+StoredViews::StoredViews(std::span<const AnyView> views) {
+  for (const AnyView& view : views) {
+    std::vector<const std::byte*>& pointers = pointers_.emplace_back();
+    for (std::size_t column = 0; column < view.schema->columns.size(); ++column) {
+      const std::span<const std::byte> bytes = view.column(column);
+      pointers.push_back(columns_.emplace_back(bytes.begin(), bytes.end()).data());
+    }
+    views_.push_back({view.schema, view.size, pointers.data()});
+  }
+}
+
+}  // namespace penstock::compare

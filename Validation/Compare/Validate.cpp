@@ -1,0 +1,47 @@
+#include "Validation/Compare/Validate.h"
+
+#include "Validation/Bench/ChildProcess.h"
+
+namespace penstock::compare {
+
+Variants Variants::parse(const std::string& text) {
+  const std::size_t equals = text.rfind('=');
+  const std::size_t comma = text.find(',', equals);
+  if (equals == 0 || comma == std::string::npos || comma == equals + 1 || comma + 1 == text.size()) {
+    throw UsageError("--variants takes LABEL=REFERENCE,CANDIDATE, not '" + text + "'");
+  }
+  Variants variants{text.substr(0, equals), text.substr(equals + 1, comma - equals - 1), text.substr(comma + 1)};
+  if (variants.reference == variants.candidate) {
+    throw UsageError("--variants names '" + variants.reference + "' twice; --repeat compares a job with itself");
+  }
+  return variants;
+}
+
+void requireDevice(const detail::Plan& plan) {
+  if (plan.whyNoDevice) {
+    throw Error("nothing was compared: there is no GPU (" + *plan.whyNoDevice +
+                "). Without one, --repeat N compares the CPU with itself");
+  }
+}
+
+void requireObjects(const Findings& findings) {
+  if (findings.events == 0) throw Error("nothing was compared: the job has no events");
+  if (std::ranges::all_of(findings.byProduct, [](const ProductFindings& found) { return found.objects == 0; })) {
+    throw Error("nothing was compared: every product is empty in all " + std::to_string(findings.events) + " events");
+  }
+}
+
+std::string repeatCommand(const JobFile& job, std::vector<std::string> flags, const std::string& events) {
+  for (const Section& section : job.sections) {
+    for (const Setting& setting : section.settings) {
+      const std::string key = section.name + "." + setting.key;
+      if (!setting.typed || key == "process.events" || key == "process.only_events") continue;
+      flags.insert(flags.end(), {"--set", key + "=" + *setting.typed});
+    }
+  }
+  flags.insert(flags.begin(), {"penstock", "validate", job.name});
+  flags.insert(flags.end(), {"--only-events", events});
+  return bench::Invocation{std::move(flags)}.toText();
+}
+
+}  // namespace penstock::compare

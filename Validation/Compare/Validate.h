@@ -1,0 +1,30 @@
+#pragma once
+
+// The comparisons of `penstock validate`. Each throws Error if it finds nothing to compare.
+
+#include "Validation/Compare/Findings.h"
+
+namespace penstock::compare {
+
+struct Variants {
+  std::string module;
+  std::string reference;
+  std::string candidate;
+
+  // "LABEL=A,B". Throws UsageError.
+  static Variants parse(const std::string& text);
+};
+
+// The job's device against the CPU or, with `variants`, one kernel variant against another.
+Findings compareArms(const JobFile& job, Mode mode, const std::optional<Variants>& variants = std::nullopt);
+
+// The job against itself, over varied threads, streams and batches. Stops at the first event that differs.
+Findings compareRuns(const JobFile& job, unsigned runs);
+
+// What the two share.
+void requireDevice(const detail::Plan& plan);
+void requireObjects(const Findings& findings);
+// For a shell: `penstock validate` with these flags, and the settings that the job took from its command line.
+std::string repeatCommand(const JobFile& job, std::vector<std::string> flags, const std::string& events);
+
+}  // namespace penstock::compare
