@@ -25,9 +25,10 @@ struct Plot {
   };
   enum class Style : std::uint8_t {
     Line,
-    Steps,   // each y holds up to the next point's x, so a histogram needs a last point for its upper edge
-    Points,  // with error bars
-    Dots     // small, for thousands
+    Steps,        // each y holds up to the next point's x, so a histogram needs a last point for its upper edge
+    Points,       // with error bars
+    Dots,         // small, for thousands
+    JoinedPoints  // with error bars, and a line through them
   };
   struct Point {
     double x;

@@ -16,7 +16,7 @@ using detail::escapeMarkup;
 // Told apart by the colour-blind too.
 constexpr std::array<std::string_view, 7> colours{"#0072b2", "#d55e00", "#009e73", "#222222",
                                                   "#cc79a7", "#e69f00", "#56b4e9"};
-constexpr double leftMargin = 66;
+constexpr double leftMargin = 72;
 constexpr double rightMargin = 20;
 constexpr double topMargin = 30;
 constexpr double bottomMargin = 44;
@@ -180,6 +180,7 @@ class Drawing {
 
   std::string draw(const Plot::Series& series, std::string_view colour) const {
     std::string lines;
+    std::string bars;
     std::string marks;
     bool joined = false;
     for (const Plot::Point& point : series.points) {
@@ -191,18 +192,18 @@ class Drawing {
         continue;
       }
       const std::string place = fmt::format("{:.1f} {:.1f}", x_.pixel(point.x), down(point.y));
-      if (isLine(series)) {
+      if (isLine(series) || series.style == Plot::Style::JoinedPoints) {
         lines += (joined ? 'L' : 'M') + place;
         joined = true;
-      } else {
-        marks += 'M' + place + "h0";
       }
-      if (series.style == Plot::Style::Points && point.errorBelow + point.errorAbove > 0) {
-        lines += fmt::format("M{:.1f} {:.1f}V{:.1f}", x_.pixel(point.x), down(point.y - point.errorBelow),
-                             down(point.y + point.errorAbove));
+      if (isLine(series)) continue;
+      marks += 'M' + place + "h0";
+      if (series.style != Plot::Style::Dots && point.errorBelow + point.errorAbove > 0) {
+        bars += fmt::format("M{:.1f} {:.1f}V{:.1f}", x_.pixel(point.x), down(point.y - point.errorBelow),
+                            down(point.y + point.errorAbove));
       }
     }
-    return stroke(lines, colour, 1.2) + stroke(marks, colour, series.style == Plot::Style::Dots ? 2 : 6);
+    return stroke(lines + bars, colour, 1.2) + stroke(marks, colour, series.style == Plot::Style::Dots ? 2 : 6);
   }
 
   static bool isLine(const Plot::Series& series) {

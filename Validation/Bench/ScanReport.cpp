@@ -203,7 +203,7 @@ Plot scanPlot(const ScanResult& result, const std::string& title) {
     }
     const std::string name = parts.empty() ? "penstock" : fmt::format("{}", fmt::join(parts, ", "));
     auto series = std::ranges::find(plot.series, name, &Plot::Series::name);
-    if (series == plot.series.end()) series = plot.series.insert(series, {name, Plot::Style::Points, {}});
+    if (series == plot.series.end()) series = plot.series.insert(series, {name, Plot::Style::JoinedPoints, {}});
     const double deviation = standardDeviation(figures.rates).value_or(0);
     series->points.push_back({positionOf(figures), mean(figures.rates), deviation, deviation});
   }
