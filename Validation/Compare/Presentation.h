@@ -5,6 +5,8 @@
 namespace penstock::compare {
 
 std::string toText(const Findings& findings);
+// The middle of that text: the table of products, and the first differences.
+std::string describeProducts(const Findings& findings);
 std::string toJson(const Findings& findings);
 std::string toHtml(const Findings& findings);
 

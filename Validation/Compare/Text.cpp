@@ -89,9 +89,9 @@ Table productTable(const Findings& findings) {
   return table;
 }
 
-std::string toText(const Findings& findings) {
+std::string describeProducts(const Findings& findings) {
   constexpr std::size_t mostShown = 3;
-  std::string text = describeComparison(findings) + "\n" + layOut(productTable(findings));
+  std::string text = layOut(productTable(findings));
   for (const auto& [name, reason] : findings.omissions) text += fmt::format("Not compared: {}: {}\n", name, reason);
   for (std::size_t product = 0; product < findings.products.size(); ++product) {
     const std::span<const Difference> differences = findings.byProduct[product].differences;
@@ -100,9 +100,14 @@ std::string toText(const Findings& findings) {
     for (const Difference& difference : differences.first(std::min(mostShown, differences.size()))) {
       text += fmt::format("  {}\n", describeDifference(findings, difference));
     }
+    if (differences.front().command.empty()) continue;
     text += fmt::format("  To repeat event {}: {}\n", differences.front().event, differences.front().command);
   }
-  return text + describeVerdict(findings) + "\n";
+  return text;
+}
+
+std::string toText(const Findings& findings) {
+  return describeComparison(findings) + "\n" + describeProducts(findings) + describeVerdict(findings) + "\n";
 }
 
 }  // namespace penstock::compare

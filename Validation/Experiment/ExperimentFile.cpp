@@ -1,0 +1,178 @@
+#include "Validation/Experiment/ExperimentFile.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "Framework/internal/FileLayout.h"
+#include "Framework/internal/Plan.h"
+
+namespace penstock::experiment {
+namespace {
+
+namespace fs = std::filesystem;
+using detail::Faults;
+
+void requireAssignments(const Parameter<Texts>& list, const char* example) {
+  for (const std::string& text : *list) {
+    if (text.find('=') != std::string::npos && !text.starts_with('=')) continue;
+    throw UsageError(
+        fmt::format("each of '{}' is written like \"{}\", not {}", list.spec().name, example, toToml(text)));
+  }
+}
+
+struct ArmSection : Component {
+  Parameter<fs::path> job{this, "job", {}, "A job file"};
+  Parameter<fs::path> build{this, "build", {}, "A folder that holds bin/penstock; if left out, this program"};
+  Parameter<Texts> set{this, "set", {}, "Overrides, as for --set"};
+  Parameter<std::string> command{this, "command", "", "In place of a job: a shell command that prints a score"};
+  Parameter<std::string> scoreAfter{this, "score_after", "", "The text that the command prints before its score"};
+  Parameter<Texts> environment{this, "environment", {}, "Variables, as NAME=VALUE"};
+  Parameter<fs::path> checkout{this, "checkout", {}, "The git checkout whose commit is recorded"};
+  Parameter<std::vector<fs::path>> inputs{this, "inputs", {}, "More files and folders that the profiles depend on"};
+
+  void check() const override {
+    requireAssignments(set, "process.batch=8");
+    requireAssignments(environment, "NAME=VALUE");
+  }
+};
+
+// An arm's own section over [both]: a list adds to the shared one, and any other key replaces it.
+class ArmReader {
+ public:
+  ArmReader(const Section& sharedSection, const ArmSection& shared, Section section, Faults& faults)
+      : sharedSection_(&sharedSection), shared_(&shared), section_(std::move(section)), faults_(&faults) {
+    detail::bindParameters(own_, section_, {}, faults);
+  }
+
+  Arm read(const fs::path& folder) const {
+    Arm arm{.name = section_.name,
+            .invocation = {},
+            .job = {},
+            .command = value(&ArmSection::command),
+            .scoreAfter = value(&ArmSection::scoreAfter),
+            .checkout = existing(&ArmSection::checkout),
+            .inputs = {}};
+    if (arm.command.empty() == value(&ArmSection::job).empty()) {
+      faults_->add(section_.origin,
+                   fmt::format("[{}] needs either a 'job' or a 'command', of its own or in [both]", arm.name));
+    } else if (arm.command.empty()) {
+      refuseKey("score_after", "a command; a job's score is its events/s");
+      readJob(arm, folder);
+    } else {
+      for (const char* key : {"build", "set"}) refuseKey(key, "a job");
+      arm.invocation = bench::throughShell(arm.command);
+      if (arm.checkout.empty()) arm.checkout = folder;
+    }
+    arm.invocation.environment = joined(&ArmSection::environment);
+    arm.invocation.directory = folder;
+    for (const fs::path& input : joined(&ArmSection::inputs)) arm.inputs.push_back(mustExist(input, "inputs"));
+    return arm;
+  }
+
+ private:
+  template <class T>
+  const T& value(Parameter<T> ArmSection::*key) const {
+    return section_.find((own_.*key).spec().name) != nullptr ? *(own_.*key) : *(shared_->*key);
+  }
+
+  template <class T>
+  T joined(Parameter<T> ArmSection::*key) const {
+    T list = *(shared_->*key);
+    list.insert(list.end(), (own_.*key)->begin(), (own_.*key)->end());
+    return list;
+  }
+
+  const Origin& originOf(const std::string& key) const {
+    return (section_.find(key) != nullptr ? section_ : *sharedSection_).find(key)->origin;
+  }
+
+  void refuseKey(const char* key, const char* use) const {
+    if (section_.find(key) != nullptr) faults_->add(originOf(key), fmt::format("'{}' is only for {}", key, use));
+  }
+
+  fs::path mustExist(const fs::path& path, const std::string& key) const {
+    std::error_code absent;
+    if (fs::exists(path, absent)) return fs::absolute(path);
+    faults_->add(originOf(key), fmt::format("{}: there is no '{}'; a relative path starts from this file's folder", key,
+                                            path.string()));
+    return {};
+  }
+
+  fs::path existing(Parameter<fs::path> ArmSection::*key) const {
+    return value(key).empty() ? fs::path() : mustExist(value(key), (own_.*key).spec().name);
+  }
+
+  void readJob(Arm& arm, const fs::path& folder) const {
+    const fs::path& build = value(&ArmSection::build);
+    const fs::path program = build.empty() ? bench::thisProgram() : mustExist(build / "bin" / "penstock", "build");
+    if (arm.checkout.empty()) arm.checkout = program.parent_path();
+    const fs::path path = existing(&ArmSection::job);
+    if (path.empty()) return;
+    arm.invocation.words = {program, "run", path};
+    try {
+      JobFile& job = arm.job.emplace(JobFile::read(value(&ArmSection::job)));
+      for (const auto& [section, keys] : {std::pair(sharedSection_, shared_), std::pair(&section_, &own_)}) {
+        for (const std::string& assignment : *keys->set) {
+          const std::size_t equals = assignment.find('=');
+          job.setTyped(assignment.substr(0, equals), assignment.substr(equals + 1), section->find("set")->origin.place);
+          arm.invocation.words.push_back("--set=" + assignment);
+        }
+      }
+      for (Section& section : job.sections) {
+        for (Setting& setting : section.settings) {
+          if (setting.typed) setting.origin.directory = folder;
+        }
+      }
+      // Another build, or other plugins, may know keys that this program does not.
+      const auto namesPlugins = [](const std::string& variable) {
+        return variable.starts_with("PENSTOCK_PLUGIN_PATH=");
+      };
+      if (build.empty() && std::ranges::none_of(joined(&ArmSection::environment), namesPlugins)) detail::makePlan(job);
+    } catch (const UsageError& error) {
+      faults_->add(originOf("job"), fmt::format("in the job: {}", error.what()));
+    }
+  }
+
+  const Section* sharedSection_;
+  const ArmSection* shared_;
+  Section section_;
+  ArmSection own_;
+  Faults* faults_;
+};
+
+}  // namespace
+
+bench::Invocation Arm::with(const Texts& options) const {
+  bench::Invocation longer = invocation;
+  if (job) longer.words.insert(longer.words.end(), options.begin(), options.end());
+  return longer;
+}
+
+Experiment::Experiment(const fs::path& path) : name(path.stem()) {
+  JobFile file = detail::readSections(
+      path, {"experiment", {"experiment", "both", "baseline", "modified", "products", "kernels", "nsys", "ncu"}, {}});
+  Faults faults(file.faults);
+  const auto section = [&](const char* sectionName) { return file.section(sectionName, {file.name, {}}); };
+  detail::bindParameters(settings, section("experiment"), {}, faults);
+  detail::bindParameters(products, section("products"), {}, faults);
+  detail::bindParameters(kernels, section("kernels"), {}, faults);
+  if (file.find("nsys") != nullptr) detail::bindParameters(nsys.emplace(), section("nsys"), {}, faults);
+  if (file.find("ncu") != nullptr) detail::bindParameters(ncu.emplace(), section("ncu"), {}, faults);
+
+  const Section both = section("both");
+  ArmSection shared;
+  detail::bindParameters(shared, both, {}, faults);
+  const ArmReader baseline(both, shared, section("baseline"), faults);
+  const ArmReader modified(both, shared, section("modified"), faults);
+  faults.throwIfAny();
+
+  const fs::path folder = fs::canonical(fs::absolute(path).parent_path());
+  arms = {baseline.read(folder), modified.read(folder)};
+  if (*settings.better == "lower" && (arms[0].job || arms[1].job)) {
+    faults.add(section("experiment").find("better")->origin, "a job's score is its events/s, so higher is better");
+  }
+  faults.throwIfAny();
+}
+
+}  // namespace penstock::experiment

@@ -1,0 +1,85 @@
+#include "Validation/Experiment/History.h"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <ctime>
+
+#include "Framework/Error.h"
+#include "Validation/Bench/Files.h"
+#include "Validation/Experiment/Kernels.h"
+
+namespace penstock::experiment {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int formatVersion = 1;
+constexpr const char* csvName = "experiments.csv";
+constexpr const char* markdownName = "experiments.md";
+
+bench::Table emptyTable() {
+  return {{"format", "date", "name", "verdict", "change", "least", "most", "confidence", "repeats", "baseline",
+           "modified", "products", "differences", "commit", "gpu", "driver", "note"}};
+}
+
+// Without what an editor or a spreadsheet may add or take away.
+std::string bare(std::string text) {
+  std::erase_if(text, [](char letter) { return letter == '"' || letter == '\r' || letter == '\n' || letter == ' '; });
+  return text;
+}
+
+std::string textSoFar(const fs::path& path, const std::string& start) {
+  if (!fs::exists(path)) return start;
+  std::string text = bench::readWholeFile(path);
+  if (bare(text).find(bare(start.substr(0, start.find('\n')))) == std::string::npos) {
+    throw Error(fmt::format(
+        "{} does not have the columns of a table of experiments; move it, or choose another --output", path.string()));
+  }
+  return text.ends_with('\n') ? text : text + '\n';
+}
+
+std::string now() {
+  const std::time_t time = std::time(nullptr);
+  std::tm fields{};
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&time, &fields))};
+}
+
+}  // namespace
+
+History::History(fs::path folder) : folder_(std::move(folder)) {
+  csvSoFar();
+  markdownSoFar();
+}
+
+std::string History::csvSoFar() const { return textSoFar(folder_ / csvName, emptyTable().toCsv()); }
+std::string History::markdownSoFar() const { return textSoFar(folder_ / markdownName, emptyTable().toMarkdown()); }
+
+void History::append(const Experiment& experiment, const Timing& timing, const std::array<Facts, 2>& facts,
+                     const std::string& products) const {
+  const Facts& modified = facts[1];
+  const bool isDirty = modified.at("dirty files") != "none" && modified.at("dirty files") != "unknown";
+  const Texts changes = differences(facts);
+  const bench::Table::Row row{std::to_string(formatVersion),
+                              now(),
+                              experiment.name,
+                              timing.verdict,
+                              percentChange(timing.ratio.estimate),
+                              percentChange(timing.ratio.interval.value().least),
+                              percentChange(timing.ratio.interval.value().most),
+                              fmt::format("{}", *experiment.settings.confidence),
+                              std::to_string(*experiment.settings.repeats),
+                              fmt::format("{:.6g}", bench::mean(timing.scores[0])),
+                              fmt::format("{:.6g}", bench::mean(timing.scores[1])),
+                              products,
+                              changes.empty() ? "none" : fmt::format("{}", fmt::join(changes, "; ")),
+                              modified.at("commit") + (isDirty ? " (dirty)" : ""),
+                              modified.at("gpu"),
+                              modified.at("driver"),
+                              *experiment.settings.note};
+  bench::writeWholeFile(folder_ / csvName, csvSoFar() + bench::csvLine(row));
+  bench::writeWholeFile(folder_ / markdownName, markdownSoFar() + bench::markdownLine(row));
+}
+
+}  // namespace penstock::experiment

@@ -1,0 +1,96 @@
+#include "Validation/Experiment/ProductCheck.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "Validation/Compare/Presentation.h"
+#include "Validation/Experiment/ProductDump.h"
+
+namespace penstock::experiment {
+namespace {
+
+detail::Plan planOf(const Arm& baseline) {
+  try {
+    return detail::makePlan(baseline.job.value());
+  } catch (const UsageError& error) {
+    throw UsageError(fmt::format(
+        "{}\n  This program must understand the baseline's job to compare products. If only the baseline's build does, "
+        "run the experiment with that build's penstock",
+        error.what()));
+  }
+}
+
+std::vector<std::uint32_t> chooseModules(const detail::Plan& plan, const Texts& asked) {
+  const auto makesCollection = [](const detail::Port* port) { return isOutput(*port) && port->type.schema != nullptr; };
+  std::vector<std::uint32_t> modules;
+  Texts labels;
+  for (const std::uint32_t index : plan.order) {
+    const detail::Node& node = plan.nodes[index];
+    if (node.type->role != detail::Role::Module ||
+        std::ranges::none_of(node.component->declaredPorts(), makesCollection))
+      continue;
+    labels.push_back(node.label);
+    if (asked.empty() || std::ranges::count(asked, node.label) > 0) modules.push_back(index);
+  }
+  for (const std::string& label : asked) {
+    if (std::ranges::count(labels, label) > 0) continue;
+    throw UsageError(fmt::format("products.modules: the baseline runs no module '{}' that makes a collection; {}",
+                                 label, detail::suggestion(label, labels)));
+  }
+  return modules;
+}
+
+}  // namespace
+
+ProductCheck::ProductCheck(const Experiment& experiment) {
+  if (!experiment.hasTwoJobs()) {
+    whyNotChecked_ = "an arm is a command";
+  } else if (*experiment.products.events == 0) {
+    whyNotChecked_ = "products.events is 0";
+  } else {
+    const Arm& baseline = experiment.arms[0];
+    const detail::Plan plan = planOf(baseline);
+    const std::vector<std::uint32_t> modules = chooseModules(plan, *experiment.products.modules);
+    if (modules.empty()) {
+      whyNotChecked_ = "no module makes a collection";
+    } else {
+      list_ = compare::listProducts(plan, baseline.job.value(), modules, compare::Inputs::OwnArm);
+    }
+  }
+}
+
+Texts ProductCheck::names() const {
+  Texts names(list_.products.size());
+  std::ranges::transform(list_.products, names.begin(), &compare::Product::name);
+  return names;
+}
+
+ProductCheck::Result ProductCheck::compare(const std::optional<std::array<std::filesystem::path, 2>>& dumps) const {
+  const auto notChecked = [](const std::string& reason) {
+    return Result{false, "not checked", fmt::format("Products: not checked: {}\n", reason)};
+  };
+  if (!dumps) return notChecked(whyNotChecked_);
+  compare::Findings findings(list_);
+  findings.referenceArm = "baseline";
+  findings.candidateArm = "modified";
+  std::vector<AnyInputs::Product> layout;
+  for (const compare::Product& product : list_.products) layout.push_back({product.name(), product.schema, 0});
+  DumpReader baseline(dumps->front(), layout);
+  DumpReader modified(dumps->back(), layout);
+  for (;; ++findings.events) {
+    const std::optional<std::uint64_t> event = baseline.next();
+    if (event != modified.next()) return {true, "DIFFER", "Products: DIFFER: the arms did not run the same events\n"};
+    if (!event) break;
+    findings.add(*event, compare::Rows(findings.products, baseline.views()),
+                 compare::Rows(findings.products, modified.views()));
+  }
+  if (std::ranges::all_of(findings.byProduct, [](const auto& found) { return found.objects == 0; }))
+    return notChecked("all are empty");
+  const bool differ = findings.firstFailure().has_value();
+  const char* verdict = differ ? "DIFFER" : "agree";
+  return {differ, verdict,
+          fmt::format("Products: {}, in {} events\n{}", verdict, findings.events, compare::describeProducts(findings))};
+}
+
+}  // namespace penstock::experiment
