@@ -8,6 +8,10 @@ add_library(TestSupport OBJECT ${sources})
 target_link_libraries(TestSupport PUBLIC Penstock::Framework GTest::gtest GTest::gmock)
 target_compile_definitions(TestSupport PRIVATE PENSTOCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
+# A plugin that only tests load, so it stays out of the plugins' folder.
+add_library(TestModules SHARED)
+penstock_sources(TestModules SOURCES Modules/HostModules.cpp Modules/PortableModules.cu)
+
 # One program for each folder. Its Portable*.cu files also build without nvcc; its other .cu files need it.
 function(add_tests name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/Portable*.cu)
@@ -15,15 +19,18 @@ function(add_tests name folder)
   add_executable(${name})
   penstock_sources(${name} SOURCES ${sources} CUDA_SOURCES ${cuda_sources})
   target_link_libraries(${name} PRIVATE TestSupport ${ARGN})
+  # A test may need a library only for the types that it registers.
+  target_link_options(${name} PRIVATE LINKER:--no-as-needed)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${name} TIMEOUT 600)
 endfunction()
 
-add_tests(test-framework Framework)
+add_tests(test-framework Framework TestModules)
 add_tests(test-app App Boost::json)
+add_dependencies(test-app penstock Example TestModules)
 add_tests(test-validation Validation PenstockValidation)
 add_tests(test-pixel Plugins/Pixel Pixel)
 if(PENSTOCK_WITH_CUDA)
-  add_tests(test-cudacore CUDACore)
+  add_tests(test-cudacore CUDACore TestModules)
 endif()
 
 add_library(PlantedModules SHARED)

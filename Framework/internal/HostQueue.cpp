@@ -22,7 +22,7 @@ class HostDevice : public Device {
     if (bytes > freeBytes()) return nullptr;
     auto* memory = static_cast<std::byte*>(::operator new (bytes, std::align_val_t{columnAlignment}));
     sizes_[memory] = bytes;
-    state_->allocatedBytes += bytes;
+    state_->peakBytes = std::max(state_->peakBytes.load(), state_->allocatedBytes += bytes);
     return memory;
   }
 

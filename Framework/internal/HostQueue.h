@@ -22,6 +22,7 @@ struct HostDeviceState {
   std::atomic<bool> faulted = false;
   std::atomic<std::int64_t> workDone = 0;
   std::atomic<std::size_t> allocatedBytes = 0;
+  std::atomic<std::size_t> peakBytes = 0;
   std::atomic<unsigned> queuesMade = 0;
   std::atomic<unsigned> copies = 0;
   std::atomic<unsigned> callbacks = 0;

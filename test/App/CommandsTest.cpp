@@ -1,0 +1,138 @@
+#include <boost/json.hpp>
+
+#include "test/Support/Environment.h"
+
+namespace penstock::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+std::string exampleJob() { return sourceDirectory() / "jobs/example.toml"; }
+
+TEST(Commands, RunPrintsPlacementAndSummaryAndWritesJson) {
+  const TempDirectory directory;
+  const std::string json = directory.path() / "summary.json";
+  const ProgramRun run =
+      runPenstock({"run", exampleJob(), "--events", "12", "--threads=2", "--backend", "cpu", "--summary", json});
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(run.err, AllOf(testing::ContainsRegex("scaled +Scale +cpu"), Not(HasSubstr("\r"))));
+  EXPECT_THAT(run.out, AllOf(testing::StartsWith("12 events in "), HasSubstr("Memory peaks: host"),
+                             HasSubstr("Warnings: none")));
+  const auto summary = boost::json::parse(readFile(json)).as_object();
+  EXPECT_EQ(summary.at("format"), 1);
+  EXPECT_EQ(summary.at("events"), 12);
+  EXPECT_EQ(summary.at("modules").at(1).at("label"), "scaled");
+  EXPECT_THAT(run.out, HasSubstr(summary.at("modules").at(2).at("results").at("scaled.scaled").as_string().c_str()));
+}
+
+TEST(Commands, TheExampleGivesTheSameBytesOnTheGpu) {
+  SKIP_WITHOUT_GPU();
+  const auto checksum = [](const char* backend) {
+    const std::string out = runPenstock({"run", exampleJob(), "--backend", backend, "--batch", "7"}).out;
+    return out.substr(out.find("sum: scaled"));
+  };
+  EXPECT_EQ(checksum("cuda"), checksum("cpu"));
+}
+
+TEST(Commands, WithoutADeviceAutoSaysWhyAndCudaIsAnError) {
+  const auto run = [](const char* backend) {
+    return runProgram(
+        {"env", "CUDA_VISIBLE_DEVICES=", binDirectory() / "penstock", "run", exampleJob(), "--backend", backend});
+  };
+  const ProgramRun automatic = run("auto");
+  EXPECT_EQ(automatic.status, 0);
+  EXPECT_THAT(automatic.err, HasSubstr("Back end auto chose the CPU: "));
+  const ProgramRun forced = run("cuda");
+  EXPECT_EQ(forced.status, 1);
+  EXPECT_THAT(forced.err, HasSubstr("needs the cuda back end, but "));
+  EXPECT_EQ(forced.out, "");
+}
+
+TEST(Commands, ShowsAProgressBarOnATerminal) {
+  const std::string command = "\"$PROGRAM\" run \"$JOB\" --backend cpu --events -1 --set process.seconds=1";
+  const ProgramRun run = runProgram({"env", "PROGRAM=" + (binDirectory() / "penstock").string(), "JOB=" + exampleJob(),
+                                     "SHELL=/bin/sh", "script", "-qec", command, "/dev/null"});
+  EXPECT_EQ(run.status, 0);
+  EXPECT_THAT(run.out, testing::ContainsRegex("\\[=* *\\] +[0-9]+% +[0-9]+ events"));
+}
+
+TEST(Commands, CheckGraphDescribeHelpAndVersion) {
+  EXPECT_THAT(runPenstock({"check", exampleJob()}).out, HasSubstr("has no faults"));
+  EXPECT_THAT(runPenstock({"graph", exampleJob()}).out,
+              AllOf(testing::StartsWith("digraph"), HasSubstr("n0 -> n1 [label=\"samples\"")));
+  EXPECT_THAT(runPenstock({"describe"}).out, AllOf(HasSubstr("SampleSource"), HasSubstr("Checksum")));
+  EXPECT_THAT(runPenstock({"describe", "Scale"}).out, AllOf(HasSubstr("factor = 2"), HasSubstr("voltage: float32, V")));
+  EXPECT_THAT(runPenstock({"describe", "process"}).out, HasSubstr("streams = 0"));
+  EXPECT_THAT(runPenstock({"--help"}).out, HasSubstr("describe"));
+  EXPECT_THAT(runPenstock({"run", "-h"}).out, HasSubstr("--only-events LIST"));
+  EXPECT_THAT(runPenstock({"--version"}).out, testing::StartsWith("penstock 0."));
+}
+
+TEST(Commands, WrongUsageGivesStatusTwoAndAdvice) {
+  const std::vector<std::pair<std::vector<std::string>, std::string>> cases{
+      {{}, "a command is missing"},
+      {{"rnu"}, "did you mean 'run'?"},
+      {{"run"}, "JOB is missing"},
+      {{"run", "absent.toml"}, "cannot read the job file absent.toml"},
+      {{"run", exampleJob(), "extra"}, "unexpected argument 'extra'"},
+      {{"run", exampleJob(), "--thread", "2"}, "did you mean '--threads'?"},
+      {{"run", exampleJob(), "--threads", "two"}, "--threads: process.threads must be a whole number"},
+      {{"run", exampleJob(), "--threads"}, "threads"},
+      {{"run", exampleJob(), "--only-events", ""}, "empty"},
+      {{"run", exampleJob(), "--set", "threads=2"}, "write it as process.threads"},
+      {{"check", exampleJob(), "--set", "modules.scaled.facter=2"}, "did you mean 'factor'?"},
+      {{"describe", "scale"}, "did you mean 'Scale'?"},
+  };
+  for (const auto& [arguments, advice] : cases) {
+    const ProgramRun run = runPenstock(arguments);
+    EXPECT_EQ(run.status, 2) << advice;
+    EXPECT_THAT(run.err, HasSubstr(advice));
+    EXPECT_EQ(run.out, "");
+  }
+}
+
+// In a process of its own, since a real fault spoils the CUDA context for good.
+void expectFaultEndsJob(const std::string& backend) {
+  const TempDirectory directory;
+  const std::string summary = directory.path() / "summary.json";
+  const std::string job = directory.write("fault.toml", R"(
+    process = {keep = ["good", "bad"], streams = 16, threads = 4}
+    source = {type = "TestNumbers", count = 1000000000, sizes = [300]}
+    modules.good = {type = "TestRepeat", numbers = "source"}
+    modules.bad = {type = "TestMistake", numbers = "source", mistake = "fault", faulting_event = 200}
+  )");
+  std::vector<std::string> command{"timeout",
+                                   "60",
+                                   binDirectory() / "penstock",
+                                   "run",
+                                   job,
+                                   "--backend",
+                                   backend,
+                                   "--summary",
+                                   summary,
+                                   "--set",
+                                   "process.plugins=" + (binDirectory() / "../lib/libTestModules.so").string()};
+  const ProgramRun run = runProgram(command);
+  EXPECT_EQ(run.status, 1);
+  EXPECT_THAT(run.err,
+              AllOf(HasSubstr("error: the device faulted: "), HasSubstr("In flight were:"), HasSubstr(": good, bad")));
+  EXPECT_EQ(run.err.find("faulted"), run.err.rfind("faulted")) << run.err;
+  EXPECT_FALSE(std::filesystem::exists(summary));
+
+  command.emplace_back("--sync");
+  const ProgramRun synchronous = runProgram(command);
+  EXPECT_EQ(synchronous.status, 1);
+  EXPECT_THAT(synchronous.err, HasSubstr("error: event 200, module 'bad' (TestMistake), on the device: "));
+}
+
+TEST(DeviceFault, EndsTheJobOnTheEmulatedDevice) { expectFaultEndsJob("emulated"); }
+
+TEST(DeviceFault, EndsTheJobOnTheGpu) {
+  SKIP_WITHOUT_GPU();
+  expectFaultEndsJob("cuda");
+}
+
+}  // namespace
+}  // namespace penstock::test

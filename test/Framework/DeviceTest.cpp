@@ -1,0 +1,210 @@
+// The asynchronous machinery, on the emulated device and on a GPU.
+
+#include <fmt/format.h>
+
+#include <random>
+
+#include "test/Modules/TestModules.h"
+#include "test/Support/Collect.h"
+#include "test/Support/Environment.h"
+
+namespace penstock::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::StartsWith;
+
+// With `middle` on the CPU, or after `total`, a batch makes several trips to the device.
+JobFile pipeline() {
+  return JobFile::parse(R"(
+    source = {type = "TestNumbers"}
+    conditions.shift = {type = "TestOffset", amount = 5}
+    [modules]
+    first = {type = "TestRepeat", numbers = "source"}
+    middle = {type = "TestAdd", numbers = "first"}
+    last = {type = "TestRepeat", numbers = "middle", times = 2}
+    total = {type = "TestTotal", numbers = "last"}
+    after = {type = "TestAdd", numbers = "total"}
+    wrong = {type = "TestMistake", numbers = "source"}
+  )",
+                        "pipeline");
+}
+
+class OnDevice : public testing::TestWithParam<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "cuda") {
+      SKIP_WITHOUT_GPU();
+    }
+  }
+
+  static std::vector<std::string> with(std::vector<std::string> settings) {
+    for (std::string& setting : settings) {
+      if (!setting.starts_with("modules.") && !setting.starts_with("source.")) setting.insert(0, "process.");
+    }
+    settings.insert(settings.begin(), {"process.backend=" + GetParam(), "process.threads=3"});
+    return settings;
+  }
+
+  // Runs the pipeline on the device, and expects the bytes that the CPU gives.
+  static Summary runAndCompare(const std::vector<std::string>& keep, std::vector<std::string> settings) {
+    const Collected onDevice = collect(pipeline(), keep, with(settings));
+    settings.emplace_back("backend=cpu");
+    EXPECT_EQ(firstDifference(onDevice, collect(pipeline(), keep, with(settings))), "")
+        << testing::PrintToString(settings);
+    return onDevice.summary;
+  }
+
+  std::shared_ptr<detail::HostDeviceState> emulated_ = emulateDevice();
+};
+INSTANTIATE_TEST_SUITE_P(Backends, OnDevice, testing::Values("emulated", "cuda"),
+                         [](auto named) { return named.param; });
+
+TEST_P(OnDevice, GivesTheRightValues) {
+  const Collected run = collect(pipeline(), {"last", "after"}, with({"batch=4", "events=3"}));
+  ASSERT_EQ(run.events.size(), 3);
+  EXPECT_EQ(run.events[0].get<Numbers>("last.repeated").size, 0);
+  const auto last = run.events[1].get<Numbers>("last.repeated");
+  ASSERT_EQ(last.size, 18);
+  EXPECT_EQ(last.value[17], eventStride + 2 + 5);
+  EXPECT_EQ(last.tag[17][2], 2);
+  EXPECT_EQ(run.events[1].get<Numbers>("after.sums").value[0], 18 * (eventStride + 1 + 5) + 1 + 5);
+}
+
+TEST_P(OnDevice, GivesTheSameBytesUnderAnySettings) {
+  std::mt19937 random(7);
+  const auto pick = [&](std::vector<std::string> options) { return options[random() % options.size()]; };
+  for (unsigned seed = 0; seed < 25; ++seed) {
+    emulateDevice(seed);
+    runAndCompare(
+        {pick({"after", "last"}), pick({"first", "middle"})},
+        {"threads=" + pick({"1", "2", "5"}), "streams=" + pick({"1", "3", "16"}), "batch=" + pick({"1", "4", "64"}),
+         "devices=" + pick({"[0]", "[0,0]"}), "memory_debug=" + pick({"off", "off", "poison", "separate"}),
+         "sync=" + pick({"false", "false", "true"}), "source.blocking=" + pick({"false", "true"}),
+         pick({"modules.middle.backend=cpu", "warmup=9", "graphs=false"})});
+  }
+}
+
+TEST_P(OnDevice, GrowsRoomsAndReplaysOnceTheyFit) {
+  const Summary summary = runAndCompare({"last"}, {"streams=1", "batch=7", "source.count=140"});
+  EXPECT_EQ(summary.redoneChains, 2);
+  EXPECT_GE(summary.replayedChains, 15);
+  EXPECT_EQ(runAndCompare({"last"}, {"streams=1", "batch=7", "graphs=false"}).replayedChains, 0);
+}
+
+TEST_P(OnDevice, DoesNotReplayWhatDependsOnTheEventsOrCannotBeRecorded) {
+  EXPECT_EQ(runAndCompare({"total"}, {"streams=1", "batch=7"}).replayedChains, 0);
+  EXPECT_EQ(
+      runAndCompare({"first"}, {"streams=1", "batch=7", "keep=wrong", "modules.wrong.mistake=wait"}).replayedChains, 0);
+}
+
+TEST_P(OnDevice, CallsNoDriverAllocationAfterWarmUp) {
+  const std::vector<std::string> settings{"streams=1", "batch=7", "source.count=700", "source.sizes=[900,5,2000]"};
+  EXPECT_GT(runAndCompare({"last"}, settings).driverAllocations, 0);
+  std::vector<std::string> warmed = settings;
+  warmed.emplace_back("warmup=70");
+  EXPECT_EQ(runAndCompare({"last"}, warmed).driverAllocations, 0);
+}
+
+// The large events need most of the budget, while younger slots wait for their turn with memory in hand.
+TEST_P(OnDevice, StaysWithinATightBudget) {
+  for (unsigned seed = 0; seed < 6; ++seed) {
+    const auto emulated = emulateDevice(seed);
+    const Summary summary =
+        runAndCompare({"last", "after"}, {"streams=8", fmt::format("batch={}", 1 + seed % 3 * 2), "memory=2MB",
+                                          "source.count=40", "source.sizes=[10,4000,10,10,4000,4000,10]",
+                                          seed < 3 ? "graphs=true" : "modules.middle.backend=cpu"});
+    EXPECT_LE(std::max(summary.peakDeviceBytes, summary.peakPinnedBytes), 2000000);
+    EXPECT_LE(emulated->peakBytes, 2000000);
+  }
+}
+
+TEST_P(OnDevice, FailsOnlyTheEventBeyondTheBudget) {
+  const auto settings =
+      with({"keep=last", "batch=8", "memory=1MiB", "source.sizes=[9,9,9,9,9,9,9,9,9,9,9,20000]", "events=20"});
+  EXPECT_THAT(failureOf(pipeline(), settings), AllOf(StartsWith("event 11, module '"), HasSubstr("raise --memory")));
+  EXPECT_THAT(failureOf(pipeline(), with({"keep=first", "batch=4", "events=4", "source.sizes=[0,0,3,0]",
+                                          "modules.first.times=4000000000"})),
+              AllOf(StartsWith("event 2, module 'first'"), HasSubstr("2147483647 rows")));
+}
+
+TEST_P(OnDevice, NamesTheEventThatAKernelFails) {
+  EXPECT_EQ(failureOf(pipeline(), with({"keep=last", "batch=4", "events=9", "modules.last.most_rows=1000"})),
+            "event 5, module 'last' (TestRepeat), on the device: too many rows; raise most_rows");
+}
+
+TEST_P(OnDevice, NamesAModulesMistake) {
+  const auto failure = [](const std::string& mistake) {
+    return failureOf(pipeline(), with({"keep=wrong", "transfer=true", "events=2", "batch=2", "memory_debug=poison",
+                                       "modules.wrong.mistake=" + mistake}));
+  };
+  EXPECT_EQ(failure("throw"), "events 0 to 1, module 'wrong' (TestMistake), acquire: thrown on purpose");
+  EXPECT_THAT(failure("no_output"), HasSubstr("did not create its output 'out'"));
+  EXPECT_THAT(failure("no_offsets"), HasSubstr("the offsets of 'out' must rise"));
+  EXPECT_THAT(failure("host_read"), HasSubstr("declare a HostInput"));
+}
+
+TEST_P(OnDevice, PoisonShowsRowsThatNobodyWrote) {
+  for (const std::string& backend : {GetParam(), std::string("cpu")}) {
+    const Collected run = collect(pipeline(), {"wrong"}, with({"memory_debug=poison", "backend=" + backend}));
+    EXPECT_EQ(run.events[58].get<Numbers>().value[49], 0x7B7B7B7B7B7B7B7B) << backend;
+  }
+}
+
+template <class Reader>
+concept ReadsPinnedResult = requires(Reader& reader, PinnedResult<Numbers>& result) {
+  reader.get(result);
+};
+static_assert(ReadsPinnedResult<CompletedEvent> && !ReadsPinnedResult<Event> && !ReadsPinnedResult<Batch>);
+
+TEST(EmulatedDevice, AChainCostsOneCopyAndOneCallbackAndConditionsAreCopiedOnce) {
+  const auto device = emulateDevice();
+  offsetLoads = 0;
+  collect(pipeline(), {"last"},
+          {"process.backend=emulated", "process.devices=[0,1]", "process.streams=2", "process.batch=3",
+           "source.sizes=2", "modules.first.room=6", "modules.last.room=12"});
+  EXPECT_EQ(offsetLoads, 1);
+  EXPECT_EQ(device->callbacks, 20);
+  EXPECT_EQ(device->copies, 20 + 2);
+  EXPECT_EQ(device->allocatedBytes, 0);
+}
+
+TEST(EmulatedDevice, ASlotReturnsWhatOneLargeEventMadeItTake) {
+  std::string sizes = "source.sizes=[20000";
+  for (int event = 0; event < 79; ++event) sizes += ",5";
+  sizes += "]";
+  emulateDevice(1, 0);
+  const auto redone = [&](int events) {
+    return collect(pipeline(), {"first"},
+                   {"process.backend=emulated", "process.streams=1", sizes, fmt::format("source.count={}", events)})
+        .summary;
+  };
+  const Summary once = redone(80);
+  const Summary thrice = redone(240);
+  EXPECT_EQ(thrice.redoneChains, 3 * once.redoneChains);
+  EXPECT_EQ(redone(480).driverAllocations, thrice.driverAllocations);
+}
+
+TEST(EmulatedDevice, AFaultAnywhereEndsTheJobAndFreesItsMemory) {
+  for (int work = 1; work < 200; work += 7) {
+    const auto device = emulateDevice(work, 30);
+    device->faultAtWork = work;
+    const std::string failure =
+        failureOf(pipeline(), {"process.backend=emulated", "process.streams=16", "process.threads=3",
+                               "outputs.rows.type=Count", "outputs.rows.keep=after"});
+    EXPECT_THAT(failure, AllOf(StartsWith("the device faulted: an emulated kernel failed"), HasSubstr("--sync")))
+        << work;
+    EXPECT_EQ(device->allocatedBytes, 0);
+  }
+}
+
+TEST(EmulatedDevice, SaysSoWhenTheDriverHasLessThanTheBudget) {
+  emulateDevice()->memoryBytes = 400000;
+  EXPECT_THAT(failureOf(pipeline(), {"process.backend=emulated", "process.memory=1GiB", "process.keep=last",
+                                     "source.sizes=[5,9000]", "process.events=2"}),
+              AllOf(StartsWith("event 1,"), HasSubstr("cannot allocate")));
+}
+
+}  // namespace
+}  // namespace penstock::test

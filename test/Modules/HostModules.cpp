@@ -1,0 +1,88 @@
+#include "test/Modules/TestModules.h"
+
+namespace penstock::test {
+
+std::function<void(const std::string&, Event&)> onProduce;
+std::function<void()> onDevice;
+std::atomic<int> offsetLoads;
+
+std::shared_ptr<detail::HostDeviceState> emulateDevice(unsigned seed, unsigned longestDelayMicroseconds) {
+  auto state = std::make_shared<detail::HostDeviceState>();
+  state->seed = seed;
+  state->longestDelay = std::chrono::microseconds(longestDelayMicroseconds);
+  registerBackend("emulated", detail::makeHostBackend(state));
+  return state;
+}
+
+namespace {
+
+[[maybe_unused]] const auto deviceForPrograms = emulateDevice();
+
+struct TestNumbers : Source {
+  Output<Numbers> numbers{this, "numbers", "Values that name their event and row"};
+  Parameter<std::vector<unsigned>> sizes{this, "sizes", {0, 3, 50, 0, 7, 400, 1}, "Rows of each event, in a cycle"};
+  Parameter<std::uint64_t> count{this, "count", 60, "Events"};
+  Parameter<bool> blocking{this, "blocking", false, "Run on the service threads"};
+
+  std::uint64_t size() const override { return *count; }
+  bool blocks() const override { return *blocking; }
+  void produce(Event& event) const override {
+    if (*blocking && onProduce) onProduce("source", event);
+    auto& out = event.create(numbers, (*sizes)[event.number() % sizes->size()]);
+    for (std::size_t row = 0; row < out.size; ++row) {
+      out.value[row] = event.number() * eventStride + row;
+      std::fill_n(out.tag[row], 3, static_cast<std::uint8_t>(row));
+    }
+  }
+};
+PENSTOCK_REGISTER(TestNumbers, "Numbers");
+
+struct TestOffset : ConditionsSource {
+  ConditionsOutput<Offset> offset{this, "offset", "One record"};
+  Parameter<std::uint64_t> amount{this, "amount", required, "Its value"};
+
+  void prepare(Setup& setup) override {
+    ++offsetLoads;
+    setup.publish(offset, {{*amount}});
+  }
+};
+PENSTOCK_REGISTER(TestOffset, "An offset");
+
+struct TestHook : Module {
+  Parameter<std::string> name{this, "name", "", "Passed to onProduce"};
+
+  void produce(Event& event) const { onProduce(*name, event); }
+};
+PENSTOCK_REGISTER(TestHook, "Calls the test");
+
+struct TestDeviceHook : Module {
+  void acquire(Batch& batch) const { dynamic_cast<detail::HostQueue&>(batch.queue()).launch(onDevice); }
+};
+PENSTOCK_REGISTER(TestDeviceHook, "Calls the test from the emulated device");
+
+// Every kind of parameter, and two outputs of one type.
+struct TestOptions : Module {
+  Parameter<int> count{this, "count", 1, "A whole number", Range{1, 8}};
+  Parameter<std::uint8_t> small{this, "small", 0, "A byte"};
+  Parameter<float> scale{this, "scale", 0.1F, "A number"};
+  Parameter<bool> enabled{this, "enabled", false, "A switch"};
+  Parameter<std::string> mode{this, "mode", "fast", "A choice", Choices{"fast", "exact"}};
+  Parameter<std::filesystem::path> file{this, "file", "", "A path"};
+  Parameter<std::vector<std::vector<double>>> table{this, "table", {}, "Rows of numbers"};
+  Output<Numbers> left{this, "left", "Empty"};
+  Output<Numbers> right{this, "right", "Empty"};
+
+  void check() const override {
+    if (*enabled && *count == 7) throw UsageError("count cannot be 7 when enabled");
+  }
+  void produce(Event& event) const {
+    event.create(left);
+    event.create(right);
+    event.warn(std::to_string(*count) + " " + toToml(double{*scale}) + " " + *mode + " " + file->string() + " " +
+               std::to_string(table->size()));
+  }
+};
+PENSTOCK_REGISTER(TestOptions, "Reports its parameters in a warning");
+
+}  // namespace
+}  // namespace penstock::test

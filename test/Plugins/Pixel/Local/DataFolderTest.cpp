@@ -1,0 +1,111 @@
+#include <fstream>
+#include <random>
+
+#include "Plugins/Pixel/Hits/Products.h"
+#include "test/Support/Collect.h"
+#include "test/Support/Environment.h"
+
+namespace penstock::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+
+JobFile jobOn(const fs::path& directory) {
+  JobFile job = JobFile::read(sourceDirectory() / "jobs/pixel-data.toml");
+  job.set("source.directory", directory.string(), "the test");
+  job.set("outputs.counts.keep", std::string("hits"), "the test");
+  return job;
+}
+
+class DataFolder : public testing::Test {
+ protected:
+  void SetUp() override {
+    const ProgramRun run = runPenstock({"simulate-pixel", folder_, "--events", "3", "--pileup", "2"});
+    ASSERT_EQ(run.status, 0) << run.err;
+  }
+
+  // The failure when `file` has been changed by `damage`. The file is then restored.
+  std::string failureWith(const std::string& file, const std::function<void(std::string&)>& damage) const {
+    const std::string original = readFile(folder_ / file);
+    std::string damaged = original;
+    damage(damaged);
+    directory_.write("data/" + file, damaged);
+    std::string failure = failureOf(jobOn(folder_), {"process.backend=cpu"});
+    directory_.write("data/" + file, original);
+    return failure;
+  }
+
+  TempDirectory directory_;
+  fs::path folder_ = directory_.path() / "data";
+};
+
+TEST_F(DataFolder, StreamedPreloadedAndCycledEventsAgree) {
+  const Collected streamed = collect(jobOn(folder_), {"hits"});
+  EXPECT_EQ(firstDifference(streamed, collect(jobOn(folder_), {"hits"}, {"source.preload=true"})), "");
+  Collected cycled = collect(jobOn(folder_), {"hits"}, {"source.cycle=true", "process.only_events=300-302"});
+  for (StoredEvent& event : cycled.events) event.number -= 300;
+  EXPECT_EQ(firstDifference(streamed, cycled), "");
+  EXPECT_GT(streamed.events[2].get<pixel::Hits>().size, 0);
+}
+
+TEST_F(DataFolder, MissingTruncatedAndOverlongFilesAreNamed) {
+  for (const std::string file :
+       {"raw.bin", "fedIds.bin", "cablingMap.bin", "gain.bin", "cpefast.bin", "beamspot.bin"}) {
+    const auto namesPlace = testing::AllOf(HasSubstr(file + ", byte "), HasSubstr("expected"));
+    EXPECT_THAT(failureWith(file, [](std::string& bytes) { bytes.clear(); }), namesPlace);
+    EXPECT_THAT(failureWith(file, [](std::string& bytes) { bytes.pop_back(); }), namesPlace);
+    EXPECT_THAT(failureWith(file, [](std::string& bytes) { bytes += "xy"; }), namesPlace);
+    fs::rename(folder_ / file, folder_ / "aside");
+    EXPECT_THAT(failureOf(jobOn(folder_)), HasSubstr(file + ": No such file"));
+    fs::rename(folder_ / "aside", folder_ / file);
+  }
+}
+
+TEST_F(DataFolder, InconsistentFieldsAreNamedWithTheirOffset) {
+  constexpr std::uint32_t notANumber = 0x7FC00000;
+  const std::vector<std::tuple<std::string, std::size_t, std::uint32_t, std::string>> cases{
+      {"raw.bin", 0, 4000000000, "expected event 0 to have at most 16384 fragments"},
+      {"raw.bin", 4, 4097, "expected a FED id of at most 4096"},
+      {"raw.bin", 8, 4000000000, "FED 1200 of event 0 claims 4000000000 bytes"},
+      {"raw.bin", 8, 12, "FED 1200 of event 0 claims 12 bytes; expected a multiple of 8"},
+      {"fedIds.bin", 0, 4000000000, "expected at most 151 FEDs"},
+      {"fedIds.bin", 8, 1199, "expected a FED id from 1200 to 1349"},
+      {"fedIds.bin", 8, 1350, "expected a FED id from 1200 to 1349"},
+      {"fedIds.bin", 8, 1200, "expected each FED once"},
+      {"cablingMap.bin", 921604, 16, "expected a ROC position below 16"},
+      {"cablingMap.bin", 1152004, 1856, "expected a module index below 1856"},
+      {"cablingMap.bin", 1440128, 4000000000, "expected the number of do-not-unpack flags to be 57600"},
+      {"gain.bin", 20, 3327, "expected module 1 to have 1664 or more bytes"},
+      {"gain.bin", 28, 0, "expected a module's number of columns to be 416"},
+      {"gain.bin", 24028, notANumber, "expected the gain step"},
+      {"gain.bin", 24032, 0, "expected the rows in a block to be 1 or more"},
+      {"cpefast.bin", 16, 4000000000, "expected the number of modules to be 1856"},
+      {"cpefast.bin", 84, notANumber, "expected a coordinate of a module's centre"},
+      {"cpefast.bin", 211456, 95, "expected a layer's first module"},
+      {"beamspot.bin", 8, notANumber, "expected the beam's z"},
+  };
+  for (const auto& entry : cases) {
+    const auto damage = [&](std::string& bytes) { std::memcpy(&bytes.at(std::get<1>(entry)), &std::get<2>(entry), 4); };
+    const auto& [file, offset, value, expected] = entry;
+    EXPECT_THAT(failureWith(file, damage), HasSubstr(file + ", byte " + std::to_string(offset) + ": " + expected));
+  }
+  EXPECT_THAT(failureWith("gain.bin", [](std::string& bytes) { bytes.at(24051) = '\xF0'; }),
+              HasSubstr("expected the gain table"));
+}
+
+TEST_F(DataFolder, ADamagedRawFileIsReadOrRefusedByName) {
+  std::mt19937 random(9);
+  int refused = 0;
+  for (int trial = 0; trial < 30; ++trial) {
+    const std::string failure = failureWith("raw.bin", [&](std::string& bytes) {
+      for (int flip = 0; flip < 8; ++flip) bytes[random() % bytes.size()] ^= static_cast<char>(1 << random() % 8);
+    });
+    refused += failure == "(no error)" ? 0 : 1;
+    EXPECT_THAT(failure, testing::AnyOf("(no error)", HasSubstr("raw.bin, byte ")));
+  }
+  EXPECT_GT(refused, 0);
+}
+
+}  // namespace
+}  // namespace penstock::test
