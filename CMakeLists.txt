@@ -19,6 +19,9 @@ add_subdirectory(Plugins/Pixel)
 add_subdirectory(Validation)
 add_subdirectory(App)
 
+# All that a job needs, without the tests.
+add_custom_target(program DEPENDS penstock Example Pixel)
+
 if(PENSTOCK_TESTS)
   enable_testing()
   add_subdirectory(test)

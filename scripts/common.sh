@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# Set-up that the other scripts share. Sourcing it sets $root.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+
+is_installed() {
+  [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+as_root() {
+  if ((EUID == 0)); then
+    "$@"
+  elif command -v sudo >/dev/null; then
+    sudo "$@"
+  else
+    echo "error: packages are missing, and there is no sudo. Run this once as root." >&2
+    return 1
+  fi
+}
+
+update_package_lists() {
+  [[ -n ${lists_are_updated:-} ]] || as_root apt-get update -qq >&2
+  lists_are_updated=yes
+}
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu, so these must be installed already: $*" >&2
+    return
+  fi
+  local package missing=()
+  for package in "$@"; do
+    is_installed "$package" || missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  echo "Installing ${missing[*]}" >&2
+  update_package_lists
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Debian 12's default Boost is too old, but it also has 1.81. Later releases have only a newer default.
+boost_suffix() {
+  # shellcheck source=/dev/null
+  if [[ -r /etc/os-release && $(. /etc/os-release && echo "${VERSION_CODENAME:-}") == bookworm ]]; then
+    echo 1.81-dev
+  else
+    echo -dev
+  fi
+}
+
+install_build_packages() {
+  local boost
+  boost=$(boost_suffix)
+  install_packages g++ cmake ninja-build libtbb-dev libfmt-dev libtomlplusplus-dev \
+    "libboost$boost" "libboost-json$boost" "libboost-program-options$boost" libgtest-dev libgmock-dev
+}
+
+# build PRESET TARGETS [CMAKE_ARGUMENT...]; all output goes to standard error.
+build() {
+  local preset=$1 folder=$root/build targets
+  read -ra targets <<<"$2"
+  shift 2
+  [[ $preset == default ]] || folder+=-$preset
+  cmake -S "$root" --preset "$preset" "$@" >&2
+  cmake --build "$folder" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${targets[@]}" >&2
+}
