@@ -44,7 +44,7 @@ unsigned chooseBatch(const Plan& plan) {
 
 // Enough slots to keep the workers or the devices busy while some wait for a copy, a file or their turn at the sinks.
 unsigned chooseStreams(const Plan& plan, unsigned threads) {
-  constexpr unsigned streamsPerDevice = 8;
+  constexpr unsigned streamsPerDevice = 16;
   if (*plan.process->streams > 0) return *plan.process->streams;
   if (!plan.chains.empty()) return streamsPerDevice * static_cast<unsigned>(plan.process->devices->size());
   return plan.sinks.empty() && !plan.sourceComponent().blocks() ? threads : 2 * threads;

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 #include "Framework/internal/ChainRun.h"
 #include "Framework/internal/Observer.h"
@@ -13,6 +16,27 @@ namespace {
 const Schema& schemaIn(const Plan& plan, std::uint32_t product) { return *plan.products[product].port->type.schema; }
 
 std::size_t offsetsBytes(std::uint32_t maxEvents) { return aligned((maxEvents + 1) * sizeof(std::uint32_t)); }
+
+// Only the device reads the staged bytes, so writing past the cache saves fetching each line before it is replaced.
+void stage(std::span<const std::byte> bytes, std::byte* pinned) {
+#ifdef __SSE2__
+  constexpr std::size_t lineBytes = 64;
+  constexpr std::size_t leastWorthIt = 4096;
+  if (bytes.size() >= leastWorthIt) {
+    const std::size_t head = -reinterpret_cast<std::uintptr_t>(pinned) % lineBytes;
+    const std::size_t end = head + (bytes.size() - head) / lineBytes * lineBytes;
+    std::memcpy(pinned, bytes.data(), head);
+    for (std::size_t offset = head; offset < end; offset += sizeof(__m128i)) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(pinned + offset),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(&bytes[offset])));
+    }
+    _mm_sfence();
+    bytes = bytes.subspan(end);
+    pinned += end;
+  }
+#endif
+  std::ranges::copy(bytes, pinned);
+}
 
 }  // namespace
 
@@ -65,7 +89,7 @@ void ChainRun::gather(std::uint32_t product, std::uint32_t* offsets, std::byte* 
     std::byte* column = columns;
     for (std::size_t index = 0; index < view.schema->columns.size(); ++index) {
       const std::size_t rowBytes = view.schema->columns[index].rowBytes();
-      std::ranges::copy(view.column(index), column + offsets[position] * rowBytes);
+      stage(view.column(index), column + offsets[position] * rowBytes);
       column += aligned(room * rowBytes);
     }
     offsets[position + 1] = offsets[position] + static_cast<std::uint32_t>(view.size);
