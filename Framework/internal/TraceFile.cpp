@@ -45,6 +45,12 @@ std::string workFields(const DeviceWork& work) {
                      fmt::join(work.block, ","));
 }
 
+std::string streamName(const DeviceWork& work) {
+  if (work.usesDefaultStream) return "default stream";
+  if (work.cause.slot == Cause::noSlot) return fmt::format("stream {}", work.stream);
+  return fmt::format("slot {}", work.cause.slot);
+}
+
 class TraceWriter {
  public:
   TraceWriter(const TraceRecords& records, OutputFile& file) : records_(&records), file_(&file) {}
@@ -104,24 +110,28 @@ class TraceWriter {
   }
 
   void writeDevices() {
-    static constexpr std::array categories{"kernel", "copy", "fill"};
-    std::map<Row, std::string> names;
+    std::map<Row, std::vector<const DeviceWork*>> streams;
     for (const DeviceWork& work : records_->deviceWork) {
-      const Row row{firstDeviceProcess + work.device, firstStreamRow + work.stream};
-      if (!names.contains(row)) {
-        names[row] = work.usesDefaultStream             ? "default stream"
-                     : work.cause.slot == Cause::noSlot ? fmt::format("stream {}", work.stream)
-                                                        : fmt::format("slot {}", work.cause.slot);
-      }
-      writeSlice(work.name, categories.at(static_cast<std::size_t>(work.kind)), row, work.start, work.end,
-                 workFields(work));
+      streams[{firstDeviceProcess + work.device, firstStreamRow + work.stream}].push_back(&work);
     }
     unsigned lastProcess = hostProcess;
-    for (const auto& [row, name] : names) {
+    for (auto& [row, stream] : streams) {
       if (std::exchange(lastProcess, row.process) != row.process) {
         writeName("process_name", {row.process, row.process}, fmt::format("GPU {}", row.process - firstDeviceProcess));
       }
-      writeName("thread_name", row, name);
+      writeStream(row, stream);
+    }
+  }
+
+  // On a busy GPU a kernel's end may be stamped after the next one's start, and Perfetto drops slices that overlap.
+  void writeStream(Row row, std::vector<const DeviceWork*>& stream) {
+    static constexpr std::array categories{"kernel", "copy", "fill"};
+    std::ranges::sort(stream, {}, &DeviceWork::start);
+    writeName("thread_name", row, streamName(*stream.front()));
+    for (std::size_t index = 0; index < stream.size(); ++index) {
+      const DeviceWork& work = *stream[index];
+      const std::uint64_t end = index + 1 < stream.size() ? std::min(work.end, stream[index + 1]->start) : work.end;
+      writeSlice(work.name, categories.at(static_cast<std::size_t>(work.kind)), row, work.start, end, workFields(work));
     }
   }
 
