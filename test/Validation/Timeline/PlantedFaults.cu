@@ -1,0 +1,47 @@
+// The mistakes that an audit is to find.
+
+#include <thrust/execution_policy.h>
+#include <thrust/scan.h>
+
+#include "CUDACore/Launch.h"
+#include "Framework/Module.h"
+
+namespace penstock::test {
+namespace {
+
+constexpr unsigned count = 256;
+
+__global__ void doNothing() {}
+
+// An index that is known only at run time keeps the array out of registers.
+__global__ void useLocalMemory(int* values) {
+  volatile int local[count];
+  for (unsigned index = 0; index < count; ++index) local[index] = values[index];
+  values[0] = local[values[1] % count];
+}
+
+struct PlantedFault : Module {
+  Parameter<std::string> fault{this, "fault", "", "The mistake to make"};
+  mutable int total = 0;
+
+  void acquire(Batch& batch) const {
+    const cudaStream_t stream = cuda::streamOf(batch);
+    int* values = batch.zeroedScratch<int>(count);
+    cuda::launch(batch, {1, 1}, useLocalMemory, values);
+    if (*fault == "thrust") thrust::exclusive_scan(thrust::cuda::par.on(stream), values, values + count, values);
+    if (*fault == "member") {
+      cuda::check(cudaMemcpyAsync(&total, values, sizeof total, cudaMemcpyDeviceToHost, stream), "copying");
+    }
+    if (*fault == "wait") cuda::check(cudaStreamSynchronize(stream), "waiting");
+    if (*fault == "default stream") doNothing<<<1, 1>>>();
+    if (*fault == "allocation") {
+      void* memory = nullptr;
+      cuda::check(cudaMalloc(&memory, count), "allocating");
+      cuda::check(cudaFree(memory), "freeing");
+    }
+  }
+};
+PENSTOCK_REGISTER(PlantedFault, "Makes one mistake in each batch");
+
+}  // namespace
+}  // namespace penstock::test
