@@ -152,6 +152,7 @@ bench::Invocation Arm::with(const Texts& options) const {
 Experiment::Experiment(const fs::path& path) : name(path.stem()) {
   JobFile file = detail::readSections(
       path, {"experiment", {"experiment", "both", "baseline", "modified", "products", "kernels", "nsys", "ncu"}, {}});
+  if (name == "." || name == "..") name = path.filename();  // it names a folder of results
   Faults faults(file.faults);
   const auto section = [&](const char* sectionName) { return file.section(sectionName, {file.name, {}}); };
   detail::bindParameters(settings, section("experiment"), {}, faults);

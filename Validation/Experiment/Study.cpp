@@ -64,7 +64,7 @@ void announceAndRun(const Stage& stage) {
 
 Study::Study(const fs::path& file, const fs::path& results)
     : experiment_(file),
-      results_(fs::absolute(results)),
+      results_(fs::current_path() / results),
       folder_(results_ / experiment_.name),
       machine_(machineFacts()),
       products_(experiment_) {
