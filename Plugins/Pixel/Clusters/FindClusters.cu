@@ -45,11 +45,6 @@ __global__ void __launch_bounds__(threads) findModuleSpans(DeviceClustering task
   }
 }
 
-// Kept apart, so that its 64-bit sums do not make the usual path spill registers.
-__device__ __noinline__ void clusterInGlobalMemory(tile::Tile work, tile::Links links, tile::Shared& shared) {
-  tile::cluster(work, tile::InGlobalMemory{links}, shared);
-}
-
 __global__ void __launch_bounds__(tile::threads, tilesPerMultiprocessor)
     clusterTiles(DeviceClustering task, Scratch scratch) {
   __shared__ tile::Shared shared;
@@ -88,8 +83,10 @@ __global__ void __launch_bounds__(tile::threads, tilesPerMultiprocessor)
     if (work.size <= tile::sharedDigis) {
       tile::cluster(work, tile::InSharedMemory(shared), shared);
     } else {
-      clusterInGlobalMemory(work, {scratch.links.parents + row, scratch.links.next + row, scratch.links.groups + row},
-                            shared);
+      tile::cluster(
+          work,
+          tile::InGlobalMemory{{scratch.links.parents + row, scratch.links.next + row, scratch.links.groups + row}},
+          shared);
     }
     for (std::uint32_t digi = threadIdx.x; digi < tile::tileDigis; digi += tile::threads) {
       if (shared.clustersOfModule[digi] != 0) counts.clusters[digis.module[digi]] = shared.clustersOfModule[digi];

@@ -2,7 +2,7 @@
 
 // Clusters the modules whose first digi lies in one tile of an event's digis, with one block.
 //
-// Digis are chained by (module, column) in a hash table, and a union-find joins neighbours. A group's root is its first
+// Digis are chained by pixel in a hash table, and a union-find joins neighbours. A group's root is its first
 // digi. Every sum is of integers, so the order in which atomics arrive changes no result.
 
 #include <cub/block/block_scan.cuh>
@@ -72,11 +72,10 @@ struct Tile {
 
 __device__ inline std::uint32_t rowIn(std::uint32_t key) { return key & 0xFF; }
 __device__ inline std::uint32_t columnIn(std::uint32_t key) { return key >> 8 & 0x1FF; }
-__device__ inline std::uint32_t moduleAndColumnIn(std::uint32_t key) { return key >> 8; }
 __device__ inline std::uint32_t firstDigiIn(std::uint32_t key) { return key >> 17; }
-__device__ inline std::uint32_t bucketOf(std::uint32_t moduleAndColumn) {
-  return moduleAndColumn * 0x9E3779B1U >> (32 - bucketBits);
-}
+__device__ inline std::uint32_t bucketOf(std::uint32_t key) { return key * 0x9E3779B1U >> (32 - bucketBits); }
+// Adding 1 to a key gives the next row. Both fields have spare values, so a step over the border matches no pixel.
+inline constexpr std::uint32_t columnStep = 1U << 8;
 
 struct Shared {
   using Scan = cub::BlockScan<std::uint32_t, threads, cub::BLOCK_SCAN_WARP_SCANS>;
@@ -162,28 +161,30 @@ __device__ __forceinline__ void joinNeighbours(const Tile& tile, const Store& st
     const std::uint32_t key = store.load(tile, digi);
     if (key == none) continue;
     store.parents[digi] = digi;
-    store.next[digi] = atomicExch(&shared.heads[bucketOf(moduleAndColumnIn(key))], digi);
+    store.next[digi] = atomicExch(&shared.heads[bucketOf(key)], digi);
   }
   __syncthreads();
+  const auto findFrom = [&](std::uint32_t other, std::uint32_t key) {
+    while (other != none && store.key(tile, other) != key) other = store.next[other];
+    return other;
+  };
+  const auto find = [&](std::uint32_t key) { return findFrom(shared.heads[bucketOf(key)], key); };
   for (std::uint32_t digi = threadIdx.x; digi < tile.size; digi += threads) {
     const std::uint32_t key = store.key(tile, digi);
     if (key == none) continue;
-    // The rest of its own chain, then the whole chain of the column before. A repeated pixel leaves all that to its
-    // twin.
-    std::uint32_t joined = digi;
-    std::uint32_t beside = key;
-    std::uint32_t other = store.next[digi];
-    while (other != none || beside == key) {
-      if (other == none) {
-        beside = key - (1U << 8);
-        other = shared.heads[bucketOf(moduleAndColumnIn(beside))];
-        continue;
-      }
-      const std::uint32_t otherKey = store.key(tile, other);
-      if (otherKey - beside + 1 <= 2) joined = join(store.parents, joined, other);
-      if (otherKey == key && beside == key) break;
-      other = store.next[other];
+    // Of the four neighbours that come before a pixel, at most two need joining: a twin stands for all of them, the one
+    // beside it touches the other three, and the two below touch each other.
+    std::uint32_t first = findFrom(store.next[digi], key);
+    std::uint32_t second = none;
+    if (first == none) first = find(key - columnStep);
+    if (first == none) {
+      first = find(key - 1);
+      if (first == none) first = find(key - columnStep - 1);
+      second = find(key - columnStep + 1);
     }
+    // `none` is the greatest number, so most warps skip the second join.
+    const std::uint32_t joined = min(first, second) == none ? digi : join(store.parents, digi, min(first, second));
+    if (max(first, second) != none) join(store.parents, joined, max(first, second));
   }
   __syncthreads();
 }
