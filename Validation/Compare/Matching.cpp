@@ -116,8 +116,9 @@ std::vector<Match> ProductPair::matchByKey() const {
   std::vector<Match> matches(left.size());
   for (auto first = left.begin(); first != left.end();) {
     const auto last = std::ranges::upper_bound(first, left.end(), leftKey(*first), {}, leftKey);
-    const auto partners = std::ranges::equal_range(right, leftKey(*first), {}, rightKey);
-    matchEqualKeys({first, last}, {partners.begin(), partners.end()}, matches);
+    const auto firstPartner = std::ranges::lower_bound(right, leftKey(*first), {}, rightKey);
+    const auto lastPartner = std::ranges::upper_bound(right, leftKey(*first), {}, rightKey);
+    matchEqualKeys({first, last}, {firstPartner, lastPartner}, matches);
     first = last;
   }
   std::vector<bool> isTaken(right.size());

@@ -31,7 +31,7 @@ class Sample {
   std::size_t room_;
   std::uint64_t next_ = 0;
   std::uint64_t meanStep_ = 1;
-  std::minstd_rand random_;  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same events give the same report
+  std::minstd_rand random_;  // never seeded, so that the same events give the same report
   std::vector<T> kept_;
 };
 
