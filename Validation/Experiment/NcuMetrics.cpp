@@ -49,6 +49,8 @@ std::optional<double> groupedNumber(std::string text) {
 // Without the parameters, which an edit to the kernel may change.
 std::string stableName(std::string name) {
   if (name.starts_with("void ")) name.erase(0, name.find(' ') + 1);
+  constexpr std::string_view unnamed = "unnamed>::";  // what ncu leaves of an unnamed namespace
+  if (name.starts_with(unnamed)) name.erase(0, unnamed.size());
   if (!name.ends_with(')')) return name;
   std::size_t end = name.size() - 1;
   for (int depth = 1; depth > 0 && end > 0;) {

@@ -32,7 +32,8 @@ Invocation dumping(const Arm& arm, const ProductsSection& section, const Texts& 
 
 Invocation tracing(const Arm& arm, const ProfileSection& section, const fs::path& output) {
   Invocation invocation = arm.with(fixedWork(*section.events, *section.events));
-  invocation.words.push_back("--trace=" + output.string());
+  // Kernels that overlap lengthen one another, by amounts that differ from run to run.
+  invocation.words.insert(invocation.words.end(), {"--streams=1", "--trace=" + output.string()});
   return invocation;
 }
 

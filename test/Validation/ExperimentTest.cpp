@@ -30,10 +30,11 @@ class Experiments : public testing::Test {
 
   // The file then stands in [modified].
   std::string jobExperiment(const std::string& moreOfTheJob = "") const {
-    folder.write("job.toml",
-                 "[process]\nbackend = 'cpu'\nkeep = ['scaled']\n[source]\ntype = 'SampleSource'\nlength = 5\n"
-                 "[modules.scaled]\ntype = 'Scale'\nsamples = 'source'\nfactor = 2.0\n" +
-                     moreOfTheJob);
+    folder.write(
+        "job.toml",
+        "[process]\nbackend = 'cpu'\nstreams = 2\nkeep = ['scaled']\n[source]\ntype = 'SampleSource'\nlength = 5\n"
+        "[modules.scaled]\ntype = 'Scale'\nsamples = 'source'\nfactor = 2.0\n" +
+            moreOfTheJob);
     return "[experiment]\nrepeats = 2\nwarmup_runs = 0\nevents = 5\nseconds = 0.001\n[kernels]\nevents = 2\n"
            "[both]\njob = 'job.toml'\n[modified]\n";
   }
@@ -123,6 +124,7 @@ TEST_F(Experiments, EditingOneArmMakesOnlyItsStagesStale) {
   EXPECT_EQ(stale(text).size(), 4U);
   EXPECT_FALSE(exists(results));
   ASSERT_EQ(run(text).status, 0);
+  EXPECT_THAT(test::readFile(results / "trial/modified-kernels/log.txt"), HasSubstr("1 stream,"));
   jobExperiment("# A comment changes nothing.\n");
   EXPECT_THAT(run(text).err, AllOf(Not(HasSubstr("running")), HasSubstr("timing [2/2]")));
 
@@ -213,7 +215,7 @@ TEST_F(Experiments, NcuValuesMayHaveThousandsSeparators) {
   };
   const auto baseline =
       file("a", "void fit<(int)3, float>(Hits, void (*)(int))", {"1,000,000", "3,000,000.0", "n/a", ""});
-  EXPECT_THAT(metricTable({baseline, file("b", "void fit<(int)3, float>(Hits)", {"500000"})}).rows,
+  EXPECT_THAT(metricTable({baseline, file("b", "void unnamed>::fit<(int)3, float>(unnamed>::Hits)", {"500000"})}).rows,
               ElementsAre(ElementsAre("fit<(int)3, float>", "spills", "inst", "2000000", "500000", "-75.00%")));
   for (const char* foreign : {"1.234,5", "12,5", "1,2345", "1.234.567", "1 234"}) {
     EXPECT_THAT(
