@@ -8,7 +8,6 @@
 #include "Plugins/Pixel/Tracks/Cuts.h"
 #include "Plugins/Pixel/Tracks/Products.h"
 
-// NOLINTBEGIN(readability-implicit-bool-conversion)
 namespace penstock::pixel::tracking {
 
 inline constexpr std::uint32_t hitBits = 24;
@@ -155,4 +154,3 @@ PENSTOCK_HOST_DEVICE inline bool isLoose(const QualityCuts& cuts, std::uint32_t 
 }
 
 }  // namespace penstock::pixel::tracking
-// NOLINTEND(readability-implicit-bool-conversion)

@@ -10,7 +10,7 @@ bool isDoublet(const DoubletCuts& cuts, const LayerPair& pair, const DoubletEnd&
   const bool sized = barrelToDisk ? sizeFitsSlope(cuts, pair, inner, outer) : sizesAgree(pair, inner, outer);
   const bool pointing = pointsAtBeamSpot(cuts.maxZ0, pair.maxDeltaR, inner.at, outer.at);
   const bool stiff = bendsLittle(cuts, pair, inner, outer);
-  return sized & pointing & stiff;  // NOLINT(readability-implicit-bool-conversion): && would branch
+  return sized & pointing & stiff;  // && would branch
 }
 
 template <bool inwards, bool barrelToDisk>

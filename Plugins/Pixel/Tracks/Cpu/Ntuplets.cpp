@@ -5,8 +5,7 @@
 namespace penstock::pixel::tracking {
 
 // Stops early once there are more than `mostNtuplets`.
-void NtupletFinder::extend(Ntuplet ntuplet, std::uint32_t minHits,  // NOLINT(misc-no-recursion): 4 deep at most
-                           std::size_t mostNtuplets) {
+void NtupletFinder::extend(Ntuplet ntuplet, std::uint32_t minHits, std::size_t mostNtuplets) {
   const std::span<const Keyed> onward = outward_[ntuplet.doublets().back()];
   if (onward.empty() || ntuplet.hits == mostTrackHits) {
     if (ntuplet.hits >= minHits) ntuplets_.push_back(ntuplet);

@@ -120,10 +120,11 @@ class Tile {
       bound.settle(maxKinkAt(at_.cuts.connections, at_.layer) * roughInverse(at_.cuts.connections.kinkPt));
       const auto matchInner = [&](const FoundDoublet& inner) { return match(inner, firstListed, bound); };
       if (!search_.forEachDoublet<true>(outerCount != 0, hitsInWindows, matchInner)) return false;
+      __syncwarp();
       if (firstListed == 0) {
-        const Atomic64 own64 = hitsInWindows + Atomic64{memory_.innerCounts[own]} * outerCount;
+        const Atomic64 ofOwn = hitsInWindows + Atomic64{memory_.innerCounts[own]} * outerCount;
         const Atomic64 total =
-            __shfl_sync(allLanes, inclusiveWarpSum(speaksForHit && ownExists_ ? own64 : 0), warpLanes - 1);
+            __shfl_sync(allLanes, inclusiveWarpSum(speaksForHit && ownExists_ ? ofOwn : 0), warpLanes - 1);
         if (!at_.charge(&EventState::combinations, total, at_.cuts.limits.combinations)) return false;
       }
       wanted = outerCount > firstListed + listRoom;
@@ -176,6 +177,8 @@ class Tile {
         near &= ~(1U << bit);
       }
     }
+    innerExamined_ += warpLanes;
+    if (innerExamined_ <= at_.cuts.limits.perHit) return true;
     __syncwarp();
     const std::uint32_t innerCount = memory_.innerCounts[inner.hit];
     __syncwarp();
@@ -188,6 +191,7 @@ class Tile {
   DoubletSearch search_;
   std::uint32_t begin_;
   bool ownExists_;
+  std::uint32_t innerExamined_ = 0;  // at least any one hit's count, and cheaper to check
 };
 
 // The middle layers are cut into shares of 2^shareBits neighbouring hits, and a block takes one share at a time.

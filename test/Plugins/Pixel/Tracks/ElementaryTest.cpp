@@ -8,7 +8,7 @@ namespace penstock::pixel::tracking {
 namespace {
 
 TEST(Elementary, AgreesWithTheStandardLibrary) {
-  std::mt19937_64 engine(1);  // NOLINT(cert-msc32-c,cert-msc51-cpp): the same cases each time
+  std::mt19937_64 engine(1);
   std::uniform_real_distribution<double> unit(-1, 1);
   const auto near = [](double value, double reference) {
     return std::abs(value - reference) <= 2e-15 * std::abs(reference);

@@ -58,11 +58,8 @@ JobFile jobFor(std::vector<HitList> events) {
                         "listed hits");
 }
 
-// The sanitizer sees overruns only between separate allocations.
 Settings onGpu(Settings settings, const Settings& more) {
-  const bool sanitized = std::getenv("NV_SANITIZER_INJECTION_PORT_BASE") != nullptr;  // NOLINT(concurrency-mt-unsafe)
   settings.emplace_back("process.backend=cuda");
-  settings.emplace_back(sanitized ? "process.memory_debug=separate" : "process.memory_debug=poison");
   settings.insert(settings.end(), more.begin(), more.end());
   return settings;
 }
@@ -98,9 +95,12 @@ std::string barrelLadder(int window) {
 Collected tracksOf(const JobFile& job, const Settings& settings) {
   Collected reference = collect(job, {"tracks"}, onCpu(settings));
   if (!haveGpu()) return reference;
-  for (const Settings& variant : {Settings{"process.batch=16", "process.streams=2"},
-                                  Settings{"process.batch=1", "process.streams=2", "modules.tracks.connection_room=1",
-                                           "modules.tracks.track_room=1"}}) {
+  // compute-sanitizer sees overruns only between separate allocations.
+  const Settings variants[] = {{"process.batch=16", "process.streams=2", "process.memory_debug=poison"},
+                               {"process.batch=1", "process.streams=2", "process.memory_debug=poison"},
+                               {"process.batch=3", "process.streams=1", "process.memory_debug=separate",
+                                "modules.tracks.connection_room=1", "modules.tracks.track_room=1"}};
+  for (const Settings& variant : variants) {
     EXPECT_EQ(firstDifference(reference, collect(job, {"tracks"}, onGpu(settings, variant))), "") << variant.front();
   }
   return reference;
@@ -114,7 +114,8 @@ std::string trackFailureOf(std::vector<HitList> events, const Settings& settings
   const JobFile job = jobFor(std::move(events));
   std::string reference = failureOf(job, onCpu(settings));
   if (!haveGpu()) return reference;
-  const std::string onDevice = failureOf(job, onGpu(settings, {"process.batch=8", "process.streams=1"}));
+  const std::string onDevice =
+      failureOf(job, onGpu(settings, {"process.batch=8", "process.streams=1", "process.memory_debug=separate"}));
   const auto withoutPhase = [](const std::string& message) {
     return message.substr(0, message.find(',')) + message.substr(std::min(message.rfind(": the "), message.size()));
   };
