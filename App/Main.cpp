@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "Framework/OutputFile.h"
 #include "Framework/internal/Registry.h"
 #include "Framework/internal/Text.h"
 
@@ -57,6 +58,7 @@ int runCommand(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   try {
+    penstock::detail::removePartialFilesOnSignals();
     const int status = penstock::runCommand({argv, argv + argc});
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw penstock::Error("cannot write to standard output: " + std::generic_category().message(errno));

@@ -25,6 +25,7 @@ class Stream {
  public:
   explicit Stream(detail::ChainRun& run) : run_(&run) {}
 
+  // Opaque outside the back ends.
   Queue& queue() const;
   // The most events that the batch can hold. Size launches by it; kernels read the true count.
   std::uint32_t maxEvents() const;
@@ -63,6 +64,11 @@ class Batch : public Stream {
     return {tableAddress(conditions)};
   }
 
+  template <class T>
+  T& get(const SlotState<T>& state) const {
+    return detail::createOnce<T>(slotState(state));
+  }
+
   DeviceRoom get(const Room& room) const;
   DeviceFailure get(const Failure& failure) const;
 
@@ -85,7 +91,7 @@ class Batch : public Stream {
   // The rest lets launches depend on the events, so a chain that uses any of it is never replayed as a graph.
 
   std::uint32_t size() const;
-  // For HostInputs, conditions on the host and SlotState.
+  // For HostInputs, conditions on the host and warnings.
   const Event event(std::uint32_t position) const;  // NOLINT(readability-const-return-type): bars create()
   // Copies host values into scratch, through pinned memory.
   template <class T>
@@ -101,6 +107,7 @@ class Batch : public Stream {
   }
 
   const std::uint32_t* eventCount() const;
+  std::shared_ptr<void>& slotState(const detail::Port& port) const;
   const detail::DeviceProduct& find(const detail::Port& port) const;
   const detail::DeviceProduct& allocate(const detail::Port& port, std::size_t rows, const std::uint32_t* sharedOffsets);
   const detail::TableAddress* tableAddress(const detail::Port& port) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <boost/preprocessor/seq/for_each.hpp>
 #include <boost/preprocessor/variadic/to_seq.hpp>
 #include <cstddef>
@@ -28,6 +29,7 @@ struct Column {
   std::string_view target;  // the collection that an index column points into; empty otherwise
 
   constexpr std::size_t rowBytes() const { return numberBytes * numbersPerRow; }
+  bool operator==(const Column&) const = default;
 };
 
 struct Schema {
@@ -40,9 +42,11 @@ concept Collection = requires {
   typename T::template Columns<true>;
 };
 
+// Hidden, and with its own copy of the list: the loader would merge those of two plugins that use one name.
 template <Collection T>
-const Schema& schemaOf() {
-  static constexpr Schema schema{T::collectionName, T::columnList};
+[[gnu::visibility("hidden")]] const Schema& schemaOf() {
+  static constexpr auto columns = std::to_array(T::columnList);
+  static constexpr Schema schema{T::collectionName, columns};
   return schema;
 }
 
@@ -101,6 +105,15 @@ constexpr Column describeColumn(std::string_view name, std::string_view unit) {
           ColumnTraits<T>::target};
 }
 
+// Views and buffers have members with these names.  Any that they gain will be in camelCase, unlike a column.
+constexpr bool isFreeColumnName(std::string_view name) {
+  for (const std::string_view taken :
+       {"append", "begin", "clear", "end", "event", "events", "offsets", "poison", "resize", "room", "size"}) {
+    if (name == taken) return false;
+  }
+  return name != "eventCount" && name != "fromRow";
+}
+
 // The single-allocation layout: each column in turn, starting on a boundary that suits the widest device load.
 inline constexpr std::size_t columnAlignment = 128;
 constexpr std::size_t aligned(std::size_t bytes) {
@@ -115,7 +128,9 @@ void pointAtColumns(const Schema& schema, std::byte* base, std::size_t room, voi
 }  // namespace penstock
 
 #define PENSTOCK_DETAIL_EACH(unused, macro, column) macro column
-#define PENSTOCK_DETAIL_POINTER(type, name, unit) ::penstock::detail::ColumnPointer<type, readOnly> name;
+#define PENSTOCK_DETAIL_POINTER(type, name, unit)                                                                   \
+  static_assert(::penstock::detail::isFreeColumnName(#name), "views have a member '" #name "'; rename the column"); \
+  ::penstock::detail::ColumnPointer<type, readOnly> name;
 #define PENSTOCK_DETAIL_ADVANCE(type, name, unit) this->name + firstRow,
 #define PENSTOCK_DETAIL_DESCRIBE(type, name, unit) ::penstock::detail::describeColumn<type>(#name, unit),
 #define PENSTOCK_DETAIL_COLUMNS(macro, ...) \

@@ -8,6 +8,7 @@
 
 #include "Framework/Error.h"
 #include "Framework/Job.h"
+#include "Framework/Portable.h"
 
 namespace penstock {
 
@@ -62,7 +63,7 @@ namespace detail {
 
 // Returns the exit status.
 using CommandFunction = int (*)(CommandLine&);
-bool registerCommand(const char* name, const char* summary, CommandFunction function) noexcept;
+bool registerCommand(int builtForVersion, const char* name, const char* summary, CommandFunction function) noexcept;
 
 }  // namespace detail
 }  // namespace penstock
@@ -70,4 +71,4 @@ bool registerCommand(const char* name, const char* summary, CommandFunction func
 // Makes `int function(CommandLine&)` the command `penstock NAME`, also reached through a link named penstock-NAME.
 #define PENSTOCK_COMMAND(name, summary, function)                \
   [[maybe_unused]] static const bool penstockCommand##function = \
-      ::penstock::detail::registerCommand(name, summary, function)
+      ::penstock::detail::registerCommand(::penstock::detail::interfaceVersion, name, summary, function)

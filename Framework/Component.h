@@ -54,7 +54,7 @@ struct EventId {
   std::uint64_t event;
 };
 
-// [source]. Events are asked for by number, in any order and from many threads at once.
+// [source]. Events are asked for by number, in any order, from many threads at once, and perhaps more than once.
 class Source : public Component {
  public:
   static constexpr std::uint64_t endless = ~std::uint64_t{0};

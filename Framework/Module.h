@@ -11,9 +11,6 @@
 
 namespace penstock::detail {
 
-// Raised whenever plugins have to be compiled again.
-inline constexpr int interfaceVersion = 1;
-
 enum class Role : std::uint8_t { Source, Conditions, Module, Sink };
 
 struct ComponentType {
@@ -51,15 +48,18 @@ ComponentType componentType(const char* name, const char* help) noexcept {
   ComponentType type{name, help, Role::Module, []() -> std::unique_ptr<Component> { return std::make_unique<T>(); }};
   if constexpr (std::is_base_of_v<Source, T>) {
     type.role = Role::Source;
+    type.produce = [](const Component& self, Event& event) { static_cast<const Source&>(self).produce(event); };
   } else if constexpr (std::is_base_of_v<ConditionsSource, T>) {
     type.role = Role::Conditions;
   } else if constexpr (std::is_base_of_v<Sink, T>) {
     type.role = Role::Sink;
   } else {
     static_assert(std::is_base_of_v<Module, T>, "derive from Module, Source, Sink or ConditionsSource");
-    static_assert(Produces<T, Event> || Acquires<T>, "a module needs a public produce(Event&) or acquire(Batch&)");
+    static_assert(
+        Produces<T, Event> || Acquires<T>,
+        "a module needs a public produce(Event&) or acquire(Batch&); one with only acquire goes under CUDA_SOURCES");
   }
-  if constexpr (Produces<T, Event>) {
+  if constexpr (std::is_base_of_v<Module, T> && Produces<T, Event>) {
     type.produce = [](const Component& self, Event& event) { static_cast<const T&>(self).produce(event); };
   }
   if constexpr (Acquires<T>) {

@@ -6,3 +6,10 @@
 #else
 #define PENSTOCK_HOST_DEVICE
 #endif
+
+namespace penstock::detail {
+
+// Raised whenever plugins have to be compiled again.
+constexpr int interfaceVersion = 1;
+
+}  // namespace penstock::detail

@@ -24,7 +24,7 @@ class Setup {
  public:
   explicit Setup(std::vector<detail::HostTable>& tables) : tables_(&tables) {}
 
-  // Valid until the job ends.
+  // Valid until prepare returns.
   template <class Record>
   std::span<const Record> get(const Conditions<Record>& conditions) const {
     return detail::asRecords<Record>((*tables_)[conditions.id].bytes);

@@ -5,7 +5,7 @@
 #include <map>
 #include <memory>
 
-#include "Framework/Queue.h"
+#include "Framework/internal/Queue.h"
 
 namespace penstock::cuda {
 

@@ -43,6 +43,8 @@ const Event Batch::event(std::uint32_t position) const {  // NOLINT(readability-
 
 const std::uint32_t* Batch::eventCount() const { return run().header_.eventCount(); }
 
+std::shared_ptr<void>& Batch::slotState(const Port& port) const { return run().slot_->states[port.id]; }
+
 const DeviceProduct& Batch::find(const Port& port) const { return run().products_[port.id]; }
 
 const DeviceProduct& Batch::allocate(const Port& port, std::size_t rows, const std::uint32_t* sharedOffsets) {

@@ -19,6 +19,13 @@ std::optional<double> numberIn(const Value& value) {
 
 bool isWithin(double number, Range range) { return number >= range.least && number <= range.most; }
 
+// A float's default of 0.1F lies above a bound of 0.1, unless that is rounded too.
+bool isWithinAsFloat(double number, Range range) {
+  constexpr double largest = std::numeric_limits<float>::max();
+  const auto rounded = [&](double value) { return static_cast<float>(std::clamp(value, -largest, largest)); };
+  return isWithin(rounded(number), {rounded(range.least), rounded(range.most)});
+}
+
 std::string describeRange(Range range) {
   const bool hasLeast = range.least > Range{}.least;
   const bool hasMost = range.most < Range{}.most;
@@ -55,7 +62,9 @@ class Converter {
       return value;
     }
     const std::optional<double> number = numberIn(value);
-    if (!number || !isWithin(*number, spec_->range)) refuse(value, advice);
+    const bool isFloat = spec_->scalar == ScalarType::Float && number && isWithin(*number, spec_->typeRange);
+    if (!number || !(isFloat ? isWithinAsFloat(*number, spec_->range) : isWithin(*number, spec_->range)))
+      refuse(value, advice);
     if (!isWithin(*number, spec_->typeRange)) refuse(value, "; it holds values" + describeRange(spec_->typeRange));
     if (spec_->scalar != ScalarType::Integer) return *number;
     if (value.as<std::int64_t>() != nullptr) return value;
@@ -80,9 +89,21 @@ class Converter {
   const Setting* setting_;
 };
 
+void checkDefault(const Section& section, const ParameterSpec& spec, Faults& faults) {
+  const Setting unset{};
+  try {
+    Converter(spec, unset).convert(spec.fallback.value(), spec.listDepth);
+  } catch (const UsageError& error) {
+    faults.add(section.origin, fmt::format("the plugin's default for {}.{} {}", section.name, spec.name, error.what()));
+  }
+}
+
 std::optional<Value> valueOf(const Section& section, const ParameterSpec& spec, Faults& faults) {
   const Setting* setting = section.find(spec.name);
-  if (setting == nullptr) return std::nullopt;
+  if (setting == nullptr) {
+    if (spec.fallback) checkDefault(section, spec, faults);
+    return std::nullopt;
+  }
   try {
     return Converter(spec, *setting).convert(setting->value, spec.listDepth);
   } catch (const UsageError& error) {
@@ -138,6 +159,8 @@ void bindParameters(Component& component, const Section& section, std::vector<st
   }
   try {
     if (allBound) component.check();
+  } catch (const KeyFault& fault) {
+    faults.add(section.find(fault.key)->origin, fault.what());
   } catch (const Error& error) {
     faults.add(section.origin, fmt::format("[{}]: {}", section.name, error.what()));
   }

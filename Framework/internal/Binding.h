@@ -5,10 +5,18 @@
 #include <string>
 #include <vector>
 
+#include "Framework/Error.h"
 #include "Framework/JobFile.h"
 #include "Framework/Parameter.h"
 
 namespace penstock::detail {
+
+// From a component's check, for a key that was given: it is reported where that key was set.
+struct KeyFault : UsageError {
+  KeyFault(const ParameterBase& parameter, const std::string& message)
+      : UsageError(message), key(parameter.spec().name) {}
+  std::string key;
+};
 
 // The faults of a job file, kept so that all can be reported together.
 class Faults {

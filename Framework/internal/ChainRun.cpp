@@ -62,6 +62,7 @@ void ChainRun::enqueue(std::uint32_t chain) noexcept {
 void ChainRun::enqueueOrThrow(std::uint32_t chain) {
   ChainState& state = states_[chain];
   lastNode_ = plan_->chains[chain].nodes.front();
+  slot_->dropWarningsOf(plan_->chains[chain].nodes);
   queue_->activate();
   arena_.rewind(chain == 0 ? Sizes{} : states_[chain - 1].end);
   queueUpload(plan_->chains[chain]);

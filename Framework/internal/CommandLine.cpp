@@ -192,6 +192,10 @@ void CommandLine::applyJobOptions(JobFile& job) const {
 
 Summary CommandLine::run(JobFile job) const {
   applyJobOptions(job);
+  for (const char* name : {"summary", "trace"}) {
+    if (!text(name).value_or("").ends_with(".toml")) continue;
+    throw UsageError(fmt::format("--{} writes JSON, but '{}' looks like a job file", name, text(name).value()));
+  }
   std::optional<OutputFile> json;  // opened first, so that a bad path does not cost a whole run
   if (const std::optional<std::string> path = text("summary")) json.emplace(*path);
   std::optional<detail::Trace> trace;

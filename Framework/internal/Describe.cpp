@@ -92,7 +92,9 @@ std::string describeComponentType(const std::string& name) {
   if (found == registry().types.end()) {
     std::vector<std::string> names = namesIn(registry().types);
     names.insert(names.end(), {"process", "tolerances"});
-    throw UsageError(fmt::format("no plugin has a type '{}'; {}", name, suggestion(name, names)));
+    throw UsageError(
+        fmt::format("no plugin has a type '{}'; {}\n  For a plugin of your own, put its folder in PENSTOCK_PLUGIN_PATH",
+                    name, suggestion(name, names)));
   }
   const ComponentType& type = found->second;
   const std::unique_ptr<Component> component = type.make();

@@ -7,8 +7,8 @@
 #include <map>
 #include <random>
 
-#include "Framework/Queue.h"
 #include "Framework/internal/Executor.h"
+#include "Framework/internal/Queue.h"
 
 namespace penstock::detail {
 

@@ -22,7 +22,7 @@ std::vector<std::unique_ptr<Device>> openDevices(const Plan& plan) {
   if (plan.needsDevice && plan.whyNoDevice) {
     throw Error(
         fmt::format("the job needs the {} back end, but {}. Where every module has a CPU implementation, use "
-                    "--backend auto or cpu",
+                    "--backend auto or cpu, and remove any module's own `backend`",
                     plan.deviceBackend, *plan.whyNoDevice));
   }
   std::vector<std::unique_ptr<Device>> devices;

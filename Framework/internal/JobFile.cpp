@@ -9,6 +9,8 @@
 // Header-only, so that this limit holds.
 #define TOML_MAX_NESTED_VALUES 16
 #define TOML_ENABLE_FORMATTERS 0
+// Version 3.3 asserts on some malformed keys, just before it reports them properly.
+#define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
 
 #include "Framework/Error.h"

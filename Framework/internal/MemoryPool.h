@@ -8,8 +8,8 @@
 #include <mutex>
 #include <optional>
 
-#include "Framework/Queue.h"
 #include "Framework/internal/Executor.h"
+#include "Framework/internal/Queue.h"
 
 namespace penstock::detail {
 

@@ -1,10 +1,14 @@
 #include "Framework/OutputFile.h"
 
 #include <fmt/format.h>
+#include <semaphore.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <cerrno>
+#include <csignal>
+#include <map>
+#include <mutex>
+#include <thread>
 #include <utility>
 
 #include "Framework/Error.h"
@@ -13,20 +17,77 @@ namespace penstock {
 
 namespace fs = std::filesystem;
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
-  static std::atomic<unsigned> serial = 0;
+namespace {
+
+// Never destroyed, since a signal may arrive while the program exits.
+struct Unfinished {
+  std::mutex mutex;
+  std::map<fs::path, fs::path> partialOf;  // by the final path
+  unsigned serial = 0;
+};
+Unfinished& unfinished = *new Unfinished;
+
+sem_t signalArrived;
+volatile std::sig_atomic_t endingSignal = 0;
+
+bool isStream(const fs::path& path) {
   std::error_code unknown;  // then opening fails, with the cause
-  if (!path_.empty() && (!fs::exists(path_, unknown) || fs::is_regular_file(path_, unknown))) {
-    if (fs::is_symlink(path_, unknown) && fs::exists(path_, unknown)) path_ = fs::canonical(path_);
-    partialPath_ = path_.parent_path() / fmt::format(".penstock-{}-{}.partial", getpid(), serial++);
+  // /dev/stdout looks like a plain file when it is redirected to one.
+  const std::string name = path.string();
+  return name.empty() || name.starts_with("/dev/std") || name.starts_with("/dev/fd/") ||
+         (fs::exists(path, unknown) && !fs::is_regular_file(path, unknown));
+}
+
+fs::path resolved(const fs::path& path) {
+  std::error_code unknown;
+  fs::path target = fs::weakly_canonical(fs::absolute(path), unknown);
+  return unknown ? path : target;
+}
+
+}  // namespace
+
+void detail::removePartialFilesOnSignals() {
+  sem_init(&signalArrived, 0, 0);
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    const auto earlier = std::signal(number, [](int arrived) {
+      endingSignal = arrived;
+      sem_post(&signalArrived);
+    });
+    if (earlier == SIG_IGN) std::signal(number, SIG_IGN);
   }
-  stream_ = partialPath_.empty() ? std::fopen(path_.c_str(), "wbe") : std::fopen(partialPath_.c_str(), "wbxe");
+  std::thread([] {
+    while (sem_wait(&signalArrived) != 0) {
+    }
+    const std::scoped_lock lock(unfinished.mutex);
+    for (const auto& entry : unfinished.partialOf) std::remove(entry.second.c_str());
+    std::signal(endingSignal, SIG_DFL);
+    std::raise(endingSignal);
+  }).detach();
+}
+
+OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
+  if (isStream(path_)) {
+    stream_ = std::fopen(path_.c_str(), "abe");
+    if (stream_ == nullptr) fail("create");
+    return;
+  }
+  path_ = resolved(path_);
+  const std::scoped_lock lock(unfinished.mutex);
+  if (unfinished.partialOf.contains(path_)) {
+    throw UsageError(fmt::format("two outputs would both be written to '{}'; give each its own path", path_.string()));
+  }
+  partialPath_ = path_.parent_path() / fmt::format(".penstock-{}-{}.partial", getpid(), unfinished.serial++);
+  stream_ = std::fopen(partialPath_.c_str(), "wbxe");
   if (stream_ == nullptr) fail("create");
+  unfinished.partialOf[path_] = partialPath_;
 }
 
 OutputFile::~OutputFile() {
   if (stream_ != nullptr) std::fclose(stream_);
-  if (!partialPath_.empty()) std::remove(partialPath_.c_str());
+  if (partialPath_.empty()) return;
+  const std::scoped_lock lock(unfinished.mutex);
+  std::remove(partialPath_.c_str());
+  unfinished.partialOf.erase(path_);
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
@@ -42,7 +103,10 @@ void OutputFile::close() {
 
 void OutputFile::commit() {
   close();
-  if (!partialPath_.empty() && std::rename(partialPath_.c_str(), path_.c_str()) != 0) fail("create");
+  if (partialPath_.empty()) return;
+  const std::scoped_lock lock(unfinished.mutex);
+  if (std::rename(partialPath_.c_str(), path_.c_str()) != 0) fail("create");
+  unfinished.partialOf.erase(path_);
   partialPath_.clear();
 }
 

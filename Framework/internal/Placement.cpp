@@ -21,7 +21,7 @@ std::optional<std::string> backendOf(const Section& section, Plan& plan, Faults&
   if (!name || name == "auto" || name == "cpu") return name;
   const Origin& origin = section.find("backend")->origin;
   if (name != "cuda" && !registry().backends.contains(*name)) {
-    faults.add(origin, fmt::format("there is no back end '{}'; {}", *name, suggestion(*name, {"auto", "cpu", "cuda"})));
+    faults.add(origin, fmt::format("there is no back end '{}'; choose auto, cpu, or cuda for a GPU", *name));
     return std::nullopt;
   }
   if (!plan.deviceBackend.empty() && plan.deviceBackend != *name) {

@@ -54,6 +54,21 @@ const ComponentType* findType(const JobFile& job, const Section& section, Faults
   return nullptr;
 }
 
+void checkDeclarations(const Node& node, std::vector<std::string> keys, Faults& faults) {
+  const auto addOnce = [&](std::vector<std::string>& names, const std::string& name) {
+    if (std::ranges::count(names, name) > 0) {
+      faults.add(node.section.origin, fmt::format("{} declares '{}', but that name is taken; rename it in the plugin",
+                                                  node.type->name, name));
+    }
+    names.push_back(name);
+  };
+  for (const ParameterBase* parameter : node.component->declaredParameters()) addOnce(keys, parameter->spec().name);
+  std::vector<std::string> outputs;
+  for (const Port* port : node.component->declaredPorts()) {
+    if (isOutput(*port) || port->kind == PortKind::ConditionsOutput) addOnce(outputs, port->name);
+  }
+}
+
 void configure(Node& node, Faults& faults) {
   node.component = node.type->make();
   std::vector<std::string> keys{"type"};
@@ -61,6 +76,7 @@ void configure(Node& node, Faults& faults) {
   for (const Port* port : node.component->declaredPorts()) {
     if (isWired(*port) && std::ranges::count(keys, port->name) == 0) keys.push_back(port->name);
   }
+  checkDeclarations(node, keys, faults);
   bindParameters(*node.component, node.section, std::move(keys), faults);
 }
 

@@ -2,6 +2,7 @@
 
 #include "Framework/Error.h"
 #include "Framework/Parameter.h"
+#include "Framework/internal/Binding.h"
 #include "Framework/internal/EventSelection.h"
 #include "Framework/internal/Text.h"
 
@@ -36,10 +37,14 @@ struct Process : Component {
 
   void check() const override {
     if (*memory != "auto" && !parseBytes(*memory)) {
-      throw UsageError("memory is " + toToml(*memory) + "; give a size such as 512MiB or 4GB, or auto");
+      throw KeyFault(memory, "memory is " + toToml(*memory) + "; give a size such as 512MiB or 4GB, or auto");
     }
-    if (devices->empty()) throw UsageError("devices is empty; name one, as in devices = [0]");
-    if (!onlyEvents->empty()) EventSelection::parse(*onlyEvents);
+    if (devices->empty()) throw KeyFault(devices, "devices is empty; name one, as in devices = [0]");
+    try {
+      if (!onlyEvents->empty()) EventSelection::parse(*onlyEvents);
+    } catch (const UsageError& error) {
+      throw KeyFault(onlyEvents, error.what());
+    }
   }
 };
 

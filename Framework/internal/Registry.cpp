@@ -17,18 +17,26 @@ Registry& registry() {
   return instance;
 }
 
+namespace {
+
+bool accepts(int builtForVersion) {
+  if (builtForVersion == interfaceVersion) return true;
+  registry().refusals.push_back(fmt::format("it was built for interface version {}, not {}; compile it again",
+                                            builtForVersion, interfaceVersion));
+  return false;
+}
+
+}  // namespace
+
 bool registerComponent(int builtForVersion, const ComponentType& type) noexcept {
-  if (builtForVersion != interfaceVersion) {
-    registry().refusals.push_back(fmt::format("it was built for interface version {}, not {}; compile it again",
-                                              builtForVersion, interfaceVersion));
-  } else if (!registry().types.emplace(type.name, type).second) {
+  if (accepts(builtForVersion) && !registry().types.emplace(type.name, type).second) {
     registry().refusals.push_back(fmt::format("another plugin already has a type {}; rename one", type.name));
   }
   return true;
 }
 
-bool registerCommand(const char* name, const char* summary, CommandFunction function) noexcept {
-  if (!registry().commands.emplace(name, Registry::Command{summary, function}).second) {
+bool registerCommand(int builtForVersion, const char* name, const char* summary, CommandFunction function) noexcept {
+  if (accepts(builtForVersion) && !registry().commands.emplace(name, Registry::Command{summary, function}).second) {
     registry().refusals.push_back(fmt::format("there already is a command {}; rename one", name));
   }
   return true;

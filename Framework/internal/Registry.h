@@ -9,7 +9,7 @@
 
 #include "Framework/Command.h"
 #include "Framework/Module.h"
-#include "Framework/Queue.h"
+#include "Framework/internal/Queue.h"
 
 namespace penstock::detail {
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "Framework/internal/Observer.h"
 
 namespace penstock::detail {
@@ -69,6 +71,11 @@ void Slot::dropProducts() {
       if (!isCollection) cell(product, position).storage.reset();
     }
   }
+}
+
+void Slot::dropWarningsOf(const std::vector<std::uint32_t>& nodes) {
+  const std::scoped_lock lock(warningsMutex);
+  std::erase_if(warnings, [&](const PendingWarning& warning) { return std::ranges::count(nodes, warning.node) > 0; });
 }
 
 std::string describeEvents(std::uint64_t first, std::uint64_t last) {

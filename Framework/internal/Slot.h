@@ -50,6 +50,8 @@ struct Slot {
   void consume();
   // Collections keep their allocation for the next batch.
   void dropProducts();
+  // Before those nodes run again.
+  void dropWarningsOf(const std::vector<std::uint32_t>& nodes);
 
   const Plan& plan;
   const std::vector<HostTable>& tables;

@@ -66,7 +66,8 @@ std::optional<std::uint64_t> parseBytes(std::string_view text) {
   const auto [rest, status] = std::from_chars(text.begin(), text.end(), amount);
   std::string unit = boost::to_lower_copy(std::string(rest, text.end()));
   std::erase(unit, ' ');
-  if (!unit.empty() && unit != "b") {
+  if (unit.empty()) return std::nullopt;
+  if (unit != "b") {
     const std::size_t power = std::string_view("kmgt").find(unit[0]);
     const std::string suffix = unit.substr(1);
     if (power == std::string_view::npos || !(suffix.empty() || suffix == "ib" || suffix == "b")) return std::nullopt;

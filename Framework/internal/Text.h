@@ -16,7 +16,7 @@ namespace penstock::detail {
 std::string suggestion(std::string_view given, const std::vector<std::string>& names);
 
 std::string formatBytes(std::uint64_t bytes);
-// "512MiB", "1.5 GB", "4G" or a number of bytes.
+// "512MiB", "1.5 GB", "4G" or "100B". A bare number could be meant in any unit, and is refused.
 std::optional<std::uint64_t> parseBytes(std::string_view text);
 
 std::string typeName(const ProductType& type);

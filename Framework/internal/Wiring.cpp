@@ -26,6 +26,12 @@ bool roleAllows(Role role, PortKind kind) {
   return role == Role::Module && kind != PortKind::AnyInputs;
 }
 
+// Between libraries a type is known only by its name, which two plugins may use for different things.
+bool isSameType(const ProductType& left, const ProductType& right) {
+  if (*left.identity != *right.identity || (left.schema == nullptr) != (right.schema == nullptr)) return false;
+  return left.schema == nullptr || std::ranges::equal(left.schema->columns, right.schema->columns);
+}
+
 class Wiring {
  public:
   Wiring(Plan& plan, Faults& faults) : plan_(plan), faults_(faults), visits_(plan.nodes.size(), Visit::NotYet) {}
@@ -104,7 +110,7 @@ class Wiring {
     std::vector<std::uint32_t> found;
     for (std::uint32_t id = 0; id < offers.size(); ++id) {
       const Port& offered = *offers[id].port;
-      if (offered.kind != PortKind::PinnedResult && *offered.type.identity == *port.type.identity) found.push_back(id);
+      if (offered.kind != PortKind::PinnedResult && isSameType(offered.type, port.type)) found.push_back(id);
     }
     return found;
   }
@@ -135,7 +141,10 @@ class Wiring {
       node.needs.push_back(offers[port.id].node);
       return;
     }
-    const std::string advice = listOf(offers, chosen.empty() ? fitting : chosen);
+    const auto hasItsName = [&](const Offer& offer) { return *offer.port->type.identity == *port.type.identity; };
+    const std::string advice = fitting.empty() && std::ranges::any_of(offers, hasItsName)
+                                   ? "another plugin has that name with other columns; compile both from one header"
+                                   : listOf(offers, chosen.empty() ? fitting : chosen);
     if (setting == nullptr) {
       return faults_.add(node.section.origin, fmt::format("[{}] needs '{}' to say where its {} come from; {}",
                                                           node.section.name, port.name, typeName(port.type), advice));

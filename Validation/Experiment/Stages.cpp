@@ -45,7 +45,7 @@ Invocation under(const NsysSection& section, const char* profiler, Texts options
 }
 
 Invocation underNsys(const Arm& arm, const NsysSection& section, const fs::path& output) {
-  return under(section, "nsys", {"profile", "--output=" + output.string()},
+  return under(section, "nsys", {"profile", "--cuda-graph-trace=node", "--output=" + output.string()},
                arm.with(fixedWork(*section.events, *section.events)));
 }
 

@@ -1,4 +1,5 @@
 #include <boost/json.hpp>
+#include <csignal>
 
 #include "test/Support/Environment.h"
 
@@ -83,6 +84,9 @@ TEST(Commands, WrongUsageGivesStatusTwoAndAdvice) {
       {{"run", exampleJob(), "--only-events", ""}, "empty"},
       {{"run", exampleJob(), "--set", "threads=2"}, "write it as process.threads"},
       {{"check", exampleJob(), "--set", "modules.scaled.facter=2"}, "did you mean 'factor'?"},
+      {{"run", exampleJob(), "--summary", "job.toml"}, "looks like a job file"},
+      {{"run", exampleJob(), "--summary", "both.json", "--trace", "./both.json"}, "give each its own path"},
+      {{"run", exampleJob(), "--only-events", "5-2"}, "--only-events: '5-2'"},
       {{"describe", "scale"}, "did you mean 'Scale'?"},
   };
   for (const auto& [arguments, advice] : cases) {
@@ -91,6 +95,21 @@ TEST(Commands, WrongUsageGivesStatusTwoAndAdvice) {
     EXPECT_THAT(run.err, HasSubstr(advice));
     EXPECT_EQ(run.out, "");
   }
+}
+
+TEST(Commands, AnInterruptLeavesNoFileBehind) {
+  const TempDirectory directory;
+  const std::string script = R"sh("$1" run "$2" --backend cpu --events 1000000000000 --summary "$3/summary.json" &
+    until [ -n "$(ls -A "$3")" ]; do sleep 0.05; done; kill $!; wait $!)sh";
+  const ProgramRun run =
+      runProgram({"sh", "-c", script, "sh", binDirectory() / "penstock", exampleJob(), directory.path()});
+  EXPECT_EQ(run.status, 128 + SIGTERM);
+  EXPECT_TRUE(std::filesystem::is_empty(directory.path()));
+}
+
+TEST(Commands, ASummaryOnStandardOutputFollowsTheText) {
+  EXPECT_THAT(runPenstock({"run", exampleJob(), "--backend", "cpu", "--summary", "/dev/stdout"}).out,
+              AllOf(testing::StartsWith("1000 events in"), HasSubstr("{\"format\":1,")));
 }
 
 // In a process of its own, since a real fault spoils the CUDA context for good.

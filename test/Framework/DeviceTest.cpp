@@ -93,6 +93,12 @@ TEST_P(OnDevice, GrowsRoomsAndReplaysOnceTheyFit) {
   EXPECT_EQ(runAndCompare({"last"}, {"streams=1", "batch=7", "graphs=false"}).replayedChains, 0);
 }
 
+TEST_P(OnDevice, CountsAWarningOnceThoughItsChainIsRedone) {
+  const Summary summary = runAndCompare({"last"}, {"batch=6", "modules.first.warns=true"});
+  EXPECT_GT(summary.redoneChains, 0);
+  EXPECT_EQ(summary.warnings.at(0).count, 10);
+}
+
 TEST_P(OnDevice, DoesNotReplayWhatDependsOnTheEventsOrCannotBeRecorded) {
   EXPECT_EQ(runAndCompare({"total"}, {"streams=1", "batch=7"}).replayedChains, 0);
   EXPECT_EQ(

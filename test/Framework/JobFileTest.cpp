@@ -133,6 +133,31 @@ TEST(JobFile, NamesEachKindOfFault) {
   EXPECT_THAT(faultsIn("process.plugins = ['absent.so']"), HasSubstr("cannot load the plugin absent.so"));
 }
 
+struct Careless : Module {
+  Parameter<std::string> type{this, "type", "x", ""};
+  Parameter<int> limit{this, "limit", 500, "", Range{0, 10}};
+  Parameter<float> tenth{this, "tenth", 0.1F, "", Range{0, 0.1}};
+  Output<Numbers> one{this, "out", ""};
+  Output<Numbers> other{this, "out", ""};
+  Input<Numbers> in{this, "in", ""};
+
+  // As if it had been compiled against another column list.
+  Careless() { in.type.schema = &stale; }
+  void produce(Event& /*event*/) const {}
+
+  Schema stale{"Numbers", schemaOf<Numbers>().columns.first(1)};
+};
+PENSTOCK_REGISTER(Careless, "Has faulty declarations");
+
+TEST(JobFile, NamesAPluginsFaultyDeclarations) {
+  const std::string faults = faultsIn(base + "[modules.c]\ntype = 'Careless'\nin = 'source'");
+  EXPECT_THAT(faults, HasSubstr("Careless declares 'type', but that name is taken"));
+  EXPECT_THAT(faults, HasSubstr("Careless declares 'out', but that name is taken"));
+  EXPECT_THAT(faults, HasSubstr("the plugin's default for modules.c.limit must be"));
+  EXPECT_THAT(faults, HasSubstr("another plugin has that name with other columns"));
+  EXPECT_THAT(faults, testing::Not(HasSubstr("tenth")));
+}
+
 TEST(JobFile, RefusesCyclesAndAbsurdSizes) {
   const TempDirectory directory;
   const auto faultsInFile = [&](const std::string& name) {
@@ -177,8 +202,8 @@ TEST(Sizes, AreReadWithTheirUnits) {
   EXPECT_EQ(detail::parseBytes("512MiB"), 512 << 20);
   EXPECT_EQ(detail::parseBytes("1.5 gb"), 1500000000);
   EXPECT_EQ(detail::parseBytes("2G"), 2ULL << 30);
-  EXPECT_EQ(detail::parseBytes("4096"), 4096);
-  for (const char* wrong : {"", "G", "-1G", "0", "1,5G", "nan", "1e30", "4 gigs"})
+  EXPECT_EQ(detail::parseBytes("4096B"), 4096);
+  for (const char* wrong : {"", "G", "-1G", "0B", "4", "1,5G", "nan", "1e30", "4 gigs"})
     EXPECT_FALSE(detail::parseBytes(wrong)) << wrong;
 }
 

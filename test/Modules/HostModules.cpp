@@ -26,6 +26,8 @@ struct TestNumbers : Source {
 
   std::uint64_t size() const override { return *count; }
   bool blocks() const override { return *blocking; }
+
+ private:
   void produce(Event& event) const override {
     if (*blocking && onProduce) onProduce("source", event);
     auto& out = event.create(numbers, (*sizes)[event.number() % sizes->size()]);

@@ -58,6 +58,7 @@ struct TestRepeat : Module {
   Output<Numbers> repeated{this, "repeated", "Each row several times"};
   Parameter<unsigned> times{this, "times", 3, "Copies of each row"};
   Parameter<unsigned> mostRows{this, "most_rows", ~0U, "An event with more fails"};
+  Parameter<bool> warns{this, "warns", false, "Warn once for each batch"};
   Room room{this, "room", 1, "Rows to start with"};
   Failure tooMany{this, "too many rows; raise most_rows"};
 
@@ -98,6 +99,7 @@ struct TestRepeat : Module {
     }
   }
   void acquire(Batch& batch) const {
+    if (*warns) batch.event(0).warn("from acquire");
     const DeviceRoom rows = batch.get(room);
     launchAlone(batch, Kernel{batch.get(numbers), batch.create(repeated, rows.rows),
                               batch.zeroedScratch<std::uint32_t>(batch.maxEvents()), rows, batch.get(tooMany), *times,

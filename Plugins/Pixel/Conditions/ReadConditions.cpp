@@ -46,6 +46,7 @@ std::vector<UnpackedFed> readFeds(const InputFile& file) {
     }
     feds.push_back({id});
   }
+  if (feds.empty()) file.fail(0, "expected at least one FED of the pixel detector");
   file.requireEnd(4 + 4 * std::uint64_t{count});
   return feds;
 }

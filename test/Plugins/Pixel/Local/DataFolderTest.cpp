@@ -70,6 +70,7 @@ TEST_F(DataFolder, InconsistentFieldsAreNamedWithTheirOffset) {
       {"raw.bin", 8, 4000000000, "FED 1200 of event 0 claims 4000000000 bytes"},
       {"raw.bin", 8, 12, "FED 1200 of event 0 claims 12 bytes; expected a multiple of 8"},
       {"fedIds.bin", 0, 4000000000, "expected at most 151 FEDs"},
+      {"fedIds.bin", 0, 0, "expected at least one FED"},
       {"fedIds.bin", 8, 1199, "expected a FED id from 1200 to 1349"},
       {"fedIds.bin", 8, 1350, "expected a FED id from 1200 to 1349"},
       {"fedIds.bin", 8, 1200, "expected each FED once"},
