@@ -5,21 +5,24 @@ import argparse
 import json
 import sys
 from html import escape
+from typing import Any
+
+Event = dict[str, Any]
 
 WIDTH, LEFT, TOP, ROW = 1000, 96, 34, 17
 COLOURS = ["#8c6d31", "#5e4fa2", "#009e73", "#cc79a7", "#0072b2", "#e69f00", "#56b4e9"]
 FRAMEWORK, COPY, ARROW = "#8a8f98", "#222222", "#d55e00"
 
 
-def text(x, y, words, anchor="start"):
+def text(x: float, y: float, words: str, anchor: str = "start") -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(words)}</text>'
 
 
-def box(x, y, width, height, colour):
+def box(x: float, y: float, width: float, height: float, colour: str) -> str:
     return f'<rect x="{x:.1f}" y="{y}" width="{width:.1f}" height="{height}" fill="{colour}"/>'
 
 
-def draw(events, milliseconds):
+def draw(events: list[Event], milliseconds: float) -> str:
     names = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
     slices = sorted((event for event in events if event["ph"] == "X"), key=lambda event: event["ts"])
     if not slices:
@@ -34,7 +37,7 @@ def draw(events, milliseconds):
     top = {tid: TOP + ROW * index + (10 if pid > 1 else 0) for index, (pid, _, _, tid) in enumerate(rows)}
     bottom = max(top.values(), default=TOP) + ROW
 
-    def x_of(time):
+    def x_of(time: float) -> float:
         return LEFT + (WIDTH - LEFT - 24) * (min(max(time, start), end) - start) / (end - start)
 
     parts = []
@@ -46,7 +49,7 @@ def draw(events, milliseconds):
         left = x_of(event["ts"])
         parts.append(box(left, top[event["tid"]], max(x_of(event["ts"] + event["dur"]) - left, 0.6), ROW - 3, colour))
 
-    flows = {}
+    flows: dict[int, list[Event]] = {}
     for event in events:
         if event.get("cat") == "flow":
             flows.setdefault(event["id"], []).append(event)
@@ -57,18 +60,19 @@ def draw(events, milliseconds):
         parts += [f'<circle cx="{x:.1f}" cy="{y}" r="3" fill="{ARROW}"/>' for x, y in points]
         legend["one batch's way"] = ARROW
 
-    x = LEFT
+    x: float = LEFT
     for key, colour in legend.items():
         parts += [box(x, 10, 11, 11, colour), text(x + 15, 20, key)]
         x += 30 + 6.4 * len(key)
     for tick in range(5):
-        parts.append(text(x_of(start + (end - start) * tick / 4), bottom + 13, f"{milliseconds * tick / 4:g} ms", "middle"))
+        label = f"{milliseconds * tick / 4:g} ms"
+        parts.append(text(x_of(start + (end - start) * tick / 4), bottom + 13, label, "middle"))
     size = f'viewBox="0 0 {WIDTH} {bottom + 22}" width="{WIDTH}"'
     return "\n".join([f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">',
                       box(0, 0, WIDTH, bottom + 22, "white"), *parts, "</svg>"])
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trace", type=argparse.FileType())
     parser.add_argument("--milliseconds", type=float, default=6, help="the time to show")
