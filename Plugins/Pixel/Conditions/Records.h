@@ -29,6 +29,16 @@ struct alignas(2) GainCode {
   std::uint8_t pedestal;
 };
 
+// Electrons are the calibrated signal times `scale`, plus `offset`.
+struct ChargeScale {
+  float scale;
+  float offset;
+};
+
+PENSTOCK_HOST_DEVICE constexpr ChargeScale chargeScaleOf(std::uint32_t module) {
+  return module < firstModuleOf(1) ? ChargeScale{50, -670} : ChargeScale{47, -60};
+}
+
 // One record: where a pixel's GainCode is, and what it stands for.
 struct GainLayout {
   struct alignas(8) Module {

@@ -126,8 +126,8 @@ PENSTOCK_HOST_DEVICE inline Digi calibrate(DecodedWord pixel, std::uint32_t word
   const float gain = static_cast<float>(code.gain) * layout.gainStep + layout.gainMinimum;
   const float pedestal = static_cast<float>(code.pedestal) * layout.pedestalStep + layout.pedestalMinimum;
   const float signal = static_cast<float>(bitField(word, 0, 8)) * gain - pedestal * gain;
-  const auto electrons =
-      static_cast<std::int32_t>(pixel.module < firstModuleOf(1) ? signal * 50.F - 670.F : signal * 47.F - 60.F);
+  const ChargeScale charge = chargeScaleOf(pixel.module);
+  const auto electrons = static_cast<std::int32_t>(signal * charge.scale + charge.offset);
   constexpr std::int32_t leastCharge = 100;
   return {pixel.module, pixel.row, pixel.column,
           static_cast<std::uint16_t>(electrons < leastCharge ? leastCharge : electrons)};

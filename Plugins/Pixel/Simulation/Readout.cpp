@@ -97,8 +97,8 @@ std::uint32_t Readout::encodeCharge(const PixelCharge& pixel) const {
       conditions_.gainCodes[layout.modules[pixel.module].firstCode + pixel.column * gainBlocks + pixel.row / rocRows];
   const float gain = layout.gainMinimum + layout.gainStep * static_cast<float>(code.gain);
   const float pedestal = layout.pedestalMinimum + layout.pedestalStep * static_cast<float>(code.pedestal);
-  const float calibrationUnits =
-      connections_[pixel.module].firstLayer ? (pixel.electrons + 670) / 50 : (pixel.electrons + 60) / 47;
+  const ChargeScale charge = chargeScaleOf(pixel.module);
+  const float calibrationUnits = (pixel.electrons - charge.offset) / charge.scale;
   return static_cast<std::uint32_t>(std::lround(std::min(calibrationUnits / gain + pedestal, 255.0F)));
 }
 
