@@ -101,10 +101,14 @@ void CudaQueue::record(std::size_t recording, const std::function<void()>& work)
   check(status, "recording a graph");
   if (interruption) std::rethrow_exception(interruption);
 
-  // Built afresh: growth can change the number of launches, and compute-sanitizer counts a refused update as an error.
+  // Growth usually changes only arguments and grids, and updating a graph is much cheaper than building one.
+  std::shared_ptr<CUgraphExec_st>& executable = recordings_[recording];
+  cudaGraphExecUpdateResultInfo update{};
+  if (executable && cudaGraphExecUpdate(executable.get(), graph.get(), &update) == cudaSuccess) return;
+  cudaGetLastError();
   cudaGraphExec_t built = nullptr;
   check(cudaGraphInstantiate(&built, graph.get(), 0), "building a graph");
-  recordings_[recording].reset(built, cudaGraphExecDestroy);
+  executable.reset(built, cudaGraphExecDestroy);
 }
 
 void CudaQueue::replay(std::size_t recording) {
