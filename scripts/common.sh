@@ -35,7 +35,11 @@ install_packages() {
   ((${#missing[@]} > 0)) || return 0
   echo "Installing ${missing[*]}" >&2
   update_package_lists
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove \
+    "${missing[@]}" >&2 && return
+  echo "error: could not install ${missing[*]}" >&2
+  echo "  If that would remove other packages, such as an older Boost, install them with apt yourself." >&2
+  return 1
 }
 
 # Debian 12's default Boost is too old, but it also has 1.81. Later releases have only a newer default.

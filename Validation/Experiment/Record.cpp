@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <boost/algorithm/string/classification.hpp>
+#include <boost/algorithm/string/split.hpp>
 #include <sstream>
 
 #include "Validation/Bench/Fingerprint.h"
@@ -26,8 +28,9 @@ std::optional<std::string> answerOf(const bench::Invocation& question) {
 Fingerprint programOf(const Arm& arm, const fs::path& results) {
   Fingerprint fingerprint(results);
   if (arm.job) fingerprint.addBuild(arm.invocation.words.front());
-  std::istringstream words(arm.command);
-  for (std::string word; words >> word;) {
+  std::vector<std::string> words;
+  boost::split(words, arm.command, boost::is_any_of(" \t\n\"';&|<>()="));
+  for (const std::string& word : words) {
     std::error_code absent;
     if (fs::is_regular_file(arm.invocation.directory / word, absent))
       fingerprint.addPath(arm.invocation.directory / word);

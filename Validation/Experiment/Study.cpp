@@ -132,8 +132,7 @@ std::string Study::profileTables() const {
 bool Study::timeAndReport() const {
   const History history(results_);
   fs::create_directories(folder_);
-  for (const char* name : {"report.txt", "record.csv", "scores.csv", "kernels.csv", "metrics.csv"})
-    fs::remove(folder_ / name);
+  for (const char* name : {"kernels.csv", "metrics.csv"}) fs::remove(folder_ / name);
   const std::array facts{factsOf(experiment_.arms[0], machine_, results_),
                          factsOf(experiment_.arms[1], machine_, results_)};
   const ProductCheck::Result products = products_.compare(freshOutputs(stages_, "products"));
@@ -141,6 +140,9 @@ bool Study::timeAndReport() const {
 
   const Timing timing = timeArms(experiment_, folder_);
   report += describeTiming(experiment_, timing);
+  if (const auto interval = timing.ratio.interval.value(); interval.most > 2 * interval.least) {
+    report += "The runs are too noisy to tell much; raise experiment.repeats or make each run longer\n";
+  }
   if (products.differ) report += "FAILED: the arms' products differ, so they are not timed on the same work\n";
   fmt::print("{}", report);
   bench::writeWholeFile(folder_ / "report.txt", report);

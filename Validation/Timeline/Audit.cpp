@@ -99,9 +99,11 @@ class Auditor : public detail::Observer {
   std::unique_ptr<detail::DeviceProbe> probe_;  // last, since it reports until it is gone
 };
 
+// On a shared GPU, the pool can still be growing after less than a second.
 void addWarmup(JobFile& job) {
   const Section* process = job.find("process");
-  if (process != nullptr && (process->find("warmup") != nullptr || process->find("warmup_seconds") != nullptr)) return;
+  if (process != nullptr && process->find("warmup") != nullptr) return;
+  if (*detail::makePlan(job).process->warmupSeconds >= 1) return;
   job.setTyped("process.warmup_seconds", "1", "the audit's warm-up");
 }
 

@@ -142,6 +142,20 @@ TEST_F(Experiments, EditingOneArmMakesOnlyItsStagesStale) {
   EXPECT_THAT(run(text, {"--stage=modified-kernel"}).err, HasSubstr("did you mean 'modified-kernels'?"));
 }
 
+TEST_F(Experiments, AQuotedScriptIsAnInputAndAFailedRunKeepsTheLastReport) {
+  test::writeScript(folder, "nsys", "touch \"${3#--output=}\"");
+  folder.write("score.sh", "echo 5");
+  const std::string text =
+      "experiment.repeats = 2\nnsys.program = 'nsys'\nboth.command = 'sh \"score.sh\";'\n[baseline]\n[modified]\n";
+  const test::ProgramRun first = run(text);
+  ASSERT_EQ(first.status, 0) << first.err;
+  EXPECT_THAT(run(text, {"--status"}).out, Not(HasSubstr("stale")));
+  folder.write("score.sh", "exit 1");
+  EXPECT_THAT(run(text, {"--status"}).out, HasSubstr("stale"));
+  EXPECT_EQ(run(text).status, 1);
+  EXPECT_THAT(test::readFile(results / "trial/report.txt"), HasSubstr("no difference"));
+}
+
 constexpr const char* ncuHeader = R"("ID","Kernel Name","Metric Name","Metric Unit","Metric Value")"
                                   "\n";
 
