@@ -30,7 +30,7 @@ def draw(events: list[Event], milliseconds: float) -> str:
     legend = {"(framework)": FRAMEWORK, "copy": COPY}
     for event in slices:
         legend.setdefault(event["args"]["module"], COLOURS[(len(legend) - 2) % len(COLOURS)])
-    start = slices[-1]["ts"] / 2
+    start: float = slices[-1]["ts"] / 2
     end = start + 1000 * milliseconds
     slices = [event for event in slices if event["ts"] < end and event["ts"] + event["dur"] > start]
     rows = sorted({(e["pid"], len(names[e["tid"]].split()[0]), names[e["tid"]], e["tid"]) for e in slices})
