@@ -186,7 +186,7 @@ class Reader {
     if (!node.is_table()) return fault(node, fmt::format("write '{0}' as a section, in single brackets: [{0}]", name));
     Section& section = job_->section(name, originOf(node));
     std::vector<Entry> entries = inFileOrder(*node.as_table());
-    std::ranges::stable_partition(entries, [](const Entry& entry) { return entry.first == "type"; });
+    std::stable_partition(entries.begin(), entries.end(), [](const Entry& entry) { return entry.first == "type"; });
     for (const auto& [key, member] : entries) {
       if (std::optional<Value> value = toValue(*member)) {
         section.set({key, std::move(*value), originOf(*member), std::nullopt});

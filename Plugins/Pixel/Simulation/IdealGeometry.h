@@ -43,7 +43,8 @@ struct PixelAxis {
     const std::int32_t inside = std::clamp(pixel, 1, pixels() - 1);
     const std::int32_t counted = bigAtBorder ? pixel : inside;
     const std::int32_t bigPixelsBelow = 2 * (counted / pixelsPerChip) + (counted % pixelsPerChip > 0 ? 1 : 0);
-    return pitch * (pixel + bigPixelsBelow - (pixels() / 2 + chips));
+    const std::int32_t halfWidth = pixels() / 2 + chips;
+    return pitch * (pixel + bigPixelsBelow - halfWidth);
   }
   constexpr double halfLength() const { return lowerEdge(pixels()); }
   // The nearest, for a point beyond the sensor.

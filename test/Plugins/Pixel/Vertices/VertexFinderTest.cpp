@@ -219,7 +219,8 @@ TEST_P(VertexFinder, HasNoLimitOnTracksOrVertices) {
   constexpr int count = 6000;
   std::vector<TestEvent> parts;
   parts.reserve(count);
-  for (int vertex = 0; vertex < count; ++vertex) parts.push_back(triple(static_cast<float>(vertex - count / 2) / 8));
+  const int middle = count / 2;
+  for (int vertex = 0; vertex < count; ++vertex) parts.push_back(triple(static_cast<float>(vertex - middle) / 8));
   const Found found = find(joined(parts));
   ASSERT_EQ(found.z.size(), count);
   EXPECT_THAT(found.ndof, Each(2));
