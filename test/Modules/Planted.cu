@@ -4,10 +4,10 @@
 #include <atomic>
 #include <limits>
 
-#include "CUDACore/Launch.h"
 #include "Framework/Agreement.h"
 #include "Framework/Module.h"
 #include "Framework/internal/HostQueue.h"
+#include "test/Modules/LaunchAlone.h"
 
 namespace penstock::planted {
 
@@ -22,21 +22,6 @@ constexpr std::uint32_t victim = 503;
 
 [[maybe_unused]] static const bool hasEmulatedDevice =
     (registerBackend("emulated", detail::makeHostBackend(std::make_shared<detail::HostDeviceState>())), true);
-
-#if PENSTOCK_WITH_CUDA
-template <class Work>
-__global__ void runAlone(Work work) {
-  work();
-}
-#endif
-
-template <class Work>
-void launchAlone(Batch& batch, const Work& work) {
-  if (auto* emulated = dynamic_cast<detail::HostQueue*>(&batch.queue())) return emulated->launch(work);
-#if PENSTOCK_WITH_CUDA
-  cuda::launch(batch, {1, 1}, runAlone<Work>, work);
-#endif
-}
 
 struct GrainSource : Source {
   Output<Grains> grains{this, "grains", "Rows that name their event"};
@@ -113,7 +98,7 @@ struct CopyGrains : Module {
 
   void acquire(Batch& batch) const {
     const auto in = batch.get(input);
-    launchAlone(batch, CopyBatch{in, batch.create(output, in.room), fault()});
+    test::launchAlone(batch, CopyBatch{in, batch.create(output, in.room), fault()});
   }
 };
 PENSTOCK_REGISTER(CopyGrains, "Copies grains");
@@ -152,7 +137,7 @@ struct MakeBeads : Module {
 
   void acquire(Batch& batch) const {
     const auto in = batch.get(grains);
-    launchAlone(batch, BeadBatch{in, batch.create(beads, in), batch.create(links, in)});
+    test::launchAlone(batch, BeadBatch{in, batch.create(beads, in), batch.create(links, in)});
   }
 };
 PENSTOCK_REGISTER(MakeBeads, "Makes a product with no fixed order");

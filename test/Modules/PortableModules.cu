@@ -1,25 +1,9 @@
 #include <algorithm>
 
-#include "CUDACore/Launch.h"
+#include "test/Modules/LaunchAlone.h"
 #include "test/Modules/TestModules.h"
 
 namespace penstock::test {
-
-#if PENSTOCK_WITH_CUDA
-template <class Work>
-__global__ void runAlone(Work work) {
-  work();
-}
-#endif
-
-// Runs `work` on one thread of whichever device the job has.
-template <class Work>
-void launchAlone(Stream& stream, Work work) {
-  if (auto* emulated = dynamic_cast<detail::HostQueue*>(&stream.queue())) return emulated->launch(work);
-#if PENSTOCK_WITH_CUDA
-  cuda::launch(stream, {1, 1}, runAlone<Work>, work);
-#endif
-}
 
 PENSTOCK_HOST_DEVICE inline void copyRow(Numbers::Columns<true> from, Numbers::Columns<false> to, std::uint64_t added) {
   *to.value = *from.value + added;

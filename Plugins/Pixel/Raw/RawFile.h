@@ -16,7 +16,6 @@ class RawFile {
   explicit RawFile(const std::filesystem::path& path);
 
   std::uint64_t events() const { return starts_.size() - 1; }
-  std::uint64_t bytes() const { return file_.size(); }
   // May block, and may be called from several threads.
   void read(std::uint64_t event, Buffer<RawWords>& words, Buffer<Fragments>& fragments) const;
 
