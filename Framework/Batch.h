@@ -49,7 +49,7 @@ class Stream {
   detail::ChainRun* run_;
 };
 
-// The events of one slot, as acquire sees them.
+// The events of one slot that have passed the module's filters, as acquire sees them.
 class Batch : public Stream {
  public:
   Batch(detail::ChainRun& run, std::uint32_t node) : Stream(run), node_(node) {}
@@ -87,6 +87,9 @@ class Batch : public Stream {
                                                                         DeviceRows like) {
     return viewOf<T>(allocate(output, like.room, like.offsets));
   }
+
+  // For `like`: one row for each event, as a Decision has.
+  DeviceRows oneRowEach() const;
 
   // The rest lets launches depend on the events, so a chain that uses any of it is never replayed as a graph.
 

@@ -1,7 +1,11 @@
 #pragma once
 
+#include <compare>
 #include <cstdint>
+#include <filesystem>
 #include <optional>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace penstock {
@@ -27,6 +31,8 @@ class Component {
   virtual void check() const {}
   // Runs once before the first event, and may block.
   virtual void prepare(Setup& /*setup*/) {}
+  // The files that it reads, besides those that a parameter names. A resumed job is refused if one has changed.
+  virtual std::vector<std::filesystem::path> inputFiles() const { return {}; }
 
   const std::vector<detail::ParameterBase*>& declaredParameters() const { return parameters_; }
   const std::vector<detail::Port*>& declaredPorts() const { return ports_; }
@@ -47,15 +53,43 @@ class Module : public Component {
  public:
   // With `batch = 0`, a job takes the least batch size that its device modules ask for here, or else 1.
   virtual std::optional<std::uint32_t> preferredBatch() const { return std::nullopt; }
+  // True moves produce from the workers to the service threads.
+  virtual bool blocks() const { return false; }
 };
 
 struct EventId {
   std::uint64_t run;
   std::uint64_t event;
+
+  auto operator<=>(const EventId&) const = default;
+};
+
+// The events from `first` to `last`, both included.
+struct Interval {
+  EventId first;
+  EventId last;
+};
+
+// The event numbers from `first` up to, but not including, `end`.
+struct EventRange {
+  std::uint64_t first;
+  std::uint64_t end;
+
+  bool operator==(const EventRange&) const = default;
+};
+
+// [conditions.LABEL]. Its prepare loads and checks constant tables, and publishes them through the Setup.
+class ConditionsSource : public Component {
+ public:
+  // For the tables that prepare leaves unpublished, since they change: where each version holds. None may overlap.
+  virtual std::vector<Interval> intervals() const { return {}; }
+  // Publishes the version for one of those, when an event first needs it. It may block, and run beside another load.
+  virtual void load(std::size_t /*interval*/, Setup& /*setup*/) const {}
 };
 
 // [source]. Events are asked for by number, in any order, from many threads at once, and perhaps more than once.
-class Source : public Component {
+// It may bring conditions along.
+class Source : public ConditionsSource {
  public:
   static constexpr std::uint64_t endless = ~std::uint64_t{0};
 
@@ -64,19 +98,44 @@ class Source : public Component {
   virtual EventId id(std::uint64_t number) const { return {1, number}; }
   // True moves produce from the workers to the service threads.
   virtual bool blocks() const { return false; }
+  // The number after the last of those events that must be in one process with this one, such as the parts of a frame.
+  virtual std::uint64_t groupEnd(std::uint64_t number) const { return number + 1; }
+  // For a source that learns its products from a file: constructs an AnyOutput for each. It runs after check.
+  virtual void declareOutputs() {}
 };
 
-// [outputs.LABEL]: an output, or a fold over events. It sees each event once, one at a time, in the source's order.
+// An event that a module failed, under on_error = "skip".
+struct SkippedEvent {
+  std::uint64_t number;
+  EventId id;
+  std::string module;  // its label
+  std::string cause;
+};
+
+// [outputs.LABEL]: an output, or a fold over events. For each event of its process it gets one call of consume, skip or
+// reject, one at a time, in the source's order. After prepare it gets one call of finish or suspend.
 class Sink : public Component {
  public:
   virtual void consume(const Event& event) = 0;
-  // Runs only if every event succeeded.
+  virtual void skip(const SkippedEvent& /*event*/) {}
+  // `filter` is the label of the first filter that turned the event down.
+  virtual void reject(std::uint64_t /*number*/, std::string_view /*filter*/) {}
+  // Runs only if the whole job, or shard, is done. Under MPI that is on rank 0, after all others have been suspended.
   virtual void finish(Results& /*results*/) {}
-  // True moves consume from the workers to the service threads.
+  // The job ends early, or this rank's share of it is done: keep what a later run or rank 0 can go on from.
+  virtual void suspend() {}
+  // True moves consume, skip and reject from the workers to the service threads.
   virtual bool blocks() const { return false; }
-};
 
-// [conditions.LABEL]. Its prepare loads and checks constant tables, and publishes them through the Setup.
-class ConditionsSource : public Component {};
+  // With --resume, after prepare: the events that earlier runs stored. It is not shown those again.
+  virtual std::vector<EventRange> stored() const { return {}; }
+
+  // A job with a sink that says false here is refused under MPI. Rank 0's prepare returns before the others' start.
+  virtual bool allowsRanks() const { return false; }
+  // What each other rank has gathered, taken after its suspend, goes to rank 0 before finish, in the order of the
+  // ranks.
+  virtual std::string exportPart() const { return {}; }
+  virtual void mergePart(std::string_view /*part*/) {}
+};
 
 }  // namespace penstock

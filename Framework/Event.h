@@ -19,6 +19,9 @@ struct HostCell {
   const void* value = nullptr;  // null until published; a collection's is laid out as its View
   std::shared_ptr<void> storage;
   std::vector<std::uintptr_t> borrowedView;
+  std::shared_ptr<std::byte> pages;  // for createPinned
+  std::size_t pageBytes = 0;
+  bool isPinned = false;
 };
 
 template <class T>
@@ -57,6 +60,13 @@ struct AnyView {
   const void* columnPointers;
 
   std::span<const std::byte> column(std::size_t index) const;
+};
+
+// The same, to be filled.
+struct AnyBuffer {
+  AnyView view;
+
+  std::span<std::byte> column(std::size_t index) const;
 };
 
 // One event, on the host. What it hands out stays valid until every sink has seen the event.
@@ -99,6 +109,17 @@ class Event {
     return buffer;
   }
 
+  AnyBuffer create(const AnyOutput& output, std::size_t rows);
+
+  // The output, with `rows` uninitialised rows that go to the device with no copy on the host. Each column starts on a
+  // page and fills whole pages, as direct I/O needs. Each slot keeps this memory, under the job's budget.
+  template <detail::PortKind kind, Collection T>
+  requires detail::Writable<kind> View<T> createPinned(const detail::TypedPort<kind, T>& output, std::size_t rows) {
+    View<T> view;
+    std::memcpy(static_cast<void*>(&view), allocatePages(output, rows), sizeof view);
+    return view;
+  }
+
   // Publishes rows without copying them. They must stay unchanged for as long as the component lives.
   template <detail::PortKind kind, Collection T>
   requires detail::Writable<kind>
@@ -126,6 +147,7 @@ class Event {
 
  private:
   detail::HostCell& write(const detail::Port& port);
+  const void* allocatePages(const detail::Port& port, std::size_t rows);
   bool poisonsMemory() const;
   std::span<const std::byte> table(const detail::Port& port) const;
   std::shared_ptr<void>& slotState(const detail::Port& port) const;

@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "Framework/Component.h"
 #include "Framework/JobFile.h"
 
 namespace penstock {
@@ -34,10 +35,12 @@ struct Summary {
     double longest = 0;
   };
 
-  std::uint64_t events = 0;
+  std::uint64_t events = 0;         // of this run, with the skipped and rejected ones
+  std::uint64_t resumedEvents = 0;  // that earlier runs had stored
   double seconds = 0;
   double cpuSeconds = 0;
   Latency latency;
+  unsigned ranks = 1;
   unsigned threads = 0;
   unsigned streams = 0;
   unsigned batch = 0;
@@ -51,6 +54,7 @@ struct Summary {
   std::uint64_t peakDeviceBytes = 0;
   std::uint64_t peakPinnedBytes = 0;
   std::vector<Warning> warnings;
+  std::vector<SkippedEvent> skipped;  // by number
 
   double eventsPerSecond() const { return seconds > 0 ? static_cast<double>(events) / seconds : 0; }
   std::string toText() const;
@@ -59,6 +63,9 @@ struct Summary {
 
 // Loads the plugins installed with Penstock, and those in the folders of PENSTOCK_PLUGIN_PATH. Later calls do nothing.
 void loadPlugins();
+
+// Under mpirun, this process's rank; otherwise 0. Only rank 0 gets the whole job's summary, so only it should print.
+unsigned processRank();
 
 // Throws UsageError with every fault of the job file, or Error with the first cause of a failure.
 Summary runJob(const JobFile& job);

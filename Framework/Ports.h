@@ -28,8 +28,8 @@ enum class PortKind : std::uint8_t {
 };
 
 struct ProductType {
-  const std::type_info* identity = nullptr;
-  const Schema* schema = nullptr;  // null unless it is a collection
+  const std::type_info* identity = nullptr;  // null for an AnyOutput
+  const Schema* schema = nullptr;            // null unless it is a collection
 };
 
 template <class T>
@@ -106,6 +106,19 @@ struct AnyInputs : detail::Port {
   };
   std::vector<Product> products;  // filled in before prepare
 };
+
+// A source's collection that is known only by its column list, which must outlive it. It feeds any input whose
+// collection has that name and those columns.
+struct AnyOutput : detail::Port {
+  AnyOutput(Component* owner, const std::string& portName, const Schema& schema)
+      : Port(owner, detail::PortKind::Output, {nullptr, &schema}, portName.c_str(), "") {}
+
+  bool isRead = false;  // known before prepare; if false, the source need not create it
+};
+
+// A filter is a module with an Output<Decision>, of one row for each event. A module or an output with
+// `when = "LABEL"` sees only the events that it accepts, and so does all that reads from such a module.
+PENSTOCK_COLLECTION(Decision, (std::uint8_t, accept, ""));
 
 // One default-constructed T in each slot, kept from event to event: working memory. Results must not depend on it.
 template <class T>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <span>
@@ -19,15 +20,38 @@ struct HostTable {
 
 }  // namespace detail
 
+// The job, and this process's part in it.
+struct JobInfo {
+  std::string version;   // of Penstock
+  std::string hardware;  // the CPU and the GPUs
+  std::string resolved;  // a job file with its includes, flags and defaults written out
+  bool resume = false;
+  bool overwrite = false;
+  unsigned rank = 0;
+  unsigned ranks = 1;
+  unsigned shard = 0;
+  unsigned shards = 1;
+
+  // All that a resumed job may not change, a line for each key and input file. The shards of a job have the same.
+  // It reads those files, so ask once, in prepare.
+  std::function<std::string()> identity;
+
+  // Throws UsageError if the file exists, unless the job has --overwrite.
+  void refuseToReplace(const std::filesystem::path& output) const;
+};
+
 // What a component can use before the first event.
 class Setup {
  public:
-  explicit Setup(std::vector<detail::HostTable>& tables) : tables_(&tables) {}
+  Setup(std::vector<detail::HostTable>& tables, const JobInfo& job) : tables_(&tables), job_(&job) {}
 
-  // Valid until prepare returns.
+  // Valid until the sinks have finished.
+  const JobInfo& job() const { return *job_; }
+
+  // Valid until prepare returns. It throws for a table that changes during the job.
   template <class Record>
   std::span<const Record> get(const Conditions<Record>& conditions) const {
-    return detail::asRecords<Record>((*tables_)[conditions.id].bytes);
+    return detail::asRecords<Record>(constantTable(conditions));
   }
 
   template <class Record>
@@ -40,7 +64,10 @@ class Setup {
   static void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work);
 
  private:
+  std::span<const std::byte> constantTable(const detail::Port& port) const;
+
   std::vector<detail::HostTable>* tables_;
+  const JobInfo* job_;
 };
 
 // What a sink has to say at the end. It is printed with the summary and stored in its JSON.

@@ -1,7 +1,6 @@
 #include "Framework/Job.h"
 
 #include <fmt/format.h>
-#include <oneapi/tbb/parallel_for.h>
 #include <oneapi/tbb/task_arena.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -52,7 +51,8 @@ unsigned chooseStreams(const Plan& plan, unsigned threads) {
 
 void prepareNode(const Node& node, std::vector<HostTable>& tables) {
   try {
-    Setup setup(tables);
+    static const JobInfo job;
+    Setup setup(tables, job);
     node.component->prepare(setup);
     for (const Port* port : node.component->declaredPorts()) {
       if (port->kind == PortKind::ConditionsOutput && !tables[port->id].storage) {
@@ -182,10 +182,6 @@ Summary run(const Plan& plan) {
 
 }  // namespace
 }  // namespace detail
-
-void Setup::parallelFor(std::size_t count, const std::function<void(std::size_t)>& work) {
-  tbb::parallel_for(std::size_t{0}, count, work);
-}
 
 Summary runJob(const JobFile& job) { return detail::run(detail::makePlan(job)); }
 
