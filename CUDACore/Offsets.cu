@@ -5,14 +5,14 @@
 namespace penstock::cuda {
 namespace {
 
-constexpr unsigned threads = 128;
+constexpr unsigned scanThreads = 128;
 
 __global__ void scanEventCounts(const std::uint32_t* counts, std::uint32_t* offsets, DeviceRoom room) {
-  using Scan = cub::BlockScan<std::uint64_t, threads>;
+  using Scan = cub::BlockScan<std::uint64_t, scanThreads>;
   __shared__ Scan::TempStorage storage;
   const std::uint32_t events = *room.eventCount;
   std::uint64_t total = 0;
-  for (std::uint32_t first = 0; first < events; first += threads) {
+  for (std::uint32_t first = 0; first < events; first += scanThreads) {
     const std::uint32_t event = first + threadIdx.x;
     std::uint64_t before = 0;
     std::uint64_t chunk = 0;
@@ -30,7 +30,7 @@ __global__ void scanEventCounts(const std::uint32_t* counts, std::uint32_t* offs
 }  // namespace
 
 void offsetsFromCounts(const Stream& stream, const std::uint32_t* counts, std::uint32_t* offsets, DeviceRoom room) {
-  launch(stream, {1, threads}, scanEventCounts, counts, offsets, room);
+  launch(stream, {1, scanThreads}, scanEventCounts, counts, offsets, room);
 }
 
 }  // namespace penstock::cuda

@@ -181,7 +181,7 @@ std::unique_ptr<detail::DeviceProbe> makeProbe(detail::DeviceListener listener) 
   return std::make_unique<CuptiProbe>(std::move(listener));
 }
 
-[[maybe_unused]] const bool registered = (detail::registerDeviceProbe("cuda", makeProbe), true);
+[[maybe_unused]] const bool probeRegistered = (detail::registerDeviceProbe("cuda", makeProbe), true);
 
 }  // namespace
 }  // namespace penstock::cuda

@@ -21,14 +21,14 @@ struct alignas(16) FedWork {
   bool hasErrors;
 };
 
-struct Scratch {
+struct UnpackScratch {
   FedWork* feds;
   std::uint32_t* digiCounts;
   std::uint32_t* errorCounts;
 };
 
 // A block for each event, a thread for each FED.
-__global__ void __launch_bounds__(fedThreads) locatePayloads(DeviceUnpacking task, Scratch scratch) {
+__global__ void __launch_bounds__(fedThreads) locatePayloads(DeviceUnpacking task, UnpackScratch scratch) {
   using Scan = cub::BlockScan<std::uint64_t, fedThreads>;
   __shared__ Scan::TempStorage storage;
   __shared__ std::int32_t fragmentOfFed[fedThreads];
@@ -70,7 +70,7 @@ __global__ void __launch_bounds__(fedThreads) locatePayloads(DeviceUnpacking tas
 }
 
 // A block for each FED of each event.
-__global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task, Scratch scratch) {
+__global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task, UnpackScratch scratch) {
   const std::uint32_t event = blockIdx.y;
   if (event >= task.words.events()) return;
   FedWork& shared = scratch.feds[event * fedThreads + blockIdx.x];
@@ -103,7 +103,7 @@ __global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task,
 }
 
 // Errors are rare, so one block for each event decodes the FEDs that have any once more, in order.
-__global__ void __launch_bounds__(wordThreads) recordErrors(DeviceUnpacking task, Scratch scratch) {
+__global__ void __launch_bounds__(wordThreads) recordErrors(DeviceUnpacking task, UnpackScratch scratch) {
   using Scan = cub::BlockScan<std::uint32_t, wordThreads>;
   __shared__ Scan::TempStorage storage;
   const std::uint32_t event = blockIdx.x;
@@ -146,8 +146,8 @@ __global__ void __launch_bounds__(wordThreads) recordErrors(DeviceUnpacking task
 
 void unpack(Stream& stream, const DeviceUnpacking& task) {
   const unsigned events = stream.maxEvents();
-  const Scratch scratch{stream.scratch<FedWork>(std::size_t{events} * fedThreads),
-                        stream.scratch<std::uint32_t>(events), stream.scratch<std::uint32_t>(events)};
+  const UnpackScratch scratch{stream.scratch<FedWork>(std::size_t{events} * fedThreads),
+                              stream.scratch<std::uint32_t>(events), stream.scratch<std::uint32_t>(events)};
   cuda::launch(stream, {events, fedThreads}, locatePayloads, task, scratch);
   cuda::launch(stream, {{fedCount, events}, wordThreads}, unpackWords, task, scratch);
   cuda::launch(stream, {events, wordThreads}, recordErrors, task, scratch);

@@ -5,9 +5,9 @@
 namespace penstock::pixel {
 namespace {
 
-constexpr unsigned threads = 256;
+constexpr unsigned hitThreads = 256;
 
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(hitThreads)
     makeHits(ConstDeviceView<Clusters> clusters, DeviceTable<ModuleGeometry> geometry, DeviceTable<BeamSpot> beamSpot,
              DeviceView<Hits> hits) {
   const std::uint32_t row = cuda::firstItem();
@@ -20,7 +20,7 @@ __global__ void __launch_bounds__(threads)
 
 void findHits(const Stream& stream, const ConstDeviceView<Clusters>& clusters, DeviceTable<ModuleGeometry> geometry,
               DeviceTable<BeamSpot> beamSpot, const DeviceView<Hits>& hits) {
-  cuda::launch(stream, {cuda::blocksFor(clusters.room, threads), threads}, makeHits, clusters, geometry, beamSpot,
+  cuda::launch(stream, {cuda::blocksFor(clusters.room, hitThreads), hitThreads}, makeHits, clusters, geometry, beamSpot,
                hits);
 }
 

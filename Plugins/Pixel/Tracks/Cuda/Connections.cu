@@ -11,7 +11,7 @@ namespace penstock::pixel::tracking {
 namespace {
 
 constexpr unsigned warpsPerBlock = 4;
-constexpr unsigned threads = warpsPerBlock * warpLanes;
+constexpr unsigned connectThreads = warpsPerBlock * warpLanes;
 constexpr std::uint32_t blockHits = warpsPerBlock * tileHits;
 // A hit with more outer doublets than this takes several passes.
 constexpr std::uint32_t listRoom = 64;
@@ -195,7 +195,7 @@ class Tile {
 };
 
 // The middle layers are cut into shares of 2^shareBits neighbouring hits, and a block takes one share at a time.
-__global__ void __launch_bounds__(threads, 6)
+__global__ void __launch_bounds__(connectThreads, 6)
     connectDoublets(const __grid_constant__ TrackCuts cuts, const __grid_constant__ Workspace work,
                     unsigned shareBits) {
   __shared__ WarpMemory memories[warpsPerBlock];
@@ -238,7 +238,7 @@ void findConnections(const Stream& stream, const TrackCuts& cuts, const Workspac
   constexpr std::size_t usualMiddleHits = 12288;
   const unsigned shareBits = std::countr_zero(blockHits) + (stream.maxEvents() >= 8 ? 1 : 0);
   const dim3 blocks(cuda::blocksFor(usualMiddleHits, 1U << shareBits), stream.maxEvents());
-  cuda::launch(stream, {blocks, threads}, connectDoublets, cuts, work, shareBits);
+  cuda::launch(stream, {blocks, connectThreads}, connectDoublets, cuts, work, shareBits);
 }
 
 }  // namespace penstock::pixel::tracking

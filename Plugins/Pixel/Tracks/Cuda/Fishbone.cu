@@ -3,11 +3,11 @@
 namespace penstock::pixel::tracking {
 namespace {
 
-constexpr unsigned threads = 128;
+constexpr unsigned fishboneThreads = 128;
 
 // One thread for each mention. It goes through the mentions that end on the same hit, to learn its doublet's name and
 // which doublets that one removes.
-__global__ void __launch_bounds__(threads)
+__global__ void __launch_bounds__(fishboneThreads)
     nameAndRemoveDoublets(const __grid_constant__ Workspace work, float leastCosineSquared, std::uint32_t maxPerHit) {
   const Atomic64 connections = work.batch->connections;
   const std::uint32_t self = cuda::firstItem();
@@ -69,8 +69,8 @@ __global__ void __launch_bounds__(threads)
 }  // namespace
 
 void removeFishbones(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  cuda::launch(stream, {cuda::blocksFor(work.connectionRoom.rows, threads / 2), threads}, nameAndRemoveDoublets, work,
-               cuts.fishboneCosineSquared, cuts.limits.perHit);
+  cuda::launch(stream, {cuda::blocksFor(work.connectionRoom.rows, fishboneThreads / 2), fishboneThreads},
+               nameAndRemoveDoublets, work, cuts.fishboneCosineSquared, cuts.limits.perHit);
 }
 
 }  // namespace penstock::pixel::tracking

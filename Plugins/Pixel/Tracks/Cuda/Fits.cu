@@ -6,7 +6,7 @@
 namespace penstock::pixel::tracking {
 namespace {
 
-constexpr unsigned threads = 128;
+constexpr unsigned fitThreads = 128;
 constexpr unsigned rowBits = 31;
 constexpr unsigned tipBits = 31;
 constexpr std::uint32_t tipMask = (1U << tipBits) - 1;
@@ -49,7 +49,7 @@ __device__ void fit(const Workspace& work, const FitConstants& constants, const 
       [&](int output, float value) { outputs[output] = value; });
 }
 
-__global__ void __launch_bounds__(threads, 4)
+__global__ void __launch_bounds__(fitThreads, 4)
     fitTracks(const __grid_constant__ Workspace work, FitConstants constants, QualityCuts cuts) {
   FittedTrack track;
   if (!findTask(work, track)) return;
@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(threads, 4)
   }
 }
 
-__global__ void __launch_bounds__(threads) settleDoublets(const __grid_constant__ Workspace work) {
+__global__ void __launch_bounds__(fitThreads) settleDoublets(const __grid_constant__ Workspace work) {
   FittedTrack track;
   if (!findTask(work, track) || work.tracks.quality[track.row] != looseTrack) return;
   const float tip = work.tracks.tip[track.row];
@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(threads) settleDoublets(const __grid_constant_
   }
 }
 
-__global__ void __launch_bounds__(threads) settleHits(const __grid_constant__ Workspace work) {
+__global__ void __launch_bounds__(fitThreads) settleHits(const __grid_constant__ Workspace work) {
   FittedTrack track;
   if (!findTask(work, track) || work.tracks.quality[track.row] != looseTrack) return;
   const Atomic64 bid = bidForHits(track.chain.hits(), work.tracks.tip[track.row], track.row);
@@ -100,7 +100,7 @@ __global__ void __launch_bounds__(threads) settleHits(const __grid_constant__ Wo
 }  // namespace
 
 void fitAndGrade(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  const cuda::Shape perTrack{cuda::blocksFor(work.tracks.room, threads), threads};
+  const cuda::Shape perTrack{cuda::blocksFor(work.tracks.room, fitThreads), fitThreads};
   cuda::launch(stream, perTrack, fitTracks, work, cuts.fit, cuts.quality);
   cuda::launch(stream, perTrack, settleDoublets, work);
   cuda::launch(stream, perTrack, settleHits, work);

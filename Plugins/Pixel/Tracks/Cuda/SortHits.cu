@@ -5,8 +5,8 @@
 namespace penstock::pixel::tracking {
 namespace {
 
-constexpr unsigned threads = 512;
-constexpr unsigned binsPerThread = phiBins / threads;
+constexpr unsigned sortThreads = 512;
+constexpr unsigned binsPerThread = phiBins / sortThreads;
 
 // A search by the whole warp, 32 ways at each step. Even if the hits are out of order it gives a row that does not fall
 // as the layer rises, so the layers' ranges still divide the event among them.
@@ -25,8 +25,8 @@ __device__ std::uint32_t firstHitOf(std::uint32_t layer, const std::uint16_t* mo
 }
 
 // One block for each layer of each event. It also checks the hits, and clears all that later kernels add to.
-__global__ void __launch_bounds__(threads) sortHitsByPhi(const __grid_constant__ Workspace work) {
-  using Scan = cub::BlockScan<std::uint32_t, threads, cub::BLOCK_SCAN_WARP_SCANS>;
+__global__ void __launch_bounds__(sortThreads) sortHitsByPhi(const __grid_constant__ Workspace work) {
+  using Scan = cub::BlockScan<std::uint32_t, sortThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage scanStorage;
   __shared__ std::uint32_t bins[phiBins];
   __shared__ std::uint32_t bounds[2];
@@ -45,12 +45,12 @@ __global__ void __launch_bounds__(threads) sortHitsByPhi(const __grid_constant__
     const std::uint32_t bound = firstHitOf(layer + warp, hits.module, bad ? 0 : hits.size);
     if (laneNumber() == 0) bounds[warp] = bound;
   }
-  for (unsigned bin = threadIdx.x; bin < phiBins; bin += threads) bins[bin] = 0;
+  for (unsigned bin = threadIdx.x; bin < phiBins; bin += sortThreads) bins[bin] = 0;
   __syncthreads();
   const std::uint32_t begin = bounds[0];
   const std::uint32_t end = bounds[1];
 #pragma unroll 4
-  for (std::uint32_t row = begin + threadIdx.x; row < end; row += threads)
+  for (std::uint32_t row = begin + threadIdx.x; row < end; row += sortThreads)
     atomicAdd(&bins[phiBinOf(hits.iphi[row])], 1);
   __syncthreads();
 
@@ -64,7 +64,7 @@ __global__ void __launch_bounds__(threads) sortHitsByPhi(const __grid_constant__
   }
   __syncthreads();
 
-  for (std::uint32_t row = begin + threadIdx.x; row < end; row += threads) {
+  for (std::uint32_t row = begin + threadIdx.x; row < end; row += sortThreads) {
     const HitRz rz{hits.z[row], hits.r[row]};
     const HitXy xy{hits.x[row], hits.y[row]};
     const HitTag tag{hits.iphi[row], hits.size_y[row], row};
@@ -97,7 +97,7 @@ __global__ void __launch_bounds__(threads) sortHitsByPhi(const __grid_constant__
 }  // namespace
 
 void sortHits(const Stream& stream, const Workspace& work) {
-  cuda::launch(stream, {dim3(stream.maxEvents(), layerCount), threads}, sortHitsByPhi, work);
+  cuda::launch(stream, {dim3(stream.maxEvents(), layerCount), sortThreads}, sortHitsByPhi, work);
 }
 
 }  // namespace penstock::pixel::tracking
