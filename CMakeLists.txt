@@ -3,12 +3,16 @@ project(Penstock VERSION 0.1.0 LANGUAGES CXX)
 
 include(cmake/Options.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Unity.cmake)
 
 find_package(Threads REQUIRED)
 find_package(TBB 2021 REQUIRED)
 find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json program_options)
 find_package(fmt REQUIRED)
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
+
+# The program and every plugin, without the tests.
+add_custom_target(program)
 
 add_subdirectory(Framework)
 if(PENSTOCK_WITH_CUDA)
@@ -18,9 +22,6 @@ add_subdirectory(Plugins/Example)
 add_subdirectory(Plugins/Pixel)
 add_subdirectory(Validation)
 add_subdirectory(App)
-
-# All that a job needs, without the tests.
-add_custom_target(program DEPENDS penstock Example Pixel)
 
 if(PENSTOCK_TESTS)
   enable_testing()

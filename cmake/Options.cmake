@@ -1,6 +1,7 @@
 option(PENSTOCK_CUDA "Build the CUDA back end if nvcc is found" ON)
 option(PENSTOCK_TESTS "Build the tests" ON)
 option(PENSTOCK_WERROR "Treat warnings as errors" OFF)
+option(PENSTOCK_UNITY "Compile each target as one batch: quicker from nothing, slower after a small change" OFF)
 set(PENSTOCK_SANITIZER "" CACHE STRING "Passed to -fsanitize=, such as thread or address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

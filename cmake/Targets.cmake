@@ -20,4 +20,7 @@ function(penstock_add_plugin name)
   set_target_properties(${name} PROPERTIES
     OUTPUT_NAME Penstock${name}
     LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/penstock)
+  if(PROJECT_NAME STREQUAL Penstock)
+    add_dependencies(program ${name})
+  endif()
 endfunction()

@@ -56,7 +56,15 @@ install_build_packages() {
   local boost
   boost=$(boost_suffix)
   install_packages g++ cmake ninja-build libtbb-dev libfmt-dev libtomlplusplus-dev \
-    "libboost$boost" "libboost-json$boost" "libboost-program-options$boost" libgtest-dev libgmock-dev
+    "libboost$boost" "libboost-json$boost" "libboost-program-options$boost"
+}
+
+# What the other plugins and the tests need, and the pixel job does not.
+install_all_packages() {
+  local packages=()
+  packages+=(libgtest-dev libgmock-dev)
+  install_build_packages
+  install_packages "${packages[@]}"
 }
 
 # build PRESET TARGETS [CMAKE_ARGUMENT...]; all output goes to standard error.
@@ -65,6 +73,6 @@ build() {
   read -ra targets <<<"$2"
   shift 2
   [[ $preset == default ]] || folder+=-$preset
-  cmake -S "$root" --preset "$preset" "$@" >&2
+  cmake -S "$root" --preset "$preset" -DPENSTOCK_UNITY=ON "$@" >&2
   cmake --build "$folder" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${targets[@]}" >&2
 }

@@ -1,4 +1,8 @@
-find_package(GTest REQUIRED)
+find_package(GTest CONFIG QUIET)
+if(NOT TARGET GTest::gmock)
+  message(STATUS "Leaving out the tests: they need GoogleTest and GoogleMock (libgtest-dev, libgmock-dev).")
+  return()
+endif()
 include(GoogleTest)
 
 add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O1>")
