@@ -30,6 +30,7 @@ class CudaDevice : public Device {
   }
 
   std::unique_ptr<Queue> makeQueue() override { return std::make_unique<CudaQueue>(index_); }
+  std::unique_ptr<Queue> makeUrgentQueue() override { return std::make_unique<CudaQueue>(index_, Priority::Urgent); }
 
   std::byte* allocate(MemoryKind kind, std::size_t bytes) override {
     check(cudaSetDevice(index_), "selecting the GPU");

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "CUDACore/Launch.h"
+#include "CUDACore/WorkStream.h"
 #include "Framework/Error.h"
 
 namespace penstock::cuda {
@@ -47,13 +48,21 @@ void check(cudaError_t status, const char* action) {
 
 cudaStream_t streamOf(const Stream& stream) { return dynamic_cast<CudaQueue&>(stream.queue()).stream(); }
 
-CudaQueue::CudaQueue(int device) : device_(device) {
+cudaStream_t streamOf(const WorkQueue& queue) { return dynamic_cast<CudaQueue&>(queue.activate()).stream(); }
+
+WorkQueue borrowStream(int device, cudaStream_t stream) {
+  return WorkQueue(std::make_shared<CudaQueue>(device, stream));
+}
+
+CudaQueue::CudaQueue(int device, Priority priority) : device_(device) {
   check(cudaSetDevice(device_), "selecting the GPU");
-  check(cudaStreamCreateWithFlags(&stream_, cudaStreamNonBlocking), "creating a stream");
+  const int rank = priority == Priority::Urgent ? -1 : 0;  // lower goes first, and 0 is the default
+  check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, rank), "creating a stream");
 }
 
 // After a fault these fail, and there is nothing left to do about it.
 CudaQueue::~CudaQueue() {
+  if (!ownsStream_) return;
   cudaStreamSynchronize(stream_);
   cudaStreamDestroy(stream_);
 }
@@ -113,6 +122,39 @@ void CudaQueue::record(std::size_t recording, const std::function<void()>& work)
 
 void CudaQueue::replay(std::size_t recording) {
   check(cudaGraphLaunch(recordings_.at(recording).get(), stream_), "replaying a graph");
+}
+
+// An event may be destroyed while streams still wait for it.
+Marker CudaQueue::mark() {
+  cudaEvent_t event = nullptr;
+  check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
+  Marker marker(event, cudaEventDestroy);
+  check(cudaEventRecord(event, stream_), "recording an event");
+  return marker;
+}
+
+void CudaQueue::await(const Marker& marker) {
+  check(cudaStreamWaitEvent(stream_, static_cast<cudaEvent_t>(marker.get())), "making a stream wait for an event");
+}
+
+void CudaQueue::copyLines(const LineCopy& lines) {
+  const bool hasGaps = lines.lines > 1 && (lines.toPitch != lines.lineBytes || lines.fromPitch != lines.lineBytes);
+  check(hasGaps ? cudaMemcpy2DAsync(lines.to, lines.toPitch, lines.from, lines.fromPitch, lines.lineBytes, lines.lines,
+                                    cudaMemcpyDefault, stream_)
+                : cudaMemcpyAsync(lines.to, lines.from, lines.lineBytes * lines.lines, cudaMemcpyDefault, stream_),
+        "copying lines");
+}
+
+void CudaQueue::runOnHost(std::function<void()> work) {
+  using Work = std::function<void()>;
+  const auto runAndFree = [](cudaStream_t /*stream*/, cudaError_t status, void* queued) {
+    const std::unique_ptr<Work> owned(static_cast<Work*>(queued));
+    if (status == cudaSuccess) (*owned)();
+  };
+  auto* queued = new Work(std::move(work));
+  const cudaError_t status = cudaStreamAddCallback(stream_, runAndFree, queued, 0);
+  if (status != cudaSuccess) delete queued;
+  check(status, "queueing host work");
 }
 
 }  // namespace penstock::cuda

@@ -12,7 +12,8 @@ namespace penstock::cuda {
 // A non-blocking stream.
 class CudaQueue : public Queue {
  public:
-  explicit CudaQueue(int device);
+  explicit CudaQueue(int device, Priority priority = Priority::Normal);
+  CudaQueue(int device, cudaStream_t borrowed) : device_(device), stream_(borrowed), ownsStream_(false) {}
   CudaQueue(const CudaQueue&) = delete;
   CudaQueue& operator=(const CudaQueue&) = delete;
   ~CudaQueue() override;
@@ -28,6 +29,10 @@ class CudaQueue : public Queue {
   void wait() override;
   void record(std::size_t recording, const std::function<void()>& work) override;
   void replay(std::size_t recording) override;
+  Marker mark() override;
+  void await(const Marker& marker) override;
+  void copyLines(const LineCopy& lines) override;
+  void runOnHost(std::function<void()> work) override;
 
  private:
   using Graph = std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)>;
@@ -36,6 +41,7 @@ class CudaQueue : public Queue {
 
   int device_;
   cudaStream_t stream_ = nullptr;
+  bool ownsStream_ = true;
   std::function<void()> done_;
   cudaError_t status_ = cudaSuccess;
   std::map<std::size_t, std::shared_ptr<CUgraphExec_st>> recordings_;

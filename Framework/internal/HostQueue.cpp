@@ -116,6 +116,26 @@ void HostQueue::replay(std::size_t recording) {
   for (const auto& work : recordings_.at(recording)) launch(work);
 }
 
+Marker HostQueue::mark() {
+  const auto reached = std::make_shared<std::promise<void>>();
+  Marker marker = std::make_shared<std::shared_future<void>>(reached->get_future());
+  thread_.submit([reached] { reached->set_value(); });
+  return marker;
+}
+
+void HostQueue::await(const Marker& marker) {
+  thread_.submit([reached = *static_cast<const std::shared_future<void>*>(marker.get())] { reached.wait(); });
+}
+
+void HostQueue::copyLines(const LineCopy& lines) {
+  state_->copies.fetch_add(1, std::memory_order_relaxed);
+  launch([lines] {
+    for (std::size_t line = 0; line < lines.lines; ++line) {
+      std::memcpy(lines.to + line * lines.toPitch, lines.from + line * lines.fromPitch, lines.lineBytes);
+    }
+  });
+}
+
 std::shared_ptr<const Backend> makeHostBackend(std::shared_ptr<HostDeviceState> state) {
   return std::make_shared<HostBackend>(std::move(state));
 }

@@ -44,6 +44,10 @@ class HostQueue : public Queue {
   void wait() override;
   void record(std::size_t recording, const std::function<void()>& work) override;
   void replay(std::size_t recording) override;
+  Marker mark() override;
+  void await(const Marker& marker) override;
+  void copyLines(const LineCopy& lines) override;
+  void runOnHost(std::function<void()> work) override { launch(std::move(work)); }
 
  private:
   using WorkList = std::vector<std::function<void()>>;

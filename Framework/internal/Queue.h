@@ -11,6 +11,7 @@
 #include <string>
 
 #include "Framework/DeviceView.h"
+#include "Framework/WorkQueue.h"
 
 namespace penstock {
 
@@ -53,6 +54,12 @@ class Queue {
   // does something that cannot be kept; the queue is then as it was.
   virtual void record(std::size_t recording, const std::function<void()>& work) = 0;
   virtual void replay(std::size_t recording) = 0;
+
+  // As in WorkQueue. A marker is reached after a fault too.
+  virtual Marker mark() = 0;
+  virtual void await(const Marker& marker) = 0;
+  virtual void copyLines(const LineCopy& lines) = 0;
+  virtual void runOnHost(std::function<void()> work) = 0;
 };
 
 enum class MemoryKind : std::uint8_t { Device, Pinned };
@@ -65,6 +72,7 @@ class Device {
   virtual std::string name() const = 0;
   virtual std::size_t freeBytes() const = 0;
   virtual std::unique_ptr<Queue> makeQueue() = 0;
+  virtual std::unique_ptr<Queue> makeUrgentQueue() { return makeQueue(); }
   // Null when there is no such memory left. The device can write to pinned memory at the same address.
   virtual std::byte* allocate(MemoryKind kind, std::size_t bytes) = 0;
   virtual void free(MemoryKind kind, std::byte* memory) noexcept = 0;

@@ -1,0 +1,77 @@
+#pragma once
+
+// Queues and memory for work that is no chain of one batch, such as a tile algorithm, whose pieces wait for each other.
+// Opening, allocating and `wait` block, so a module that uses them says so with blocks().
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace penstock {
+
+class Device;
+class Queue;
+
+// A point in a queue's work. An empty one has always been reached.
+using Marker = std::shared_ptr<void>;
+
+// Lines of equal length, each a pitch after the one before. Both ends are in device or pinned memory.
+struct LineCopy {
+  std::byte* to;
+  std::size_t toPitch;
+  const std::byte* from;
+  std::size_t fromPitch;
+  std::size_t lineBytes;
+  std::size_t lines;
+};
+
+// An urgent queue's kernels overtake those of other queues.
+enum class Priority : std::uint8_t { Normal, Urgent };
+
+// Runs work in the order it was queued. One thread uses it at a time. Its destructor waits for the work.
+class WorkQueue {
+ public:
+  explicit WorkQueue(std::shared_ptr<Queue> queue) : queue_(std::move(queue)) {}
+
+  // Makes its device current on this thread, for a launch or a library, and is otherwise opaque.
+  Queue& activate() const;
+
+  Marker mark();
+  // Later work starts once the marker is reached. It may come from any device of the same back end.
+  void await(const Marker& marker);
+  void copy(const LineCopy& lines);
+  void fill(std::byte* device, std::uint8_t value, std::size_t bytes);
+  // `work` neither throws nor calls the device, and is left out after a fault. It may call Setup::parallelFor.
+  void runOnHost(std::function<void()> work);
+  // Sleeps until all work is done. Throws DeviceFault after a fault.
+  void wait();
+
+ private:
+  std::shared_ptr<Queue> queue_;
+};
+
+// A device of a back end such as "cuda". One card may be opened several times. Its memory is outside the slots' pool.
+class WorkDevice {
+ public:
+  // Why the back end has no device, or nothing if it has one.
+  static std::optional<std::string> whyUnavailable(const std::string& backend);
+
+  WorkDevice(const std::string& backend, int index);
+
+  std::string name() const;
+  std::size_t freeBytes() const;
+  WorkQueue makeQueue(Priority priority = Priority::Normal) const;
+
+  // These throw Error if there is too little. Keep the memory until the work that uses it is done.
+  std::shared_ptr<std::byte> allocate(std::size_t bytes) const;
+  // The device can read and write pinned memory at the same address.
+  std::shared_ptr<std::byte> allocatePinned(std::size_t bytes) const;
+
+ private:
+  std::shared_ptr<Device> device_;
+};
+
+}  // namespace penstock
