@@ -3,8 +3,8 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "Framework/OutputFile.h"
 #include "Framework/internal/Registry.h"
+#include "Framework/internal/Signals.h"
 #include "Framework/internal/Text.h"
 
 namespace penstock {
@@ -58,7 +58,7 @@ int runCommand(std::vector<std::string> words) {
 
 int main(int argc, char** argv) {
   try {
-    penstock::detail::removePartialFilesOnSignals();
+    penstock::detail::handleSignals();
     const int status = penstock::runCommand({argv, argv + argc});
     if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw penstock::Error("cannot write to standard output: " + std::generic_category().message(errno));
@@ -66,7 +66,9 @@ int main(int argc, char** argv) {
     return status;
   } catch (const std::exception& error) {
     std::fflush(stdout);
-    penstock::detail::printMessage(std::string("error: ") + error.what());
+    // Ranks other than 0 fail without a word, so that the cause is printed once.
+    if (*error.what() != '\0') penstock::detail::printMessage(std::string("error: ") + error.what());
+    penstock::detail::endIfInterrupted();
     return dynamic_cast<const penstock::UsageError*>(&error) != nullptr ? penstock::wrongUsage : penstock::jobFailed;
   }
 }

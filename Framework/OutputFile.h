@@ -31,10 +31,4 @@ class OutputFile {
   std::FILE* stream_ = nullptr;
 };
 
-namespace detail {
-
-// For a program's main: an interrupt or a request to terminate then leaves no unfinished OutputFile behind.
-void removePartialFilesOnSignals();
-
-}  // namespace detail
 }  // namespace penstock

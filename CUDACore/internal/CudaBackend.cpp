@@ -78,9 +78,14 @@ class CudaBackend : public Backend {
     return fmt::format("CUDA found no GPU ({})", cudaGetErrorString(status));
   }
 
-  std::unique_ptr<Device> open(int index) const override {
+  int deviceCount() const override {
     int devices = 0;
     check(cudaGetDeviceCount(&devices), "counting the GPUs");
+    return devices;
+  }
+
+  std::unique_ptr<Device> open(int index) const override {
+    const int devices = deviceCount();
     if (index >= devices) {
       throw Error(fmt::format("there is no GPU {}: CUDA sees {}, numbered from 0; change --devices", index, devices));
     }

@@ -24,6 +24,7 @@ class CudaQueue : public Queue {
   void copyToDevice(std::byte* device, const std::byte* pinned, std::size_t bytes) override;
   void fill(std::byte* device, std::uint8_t value, std::size_t bytes) override;
   void pack(std::span<const PackedRange> ranges) override;
+  void gather(const GatheredEvents& events, std::span<const GatheredColumn> columns) override;
   void notify(std::function<void()> done) override;
   void throwIfFaulted() override;
   void wait() override;

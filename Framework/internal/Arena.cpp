@@ -55,7 +55,7 @@ void Arena::want(Sizes sizes) {
   for (const MemoryKind kind : memoryKinds) wanted_[kind] = aligned(std::max(sizes[kind], smallestLease));
   const std::size_t budget = context_->pool().budget();
   if (total(wanted_) <= budget) return;
-  const std::size_t spare = (budget - total(needed_)) / 2 / columnAlignment * columnAlignment;
+  const std::size_t spare = (budget - std::min(total(needed_), budget)) / 2 / columnAlignment * columnAlignment;
   for (const MemoryKind kind : memoryKinds) wanted_[kind] = std::max(needed_[kind] + spare, columnAlignment);
 }
 

@@ -31,28 +31,30 @@ DeviceFailure Batch::get(const Failure& failure) const {
   return {run().header_.statuses(), static_cast<std::uint32_t>(run().plan_->failures.size()) - failure.id};
 }
 
+DeviceRows Batch::oneRowEach() const { return {eventCount(), run().header_.counting(), maxEvents()}; }
+
 std::uint32_t Batch::size() const {
   run().dependsOnEvents_ = true;
-  return run().slot_->size();
+  return run().eventCount();
 }
 
 const Event Batch::event(std::uint32_t position) const {  // NOLINT(readability-const-return-type)
   if (position >= size()) throw Error(fmt::format("it asked for event {} of a batch of {}", position, size()));
-  return {*run().slot_, node_, position};
+  return {*run().slot_, node_, run().state().positions[position]};
 }
 
 const std::uint32_t* Batch::eventCount() const { return run().header_.eventCount(); }
 
 std::shared_ptr<void>& Batch::slotState(const Port& port) const { return run().slot_->states[port.id]; }
 
-const DeviceProduct& Batch::find(const Port& port) const { return run().products_[port.id]; }
+const DeviceProduct& Batch::find(const Port& port) const { return run().state().products[port.id]; }
 
 const DeviceProduct& Batch::allocate(const Port& port, std::size_t rows, const std::uint32_t* sharedOffsets) {
   if (rows > detail::RoomSize::mostRows) throw ChainRun::RowLimit{};
   const auto onDevice = [&](std::size_t bytes) {
     return run().poisoned(MemoryKind::Device, run().arena_.allocate(MemoryKind::Device, bytes), bytes);
   };
-  DeviceProduct& product = run().products_[port.id];
+  DeviceProduct& product = run().state().products[port.id];
   product.columns = onDevice(detail::layoutBytes(*port.type.schema, rows));
   product.room = static_cast<std::uint32_t>(rows);
   product.offsets = sharedOffsets != nullptr

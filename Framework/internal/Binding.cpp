@@ -98,6 +98,17 @@ void checkDefault(const Section& section, const ParameterSpec& spec, Faults& fau
   }
 }
 
+template <class T>
+std::optional<T> undeclared(const Section& section, const std::string& key, Faults& faults) {
+  ParameterSpec spec;
+  spec.name = key;
+  Conversion<T>::describe(spec);
+  const std::optional<Value> value = valueOf(section, spec, faults);
+  return value ? std::optional(Conversion<T>::fromValue(*value)) : std::nullopt;
+}
+
+}  // namespace
+
 std::optional<Value> valueOf(const Section& section, const ParameterSpec& spec, Faults& faults) {
   const Setting* setting = section.find(spec.name);
   if (setting == nullptr) {
@@ -111,17 +122,6 @@ std::optional<Value> valueOf(const Section& section, const ParameterSpec& spec, 
     return std::nullopt;
   }
 }
-
-template <class T>
-std::optional<T> undeclared(const Section& section, const std::string& key, Faults& faults) {
-  ParameterSpec spec;
-  spec.name = key;
-  Conversion<T>::describe(spec);
-  const std::optional<Value> value = valueOf(section, spec, faults);
-  return value ? std::optional(Conversion<T>::fromValue(*value)) : std::nullopt;
-}
-
-}  // namespace
 
 void Faults::add(const Origin& origin, const std::string& message) {
   std::string line = fmt::format("{}: {}", origin.place, message);

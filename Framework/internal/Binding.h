@@ -34,6 +34,9 @@ class Faults {
 // Checks every key of the section, apart from `otherKeys`, then calls the component's own check.
 void bindParameters(Component& component, const Section& section, std::vector<std::string> otherKeys, Faults& faults);
 
+// The section's value for a parameter, in the form that the parameter holds. Nothing if it is absent or at fault.
+std::optional<Value> valueOf(const Section& section, const ParameterSpec& spec, Faults& faults);
+
 // The value of a key that is no declared parameter, checked like one. Nothing if it is absent or at fault.
 std::optional<std::string> textOf(const Section& section, const std::string& key, Faults& faults);
 std::optional<std::vector<std::string>> textsOf(const Section& section, const std::string& key, Faults& faults);

@@ -5,6 +5,7 @@
 #include <boost/crc.hpp>
 
 #include "Framework/Module.h"
+#include "Framework/internal/Encoding.h"
 
 namespace penstock {
 namespace {
@@ -16,52 +17,54 @@ class EmptySource : public Source {
 };
 PENSTOCK_REGISTER(EmptySource, "Endless events with no products");
 
-class Count : public Sink {
- public:
-  void prepare(Setup& /*setup*/) override { rows_.resize(keep_.products.size()); }
-
-  void consume(const Event& event) override {
-    for (std::size_t index = 0; index < rows_.size(); ++index) rows_[index] += event.get(keep_.products[index]).size;
-  }
-
-  void finish(Results& results) override {
-    for (std::size_t index = 0; index < rows_.size(); ++index) {
-      results.add(keep_.products[index].name, fmt::format("{} rows", rows_[index]));
-    }
-  }
-
- private:
-  AnyInputs keep_{this, "keep", "The collections to count"};
-  std::vector<std::uint64_t> rows_;
-};
-PENSTOCK_REGISTER(Count, "Prints each collection's rows, added over the events");
-
-class Checksum : public Sink {
+// A sum over the events for each collection, so the same however the events are shared among ranks.
+class SumOverEvents : public Sink {
  public:
   void prepare(Setup& /*setup*/) override { sums_.resize(keep_.products.size()); }
 
   void consume(const Event& event) override {
     for (std::size_t index = 0; index < sums_.size(); ++index) {
-      const AnyView view = event.get(keep_.products[index]);
-      Crc& sum = sums_[index];
-      sum.process_bytes(&view.size, sizeof view.size);
-      for (std::size_t column = 0; column < view.schema->columns.size(); ++column) {
-        sum.process_bytes(view.column(column).data(), view.column(column).size());
-      }
+      sums_[index] += term(event.number(), event.get(keep_.products[index]));
     }
   }
 
   void finish(Results& results) override {
-    for (std::size_t index = 0; index < sums_.size(); ++index) {
-      results.add(keep_.products[index].name, fmt::format("{:016x}", sums_[index].checksum()));
-    }
+    for (std::size_t index = 0; index < sums_.size(); ++index)
+      results.add(keep_.products[index].name, text(sums_[index]));
+  }
+
+  bool allowsRanks() const override { return true; }
+  std::string exportPart() const override { return detail::encode(sums_); }
+  void mergePart(std::string_view part) override {
+    const auto added = detail::decode<std::vector<std::uint64_t>>(part);
+    for (std::size_t index = 0; index < sums_.size(); ++index) sums_[index] += added.at(index);
   }
 
  private:
-  using Crc = boost::crc_optimal<64, 0x42F0E1EBA9EA3693, ~0ULL, ~0ULL, true, true>;  // CRC-64/XZ
+  virtual std::uint64_t term(std::uint64_t event, const AnyView& rows) const = 0;
+  virtual std::string text(std::uint64_t sum) const = 0;
 
-  AnyInputs keep_{this, "keep", "The collections to check"};
-  std::vector<Crc> sums_;
+  AnyInputs keep_{this, "keep", "The collections to look at"};
+  std::vector<std::uint64_t> sums_;
+};
+
+class Count : public SumOverEvents {
+  std::uint64_t term(std::uint64_t /*event*/, const AnyView& rows) const override { return rows.size; }
+  std::string text(std::uint64_t sum) const override { return fmt::format("{} rows", sum); }
+};
+PENSTOCK_REGISTER(Count, "Prints each collection's rows, added over the events");
+
+class Checksum : public SumOverEvents {
+  std::uint64_t term(std::uint64_t event, const AnyView& rows) const override {
+    boost::crc_optimal<64, 0x42F0E1EBA9EA3693, ~0ULL, ~0ULL, true, true> crc;  // CRC-64/XZ
+    crc.process_bytes(&rows.size, sizeof rows.size);
+    for (std::size_t column = 0; column < rows.schema->columns.size(); ++column) {
+      crc.process_bytes(rows.column(column).data(), rows.column(column).size());
+    }
+    // An odd factor loses no bits, and ties the rows to their event.
+    return crc.checksum() * (2 * event + 1);
+  }
+  std::string text(std::uint64_t sum) const override { return fmt::format("{:016x}", sum); }
 };
 PENSTOCK_REGISTER(Checksum, "Prints a checksum of each collection's bytes, to compare runs");
 

@@ -21,8 +21,8 @@ ChainRun::ChainRun(Slot& slot, DeviceContext& context)
       arena_(context, *plan_->process->memoryDebug == "separate"),
       queue_(context.device().makeQueue()),
       replays_(*plan_->process->graphs && !*plan_->process->sync && *plan_->process->memoryDebug == "off"),
-      products_(plan_->products.size()),
       states_(plan_->chains.size()) {
+  for (ChainState& each : states_) each.products.resize(plan_->products.size());
   resize(false);
 }
 
@@ -44,79 +44,100 @@ void ChainRun::endBatch() {
     for (RoomSize& room : uploadRooms_) room.settle();
     arena_.settle();
   }
-  if (context_->pool().hasWaiters()) arena_.release();
+  if (context_->pool().hasWaiters() || context_->pool().isOverBudget()) arena_.release();
 }
 
-void ChainRun::enqueue(std::uint32_t chain) noexcept {
+bool ChainRun::selectEvents(std::uint32_t index) {
+  chain_ = index;
+  lastNode_ = chain().nodes.front();
+  std::vector<std::uint32_t>& positions = state().positions;
+  positions.clear();
+  for (std::uint32_t position = 0; position < slot_->size(); ++position) {
+    if (!slot_->firstToReject(chain().filters, position)) positions.push_back(position);
+  }
+  return !positions.empty();
+}
+
+void ChainRun::enqueue() noexcept {
   std::unique_lock alone(syncMutex, std::defer_lock);
   if (*plan_->process->sync) alone.lock();
   try {
     const Observed observed(Phase::Chain, *slot_);
-    enqueueOrThrow(chain);
+    enqueueOrThrow();
   } catch (...) {
     interruption_ = std::current_exception();
-    states_[chain].layout.clear();
+    state().layout.clear();
   }
 }
 
-void ChainRun::enqueueOrThrow(std::uint32_t chain) {
-  ChainState& state = states_[chain];
-  lastNode_ = plan_->chains[chain].nodes.front();
-  slot_->dropWarningsOf(plan_->chains[chain].nodes);
+void ChainRun::enqueueOrThrow() {
+  ChainState& own = state();
+  slot_->dropWarningsOf(chain().nodes);
   queue_->activate();
-  arena_.rewind(chain == 0 ? Sizes{} : states_[chain - 1].end);
-  queueUpload(plan_->chains[chain]);
+  Sizes start;
+  for (const ChainState& earlier : std::span(states_).first(chain_)) {
+    if (earlier.positions.empty()) continue;
+    start = earlier.end;
+    own.replayable = own.replayable && earlier.replayable;
+  }
+  arena_.rewind(start);
+  queueUpload();
   if (*plan_->process->sync) queue_->wait();
 
-  if (chain > 0 && !states_[chain - 1].replayable) state.replayable = false;
-  if (!replays_ || !state.replayable) return queueModules(chain);
+  if (!replays_ || !own.replayable) return queueModules();
   // A layout is recorded when it comes a second time, so that none is recorded while the rooms are still growing.
   describeLayout();
-  if (layout_ != state.layout) {
-    state.layout = layout_;
-    state.recorded = false;
-    return queueModules(chain);
+  if (layout_ != own.layout) {
+    own.layout = layout_;
+    own.recorded = false;
+    return queueModules();
   }
-  if (!state.recorded && !record(chain)) return queueModules(chain);
+  if (!own.recorded && !record()) return queueModules();
   const Stopwatch stopwatch(counters_.transferTime);
   const Observed observed(Phase::Replay, *slot_);
-  queue_->replay(chain);
-  arena_.noteReplay(state.needed);
+  queue_->replay(chain_);
+  arena_.noteReplay(own.needed);
   ++counters_.replayed;
 }
 
 // All that decides the addresses and the launches of a chain.
 void ChainRun::describeLayout() {
   const Lease& lease = arena_.lease().value();
-  layout_ = {reinterpret_cast<std::uintptr_t>(lease.device.data()), lease.device.size(),
-             reinterpret_cast<std::uintptr_t>(lease.pinned.data()), maxEvents_};
+  const auto word = [](const void* address) { return reinterpret_cast<std::uintptr_t>(address); };
+  layout_ = {word(lease.device.data()), lease.device.size(),  word(lease.pinned.data()), maxEvents_,
+             word(header_.base()),      arena_.mark().device, arena_.mark().pinned};
   for (const RoomSize& room : rooms_) layout_.push_back(room.rows());
-  for (const RoomSize& room : uploadRooms_) layout_.push_back(room.rows());
+  const auto add = [&](const DeviceProduct& input) {
+    layout_.insert(layout_.end(), {word(input.columns), word(input.offsets), input.room});
+  };
+  for (const std::uint32_t product : chain().uploads) add(state().products[product]);
+  for (const Chain::Carried& carried : chain().carried) add(states_[carried.chain].products[carried.product]);
 }
 
-bool ChainRun::record(std::uint32_t chain) {
-  ChainState& state = states_[chain];
+bool ChainRun::record() {
+  ChainState& own = state();
   const Sizes start = arena_.mark();
   try {
     const Observed observed(Phase::Record, *slot_);
-    queue_->record(chain, [&] { queueModules(chain); });
+    queue_->record(chain_, [&] { queueModules(); });
   } catch (const Error&) {
-    state.replayable = false;  // if recording was not the cause, the direct run meets the error again
+    own.replayable = false;  // if recording was not the cause, the direct run meets the error again
   }
-  state.recorded = state.replayable;
-  if (!state.recorded) arena_.rewind(start);
-  return state.recorded;
+  own.recorded = own.replayable;
+  if (!own.recorded) arena_.rewind(start);
+  return own.recorded;
 }
 
-void ChainRun::queueModules(std::uint32_t chain) {
-  ChainState& state = states_[chain];
+void ChainRun::queueModules() {
+  ChainState& own = state();
   dependsOnEvents_ = false;
-  for (const std::uint32_t node : plan_->chains[chain].nodes) acquire(node);
-  queueDownload(plan_->chains[chain], state);
+  carryProducts();
+  for (const std::uint32_t node : chain().nodes) acquire(node);
+  queueDownload();
   if (*plan_->process->sync) queue_->wait();
-  state.replayable = state.replayable && !dependsOnEvents_;
-  state.end = arena_.mark();
-  state.needed = arena_.neededSinceRewind();
+  own.replayable = own.replayable && !dependsOnEvents_;
+  own.end = arena_.mark();
+  own.needed = arena_.neededSinceRewind();
 }
 
 void ChainRun::acquire(std::uint32_t index) {
@@ -128,15 +149,16 @@ void ChainRun::acquire(std::uint32_t index) {
   lastNode_ = index;
   const Stopwatch stopwatch(slot_->nodeTimes[index]);
   const Observed observed(Phase::Acquire, *slot_, index);
+  const Watched watched(*slot_, index, slot_->numbers.front(), slot_->numbers.back());
   try {
     for (const Port* port : node.component->declaredPorts()) {
-      if (isCreatedHere(port)) products_[port->id] = {};
+      if (isCreatedHere(port)) state().products[port->id] = {};
     }
     Batch batch(*this, index);
     node.type->acquire(*node.component, batch);
     arena_.dropScratch();
     for (const Port* port : node.component->declaredPorts()) {
-      if (isCreatedHere(port) && products_[port->id].offsets == nullptr) {
+      if (isCreatedHere(port) && state().products[port->id].offsets == nullptr) {
         throw Error(fmt::format("it did not create its output '{}'", port->name));
       }
     }
@@ -149,7 +171,7 @@ void ChainRun::acquire(std::uint32_t index) {
   } catch (const RowLimit&) {
     throw;
   } catch (...) {
-    rethrowIn(context() + ", acquire");
+    rethrowAsFaultOf(index, context() + ", acquire");
   }
 }
 
@@ -159,7 +181,7 @@ std::byte* ChainRun::poisoned(MemoryKind kind, std::byte* memory, std::size_t by
   return memory;
 }
 
-ChainRun::Verdict ChainRun::examine(std::uint32_t chain) {
+ChainRun::Verdict ChainRun::examine() {
   hitRowLimit_ = false;
   try {
     if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
@@ -171,10 +193,10 @@ ChainRun::Verdict ChainRun::examine(std::uint32_t chain) {
     return Verdict::TooLarge;
   }
   queue_->throwIfFaulted();
-  const Verdict verdict = judgeHeader(states_[chain].result);
+  const Verdict verdict = judgeHeader(state().result);
   if (verdict == Verdict::Redo) ++counters_.redone;
   if (verdict != Verdict::Done) return verdict;
-  for (const Download& download : states_[chain].downloads) publish(download);
+  for (const Download& download : state().downloads) publish(download);
   return verdict;
 }
 
@@ -189,37 +211,40 @@ ChainRun::Verdict ChainRun::judgeHeader(const Header& header) {
     allFit = rooms_[room].fit(header.claims()[room]) && allFit;
   }
   if (!allFit) return Verdict::Redo;
-  if (*header.eventCount() != slot_->size()) {
+  if (*header.eventCount() != eventCount()) {
     throw Error(
         fmt::format("{}: a kernel wrote over the slot's header; run compute-sanitizer with --set "
                     "process.memory_debug=separate to find it",
                     slot_->describeEvents()));
   }
-  for (std::uint32_t position = 0; position < slot_->size(); ++position) {
-    if (header.statuses()[position] == 0) continue;
-    const Offer& failure = plan_->failures.at(plan_->failures.size() - header.statuses()[position]);
-    throw Error(fmt::format("event {}, {}, on the device: {}", slot_->numbers[position],
-                            plan_->nodes[failure.node].describe(), failure.port->help));
+  for (std::uint32_t event = 0; event < eventCount(); ++event) {
+    if (header.statuses()[event] == 0) continue;
+    const Offer& failure = plan_->failures.at(plan_->failures.size() - header.statuses()[event]);
+    throw EventFault(failure.node,
+                     fmt::format("event {}, {}, on the device", slot_->numbers[state().positions[event]],
+                                 plan_->nodes[failure.node].describe()),
+                     failure.port->help);
   }
   return Verdict::Done;
 }
 
-std::string ChainRun::describeTooLarge() const {
-  const std::string context =
-      fmt::format("{}, {}, acquire", slot_->describeEvents(), plan_->nodes[lastNode_].describe());
-  if (hitRowLimit_)
-    return fmt::format("{}: it needs more than the {} rows that a device collection can have", context,
-                       RoomSize::mostRows);
+EventFault ChainRun::tooLarge() const {
   const std::size_t budget = context_->pool().budget();
   const std::size_t needed = total(arena_.needed());
-  if (needed + columnAlignment <= budget) {
-    return fmt::format("{}: {} cannot allocate {}; is another program using it? Try --backend cpu", context,
-                       context_->device().name(), formatBytes(total(arena_.wanted())));
+  std::string cause;
+  if (hitRowLimit_) {
+    cause = fmt::format("it needs more than the {} rows that a device collection can have", RoomSize::mostRows);
+  } else if (needed + columnAlignment <= budget) {
+    cause = fmt::format("{} cannot allocate {}; is another program using it? Try --backend cpu",
+                        context_->device().name(), formatBytes(total(arena_.wanted())));
+  } else {
+    cause = fmt::format(
+        "this event alone needs at least {} of device and pinned memory, and {}; "
+        "raise --memory (process.memory), or use --backend cpu or on_error = \"cpu\"",
+        formatBytes(needed), context_->describeBudget());
   }
-  return fmt::format(
-      "{}: this event alone needs at least {} of device and pinned memory, and the budget leaves {}; "
-      "raise --memory (process.memory) or use --backend cpu",
-      context, formatBytes(needed), formatBytes(budget));
+  return {lastNode_, fmt::format("{}, {}, acquire", slot_->describeEvents(), plan_->nodes[lastNode_].describe()),
+          cause};
 }
 
 }  // namespace penstock::detail

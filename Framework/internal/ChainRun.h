@@ -6,6 +6,7 @@
 
 #include "Framework/Batch.h"
 #include "Framework/internal/Arena.h"
+#include "Framework/internal/Failures.h"
 #include "Framework/internal/Header.h"
 #include "Framework/internal/RoomSize.h"
 #include "Framework/internal/Slot.h"
@@ -30,12 +31,14 @@ class ChainRun {
 
   ChainRun(Slot& slot, DeviceContext& context);
 
+  // Turns to a chain, and picks the events that pass its filters. False if there are none, and so nothing to queue.
+  bool selectEvents(std::uint32_t chain);
   // Never throws: work may be in the queue, so a failure has to wait for the callback.
-  void enqueue(std::uint32_t chain) noexcept;
+  void enqueue() noexcept;
   // After the callback. On Done, the chain's downloads are in the slot's cells.
-  Verdict examine(std::uint32_t chain);
+  Verdict examine();
   // Says what did not fit.
-  std::string describeTooLarge() const;
+  EventFault tooLarge() const;
 
   // Sizes everything for full batches, or as tightly as it can for one event at a time.
   void resize(bool forSingleEvents);
@@ -65,20 +68,34 @@ class ChainRun {
     Sizes needed;
     Header result;
     std::vector<Download> downloads;
+    std::vector<DeviceProduct> products;  // by id: those that its modules read or create
+
+    // Of the present batch.
+    std::vector<std::uint32_t> positions;
+    std::vector<const std::uint32_t*> chosen;  // for each carried product that is gathered, on the device
   };
 
-  void enqueueOrThrow(std::uint32_t chain);
+  const Chain& chain() const { return plan_->chains[chain_]; }
+  ChainState& state() { return states_[chain_]; }
+  std::uint32_t eventCount() { return static_cast<std::uint32_t>(state().positions.size()); }
+
+  void enqueueOrThrow();
   void describeLayout();
-  bool record(std::uint32_t chain);
-  void queueModules(std::uint32_t chain);
+  bool record();
+  void queueModules();
   void acquire(std::uint32_t node);
   std::byte* poisoned(MemoryKind kind, std::byte* memory, std::size_t bytes);
   Verdict judgeHeader(const Header& header);
 
   // In Transfers.cpp.
-  void queueUpload(const Chain& chain);
-  void gather(std::uint32_t product, std::uint32_t* offsets, std::byte* columns, std::uint32_t room);
-  void queueDownload(const Chain& chain, ChainState& state);
+  void queueUpload();
+  void fillHeader(const Header& staged);
+  bool isAlreadyPinned(std::uint32_t product);
+  void writeOffsets(std::uint32_t product, std::uint32_t* offsets);
+  template <class Copy>
+  void forEachPiece(std::uint32_t product, std::byte* columns, const Copy& copy);
+  void carryProducts();
+  void queueDownload();
   void publish(const Download& download);
 
   Slot* slot_;
@@ -91,10 +108,10 @@ class ChainRun {
   std::uint32_t maxEvents_ = 0;
   std::vector<RoomSize> rooms_;
   std::vector<RoomSize> uploadRooms_;  // by product
-  std::vector<DeviceProduct> products_;
   std::vector<ChainState> states_;
   std::vector<std::uintptr_t> layout_;
   std::vector<std::uint32_t> uploadOrder_;
+  std::uint32_t chain_ = 0;
   Header header_;
   bool dependsOnEvents_ = false;
   std::uint32_t lastNode_ = 0;

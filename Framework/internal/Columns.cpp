@@ -79,4 +79,8 @@ std::span<const std::byte> AnyView::column(std::size_t index) const {
   return {detail::columnAt(columnPointers, index), size * schema->columns[index].rowBytes()};
 }
 
+std::span<std::byte> AnyBuffer::column(std::size_t index) const {
+  return {detail::columnAt(view.columnPointers, index), view.column(index).size()};
+}
+
 }  // namespace penstock

@@ -21,7 +21,7 @@ struct ProcessFlag {
   const char* valueName;  // null for a switch
 };
 
-constexpr std::array<ProcessFlag, 10> processFlags{{{"backend", "backend", "NAME"},
+constexpr std::array<ProcessFlag, 13> processFlags{{{"backend", "backend", "NAME"},
                                                     {"threads", "threads", "N"},
                                                     {"streams", "streams", "N"},
                                                     {"batch", "batch", "N"},
@@ -30,6 +30,9 @@ constexpr std::array<ProcessFlag, 10> processFlags{{{"backend", "backend", "NAME
                                                     {"events", "events", "N"},
                                                     {"only-events", "only_events", "LIST"},
                                                     {"warmup", "warmup", "N"},
+                                                    {"shard", "shard", "I/N"},
+                                                    {"resume", "resume", nullptr},
+                                                    {"overwrite", "overwrite", nullptr},
                                                     {"sync", "sync", nullptr}}};
 
 std::string longName(const std::string& name) { return name.substr(0, name.find(',')); }
@@ -196,6 +199,7 @@ Summary CommandLine::run(JobFile job) const {
     if (!text(name).value_or("").ends_with(".toml")) continue;
     throw UsageError(fmt::format("--{} writes JSON, but '{}' looks like a job file", name, text(name).value()));
   }
+  if (processRank() > 0) return runJob(job);
   std::optional<OutputFile> json;  // opened first, so that a bad path does not cost a whole run
   if (const std::optional<std::string> path = text("summary")) json.emplace(*path);
   std::optional<detail::Trace> trace;

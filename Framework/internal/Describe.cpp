@@ -117,6 +117,7 @@ std::string drawGraph(const Plan& plan) {
     const std::string where = node.onDevice ? plan.deviceBackend : "cpu";
     const std::string label = fmt::format("{}: {} ({})", node.label, node.type->name, node.runs ? where : "not run");
     text += fmt::format("  n{} [label={}, style={}];\n", index, dotText(label), node.runs ? "solid" : "dashed");
+    for (const std::uint32_t filter : node.filters) addEdge(plan.products[filter], index, "bold");
     for (const Port* port : node.component->declaredPorts()) {
       if (isInput(*port)) addEdge(plan.products[port->id], index, "solid");
       if (port->kind == PortKind::Conditions) addEdge(plan.tables[port->id], index, "dotted");

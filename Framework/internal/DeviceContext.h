@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
@@ -19,25 +20,51 @@ class DriverBlock {
   std::shared_ptr<std::byte> memory_;
 };
 
+struct DeviceTables {
+  std::vector<TableAddress> addresses;  // by id; null for those that it lacks
+  std::vector<std::shared_ptr<std::byte>> memory;
+};
+
 // What the slots of one device share: the device, its copy of the conditions, and its pool.
 class DeviceContext {
  public:
-  DeviceContext(std::unique_ptr<Device> device, const Plan& plan, const std::vector<HostTable>& tables,
-                std::function<void()> onStarved);
+  DeviceContext(std::unique_ptr<Device> device, std::size_t index, const Plan& plan,
+                const std::vector<HostTable>& constantTables, std::function<void()> onStarved);
 
   Device& device() const { return *device_; }
+  std::size_t index() const { return index_; }  // among the job's devices
   MemoryPool& pool() const { return *pool_; }
-  const std::vector<TableAddress>& tables() const { return addresses_; }
-  std::size_t conditionsBytes() const { return conditionsBytes_; }
+  const DeviceTables& constantTables() const { return constantTables_; }
+
+  // Of those that have storage and that a device module reads. It blocks.
+  DeviceTables copyTables(const std::vector<HostTable>& tables);
+  // Memory that outlasts a lease, taken out of the pool's budget. A block that comes back is kept for the next request,
+  // so that letting go never calls the driver. Throws BudgetSpent, with `purpose` and `advice` in its message.
+  std::shared_ptr<std::byte> setAside(MemoryKind kind, std::size_t bytes, const char* purpose, const char* advice);
+  // "the budget is 4 GiB, of which 3 MiB is held for conditions and pinned rows"
+  std::string describeBudget() const;
+  // The pool's, with what was set aside.
+  MemoryPool::Statistics statistics() const;
 
  private:
-  void copyConditions(const Plan& plan, const std::vector<HostTable>& tables, std::size_t budget);
+  using SpareBlocks = std::multimap<std::size_t, DriverBlock>;
+
+  void freeSpareBlocks(MemoryKind kind);
 
   std::unique_ptr<Device> device_;
-  std::vector<DriverBlock> tableMemory_;
-  std::vector<TableAddress> addresses_;
-  std::size_t conditionsBytes_ = 0;
+  std::size_t index_;
+  const Plan* plan_;
+  std::size_t budget_;
   std::unique_ptr<MemoryPool> pool_;
+
+  mutable std::mutex asideMutex_;
+  ByKind<SpareBlocks> spare_;
+  Sizes aside_;
+  MemoryPool::Statistics asideStatistics_;
+
+  std::mutex copyMutex_;
+  std::unique_ptr<Queue> copyQueue_;
+  DeviceTables constantTables_;
 };
 
 }  // namespace penstock::detail

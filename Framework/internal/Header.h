@@ -23,12 +23,18 @@ class Header {
   }
 
   std::byte* base() const { return base_; }
-  std::size_t bytes() const { return (1 + rooms_ + statuses_) * sizeof(HeaderWord) + tables_ * sizeof(TableAddress); }
+  // The part that comes back.
+  std::size_t resultBytes() const { return (1 + rooms_ + statuses_) * sizeof(HeaderWord); }
+  std::size_t bytes() const {
+    return resultBytes() + tables_ * sizeof(TableAddress) + (statuses_ + 1) * sizeof(std::uint32_t);
+  }
 
   std::uint32_t* eventCount() const { return reinterpret_cast<std::uint32_t*>(base_); }
   HeaderWord* claims() const { return reinterpret_cast<HeaderWord*>(base_) + 1; }
   HeaderWord* statuses() const { return claims() + rooms_; }
   TableAddress* tables() const { return reinterpret_cast<TableAddress*>(statuses() + statuses_); }
+  // 0, 1, 2 and so on: the offsets of a collection with one row for each event.
+  std::uint32_t* counting() const { return reinterpret_cast<std::uint32_t*>(tables() + tables_); }
 
  private:
   std::byte* base_ = nullptr;

@@ -1,5 +1,6 @@
 #include "Framework/internal/HostQueue.h"
 
+#include <algorithm>
 #include <cstring>
 #include <future>
 #include <utility>
@@ -43,6 +44,7 @@ class HostBackend : public Backend {
   explicit HostBackend(std::shared_ptr<HostDeviceState> state) : state_(std::move(state)) {}
 
   std::optional<std::string> whyUnavailable() const override { return std::nullopt; }
+  int deviceCount() const override { return 1; }
   std::unique_ptr<Device> open(int /*index*/) const override { return std::make_unique<HostDevice>(state_); }
 
  private:
@@ -81,6 +83,20 @@ void HostQueue::fill(std::byte* device, std::uint8_t value, std::size_t bytes) {
 void HostQueue::pack(std::span<const PackedRange> ranges) {
   launch([copied = std::vector(ranges.begin(), ranges.end())] {
     for (const PackedRange& range : copied) std::memcpy(range.pinned, range.device, range.bytes());
+  });
+}
+
+void HostQueue::gather(const GatheredEvents& events, std::span<const GatheredColumn> columns) {
+  launch([events, copied = std::vector(columns.begin(), columns.end())] {
+    events.writeOffsets();
+    for (std::uint32_t event = 0; event < *events.eventCount; ++event) {
+      const std::size_t from = events.fromOffsets[events.chosen[event]];
+      const std::size_t to = events.toOffsets[event];
+      for (const GatheredColumn& column : copied) {
+        std::copy_n(column.from + from * column.rowBytes, (events.toOffsets[event + 1] - to) * column.rowBytes,
+                    column.to + to * column.rowBytes);
+      }
+    }
   });
 }
 

@@ -1,143 +1,20 @@
 #include "Framework/Job.h"
 
 #include <fmt/format.h>
-#include <oneapi/tbb/task_arena.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
+#include <csignal>
 #include <ctime>
 
+#include "Framework/internal/Choices.h"
+#include "Framework/internal/Components.h"
 #include "Framework/internal/Observer.h"
-#include "Framework/internal/Registry.h"
-#include "Framework/internal/Scheduler.h"
+#include "Framework/internal/Passes.h"
+#include "Framework/internal/Signals.h"
 
 namespace penstock {
 namespace detail {
 namespace {
-
-using Seconds = std::chrono::duration<double>;
-
-std::vector<std::unique_ptr<Device>> openDevices(const Plan& plan) {
-  if (plan.needsDevice && plan.whyNoDevice) {
-    throw Error(
-        fmt::format("the job needs the {} back end, but {}. Where every module has a CPU implementation, use "
-                    "--backend auto or cpu, and remove any module's own `backend`",
-                    plan.deviceBackend, *plan.whyNoDevice));
-  }
-  std::vector<std::unique_ptr<Device>> devices;
-  if (plan.chains.empty()) return devices;
-  for (const int index : *plan.process->devices)
-    devices.push_back(registry().backends.at(plan.deviceBackend)->open(index));
-  return devices;
-}
-
-unsigned chooseBatch(const Plan& plan) {
-  if (*plan.process->batch > 0) return *plan.process->batch;
-  std::optional<std::uint32_t> least;
-  for (const Node& node : plan.nodes) {
-    const auto preferred = node.onDevice ? static_cast<const Module&>(*node.component).preferredBatch() : std::nullopt;
-    if (preferred) least = std::min(*preferred, least.value_or(*preferred));
-  }
-  return std::max(least.value_or(1), 1U);
-}
-
-// Enough slots to keep the workers or the devices busy while some wait for a copy, a file or their turn at the sinks.
-unsigned chooseStreams(const Plan& plan, unsigned threads) {
-  constexpr unsigned streamsPerDevice = 16;
-  if (*plan.process->streams > 0) return *plan.process->streams;
-  if (!plan.chains.empty()) return streamsPerDevice * static_cast<unsigned>(plan.process->devices->size());
-  return plan.sinks.empty() && !plan.sourceComponent().blocks() ? threads : 2 * threads;
-}
-
-void prepareNode(const Node& node, std::vector<HostTable>& tables) {
-  try {
-    static const JobInfo job;
-    Setup setup(tables, job);
-    node.component->prepare(setup);
-    for (const Port* port : node.component->declaredPorts()) {
-      if (port->kind == PortKind::ConditionsOutput && !tables[port->id].storage) {
-        throw Error(fmt::format("it did not publish '{}'", port->name));
-      }
-    }
-  } catch (const UsageError& error) {
-    throw UsageError(fmt::format("{}: [{}]: {}", node.section.origin.place, node.section.name, error.what()));
-  } catch (...) {
-    rethrowIn(node.describe());
-  }
-}
-
-EventSelection selectEvents(const Plan& plan) {
-  const Process& process = *plan.process;
-  const std::uint64_t available = plan.sourceComponent().size();
-  if (!process.onlyEvents->empty()) {
-    EventSelection selection = EventSelection::parse(*process.onlyEvents);
-    const std::uint64_t last = selection[selection.size() - 1];
-    if (last < available) return selection;
-    throw UsageError(
-        fmt::format("--only-events asks for event {}, but the source has {} events, numbered from 0", last, available));
-  }
-  if (*process.events < 0 && available == Source::endless && *process.seconds == 0) {
-    throw UsageError("the source is endless; say when to stop with --events N, process.events or process.seconds");
-  }
-  if (*process.events < 0) return EventSelection(available);
-  const auto asked = static_cast<std::uint64_t>(*process.events);
-  if (asked > available) {
-    printMessage(fmt::format("warning: {} events were asked for, but the source has only {}", asked, available));
-  }
-  return EventSelection(std::min(asked, available));
-}
-
-void drawProgress(std::uint64_t started, double share, double seconds) {
-  constexpr int width = 30;
-  const int filled = static_cast<int>(std::min(share, 1.0) * width);
-  printProgress(fmt::format("[{:=<{}}{:{}}] {:3.0f}%  {} events  {:.0f}/s", "", filled, "", width - filled,
-                            100 * std::min(share, 1.0), started, static_cast<double>(started) / seconds));
-}
-
-// The main thread sleeps here, apart from the progress bar and the time limit.
-void runPass(Scheduler& scheduler, const Scheduler::Pass& pass, double limit, const Process& process) {
-  constexpr std::chrono::milliseconds tick{200};
-  const bool showsProgress = !*process.quiet && isatty(STDERR_FILENO) == 1;
-  const Clock::time_point start = Clock::now();
-  auto stop =
-      limit > 0 ? start + std::chrono::duration_cast<Clock::duration>(Seconds(limit)) : Clock::time_point::max();
-  scheduler.start(pass);
-  while (!scheduler.waitUntil(std::min(Clock::now() + tick, stop))) {
-    if (Clock::now() >= stop) {
-      scheduler.startNoMoreEvents();
-      stop = Clock::time_point::max();
-    }
-    const double elapsed = Seconds(Clock::now() - start).count();
-    const std::uint64_t started = scheduler.eventsStarted();
-    const double share = static_cast<double>(started) / static_cast<double>(pass.events);
-    if (showsProgress) drawProgress(started, std::max(share, limit > 0 ? elapsed / limit : 0), elapsed);
-  }
-  printProgress("");
-}
-
-void warmUp(Scheduler& scheduler, const EventSelection& selection, std::uint64_t eventsInFlight,
-            const Process& process) {
-  if (selection.size() == 0) return;
-  const double seconds = *process.warmupSeconds;
-  // A slot's first batch loads kernels and allocates, which would use up the time.
-  const std::uint64_t events = std::max(static_cast<std::uint64_t>(*process.warmup), seconds > 0 ? eventsInFlight : 0);
-  if (events > 0) runPass(scheduler, {&selection, events, true}, 0, process);
-  if (seconds > 0) runPass(scheduler, {&selection, Source::endless, true}, seconds, process);
-}
-
-void finishSinks(const Plan& plan, Summary& summary) {
-  for (std::size_t index = 0; index < plan.order.size(); ++index) {
-    const Node& node = plan.nodes[plan.order[index]];
-    if (node.type->role != Role::Sink) continue;
-    try {
-      Results results;
-      static_cast<Sink&>(*node.component).finish(results);
-      summary.modules[index].results = std::move(results.entries);
-    } catch (...) {
-      rethrowIn(node.describe());
-    }
-  }
-}
 
 std::uint64_t peakResidentBytes() {
   rusage usage{};
@@ -145,44 +22,167 @@ std::uint64_t peakResidentBytes() {
   return static_cast<std::uint64_t>(usage.ru_maxrss) * 1024;
 }
 
-Summary run(const Plan& plan) {
-  const Process& process = *plan.process;
-  for (Observer* observer : observers) observer->beginJob(plan);
-  std::vector<std::unique_ptr<Device>> devices = openDevices(plan);
-  if (!*process.quiet) printMessage(describePlacement(plan));
-
-  Summary summary;
-  summary.threads = *process.threads > 0 ? *process.threads : coreCount();
-  std::vector<HostTable> tables(plan.tables.size());
-  for (const std::uint32_t index : plan.order) {
-    const Node& node = plan.nodes[index];
-    tbb::task_arena(static_cast<int>(std::min(summary.threads, coreCount()))).execute([&] {
-      prepareNode(node, tables);
-    });
-    summary.modules.push_back({node.label, node.type->name, node.onDevice ? plan.deviceBackend : "cpu", 0, {}});
+// An event runs again unless every sink has it.
+EventSelection stillToRun(const EventSelection& events, const std::vector<EventSelection>& stored) {
+  if (stored.empty()) return events;
+  std::vector<EventRange> missing;
+  for (const EventSelection& ofSink : stored) {
+    const EventSelection lacking = events.without(ofSink);
+    missing.insert(missing.end(), lacking.ranges().begin(), lacking.ranges().end());
   }
-  summary.streams = chooseStreams(plan, summary.threads);
-  summary.batch = chooseBatch(plan);
-  const EventSelection selection = selectEvents(plan);
-
-  Scheduler scheduler(plan, tables, {summary.threads, summary.streams, summary.batch}, std::move(devices));
-  warmUp(scheduler, selection, std::uint64_t{summary.streams} * summary.batch, process);
-  std::optional<TimedEvents> timedEvents(std::in_place);
-  const std::clock_t cpuStart = std::clock();
-  const Clock::time_point start = Clock::now();
-  runPass(scheduler, {&selection, selection.size(), false}, *process.seconds, process);
-  summary.seconds = Seconds(Clock::now() - start).count();
-  summary.cpuSeconds = static_cast<double>(std::clock() - cpuStart) / CLOCKS_PER_SEC;
-  timedEvents.reset();
-  scheduler.addTo(summary);
-  finishSinks(plan, summary);
-  summary.peakHostBytes = peakResidentBytes();
-  return summary;
+  return EventSelection(std::move(missing));
 }
+
+// One process's part in a job.
+class JobRun {
+ public:
+  JobRun(const Plan& plan, Ranks* ranks)
+      : plan_(plan),
+        ranks_(ranks),
+        job_(plan, ranks != nullptr ? ranks->place() : Ranks::Place{}),
+        threads_(chooseThreads(job_)),
+        components_(job_, threads_) {}
+
+  Summary run() {
+    job_.rank == 0 ? lead() : follow();
+    return std::move(tally_.summary);
+  }
+
+ private:
+  void lead() {
+    Leader leader(ranks_, plan_.sourceComponent());
+    try {
+      const EventSelection events = prepareInputs();
+      components_.prepareSinks();
+      job_.stored = components_.askWhatIsStored();
+      const EventSelection pending = stillToRun(events, job_.stored);
+      tally_.summary.resumedEvents = events.size() - pending.size();
+      runEvents(
+          pending, [&] { leader.open(pending, job_.stored, ranks_ != nullptr ? job_.identity() : ""); },
+          [&](Scheduler& scheduler) {
+            runLeadersEvents(scheduler, job_, leader, pending.size(), eventsInFlight());
+            leader.handOutNoMore();
+            leader.gather();
+          });
+      leader.setback().throwIfAny();
+      for (const auto& [rank, other] : leader.gather()) {
+        tally_.add(other);
+        components_.mergeParts(other.sinkParts);
+      }
+      finish();
+    } catch (const std::exception&) {
+      suspendAfterFailure();
+      leader.handOutNoMore();
+      leader.gather();
+      leader.dismiss(Setback::current().kind);
+      throw;
+    }
+    leader.dismiss(Setback::Kind::None);
+  }
+
+  void follow() {
+    Follower follower(*ranks_);
+    Setback setback;
+    try {
+      const EventSelection events = prepareInputs();
+      if (auto stored = follower.join(job_.identity())) {
+        job_.stored = std::move(*stored);
+        components_.prepareSinks();
+        runEvents(
+            stillToRun(events, job_.stored), [] {},
+            [&](Scheduler& scheduler) { runFollowersEvents(scheduler, *plan_.process, follower, eventsInFlight()); });
+        components_.suspendSinks();
+        tally_.sinkParts = components_.exportParts();
+        tally_.summary.peakHostBytes = peakResidentBytes();
+      }
+    } catch (const std::exception&) {
+      setback = Setback::current();
+      suspendAfterFailure();
+    }
+    follower.leave(tally_, setback);
+  }
+
+  EventSelection prepareInputs() {
+    for (Observer* observer : observers) observer->beginJob(plan_);
+    devices_ = openDevices(job_);
+    for (const auto& device : devices_) job_.hardware += ", " + device->name();
+    if (!*plan_.process->quiet && job_.rank == 0) printMessage(describePlacement(plan_));
+    components_.prepareAllButSinks();
+
+    Summary& summary = tally_.summary;
+    summary.ranks = job_.ranks;
+    summary.threads = threads_;
+    summary.streams = chooseStreams(plan_, threads_, devices_.size());
+    summary.batch = chooseBatch(plan_);
+    for (const std::uint32_t index : plan_.order) {
+      const Node& node = plan_.nodes[index];
+      summary.modules.push_back({node.label, node.type->name, node.onDevice ? plan_.deviceBackend : "cpu", 0, {}});
+    }
+    return selectEvents(job_);
+  }
+
+  std::uint64_t eventsInFlight() const { return std::uint64_t{tally_.summary.streams} * tally_.summary.batch; }
+
+  void runEvents(const EventSelection& pending, const std::function<void()>& afterWarmUp,
+                 const std::function<void(Scheduler&)>& runTimed) {
+    Summary& summary = tally_.summary;
+    Scheduler scheduler(job_, {summary.threads, summary.streams, summary.batch}, std::move(devices_));
+    {
+      const FinishEventsOnSignal finishEvents;
+      warmUp(scheduler, *plan_.process, pending, eventsInFlight());
+      afterWarmUp();
+      const TimedEvents timedEvents;
+      const std::clock_t cpuStart = std::clock();
+      const Clock::time_point start = Clock::now();
+      runTimed(scheduler);
+      summary.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+      summary.cpuSeconds = static_cast<double>(std::clock() - cpuStart) / CLOCKS_PER_SEC;
+    }
+    scheduler.addTo(tally_);
+    if (const int signal = interruptingSignal(); signal != 0) {
+      throw Error(fmt::format("interrupted by SIG{} after {} events; the same command with --resume completes the job",
+                              sigabbrev_np(signal), summary.events));
+    }
+  }
+
+  void finish() {
+    Summary& summary = tally_.summary;
+    std::ranges::sort(summary.skipped, {}, &SkippedEvent::number);
+    for (std::size_t filter = 0; filter < plan_.filters.size(); ++filter) {
+      const Offer& decision = plan_.products[plan_.filters[filter]];
+      const DecisionCount& count = tally_.decisions[filter];
+      const auto index = static_cast<std::size_t>(std::ranges::find(plan_.order, decision.node) - plan_.order.begin());
+      summary.modules[index].results.emplace_back(decision.port->name,
+                                                  fmt::format("accepted {} of {} events", count.accepted, count.seen));
+    }
+    components_.finishSinks(summary);
+    summary.peakHostBytes = std::max(summary.peakHostBytes, peakResidentBytes());
+  }
+
+  // The first cause is the one that the job ends with.
+  void suspendAfterFailure() {
+    try {
+      components_.suspendSinks();
+    } catch (const Error& error) {
+      printMessage(fmt::format("warning: while closing the outputs: {}", error.what()));
+    }
+  }
+
+  const Plan& plan_;
+  Ranks* ranks_;
+  RunningJob job_;
+  unsigned threads_;
+  Components components_;
+  std::vector<std::unique_ptr<Device>> devices_;
+  Tally tally_;
+};
 
 }  // namespace
 }  // namespace detail
 
-Summary runJob(const JobFile& job) { return detail::run(detail::makePlan(job)); }
+Summary runJob(const JobFile& job) {
+  const detail::Plan plan = detail::makePlan(job);
+  return detail::JobRun(plan, detail::connectedRanks()).run();
+}
 
 }  // namespace penstock

@@ -170,26 +170,31 @@ class Reader {
 
   void addGroup(const std::string& group, const toml::node& node) {
     if (!node.is_table()) return fault(node, fmt::format("write each of the {0} as [{0}.LABEL]", group));
-    for (const auto& [label, member] : inFileOrder(*node.as_table())) {
-      const auto isBarred = [](unsigned char letter) { return letter == '.' || std::iscntrl(letter) != 0; };
-      if (label.empty() || std::ranges::any_of(label, isBarred)) {
-        fault(*member, fmt::format("the label {} is empty, or has a dot or a control character", toToml(label)));
-      } else if (!member->is_table() && !member->is_array()) {
-        fault(*member, fmt::format("'{}' needs a section with a label, such as [{}.LABEL]", label, group));
-      } else {
-        addSection(fmt::format("{}.{}", group, label), *member);
-      }
+    for (const auto& [label, member] : inFileOrder(*node.as_table())) addLabelled(group, label, *member);
+  }
+
+  void addLabelled(const std::string& group, const std::string& label, const toml::node& node) {
+    const auto isBarred = [](unsigned char letter) { return letter == '.' || std::iscntrl(letter) != 0; };
+    if (label.empty() || std::ranges::any_of(label, isBarred)) {
+      fault(node, fmt::format("the label {} is empty, or has a dot or a control character", toToml(label)));
+    } else if (!node.is_table() && !node.is_array()) {
+      fault(node, fmt::format("'{}' needs a section with a label, such as [{}.LABEL]", label, group));
+    } else {
+      addSection(fmt::format("{}.{}", group, label), node);
     }
   }
 
   void addSection(const std::string& name, const toml::node& node) {
     if (!node.is_table()) return fault(node, fmt::format("write '{0}' as a section, in single brackets: [{0}]", name));
-    Section& section = job_->section(name, originOf(node));
+    job_->section(name, originOf(node));
+    const bool takesVersions = name.starts_with("conditions.") && std::ranges::count(name, '.') == 1;
     std::vector<Entry> entries = inFileOrder(*node.as_table());
     std::stable_partition(entries.begin(), entries.end(), [](const Entry& entry) { return entry.first == "type"; });
     for (const auto& [key, member] : entries) {
-      if (std::optional<Value> value = toValue(*member)) {
-        section.set({key, std::move(*value), originOf(*member), std::nullopt});
+      if (takesVersions && member->is_table()) {
+        addLabelled(name, key, *member);
+      } else if (std::optional<Value> value = toValue(*member)) {
+        job_->section(name, originOf(node)).set({key, std::move(*value), originOf(*member), std::nullopt});
       } else {
         fault(*member, fmt::format("{}.{} must be a number, text, true or false, or a list of those", name, key));
       }
@@ -209,7 +214,8 @@ void setKey(JobFile& job, std::string_view path, Setting setting) {
   if (dots > 0 && !isAmong(top, layout.sections) && !isAmong(top, layout.groups)) {
     throw UsageError(fmt::format("{}: {}", setting.origin.place, unknownSection(top, layout)));
   }
-  if (dots != (isAmong(top, layout.groups) ? 2 : 1) || path.find("..") != std::string_view::npos) {
+  const bool isOfVersion = top == "conditions" && dots == 3;
+  if ((dots != (isAmong(top, layout.groups) ? 2 : 1) && !isOfVersion) || path.find("..") != std::string_view::npos) {
     throw UsageError(fmt::format("{}: '{}' is not a key; write it as process.threads or modules.LABEL.KEY",
                                  setting.origin.place, path));
   }

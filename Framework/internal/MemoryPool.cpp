@@ -18,7 +18,7 @@ MemoryPool::~MemoryPool() {
 
 std::optional<Lease> MemoryPool::tryLease(Sizes sizes) {
   const Lock lock(mutex_);
-  if (!waiters_.empty()) return std::nullopt;
+  if (!waiters_.empty() || isOverBudget()) return std::nullopt;
   const Lease lease{takeIdle(MemoryKind::Device, sizes.device), takeIdle(MemoryKind::Pinned, sizes.pinned)};
   if (lease.device.empty() || lease.pinned.empty()) {
     putIdle(lease);
@@ -66,6 +66,7 @@ void MemoryPool::freeIdle(MemoryKind kind, std::size_t smallerThan, Lock& lock) 
   while (!idle_[kind].empty() && idle_[kind].begin()->first < smallerThan) {
     const auto block = idle_[kind].extract(idle_[kind].begin());
     reserved_[kind] -= block.key();
+    reservedBytes_ = total(reserved_);
     lock.unlock();
     device_->free(kind, block.mapped());
     lock.lock();
@@ -84,6 +85,7 @@ bool MemoryPool::allocateMissing(Lease& lease, Sizes sizes, Lock& lock) {
     if (memory == nullptr) return false;
     lease[kind] = {memory, sizes[kind]};
     reserved_[kind] += sizes[kind];
+    reservedBytes_ = total(reserved_);
     statistics_.peak[kind] = std::max(statistics_.peak[kind], reserved_[kind]);
     ++statistics_.driverAllocations;
   }

@@ -50,6 +50,9 @@ class MemoryPool {
   void release(const Lease& lease);
 
   std::size_t budget() const { return budget_; }
+  // Below what it holds, the pool shrinks as the leases come back.
+  void setBudget(std::size_t bytes) { budget_ = bytes; }
+  bool isOverBudget() const { return reservedBytes_ > budget_; }
   bool hasWaiters() const { return hasWaiters_; }
   std::uint64_t starvedAge() const { return starvedAge_; }
 
@@ -75,12 +78,13 @@ class MemoryPool {
   void serveWaiters();
 
   Device* device_;
-  std::size_t budget_;
+  std::atomic<std::size_t> budget_;
   std::function<void()> onStarved_;
 
   mutable std::mutex mutex_;
   ByKind<IdleBlocks> idle_;
   Sizes reserved_;
+  std::atomic<std::size_t> reservedBytes_ = 0;  // their total
   std::size_t leases_ = 0;
   Statistics statistics_;
   std::map<std::uint64_t, Waiter> waiters_;

@@ -1,17 +1,15 @@
 #include "Framework/OutputFile.h"
 
 #include <fmt/format.h>
-#include <semaphore.h>
 #include <unistd.h>
 
 #include <cerrno>
-#include <csignal>
 #include <map>
 #include <mutex>
-#include <thread>
 #include <utility>
 
 #include "Framework/Error.h"
+#include "Framework/internal/Signals.h"
 
 namespace penstock {
 
@@ -26,9 +24,6 @@ struct Unfinished {
   unsigned serial = 0;
 };
 Unfinished& unfinished = *new Unfinished;
-
-sem_t signalArrived;
-volatile std::sig_atomic_t endingSignal = 0;
 
 bool isStream(const fs::path& path) {
   std::error_code unknown;  // then opening fails, with the cause
@@ -46,23 +41,9 @@ fs::path resolved(const fs::path& path) {
 
 }  // namespace
 
-void detail::removePartialFilesOnSignals() {
-  sem_init(&signalArrived, 0, 0);
-  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
-    const auto earlier = std::signal(number, [](int arrived) {
-      endingSignal = arrived;
-      sem_post(&signalArrived);
-    });
-    if (earlier == SIG_IGN) std::signal(number, SIG_IGN);
-  }
-  std::thread([] {
-    while (sem_wait(&signalArrived) != 0) {
-    }
-    const std::scoped_lock lock(unfinished.mutex);
-    for (const auto& entry : unfinished.partialOf) std::remove(entry.second.c_str());
-    std::signal(endingSignal, SIG_DFL);
-    std::raise(endingSignal);
-  }).detach();
+void detail::removePartialFilesForGood() {
+  unfinished.mutex.lock();
+  for (const auto& entry : unfinished.partialOf) std::remove(entry.second.c_str());
 }
 
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {

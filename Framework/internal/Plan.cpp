@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "Framework/internal/Failures.h"
 #include "Framework/internal/Registry.h"
 #include "Framework/internal/Tolerances.h"
+#include "Framework/internal/Versions.h"
 
 namespace penstock::detail {
 namespace {
@@ -69,15 +71,61 @@ void checkDeclarations(const Node& node, std::vector<std::string> keys, Faults& 
   }
 }
 
-void configure(Node& node, Faults& faults) {
-  node.component = node.type->make();
+// The keys of its section that are no parameters.
+std::vector<std::string> frameworkKeys(const Node& node) {
+  const Role role = node.type->role;
   std::vector<std::string> keys{"type"};
-  if (node.type->role == Role::Module) keys.emplace_back("backend");
+  if (role == Role::Module) keys.emplace_back("backend");
+  if (role == Role::Module || role == Role::Sink) keys.emplace_back("when");
+  if (role != Role::Sink) keys.emplace_back("on_error");
   for (const Port* port : node.component->declaredPorts()) {
     if (isWired(*port) && std::ranges::count(keys, port->name) == 0) keys.push_back(port->name);
   }
-  checkDeclarations(node, keys, faults);
-  bindParameters(*node.component, node.section, std::move(keys), faults);
+  return keys;
+}
+
+void configureVersions(const Node& node, Faults& faults) {
+  const Section& main = node.section;
+  const std::vector<std::string> keys = frameworkKeys(node);
+  for (const NamedVersion& version : node.versions) {
+    bindParameters(*node.type->make(), version.section, keys, faults);
+    for (const std::string& key : keys) {
+      const Setting* setting = version.section.find(key);
+      if (setting == nullptr || (main.find(key) != nullptr && main.find(key)->value == setting->value)) continue;
+      faults.add(setting->origin, fmt::format("'{}' is the same for all versions; put it in [{}]", key, main.name));
+    }
+  }
+}
+
+void declareOutputs(const Node& node, Faults& faults) {
+  try {
+    static_cast<Source&>(*node.component).declareOutputs();
+  } catch (const UsageError& error) {
+    faults.add(node.section.origin, fmt::format("[source]: {}", error.what()));
+    faults.throwIfAny();  // its readers' faults would only mislead
+  } catch (...) {
+    rethrowIn(node.describe());
+  }
+  for (const Port* port : node.component->declaredPorts()) {
+    const Schema* schema = port->type.schema;
+    if (schema == nullptr || (!schema->columns.empty() && schema->columns.size() <= mostColumns)) continue;
+    throw Error(fmt::format("{}: '{}' must have 1 to {} columns", node.describe(), port->name, mostColumns));
+  }
+}
+
+void configure(Node& node, const JobFile& job, Faults& faults) {
+  node.component = node.type->make();
+  const std::size_t earlierFaults = faults.count();
+  checkDeclarations(node, frameworkKeys(node), faults);
+  if (node.type->role == Role::Conditions) node.versions = readVersions(job, node.section, faults);
+  if (!node.versions.empty()) return configureVersions(node, faults);
+  bindParameters(*node.component, node.section, frameworkKeys(node), faults);
+  if (node.type->role == Role::Source && faults.count() == earlierFaults) declareOutputs(node, faults);
+}
+
+ErrorPolicy policyNamed(const std::string& name) {
+  if (name == "stop") return ErrorPolicy::Stop;
+  return name == "skip" ? ErrorPolicy::Skip : ErrorPolicy::Cpu;
 }
 
 void loadJobPlugins(const Plan& plan, const Section& process, Faults& faults) {
@@ -109,6 +157,13 @@ bool Plan::isMadeOnDevice(std::uint32_t product) const {
   return nodes[products[product].node].onDevice && products[product].port->kind != PortKind::HostOutput;
 }
 
+bool Plan::readsTable(std::uint32_t table, bool onDevice) const {
+  return std::ranges::any_of(order, [&](std::uint32_t index) {
+    const auto isIt = [&](const Port* port) { return port->kind == PortKind::Conditions && port->id == table; };
+    return (nodes[index].onDevice || !onDevice) && std::ranges::any_of(nodes[index].component->declaredPorts(), isIt);
+  });
+}
+
 void createNodes(Plan& plan, const JobFile& job, Faults& faults) {
   if (job.sections.size() > mostComponents) {
     throw UsageError(fmt::format("{}: a job may have at most {} sections", job.name, mostComponents));
@@ -118,6 +173,11 @@ void createNodes(Plan& plan, const JobFile& job, Faults& faults) {
   }
   for (const Section& section : job.sections) {
     if (section.name == "process" || isToleranceSection(section)) continue;
+    if (isVersionSection(section)) {
+      const std::string main = section.name.substr(0, section.name.rfind('.'));
+      if (job.find(main) == nullptr) faults.add(section.origin, fmt::format("there is no [{}]", main));
+      continue;
+    }
     Node node;
     node.label = section.name.substr(section.name.find('.') + 1);
     node.section = section;
@@ -127,9 +187,26 @@ void createNodes(Plan& plan, const JobFile& job, Faults& faults) {
                  fmt::format("[{}] has the label of [{}]; rename one", section.name, other.section.name));
     }
     node.type = findType(job, section, faults);
-    if (node.type != nullptr) configure(node, faults);
+    if (node.type != nullptr) configure(node, job, faults);
     if (section.name == "source") plan.source = static_cast<std::uint32_t>(plan.nodes.size());
     plan.nodes.push_back(std::move(node));
+  }
+}
+
+void choosePolicies(Plan& plan, const Section& process, Faults& faults) {
+  const auto deviceOnly =
+      std::ranges::find_if(plan.nodes, [](const Node& node) { return node.onDevice && node.type->produce == nullptr; });
+  for (Node& node : plan.nodes) {
+    const std::optional<Value> own = valueOf(node.section, plan.process->onError.spec(), faults);
+    node.onError = policyNamed(own ? *own->as<std::string>() : *plan.process->onError);
+    if (node.onError != ErrorPolicy::Cpu) continue;
+    if (!node.onDevice) {
+      node.onError = ErrorPolicy::Stop;
+    } else if (deviceOnly != plan.nodes.end()) {
+      faults.add((own ? node.section : process).find("on_error")->origin,
+                 fmt::format("on_error = \"cpu\" redoes the whole event there, and {} has no CPU implementation",
+                             deviceOnly->describe()));
+    }
   }
 }
 
@@ -137,12 +214,13 @@ Plan makePlan(const JobFile& job) {
   Plan plan;
   Faults faults(job.faults);
   const Section* given = job.find("process");
-  const Section process = given != nullptr ? *given : Section{"process", {job.name, {}}, {}};
+  const Section& process = plan.processSection = given != nullptr ? *given : Section{"process", {job.name, {}}, {}};
   bindParameters(*plan.process, process, {}, faults);
   loadJobPlugins(plan, process, faults);
   createNodes(plan, job, faults);
   wireNodes(plan, process, faults);
   placeModules(plan, process, faults);
+  choosePolicies(plan, process, faults);
   agreementRules(plan, job, faults);  // only for its faults
   faults.throwIfAny();
   planSteps(plan);

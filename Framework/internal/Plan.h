@@ -14,6 +14,16 @@
 
 namespace penstock::detail {
 
+inline constexpr std::size_t mostColumns = 64;
+
+enum class ErrorPolicy : std::uint8_t { Stop, Skip, Cpu };
+
+struct NamedVersion {
+  Section section;
+  Value valid;  // as it was written
+  Interval interval;
+};
+
 struct Node {
   std::string label;
   Section section;
@@ -23,7 +33,10 @@ struct Node {
   bool runs = false;
   bool onDevice = false;
   std::string placementNote;
-  std::vector<std::uint32_t> hostOutputs;  // the products that its produce must create
+  std::vector<std::uint32_t> outputs;  // the products that it must create
+  std::vector<std::uint32_t> filters;  // the Decisions that must accept an event, its inputs' included; sorted
+  ErrorPolicy onError = ErrorPolicy::Stop;
+  std::vector<NamedVersion> versions;  // if it has any, its own component is never prepared
 
   // "module 'hits' (PixelHitFinder)"
   std::string describe() const;
@@ -37,7 +50,16 @@ struct Offer {
 };
 
 struct Chain {
+  // A product that an earlier chain left on the device.
+  struct Carried {
+    std::uint32_t product;
+    std::uint32_t chain;
+    bool isFiltered;  // so the rows of fewer events have to be gathered
+  };
+
   std::vector<std::uint32_t> nodes;
+  std::vector<std::uint32_t> filters;  // the same for all of them
+  std::vector<Carried> carried;
   std::vector<std::uint32_t> uploads;    // products
   std::vector<std::uint32_t> downloads;  // products
 };
@@ -53,6 +75,7 @@ struct Step {
 
 struct Plan {
   std::unique_ptr<Process> process = std::make_unique<Process>();
+  Section processSection;
   std::vector<Node> nodes;
   std::uint32_t source = 0;
   std::vector<std::uint32_t> order;  // the nodes that run, each after those it needs
@@ -71,10 +94,13 @@ struct Plan {
 
   std::vector<Chain> chains;
   std::vector<std::uint32_t> sinks;
-  std::vector<Step> steps;  // the source's is the first, and the sinks' the last
+  std::vector<std::uint32_t> filters;  // all that some node depends on
+  std::vector<Step> steps;             // each after those it needs: the source's is the first, and the sinks' the last
 
   const Source& sourceComponent() const { return static_cast<const Source&>(*nodes[source].component); }
+  Sink& sinkAt(std::uint32_t node) const { return static_cast<Sink&>(*nodes[node].component); }
   bool isMadeOnDevice(std::uint32_t product) const;
+  bool readsTable(std::uint32_t table, bool onDevice) const;
 };
 
 // Opens no data file and no device. Throws UsageError with all faults together.
@@ -84,6 +110,7 @@ Plan makePlan(const JobFile& job);
 void createNodes(Plan& plan, const JobFile& job, Faults& faults);
 void wireNodes(Plan& plan, const Section& process, Faults& faults);
 void placeModules(Plan& plan, const Section& process, Faults& faults);
+void choosePolicies(Plan& plan, const Section& process, Faults& faults);
 void planSteps(Plan& plan);
 
 // A line for each component: where it runs, and why if that is not obvious.

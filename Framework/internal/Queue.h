@@ -33,6 +33,33 @@ struct PackedRange {
   }
 };
 
+// Some events of a device collection, to be put next to each other.
+struct GatheredEvents {
+  const std::uint32_t* eventCount;
+  const std::uint32_t* chosen;  // for each, its event in `from`
+  const std::uint32_t* fromOffsets;
+  std::uint32_t* toOffsets;
+  std::uint32_t room;  // of both
+  std::uint32_t maxEvents;
+
+  // Offsets that a faulty module left cannot lead out of the room.
+  PENSTOCK_HOST_DEVICE void writeOffsets() const {
+    toOffsets[0] = 0;
+    for (std::uint32_t event = 0; event < *eventCount; ++event) {
+      const std::uint32_t begin = fromOffsets[chosen[event]];
+      const std::uint32_t end = fromOffsets[chosen[event] + 1];
+      const bool fits = begin <= end && end <= room && end - begin <= room - toOffsets[event];
+      toOffsets[event + 1] = toOffsets[event] + (fits ? end - begin : 0);
+    }
+  }
+};
+
+struct GatheredColumn {
+  const std::byte* from;
+  std::byte* to;
+  std::uint32_t rowBytes;
+};
+
 // Runs work in the order it was queued. One thread uses it at a time, and only `wait` blocks.
 class Queue {
  public:
@@ -43,6 +70,8 @@ class Queue {
   virtual void copyToDevice(std::byte* device, const std::byte* pinned, std::size_t bytes) = 0;
   virtual void fill(std::byte* device, std::uint8_t value, std::size_t bytes) = 0;
   virtual void pack(std::span<const PackedRange> ranges) = 0;
+  // At most 64 columns.
+  virtual void gather(const GatheredEvents& events, std::span<const GatheredColumn> columns) = 0;
 
   // Calls `done` exactly once, on any thread, when all queued work has finished or the device has faulted.
   // `done` may only hand a task over; that task then calls throwIfFaulted.
@@ -84,6 +113,7 @@ class Backend {
 
   // Why there is no device, or nothing if there is one.
   virtual std::optional<std::string> whyUnavailable() const = 0;
+  virtual int deviceCount() const = 0;
   virtual std::unique_ptr<Device> open(int index) const = 0;
 };
 

@@ -71,13 +71,14 @@ void loadFolder(const std::filesystem::path& folder) {
   }
 }
 
+}  // namespace
+
 std::filesystem::path installedPlugins() {
   Dl_info framework{};
-  dladdr(reinterpret_cast<void*>(&installedPlugins), &framework);
+  dladdr(reinterpret_cast<void*>(&loadFolder), &framework);
   return std::filesystem::path(framework.dli_fname).parent_path() / "penstock";
 }
 
-}  // namespace
 }  // namespace detail
 
 void registerBackend(const std::string& name, std::shared_ptr<const Backend> backend) {

@@ -27,6 +27,8 @@ struct Registry {
 
 Registry& registry();
 
+// The folder of the plugins that come with Penstock.
+std::filesystem::path installedPlugins();
 // Throws Error if the library cannot be loaded, or if something that it registers is refused.
 void loadPlugin(const std::filesystem::path& library);
 

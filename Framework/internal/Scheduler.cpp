@@ -1,71 +1,50 @@
 #include "Framework/internal/Scheduler.h"
 
-#include <fmt/format.h>
-
 #include <boost/container/small_vector.hpp>
 
 #include "Framework/internal/Observer.h"
-
-#include "Framework/internal/LatencyHistogram.h"
 
 namespace penstock::detail {
 namespace {
 
 constexpr std::uint32_t sourceStep = 0;
-constexpr std::uint32_t noChain = ~std::uint32_t{0};
 
 bool stepBlocks(const Plan& plan, const Step& step) {
+  const auto moduleBlocks = [&](std::uint32_t node) {
+    return static_cast<const Module&>(*plan.nodes[node].component).blocks();
+  };
   if (step.kind == Step::Kind::Chain) return *plan.process->sync || *plan.process->memoryDebug == "separate";
-  if (step.kind != Step::Kind::Sinks) return step.index == plan.source && plan.sourceComponent().blocks();
-  return std::ranges::any_of(
-      plan.sinks, [&](std::uint32_t sink) { return static_cast<const Sink&>(*plan.nodes[sink].component).blocks(); });
+  if (step.kind == Step::Kind::Sinks) {
+    return std::ranges::any_of(plan.sinks, [&](std::uint32_t sink) { return plan.sinkAt(sink).blocks(); });
+  }
+  return step.index == plan.source ? plan.sourceComponent().blocks() : moduleBlocks(step.index);
 }
 
 }  // namespace
 
-// A slot, and how far it has come.
-struct alignas(64) Scheduler::Lane {
-  Lane(const Plan& plan, const std::vector<HostTable>& tables, unsigned batch)
-      : slot(plan, tables, batch), pending(plan.steps.size()) {}
-
-  Slot slot;
-  std::unique_ptr<ChainRun> device;
-  std::size_t deviceIndex = 0;
-  std::vector<std::atomic<std::uint32_t>> pending;  // by step: prerequisites still to finish
-
-  // The positions that it has claimed: one batch, or what is left of one that runs event by event.
-  std::uint64_t position = 0;
-  std::uint64_t end = 0;
-  bool eventByEvent = false;
-  std::atomic<Outcome> outcome = Outcome::Fine;
-  std::uint64_t eventsDone = 0;
-  Clock::time_point claimedAt;
-  LatencyHistogram latencies;
-
-  // Atomic, since a fault in another slot reports them.
-  std::atomic<std::uint32_t> chainInFlight = noChain;
-  std::atomic<std::uint64_t> firstInFlight = 0;
-  std::atomic<std::uint64_t> lastInFlight = 0;
-};
-
-Scheduler::Scheduler(const Plan& plan, const std::vector<HostTable>& tables, Concurrency concurrency,
-                     std::vector<std::unique_ptr<Device>> devices)
-    : plan_(plan), concurrency_(concurrency), workers_(makeWorkers(concurrency.threads)) {
-  for (const Step& step : plan.steps) blocks_.push_back(stepBlocks(plan, step));
-  if (std::ranges::count(blocks_, true) > 0) {
+Scheduler::Scheduler(const RunningJob& job, Concurrency concurrency, std::vector<std::unique_ptr<Device>> devices)
+    : job_(job),
+      plan_(job.plan),
+      concurrency_(concurrency),
+      workers_(makeWorkers(concurrency.threads)),
+      conditions_(plan_, job.tables, job, devices.size()) {
+  for (const Step& step : plan_.steps) blocks_.push_back(stepBlocks(plan_, step));
+  if (std::ranges::count(blocks_, true) > 0 || conditions_.changes()) {
     constexpr unsigned mostServiceThreads = 16;
     serviceThreads_ = std::make_unique<ThreadPool>(std::min(concurrency.streams, mostServiceThreads));
   }
   for (auto& device : devices) {
-    const auto onStarved = [this, index = devices_.size()] { evictWaiting(index); };
-    devices_.push_back(std::make_unique<DeviceContext>(std::move(device), plan, tables, onStarved));
+    const std::size_t index = devices_.size();
+    const auto onStarved = [this, index] { evictWaiting(index); };
+    devices_.push_back(std::make_unique<DeviceContext>(std::move(device), index, plan_, job.tables, onStarved));
   }
   while (lanes_.size() < concurrency.streams) {
-    auto lane = std::make_unique<Lane>(plan, tables, concurrency.batch);
+    auto lane = std::make_unique<Lane>(plan_, job.tables, concurrency.batch);
     lane->slot.number = static_cast<std::uint32_t>(lanes_.size());
     if (!devices_.empty()) {
       lane->deviceIndex = lanes_.size() % devices_.size();
-      lane->device = std::make_unique<ChainRun>(lane->slot, *devices_[lane->deviceIndex]);
+      lane->slot.device = devices_[lane->deviceIndex].get();
+      lane->device = std::make_unique<ChainRun>(lane->slot, *lane->slot.device);
       for (Observer* observer : observers) observer->addQueue(lane->slot.number, lane->device->queue());
     }
     lanes_.push_back(std::move(lane));
@@ -78,28 +57,31 @@ Scheduler::~Scheduler() {
   passIsOver_.wait(lock, [this] { return busyLanes_ == 0; });
 }
 
-void Scheduler::start(const Pass& pass) {
-  pass_ = pass;
+void Scheduler::start(Pass pass) {
+  if (pass_.isWarmup) {
+    warmupAllocations_ = 0;
+    for (const auto& device : devices_) warmupAllocations_ += device->statistics().driverAllocations;
+    for (const auto& lane : lanes_) {
+      std::ranges::fill(lane->slot.nodeTimes, Clock::duration{});
+      if (lane->device) lane->device->counters() = {};
+    }
+  }
+  pass_ = std::move(pass);
   stopping_ = false;
   nextPosition_ = 0;
   turn_ = 0;
   busyLanes_ = lanes_.size();
-  warmupAllocations_ = 0;
-  for (const auto& device : devices_) warmupAllocations_ += device->pool().statistics().driverAllocations;
   for (const auto& lane : lanes_) {
-    lane->eventsDone = 0;
-    lane->latencies = {};
-    std::ranges::fill(lane->slot.nodeTimes, Clock::duration{});
-    if (lane->device) lane->device->counters() = {};
+    if (!takeNextBatch(*lane)) continue;
+    beginBatch(*lane);
+    dispatch(*lane, sourceStep);
   }
-  for (const auto& lane : lanes_) {
-    if (claimEvents(*lane)) {
-      beginBatch(*lane);
-      dispatch(*lane, sourceStep);
-    } else {
-      retire(*lane);
-    }
-  }
+}
+
+std::optional<std::string> Scheduler::enforceTimeLimit() {
+  std::optional<std::string> overrun = findOverrun(lanes_);
+  if (overrun) fail(*overrun);
+  return overrun;
 }
 
 bool Scheduler::waitUntil(Clock::time_point deadline) {
@@ -135,6 +117,10 @@ void Scheduler::drive(Lane& lane, std::uint32_t firstStep) noexcept {
       makeReady(sourceStep);
       continue;
     }
+    if (lane.eventByEvent) {
+      makeReady(step + 1);
+      continue;
+    }
     // Once the last successor is released the job may end, so nothing of it is read after that.
     const std::span<const std::uint32_t> successors = plan_.steps[step].successors;
     for (const std::uint32_t successor : successors) {
@@ -147,15 +133,44 @@ bool Scheduler::execute(Lane& lane, std::uint32_t index) {
   const Step& step = plan_.steps[index];
   if (step.kind == Step::Kind::Sinks) return finishBatch(lane);
   if (step.kind == Step::Kind::Chain) return advanceChain(lane, index);
-  if (!failed_ && lane.outcome == Outcome::Fine) guarded([&] { lane.slot.produce(step.index); });
+  if (index == sourceStep) return readSource(lane);
+  const bool hasNoCallback = step.kind == Step::Kind::Complete && lane.slot.isRedoneOnCpu;
+  if (isRunning(lane) && !hasNoCallback) guarded(lane, [&] { lane.slot.produce(step.index); });
+  return true;
+}
+
+bool Scheduler::readSource(Lane& lane) {
+  if (!isRunning(lane)) return true;
+  Slot& slot = lane.slot;
+  if (!ConditionsStore::areReady(slot.versions, lane.deviceIndex)) {
+    serviceThreads_->submit([this, &lane] {
+      if (!observers.empty()) assignThreadRole(ThreadRole::Service);
+      guarded(lane, [&] { conditions_.makeReady(lane.slot.versions, lane.slot.device); });
+      dispatch(lane, sourceStep);
+    });
+    return false;
+  }
+  guarded(lane, [&] {
+    conditions_.check(slot.versions, slot.numbers.front());
+    slot.produce(plan_.source);
+  });
   return true;
 }
 
 // Entered when the chain is ready, then after each callback and each answer from the pool.
 bool Scheduler::advanceChain(Lane& lane, std::uint32_t step) {
   const std::uint32_t chain = plan_.steps[step].index;
-  if (lane.chainInFlight != noChain && !needsAnotherAttempt(lane, chain)) return true;
-  if (failed_ || lane.outcome != Outcome::Fine) return true;
+  if (lane.chains[chain].isBusy() && !needsAnotherAttempt(lane, chain)) return true;
+  if (!isRunning(lane)) return true;
+  bool hasDeviceWork = false;
+  guarded(lane, [&] {
+    if (lane.slot.isRedoneOnCpu) {
+      for (const std::uint32_t node : plan_.chains[chain].nodes) lane.slot.produce(node);
+    } else {
+      hasDeviceWork = lane.device->selectEvents(chain);
+    }
+  });
+  if (!hasDeviceWork) return true;
 
   Arena& arena = lane.device->arena();
   if (!arena.isReady()) {
@@ -164,7 +179,7 @@ bool Scheduler::advanceChain(Lane& lane, std::uint32_t step) {
       arena.adopt(*lease);
     } else {
       pool.request(arena.wanted(), lane.position, [this, &lane, step](auto granted, std::exception_ptr error) {
-        guarded([&] {
+        guarded(lane, [&] {
           if (error) std::rethrow_exception(error);
           granted ? lane.device->arena().adopt(*granted) : giveUpOnBatch(lane);
         });
@@ -173,10 +188,8 @@ bool Scheduler::advanceChain(Lane& lane, std::uint32_t step) {
       return false;
     }
   }
-  lane.firstInFlight = lane.slot.numbers.front();
-  lane.lastInFlight = lane.slot.numbers.back();
-  lane.chainInFlight = chain;
-  lane.device->enqueue(chain);
+  lane.chains[chain].begin(lane.slot.numbers.front(), lane.slot.numbers.back());
+  lane.device->enqueue();
   lane.device->queue().notify([this, &lane, step] {
     observeCallback(lane.slot);
     dispatch(lane, step);
@@ -187,11 +200,11 @@ bool Scheduler::advanceChain(Lane& lane, std::uint32_t step) {
 bool Scheduler::needsAnotherAttempt(Lane& lane, std::uint32_t chain) {
   using Verdict = ChainRun::Verdict;
   Verdict verdict = Verdict::Done;
-  guarded([&] {
-    verdict = lane.device->examine(chain);
+  guarded(lane, [&] {
+    verdict = lane.device->examine();
     if (verdict == Verdict::TooLarge) giveUpOnBatch(lane);
   });
-  lane.chainInFlight = noChain;
+  lane.chains[chain].end();
   if (verdict != Verdict::NeedsLease) return verdict == Verdict::Redo;
   // No slot holds memory while it waits for more. Past the first chain, that means starting the batch again.
   if (chain == 0) {
@@ -203,66 +216,66 @@ bool Scheduler::needsAnotherAttempt(Lane& lane, std::uint32_t chain) {
 }
 
 void Scheduler::giveUpOnBatch(Lane& lane) {
-  if (lane.eventByEvent) throw Error(lane.device->describeTooLarge());
-  lane.outcome = Outcome::Split;
+  if (lane.isShrunk) throw lane.device->tooLarge();
+  lane.outcome = Outcome::Shrink;
+}
+
+void Scheduler::prepareRerun(Lane& lane) {
+  const Outcome outcome = lane.outcome;
+  lane.slot.warnings.clear();
+  lane.slot.dropProducts();
+  lane.slot.skipped.reset();
+  lane.slot.isRedoneOnCpu = lane.slot.isRedoneOnCpu || outcome == Outcome::OnCpu;
+  if (!lane.slot.isRedoneOnCpu) lane.handledFault.reset();
+  lane.eventByEvent = lane.eventByEvent || outcome != Outcome::Restart;
+  if (lane.device && outcome != Outcome::Isolate) lane.device->arena().release();
+  if (outcome != Outcome::Shrink) return;
+  lane.isShrunk = true;
+  lane.device->resize(true);
 }
 
 // True if the lane has another batch to run.
 bool Scheduler::finishBatch(Lane& lane) {
   const bool isOver = failed_;
-  if (lane.device && (isOver || lane.outcome != Outcome::Fine)) lane.device->arena().release();
-  if (!isOver && lane.outcome != Outcome::Fine) {
-    lane.slot.warnings.clear();
-    lane.slot.dropProducts();
-    if (lane.outcome == Outcome::Split) {
-      lane.eventByEvent = true;
-      lane.device->resize(true);
-    }
+  if (!isOver && lane.outcome != Outcome::Fine && lane.outcome != Outcome::Skipped) {
+    prepareRerun(lane);
     return true;
   }
+  if (lane.device && isOver) lane.device->arena().release();
 
   // After a failure every batch still takes its turn, so that none is left waiting.
   const bool ordered = !plan_.sinks.empty() && !pass_.isWarmup;
   if (ordered && !takeTurn(lane)) return false;
-  if (ordered && !failed_) guarded([&] { lane.slot.consume(); });
-  for (const PendingWarning& warning : lane.slot.warnings) {
-    if (!pass_.isWarmup) warnings_.add(plan_, warning);
-  }
+  if (ordered && !failed_) guarded(lane, [&] { lane.slot.consume(job_.stored); });
+  if (!pass_.isWarmup) guarded(lane, [&] { countBatch(lane); });
   lane.slot.warnings.clear();
   lane.slot.dropProducts();
-  lane.eventsDone += lane.slot.size();
+  lane.slot.skipped.reset();
+  lane.slot.isRedoneOnCpu = false;
+  lane.handledFault.reset();
   lane.position = isOver ? lane.end : lane.position + lane.slot.size();
   if (ordered) passTurn(lane.position);
 
   const bool hasMore = lane.position < lane.end;
-  if (lane.eventByEvent) lane.device->resize(hasMore);
+  if (lane.isShrunk) lane.device->resize(hasMore);
+  lane.isShrunk = lane.isShrunk && hasMore;
   if (lane.device) lane.device->endBatch();
-  if (!hasMore) lane.latencies.add(Clock::now() - lane.claimedAt);
-  if (hasMore || claimEvents(lane)) return true;
-  retire(lane);
-  return false;
+  if (!hasMore && !pass_.isWarmup) lane.latencies.add(Clock::now() - lane.claimedAt);
+  return hasMore || takeNextBatch(lane);
 }
 
-bool Scheduler::claimEvents(Lane& lane) {
-  if (stopping_) return false;
-  lane.position = nextPosition_.fetch_add(concurrency_.batch, std::memory_order_relaxed);
-  lane.end = std::min(lane.position + concurrency_.batch, pass_.events);
-  lane.eventByEvent = false;
-  lane.claimedAt = Clock::now();
-  return lane.position < lane.end;
-}
-
-void Scheduler::beginBatch(Lane& lane) {
-  const EventSelection& selection = *pass_.selection;
-  lane.slot.numbers.clear();
-  for (std::uint64_t position = lane.position; position < (lane.eventByEvent ? lane.position + 1 : lane.end);
-       ++position) {
-    lane.slot.numbers.push_back(selection[position < selection.size() ? position : position % selection.size()]);
+void Scheduler::countBatch(Lane& lane) {
+  Slot& slot = lane.slot;
+  lane.eventsDone += slot.size();
+  if (lane.handledFault) warnings_.add(plan_, *lane.handledFault);
+  if (slot.skipped) return lane.skipped.push_back(*slot.skipped);
+  for (const PendingWarning& warning : slot.warnings) warnings_.add(plan_, warning);
+  for (std::size_t filter = 0; filter < plan_.filters.size() && !failed_; ++filter) {
+    for (std::uint32_t position = 0; position < slot.size(); ++position) {
+      const std::optional<bool> accepted = slot.decision(plan_.filters[filter], position);
+      if (accepted) lane.decisions[filter].add({1, *accepted ? 1U : 0U});
+    }
   }
-  for (std::size_t step = 0; step < plan_.steps.size(); ++step) {
-    lane.pending[step].store(plan_.steps[step].prerequisites, std::memory_order_relaxed);
-  }
-  lane.outcome.store(Outcome::Fine, std::memory_order_relaxed);
 }
 
 // False if the lane is to wait, or to give way: it never waits with memory that an older one is starving for.
@@ -297,20 +310,35 @@ void Scheduler::evictWaiting(std::size_t device) {
   });
 }
 
-void Scheduler::retire(Lane& lane) {
-  if (lane.device) lane.device->arena().release();
-  const std::scoped_lock lock(stateMutex_);
-  if (--busyLanes_ == 0) passIsOver_.notify_all();
-}
-
 template <class Work>
-void Scheduler::guarded(Work work) {
+void Scheduler::guarded(Lane& lane, Work work) {
   try {
     work();
+  } catch (const EventFault& fault) {
+    handle(lane, fault);
   } catch (const DeviceFault& fault) {
-    fail(describeFault(fault.what()));
+    fail(describeDeviceFault(lanes_, fault.what()));
   } catch (const std::exception& error) {
     fail(error.what());
+  }
+}
+
+// A policy applies only to an event that has failed alone, so the others of its batch cannot be harmed.
+void Scheduler::handle(Lane& lane, const EventFault& fault) {
+  const auto goesOn = [](const Node& node) { return node.runs && node.onError != ErrorPolicy::Stop; };
+  const Node& node = plan_.nodes[fault.node];
+  const std::uint64_t event = lane.slot.numbers.front();
+  if (!lane.eventByEvent && std::ranges::any_of(plan_.nodes, goesOn)) {
+    lane.outcome = Outcome::Isolate;
+  } else if (node.onError == ErrorPolicy::Skip) {
+    lane.slot.skipped = {event, plan_.sourceComponent().id(event), node.label, fault.cause};
+    lane.handledFault = {fault.node, event, "an event was skipped", fault.cause};
+    lane.outcome = Outcome::Skipped;
+  } else if (node.onError == ErrorPolicy::Cpu && !lane.slot.isRedoneOnCpu) {
+    lane.handledFault = {fault.node, event, "an event was redone on the CPU", fault.cause};
+    lane.outcome = Outcome::OnCpu;
+  } else {
+    fail(fault.what());
   }
 }
 
@@ -321,25 +349,17 @@ void Scheduler::fail(const std::string& message) {
   stopping_ = true;
 }
 
-std::string Scheduler::describeFault(const std::string& cause) const {
-  std::string message = fmt::format("the device faulted: {}\n  In flight were:", cause);
-  for (const auto& lane : lanes_) {
-    const std::uint32_t chain = lane->chainInFlight;
-    if (chain == noChain) continue;
-    std::vector<std::string> labels;
-    for (const std::uint32_t node : plan_.chains[chain].nodes) labels.push_back(plan_.nodes[node].label);
-    message +=
-        fmt::format("\n    {}: {}", describeEvents(lane->firstInFlight, lane->lastInFlight), fmt::join(labels, ", "));
-  }
-  return message + "\n  Run again with --sync to name the module.";
-}
-
-void Scheduler::addTo(Summary& summary) const {
+void Scheduler::addTo(Tally& tally) const {
   using Seconds = std::chrono::duration<double>;
+  Summary& summary = tally.summary;
+  tally.decisions.resize(plan_.filters.size());
   LatencyHistogram latencies;
   for (const auto& lane : lanes_) {
     summary.events += lane->eventsDone;
+    summary.skipped.insert(summary.skipped.end(), lane->skipped.begin(), lane->skipped.end());
     latencies.merge(lane->latencies);
+    for (std::size_t filter = 0; filter < plan_.filters.size(); ++filter)
+      tally.decisions[filter].add(lane->decisions[filter]);
     for (std::size_t index = 0; index < plan_.order.size(); ++index) {
       summary.modules[index].hostSeconds += Seconds(lane->slot.nodeTimes[plan_.order[index]]).count();
     }
@@ -349,9 +369,9 @@ void Scheduler::addTo(Summary& summary) const {
     summary.replayedChains += lane->device->counters().replayed;
   }
   for (const auto& device : devices_) {
-    const MemoryPool::Statistics statistics = device->pool().statistics();
+    const MemoryPool::Statistics statistics = device->statistics();
     summary.devices.push_back(device->device().name());
-    summary.peakDeviceBytes += statistics.peak.device + device->conditionsBytes();
+    summary.peakDeviceBytes += statistics.peak.device;
     summary.peakPinnedBytes += statistics.peak.pinned;
     summary.driverAllocations += statistics.driverAllocations;
   }

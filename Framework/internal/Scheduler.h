@@ -2,15 +2,15 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <deque>
 #include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 
-#include "Framework/Job.h"
-#include "Framework/internal/ChainRun.h"
-#include "Framework/internal/EventSelection.h"
 #include "Framework/internal/Executor.h"
+#include "Framework/internal/Lane.h"
+#include "Framework/internal/RunningJob.h"
 #include "Framework/internal/Warnings.h"
 
 namespace penstock::detail {
@@ -25,61 +25,74 @@ struct Concurrency {
 class Scheduler {
  public:
   struct Pass {
-    const EventSelection* selection;
-    std::uint64_t events;  // past the end of the selection it starts again
-    bool isWarmup;
+    EventSelection selection;
+    std::uint64_t events = 0;  // past the end of the selection it starts again
+    bool isWarmup = true;
   };
 
-  Scheduler(const Plan& plan, const std::vector<HostTable>& tables, Concurrency concurrency,
-            std::vector<std::unique_ptr<Device>> devices);
+  Scheduler(const RunningJob& job, Concurrency concurrency, std::vector<std::unique_ptr<Device>> devices);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler();
 
-  void start(const Pass& pass);
+  void start(Pass pass);
   // Sleeps until the pass is over, or else until the deadline. Then throws the pass's first failure.
   bool waitUntil(Clock::time_point deadline);
   void startNoMoreEvents() { stopping_ = true; }
   std::uint64_t eventsStarted() const { return std::min(nextPosition_.load(), pass_.events); }
+  // Fails the pass if something has overrun the time limit, and then says what.
+  std::optional<std::string> enforceTimeLimit();
 
-  // Adds the counts and times of the last pass. Summary::modules must have an entry for each of Plan::order.
-  void addTo(Summary& summary) const;
+  // Adds the counts and times since the warm-up. Summary::modules must have an entry for each of Plan::order.
+  void addTo(Tally& tally) const;
 
  private:
-  struct Lane;
-  enum class Outcome : std::uint8_t { Fine, Restart, Split };
+  using Outcome = Lane::Outcome;
+  enum class Claim : std::uint8_t { Made, MustWait, NoEventsLeft };
 
   void dispatch(Lane& lane, std::uint32_t step);
   void drive(Lane& lane, std::uint32_t firstStep) noexcept;
   // These return false if the step goes on later, from another thread. The lane must not be touched after that.
   bool execute(Lane& lane, std::uint32_t step);
+  bool readSource(Lane& lane);
   bool advanceChain(Lane& lane, std::uint32_t step);
   bool finishBatch(Lane& lane);
 
+  bool isRunning(const Lane& lane) const { return !failed_ && lane.outcome == Outcome::Fine; }
   bool needsAnotherAttempt(Lane& lane, std::uint32_t chain);
-  void giveUpOnBatch(Lane& lane);
-  bool claimEvents(Lane& lane);
-  void beginBatch(Lane& lane);
+  static void giveUpOnBatch(Lane& lane);
+  static void prepareRerun(Lane& lane);
+  void countBatch(Lane& lane);
   bool takeTurn(Lane& lane);
   void passTurn(std::uint64_t position);
   void evictWaiting(std::size_t device);
+
+  // In Claims.cpp. If takeNextBatch is false, the lane has retired or waits for conditions, and must not be touched.
+  bool takeNextBatch(Lane& lane);
+  bool takeNextBatchWithVersions(Lane& lane);
+  Claim claimEvents(Lane& lane);
+  void beginBatch(Lane& lane) const;
   void retire(Lane& lane);
 
   template <class Work>
-  void guarded(Work work);
+  void guarded(Lane& lane, Work work);
+  void handle(Lane& lane, const EventFault& fault);
   void fail(const std::string& message);
-  std::string describeFault(const std::string& cause) const;
 
+  const RunningJob& job_;
   const Plan& plan_;
   Concurrency concurrency_;
   std::vector<bool> blocks_;  // by step
-  Pass pass_{};
+  Pass pass_;
   std::uint64_t warmupAllocations_ = 0;
   WarningLog warnings_;
 
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> failed_ = false;
   alignas(64) std::atomic<std::uint64_t> nextPosition_ = 0;
+
+  std::mutex claimMutex_;  // only where conditions change
+  std::deque<Lane*> waitingForVersions_;
 
   alignas(64) std::mutex turnMutex_;
   std::uint64_t turn_ = 0;  // the position that the sinks see next
@@ -93,7 +106,8 @@ class Scheduler {
   std::unique_ptr<Executor> workers_;
   std::unique_ptr<Executor> serviceThreads_;
   std::vector<std::unique_ptr<DeviceContext>> devices_;
-  std::vector<std::unique_ptr<Lane>> lanes_;
+  ConditionsStore conditions_;
+  Lanes lanes_;
 };
 
 }  // namespace penstock::detail

@@ -1,5 +1,5 @@
 // Turns placed modules into host steps and device chains. A device module joins the earliest chain that it can, so a
-// batch makes as few trips to the device as its inputs allow.
+// batch makes as few trips to the device as its inputs and filters allow.
 
 #include <algorithm>
 
@@ -17,19 +17,26 @@ bool addOnce(std::vector<std::uint32_t>& list, std::uint32_t item) {
 class StepPlanner {
  public:
   explicit StepPlanner(Plan& plan)
-      : plan_(plan), level_(plan.nodes.size()), hostStep_(plan.nodes.size()), isUploaded_(plan.products.size()) {}
+      : plan_(plan), level_(plan.nodes.size()), chainOf_(plan.nodes.size()), hostStep_(plan.nodes.size()) {}
 
   void run() {
-    hostStep_[plan_.source] = addStep(Step::Kind::Produce, plan_.source);
+    std::vector<std::uint32_t> modules;
     for (const std::uint32_t node : plan_.order) {
       const Role role = plan_.nodes[node].type->role;
-      if (role == Role::Module) addModule(node);
-      if (role == Role::Sink) addSink(node);
-      for (const Port* port : plan_.nodes[node].component->declaredPorts()) {
-        if (isOutput(*port) && !plan_.isMadeOnDevice(port->id)) plan_.nodes[node].hostOutputs.push_back(port->id);
-      }
+      if (role == Role::Module) modules.push_back(node);
+      if (role == Role::Sink) plan_.sinks.push_back(node);
+      for (const std::uint32_t filter : plan_.nodes[node].filters) addOnce(plan_.filters, filter);
     }
-    for (Chain& chain : plan_.chains) addUploads(chain);
+    for (const std::uint32_t node : modules) findLevel(node);
+    // This order puts each step after all that it needs, and the modules of a chain next to each other.
+    std::ranges::stable_sort(modules, {}, [this](std::uint32_t index) {
+      const Node& node = plan_.nodes[index];
+      const auto filters = node.onDevice ? node.filters : std::vector<std::uint32_t>{};
+      return std::tuple(level_[index], node.onDevice, filters.size(), filters);
+    });
+    hostStep_[plan_.source] = addStep(Step::Kind::Produce, plan_.source);
+    for (const std::uint32_t node : modules) addModule(node);
+    for (const std::uint32_t node : plan_.sinks) addSink(node);
     for (const std::uint32_t product : plan_.kept) {
       if (*plan_.process->transfer) bringToHost(product);
     }
@@ -53,26 +60,34 @@ class StepPlanner {
   std::uint32_t bringToHost(std::uint32_t product) {
     const std::uint32_t maker = plan_.products[product].node;
     if (!plan_.isMadeOnDevice(product)) return hostStep_[maker];
-    addOnce(plan_.chains[level_[maker]].downloads, product);
-    return chainSteps_[level_[maker]];
+    addOnce(plan_.chains[chainOf_[maker]].downloads, product);
+    return chainSteps_[chainOf_[maker]];
   }
 
   bool staysOnDevice(const Node& reader, const Port& input) const {
     return reader.onDevice && input.kind == PortKind::Input && plan_.isMadeOnDevice(input.id);
   }
 
+  void findLevel(std::uint32_t index) {
+    const Node& node = plan_.nodes[index];
+    const auto waitFor = [&](std::uint32_t product, bool onHost) {
+      const std::uint32_t maker = plan_.products[product].node;
+      level_[index] = std::max(level_[index], level_[maker] + (onHost && plan_.nodes[maker].onDevice ? 1 : 0));
+    };
+    for (const Port* port : node.component->declaredPorts()) {
+      if (isInput(*port)) waitFor(port->id, !staysOnDevice(node, *port));
+    }
+    for (const std::uint32_t filter : node.filters) waitFor(filter, true);
+  }
+
   void addModule(std::uint32_t index) {
     const Node& node = plan_.nodes[index];
-    for (const Port* port : node.component->declaredPorts()) {
-      if (!isInput(*port)) continue;
-      const std::uint32_t maker = plan_.products[port->id].node;
-      const bool waitsForCallback = plan_.nodes[maker].onDevice && !staysOnDevice(node, *port);
-      level_[index] = std::max(level_[index], level_[maker] + (waitsForCallback ? 1 : 0));
-    }
     const std::uint32_t step = node.onDevice ? joinChain(index) : addStep(Step::Kind::Produce, index);
     link(0, step);
+    for (const std::uint32_t filter : node.filters) link(bringToHost(filter), step);
     for (const Port* port : node.component->declaredPorts()) {
       if (isInput(*port) && !staysOnDevice(node, *port)) link(bringToHost(port->id), step);
+      if (node.onDevice && port->kind == PortKind::Input) bringToChain(port->id, chainOf_[index]);
       if (node.onDevice && port->kind == PortKind::PinnedResult) bringToHost(port->id);
     }
     hostStep_[index] = step;
@@ -85,28 +100,38 @@ class StepPlanner {
   }
 
   std::uint32_t joinChain(std::uint32_t node) {
-    const std::uint32_t chain = level_[node];
-    if (chain == plan_.chains.size()) {
-      plan_.chains.emplace_back();
+    const std::vector<std::uint32_t>& filters = plan_.nodes[node].filters;
+    if (plan_.chains.empty() || level_[plan_.chains.back().nodes.front()] != level_[node] ||
+        plan_.chains.back().filters != filters) {
+      const auto chain = static_cast<std::uint32_t>(plan_.chains.size());
+      plan_.chains.emplace_back().filters = filters;
       chainSteps_.push_back(addStep(Step::Kind::Chain, chain));
       if (chain > 0) link(chainSteps_[chain - 1], chainSteps_[chain]);
     }
-    plan_.chains[chain].nodes.push_back(node);
-    return chainSteps_[chain];
+    chainOf_[node] = static_cast<std::uint32_t>(plan_.chains.size() - 1);
+    plan_.chains.back().nodes.push_back(node);
+    return chainSteps_.back();
   }
 
-  void addUploads(Chain& chain) {
-    for (const std::uint32_t node : chain.nodes) {
-      for (const Port* port : plan_.nodes[node].component->declaredPorts()) {
-        if (port->kind != PortKind::Input || plan_.isMadeOnDevice(port->id) || isUploaded_[port->id]) continue;
-        isUploaded_[port->id] = true;
-        chain.uploads.push_back(port->id);
-      }
+  // From the chain that makes it, or one that has uploaded it for at least these events, or else from the host.
+  void bringToChain(std::uint32_t product, std::uint32_t index) {
+    Chain& chain = plan_.chains[index];
+    const auto hasIt = [&](const Chain& other) {
+      if (plan_.isMadeOnDevice(product)) return std::ranges::count(other.nodes, plan_.products[product].node) > 0;
+      return std::ranges::count(other.uploads, product) > 0 && std::ranges::includes(chain.filters, other.filters);
+    };
+    if (hasIt(chain) || std::ranges::count(chain.carried, product, &Chain::Carried::product) > 0) return;
+    const auto earlier = std::ranges::find_if(plan_.chains, hasIt);
+    if (earlier == plan_.chains.end()) {
+      chain.uploads.push_back(product);
+    } else {
+      chain.carried.push_back(
+          {product, static_cast<std::uint32_t>(earlier - plan_.chains.begin()), earlier->filters != chain.filters});
     }
   }
 
   void addSink(std::uint32_t node) {
-    plan_.sinks.push_back(node);
+    for (const std::uint32_t filter : plan_.nodes[node].filters) bringToHost(filter);
     for (const Port* port : plan_.nodes[node].component->declaredPorts()) {
       if (isInput(*port)) bringToHost(port->id);
       if (port->kind != PortKind::AnyInputs) continue;
@@ -115,10 +140,10 @@ class StepPlanner {
   }
 
   Plan& plan_;
-  std::vector<std::uint32_t> level_;  // by node: the chains that must have finished before it can start
+  std::vector<std::uint32_t> level_;  // by node: the callbacks that must have come, one after another, before it starts
+  std::vector<std::uint32_t> chainOf_;
   std::vector<std::uint32_t> hostStep_;
   std::vector<std::uint32_t> chainSteps_;
-  std::vector<bool> isUploaded_;
 };
 
 }  // namespace

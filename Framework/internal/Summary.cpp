@@ -29,12 +29,27 @@ std::string moduleTable(const Summary& summary) {
   return text;
 }
 
+std::string skippedList(const std::vector<SkippedEvent>& skipped) {
+  constexpr std::size_t mostListed = 20;
+  if (skipped.empty()) return "";
+  std::string text = fmt::format("Skipped: {}\n", counted(skipped.size(), "event"));
+  for (const SkippedEvent& event : std::span(skipped).first(std::min(skipped.size(), mostListed))) {
+    text += fmt::format("  event {}, {}: {}\n", event.number, event.module, event.cause);
+  }
+  if (skipped.size() > mostListed) {
+    text += fmt::format("  and {} more; --summary FILE.json lists them all\n", skipped.size() - mostListed);
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string Summary::toText() const {
   std::string text =
-      fmt::format("{} in {:.3f} s, {:.1f} events/s ({}, {}, batch {})\n", counted(events, "event"), seconds,
-                  eventsPerSecond(), counted(threads, "thread"), counted(streams, "stream"), batch);
+      fmt::format("{} in {:.3f} s, {:.1f} events/s ({}{}, {}, batch {})\n", counted(events, "event"), seconds,
+                  eventsPerSecond(), ranks > 1 ? fmt::format("{} ranks, each with ", ranks) : "",
+                  counted(threads, "thread"), counted(streams, "stream"), batch);
+  if (resumedEvents > 0) text += fmt::format("Resumed: earlier runs had stored {}\n", counted(resumedEvents, "event"));
   text += moduleTable(*this);
   text +=
       fmt::format("Latency of a batch, ms: median {:.3f}, 90% {:.3f}, 99% {:.3f}, longest {:.3f}\n",
@@ -51,6 +66,7 @@ std::string Summary::toText() const {
     text += fmt::format("  {}: {} ({}, first in event {})\n", warning.module, warning.message,
                         counted(warning.count, "time"), warning.firstEvent);
   }
+  text += skippedList(skipped);
   for (const Module& entry : modules) {
     for (const auto& [name, value] : entry.results) text += fmt::format("{}: {}: {}\n", entry.label, name, value);
   }
@@ -76,9 +92,18 @@ std::string Summary::toJson() const {
                                        {"count", warning.count},
                                        {"first_event", warning.firstEvent}});
   }
+  json::array skippedEvents;
+  for (const SkippedEvent& event : skipped) {
+    skippedEvents.push_back(json::object{{"number", event.number},
+                                         {"run", event.id.run},
+                                         {"event", event.id.event},
+                                         {"module", event.module},
+                                         {"cause", event.cause}});
+  }
   const json::object root{
       {"format", formatVersion},
       {"events", events},
+      {"resumed_events", resumedEvents},
       {"seconds", seconds},
       {"events_per_second", eventsPerSecond()},
       {"cpu_seconds", cpuSeconds},
@@ -86,6 +111,7 @@ std::string Summary::toJson() const {
                                        {"p90", latency.percentile90},
                                        {"p99", latency.percentile99},
                                        {"max", latency.longest}}},
+      {"ranks", ranks},
       {"threads", threads},
       {"streams", streams},
       {"batch", batch},
@@ -96,7 +122,8 @@ std::string Summary::toJson() const {
       {"replayed_chains", replayedChains},
       {"driver_allocations", driverAllocations},
       {"peak_bytes", json::object{{"host", peakHostBytes}, {"device", peakDeviceBytes}, {"pinned", peakPinnedBytes}}},
-      {"warnings", std::move(warningList)}};
+      {"warnings", std::move(warningList)},
+      {"skipped", std::move(skippedEvents)}};
   return json::serialize(root) + '\n';
 }
 

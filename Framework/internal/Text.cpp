@@ -78,6 +78,15 @@ std::optional<std::uint64_t> parseBytes(std::string_view text) {
   return static_cast<std::uint64_t>(amount);
 }
 
+std::optional<std::uint64_t> parseWholeNumber(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  std::int64_t number = 0;
+  const auto [end, status] = std::from_chars(text.begin(), text.end(), number);
+  if (status != std::errc{} || end != text.end() || number < 0) return std::nullopt;
+  return number;
+}
+
 std::string typeName(const ProductType& type) {
   if (type.schema != nullptr) return std::string(type.schema->name);
   const std::string name = boost::core::demangle(type.identity->name());

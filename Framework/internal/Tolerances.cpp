@@ -138,7 +138,7 @@ std::vector<AgreementRules> agreementRules(const Plan& plan, const JobFile& job,
     const ProductType& type = plan.products[id].port->type;
     if (type.schema == nullptr) continue;
     rules[id].bounds.resize(type.schema->columns.size());
-    const auto declared = declarations().find(*type.identity);
+    const auto declared = type.identity != nullptr ? declarations().find(*type.identity) : declarations().end();
     try {
       if (declared != declarations().end()) applyDeclaration(declared->second(), {type.schema, &rules[id]});
     } catch (const UsageError& error) {

@@ -22,7 +22,8 @@ class WarningLog {
         entries_.try_emplace(key, Summary::Warning{node.label, key.second, 0, warning.event}).first->second;
     entry.firstEvent = std::min(entry.firstEvent, warning.event);
     if (++entry.count == 1) {
-      printMessage(fmt::format("warning: event {}, {}: {}", warning.event, node.describe(), key.second));
+      printMessage(fmt::format("warning: event {}, {}: {}{}{}", warning.event, node.describe(), key.second,
+                               warning.cause.empty() ? "" : ": ", warning.cause));
     }
   }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <set>
 
 #include "Framework/internal/Plan.h"
 
@@ -26,9 +27,14 @@ bool roleAllows(Role role, PortKind kind) {
   return role == Role::Module && kind != PortKind::AnyInputs;
 }
 
+bool hasSameName(const ProductType& left, const ProductType& right) {
+  if (left.identity != nullptr && right.identity != nullptr) return *left.identity == *right.identity;
+  return left.schema != nullptr && right.schema != nullptr && left.schema->name == right.schema->name;
+}
+
 // Between libraries a type is known only by its name, which two plugins may use for different things.
 bool isSameType(const ProductType& left, const ProductType& right) {
-  if (*left.identity != *right.identity || (left.schema == nullptr) != (right.schema == nullptr)) return false;
+  if (!hasSameName(left, right) || (left.schema == nullptr) != (right.schema == nullptr)) return false;
   return left.schema == nullptr || std::ranges::equal(left.schema->columns, right.schema->columns);
 }
 
@@ -42,9 +48,15 @@ class Wiring {
       for (Port* port : portsOf(node)) {
         if (isWired(*port) && roleAllows(node.type->role, port->kind)) connect(node, *port);
       }
+      if (node.component) connectFilters(node);
     }
     orderNodes(process);
     for (const std::uint32_t node : plan_.order) numberOtherPorts(node);
+    if (faults_.count() > 0) return;
+    for (const std::uint32_t node : plan_.order) {
+      inheritFilters(plan_.nodes[node]);
+      listOutputs(plan_.nodes[node]);
+    }
   }
 
  private:
@@ -141,9 +153,10 @@ class Wiring {
       node.needs.push_back(offers[port.id].node);
       return;
     }
-    const auto hasItsName = [&](const Offer& offer) { return *offer.port->type.identity == *port.type.identity; };
+    const auto hasItsName = [&](const Offer& offer) { return hasSameName(offer.port->type, port.type); };
     const std::string advice = fitting.empty() && std::ranges::any_of(offers, hasItsName)
-                                   ? "another plugin has that name with other columns; compile both from one header"
+                                   ? "that name is offered with other columns; compile both plugins from one header, "
+                                     "or make the input file again"
                                    : listOf(offers, chosen.empty() ? fitting : chosen);
     if (setting == nullptr) {
       return faults_.add(node.section.origin, fmt::format("[{}] needs '{}' to say where its {} come from; {}",
@@ -179,6 +192,66 @@ class Wiring {
         node.needs.push_back(plan_.products[id].node);
       }
     }
+  }
+
+  void connectFilters(Node& node) {
+    const Role role = node.type->role;
+    const auto references =
+        role == Role::Module || role == Role::Sink ? textsOf(node.section, "when", faults_) : std::nullopt;
+    for (const std::string& reference : references.value_or(std::vector<std::string>{})) {
+      const Origin& origin = node.section.find("when")->origin;
+      auto named = resolve(plan_.products, reference, origin);
+      if (!named) continue;
+      const auto isOther = [&](std::uint32_t id) {
+        return !isSameType(plan_.products[id].port->type, productType<Decision>());
+      };
+      std::erase_if(*named, isOther);
+      if (named->size() != 1) {
+        const char* fault = named->empty() ? "is no filter: it outputs no Decision"
+                                           : "has several decisions; name one as \"label.output\"";
+        faults_.add(origin, fmt::format("{}.when: '{}' {}", node.section.name, reference, fault));
+        continue;
+      }
+      node.filters.push_back(named->front());
+      node.needs.push_back(plan_.products[named->front()].node);
+    }
+  }
+
+  // A sink with `when = []` sees every event, and no rows where a filter held a collection back.
+  void inheritFilters(Node& node) {
+    const bool seesAll = node.type->role == Role::Sink && node.filters.empty() && node.section.find("when") != nullptr;
+    for (const Port* port : portsOf(node)) {
+      if (!seesAll || !isInput(*port) || plan_.nodes[plan_.products[port->id].node].filters.empty()) continue;
+      faults_.add(node.section.find("when")->origin,
+                  fmt::format("{} cannot see every event, since its input '{}' is behind a filter", node.describe(),
+                              port->name));
+    }
+    if (seesAll) return;
+    std::set<std::uint32_t> filters(node.filters.begin(), node.filters.end());
+    for (const std::uint32_t needed : node.needs) {
+      filters.insert(plan_.nodes[needed].filters.begin(), plan_.nodes[needed].filters.end());
+    }
+    node.filters.assign(filters.begin(), filters.end());
+  }
+
+  void listOutputs(Node& node) const {
+    for (Port* port : portsOf(node)) {
+      if (!isOutput(*port)) continue;
+      const bool isAny = port->type.identity == nullptr;
+      if (isAny) static_cast<AnyOutput*>(port)->isRead = isRead(port->id);
+      if (!isAny || isRead(port->id)) node.outputs.push_back(port->id);
+    }
+  }
+
+  bool isRead(std::uint32_t product) const {
+    const auto portReads = [&](const Port* port) {
+      if (port->kind != PortKind::AnyInputs) return isInput(*port) && port->id == product;
+      return std::ranges::count(static_cast<const AnyInputs*>(port)->products, product, &AnyInputs::Product::id) > 0;
+    };
+    return std::ranges::count(plan_.kept, product) > 0 || std::ranges::any_of(plan_.order, [&](std::uint32_t index) {
+             const Node& node = plan_.nodes[index];
+             return std::ranges::count(node.filters, product) > 0 || std::ranges::any_of(portsOf(node), portReads);
+           });
   }
 
   void orderNodes(const Section& process) {

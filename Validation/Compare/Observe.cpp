@@ -31,9 +31,14 @@ Summary observe(JobFile job, const std::vector<std::string>& products, const Obs
   std::erase_if(job.sections, [](const Section& section) {
     return section.name.starts_with("outputs.") || detail::isToleranceSection(section);
   });
+  // Skipping or redoing an event would hide a module's failure.
+  for (Section& section : job.sections) {
+    std::erase_if(section.settings, [](const Setting& setting) { return setting.key == "on_error"; });
+  }
   job.set("process.keep", Value::List{}, "validate");
   job.set("outputs.validate.type", std::string("(comparison)"), "validate");
   job.set("outputs.validate.keep", Value::List(products.begin(), products.end()), "validate");
+  job.set("outputs.validate.when", Value::List{}, "validate");
   startingObserver = &observer;
   return runJob(job);
 }

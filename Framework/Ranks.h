@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace penstock {
+
+// The processes that share one job, as the MPI plugin provides them. Only the thread that runs jobs calls it.
+class Ranks {
+ public:
+  struct Place {
+    unsigned rank = 0;
+    unsigned ranks = 1;
+    unsigned localRank = 0;  // among those on this machine
+    unsigned localRanks = 1;
+  };
+  struct Message {
+    unsigned sender;
+    std::string bytes;
+  };
+
+  virtual ~Ranks() = default;
+
+  virtual Place place() const = 0;
+  // May block until that rank receives it.
+  virtual void send(unsigned rank, const std::string& bytes) = 0;
+  // Never blocks.
+  virtual std::optional<Message> tryReceive() = 0;
+};
+
+// `connect` is called once, when a process that mpirun started first needs its place.
+bool registerRanks(std::unique_ptr<Ranks> (*connect)()) noexcept;
+
+}  // namespace penstock
