@@ -7,3 +7,4 @@ target_compile_definitions(PenstockFramework PUBLIC PENSTOCK_WITH_CUDA=$<BOOL:${
 target_link_libraries(PenstockFramework
   PUBLIC Boost::headers fmt::fmt Threads::Threads
   PRIVATE TBB::tbb Boost::json Boost::program_options ${CMAKE_DL_LIBS})
+set_source_files_properties(internal/RunningJob.cpp PROPERTIES COMPILE_DEFINITIONS PENSTOCK_VERSION="${PROJECT_VERSION}")

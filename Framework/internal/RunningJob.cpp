@@ -112,7 +112,7 @@ std::string identityOf(const Plan& plan) {
       const bool isSink = node.type->role == Role::Sink;
       for (const auto& [key, value] : section.keys) {
         const std::string* path = value.as<std::string>();
-        const bool isOutputPath = isSink && path != nullptr && std::ranges::count(section.paths, *path) > 0;
+        const bool isOutputPath = isSink && path != nullptr && std::ranges::count(section.paths, fs::path(*path)) > 0;
         if (key != "backend" && !isOutputPath) text += fmt::format("{}.{} = {}\n", section.name, key, toToml(value));
       }
       if (!isSink) inputs.insert(section.paths.begin(), section.paths.end());

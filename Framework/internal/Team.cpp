@@ -118,7 +118,14 @@ void Leader::open(EventSelection pending, const std::vector<EventSelection>& sto
   pending_ = std::move(pending);
   for (const EventSelection& events : stored) stored_.push_back(events.ranges());
   identity_ = identity;
+  isOpening_ = true;
   serveUntil([this] { return std::count(hasStarted_.begin(), hasStarted_.end(), true) == followers_; });
+  isOpening_ = false;
+  for (const auto& [rank, wanted] : firstRequests_) handOut(rank, wanted);
+}
+
+void Leader::handOut(unsigned rank, std::uint64_t wanted) {
+  ranks_->send(rank, encode(Reply{false, {}, take(wanted).ranges(), {}, {}}));
 }
 
 EventSelection Leader::take(std::uint64_t wanted) {
@@ -147,7 +154,9 @@ void Leader::answer(const Ranks::Message& message) {
   }
   hasStarted_[message.sender] = true;
   if (request.kind == Request::Kind::Take) {
-    return ranks_->send(message.sender, encode(Reply{false, {}, take(request.wanted).ranges(), {}, {}}));
+    if (!isOpening_) return handOut(message.sender, request.wanted);
+    firstRequests_[message.sender] = request.wanted;
+    return;
   }
   tallies_[message.sender] = std::move(request.tally);
   if (request.setback.kind == Setback::Kind::None || setback_.kind != Setback::Kind::None) return;

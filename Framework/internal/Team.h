@@ -52,6 +52,7 @@ class Leader {
 
  private:
   void answer(const Ranks::Message& message);
+  void handOut(unsigned rank, std::uint64_t wanted);
   template <class Condition>
   void serveUntil(Condition isMet);
 
@@ -63,6 +64,8 @@ class Leader {
   std::vector<std::vector<EventRange>> stored_;
   std::string identity_;
   std::vector<bool> hasStarted_;  // by rank
+  bool isOpening_ = false;
+  std::map<unsigned, std::uint64_t> firstRequests_;  // held back, so that all ranks start together
   bool isClosed_ = false;
   Setback setback_;  // the first that another rank reported
   std::map<unsigned, Tally> tallies_;

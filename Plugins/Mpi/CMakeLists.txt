@@ -10,4 +10,3 @@ penstock_add_plugin(Mpi SOURCES MpiRanks.cpp)
 target_link_libraries(Mpi PRIVATE Boost::mpi MPI::MPI_CXX)
 # Apart from the other plugins, since it is loaded only under mpirun.
 set_target_properties(Mpi PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/lib/penstock/mpi)
-add_dependencies(program Mpi)

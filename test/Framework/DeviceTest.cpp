@@ -4,62 +4,18 @@
 
 #include <random>
 
-#include "test/Modules/TestModules.h"
-#include "test/Support/Collect.h"
-#include "test/Support/Environment.h"
+#include "test/Framework/OnDevice.h"
 
 namespace penstock::test {
+
+INSTANTIATE_TEST_SUITE_P(Backends, OnDevice, testing::Values("emulated", "cuda"),
+                         [](auto named) { return named.param; });
+
 namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
 using testing::StartsWith;
-
-// With `middle` on the CPU, or after `total`, a batch makes several trips to the device.
-JobFile pipeline() {
-  return JobFile::parse(R"(
-    source = {type = "TestNumbers"}
-    conditions.shift = {type = "TestOffset", amount = 5}
-    [modules]
-    first = {type = "TestRepeat", numbers = "source"}
-    middle = {type = "TestAdd", numbers = "first"}
-    last = {type = "TestRepeat", numbers = "middle", times = 2}
-    total = {type = "TestTotal", numbers = "last"}
-    after = {type = "TestAdd", numbers = "total"}
-    wrong = {type = "TestMistake", numbers = "source"}
-  )",
-                        "pipeline");
-}
-
-class OnDevice : public testing::TestWithParam<std::string> {
- protected:
-  void SetUp() override {
-    if (GetParam() == "cuda") {
-      SKIP_WITHOUT_GPU();
-    }
-  }
-
-  static std::vector<std::string> with(std::vector<std::string> settings) {
-    for (std::string& setting : settings) {
-      if (!setting.starts_with("modules.") && !setting.starts_with("source.")) setting.insert(0, "process.");
-    }
-    settings.insert(settings.begin(), {"process.backend=" + GetParam(), "process.threads=3"});
-    return settings;
-  }
-
-  // Runs the pipeline on the device, and expects the bytes that the CPU gives.
-  static Summary runAndCompare(const std::vector<std::string>& keep, std::vector<std::string> settings) {
-    const Collected onDevice = collect(pipeline(), keep, with(settings));
-    settings.emplace_back("backend=cpu");
-    EXPECT_EQ(firstDifference(onDevice, collect(pipeline(), keep, with(settings))), "")
-        << testing::PrintToString(settings);
-    return onDevice.summary;
-  }
-
-  std::shared_ptr<detail::HostDeviceState> emulated_ = emulateDevice();
-};
-INSTANTIATE_TEST_SUITE_P(Backends, OnDevice, testing::Values("emulated", "cuda"),
-                         [](auto named) { return named.param; });
 
 TEST_P(OnDevice, GivesTheRightValues) {
   const Collected run = collect(pipeline(), {"last", "after"}, with({"batch=4", "events=3"}));
@@ -82,7 +38,7 @@ TEST_P(OnDevice, GivesTheSameBytesUnderAnySettings) {
         {"threads=" + pick({"1", "2", "5"}), "streams=" + pick({"1", "3", "16"}), "batch=" + pick({"1", "4", "64"}),
          "devices=" + pick({"[0]", "[0,0]"}), "memory_debug=" + pick({"off", "off", "poison", "separate"}),
          "sync=" + pick({"false", "false", "true"}), "source.blocking=" + pick({"false", "true"}),
-         pick({"modules.middle.backend=cpu", "warmup=9", "graphs=false"})});
+         "source.pinned=" + pick({"false", "true"}), pick({"modules.middle.backend=cpu", "warmup=9", "graphs=false"})});
   }
 }
 
@@ -174,6 +130,17 @@ TEST(EmulatedDevice, AChainCostsOneCopyAndOneCallbackAndConditionsAreCopiedOnce)
   EXPECT_EQ(device->callbacks, 20);
   EXPECT_EQ(device->copies, 20 + 2);
   EXPECT_EQ(device->allocatedBytes, 0);
+}
+
+TEST(EmulatedDevice, PinnedRowsAreCopiedFromWhereTheyAreAndCountAgainstTheBudget) {
+  const auto device = emulateDevice();
+  std::vector<std::string> settings{"process.backend=emulated", "process.streams=4", "source.pinned=true",
+                                    "source.sizes=10000", "modules.first.room=30000"};
+  collect(pipeline(), {"some"}, settings);
+  EXPECT_GE(device->copies, 3 * 60);
+  settings.insert(settings.end(), {"process.memory=100kB", "process.keep=some", "process.on_error=skip"});
+  EXPECT_THAT(failureOf(pipeline(), settings),
+              AllOf(HasSubstr("the source (TestNumbers)"), HasSubstr("pinned rows ask for")));
 }
 
 TEST(EmulatedDevice, ASlotReturnsWhatOneLargeEventMadeItTake) {

@@ -23,14 +23,18 @@ struct TestNumbers : Source {
   Parameter<std::vector<unsigned>> sizes{this, "sizes", {0, 3, 50, 0, 7, 400, 1}, "Rows of each event, in a cycle"};
   Parameter<std::uint64_t> count{this, "count", 60, "Events"};
   Parameter<bool> blocking{this, "blocking", false, "Run on the service threads"};
+  Parameter<bool> pinned{this, "pinned", false, "Use createPinned"};
+  Parameter<std::uint64_t> group{this, "group", 1, "Events that stay in one process"};
 
   std::uint64_t size() const override { return *count; }
+  std::uint64_t groupEnd(std::uint64_t number) const override { return (number / *group + 1) * *group; }
   bool blocks() const override { return *blocking; }
 
  private:
   void produce(Event& event) const override {
     if (*blocking && onProduce) onProduce("source", event);
-    auto& out = event.create(numbers, (*sizes)[event.number() % sizes->size()]);
+    const std::size_t rows = (*sizes)[event.number() % sizes->size()];
+    const View<Numbers> out = *pinned ? event.createPinned(numbers, rows) : event.create(numbers, rows);
     for (std::size_t row = 0; row < out.size; ++row) {
       out.value[row] = event.number() * eventStride + row;
       std::fill_n(out.tag[row], 3, static_cast<std::uint8_t>(row));
@@ -45,6 +49,7 @@ struct TestOffset : ConditionsSource {
 
   void prepare(Setup& setup) override {
     ++offsetLoads;
+    if (*amount == unloadableOffset) throw Error("this offset cannot be loaded");
     setup.publish(offset, {{*amount}});
   }
 };
@@ -61,6 +66,16 @@ struct TestDeviceHook : Module {
   void acquire(Batch& batch) const { dynamic_cast<detail::HostQueue&>(batch.queue()).launch(onDevice); }
 };
 PENSTOCK_REGISTER(TestDeviceHook, "Calls the test from the emulated device");
+
+struct TestStall : Module {
+  Parameter<std::uint64_t> stalledEvent{this, "event", 0, "The event that it sleeps in"};
+  Parameter<double> seconds{this, "seconds", 0, "For how long"};
+
+  void produce(Event& event) const {
+    if (event.number() == *stalledEvent) std::this_thread::sleep_for(std::chrono::duration<double>(*seconds));
+  }
+};
+PENSTOCK_REGISTER(TestStall, "Sleeps in one event");
 
 // Every kind of parameter, and two outputs of one type.
 struct TestOptions : Module {

@@ -130,6 +130,33 @@ struct TestTotal : Module {
 };
 PENSTOCK_REGISTER(TestTotal, "Reads a pinned result after the callback");
 
+struct TestFilter : Module {
+  Input<Numbers> numbers{this, "numbers", "What to judge by"};
+  Output<Decision> decision{this, "decision", "Whether the rows are from least to most"};
+  Parameter<unsigned> least{this, "least", 0, "Rows"};
+  Parameter<unsigned> most{this, "most", ~0U, "Rows"};
+
+  struct Kernel {
+    ConstDeviceView<Numbers> in;
+    DeviceView<Decision> out;
+    unsigned least;
+    unsigned most;
+    PENSTOCK_HOST_DEVICE void operator()() const {
+      for (std::uint32_t event = 0; event < in.events(); ++event) {
+        out.accept[event] = in.event(event).size >= least && in.event(event).size <= most;
+      }
+    }
+  };
+
+  void produce(Event& event) const {
+    event.create(decision, 1).accept[0] = event.get(numbers).size >= *least && event.get(numbers).size <= *most;
+  }
+  void acquire(Batch& batch) const {
+    launchAlone(batch, Kernel{batch.get(numbers), batch.create(decision, batch.oneRowEach()), *least, *most});
+  }
+};
+PENSTOCK_REGISTER(TestFilter, "Accepts events by their size");
+
 struct TestMistake : Module {
   Input<Numbers> numbers{this, "numbers", "Only its rows matter"};
   Output<Numbers> out{this, "out", "Never right"};

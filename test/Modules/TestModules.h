@@ -19,6 +19,8 @@ struct Offset {
 // TestNumbers gives row r of event n the value n * eventStride + r.
 inline constexpr std::uint64_t eventStride = 1000000;
 
+inline constexpr std::uint64_t unloadableOffset = 666;
+
 // Makes `backend = "emulated"` a fresh device with seeded delays.
 std::shared_ptr<detail::HostDeviceState> emulateDevice(unsigned seed = 1, unsigned longestDelayMicroseconds = 100);
 

@@ -92,4 +92,22 @@ ProgramRun runPenstock(std::vector<std::string> arguments) {
   return runProgram(arguments);
 }
 
+bool haveMpi() {
+  return std::filesystem::exists(binDirectory() / "../lib/penstock/mpi/libPenstockMpi.so") &&
+         runProgram({"sh", "-c", "command -v mpirun"}).status == 0;
+}
+
+std::vector<std::string> underMpirun(unsigned ranks, const std::vector<std::string>& command) {
+  std::vector<std::string> words{"mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none",
+                                 "-n",     std::to_string(ranks)};
+  // Shared memory and loopback only; and no waiting for the others once a rank has failed.
+  for (const auto& [name, value] :
+       {std::pair("pml", "ob1"), std::pair("btl", "self,vader"), std::pair("oob_tcp_if_include", "lo"),
+        std::pair("odls_base_sigkill_timeout", "0")}) {
+    words.insert(words.end(), {"--mca", name, value});
+  }
+  words.insert(words.end(), command.begin(), command.end());
+  return words;
+}
+
 }  // namespace penstock::test

@@ -46,6 +46,11 @@ ProgramRun runProgram(const std::vector<std::string>& command);
 std::filesystem::path binDirectory();
 ProgramRun runPenstock(std::vector<std::string> arguments);
 
+// Whether mpirun and the Mpi plugin are there.
+bool haveMpi();
+// The command that runs ranks of `command` on this machine alone.
+std::vector<std::string> underMpirun(unsigned ranks, const std::vector<std::string>& command);
+
 }  // namespace penstock::test
 
 #define SKIP_WITHOUT_GPU() \
