@@ -63,6 +63,7 @@ install_build_packages() {
 install_all_packages() {
   local packages=()
   packages+=(libgtest-dev libgmock-dev)
+  packages+=(libopenmpi-dev openmpi-bin "libboost-mpi$(boost_suffix)")
   install_build_packages
   install_packages "${packages[@]}"
 }

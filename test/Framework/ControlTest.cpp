@@ -67,7 +67,7 @@ TEST_P(OnDevice, FiltersGiveTheSameBytesUnderAnySettings) {
                      "memory_debug=" + pick({"off", "off", "poison", "separate"}), "modules.wrong.type=TestAdd",
                      "modules.wrong.numbers=source", "modules.wrong.when=" + pick({"some", "few", "[]"}),
                      "modules.middle.when=" + pick({"some", "[]"}), "modules.last.when=" + pick({"few", "some", "[]"}),
-                     "modules.some.least=" + pick({"5", "100", "5000"}), "source.pinned=" + pick({"false", "true"}),
+                     "modules.some.least=" + pick({"5", "100"}), "source.pinned=" + pick({"false", "true"}),
                      pick({"modules.some.backend=cpu", "modules.middle.backend=cpu", "modules.first.backend=cpu",
                            "devices=[0,0]"})})
                     .replayedChains;

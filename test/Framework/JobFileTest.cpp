@@ -154,7 +154,7 @@ TEST(JobFile, NamesAPluginsFaultyDeclarations) {
   EXPECT_THAT(faults, HasSubstr("Careless declares 'type', but that name is taken"));
   EXPECT_THAT(faults, HasSubstr("Careless declares 'out', but that name is taken"));
   EXPECT_THAT(faults, HasSubstr("the plugin's default for modules.c.limit must be"));
-  EXPECT_THAT(faults, HasSubstr("another plugin has that name with other columns"));
+  EXPECT_THAT(faults, HasSubstr("that name is offered with other columns"));
   EXPECT_THAT(faults, testing::Not(HasSubstr("tenth")));
 }
 
