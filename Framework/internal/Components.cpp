@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <algorithm>
+#include <utility>
+
 #include "Framework/internal/Executor.h"
 #include "Framework/internal/Failures.h"
 
