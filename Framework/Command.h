@@ -21,6 +21,8 @@ class CommandLine {
   CommandLine& flag(const std::string& name, const std::string& help);
   CommandLine& option(const std::string& name, const std::string& valueName, const std::string& help);
   CommandLine& positional(const std::string& name, const std::string& help, bool needed = true);
+  // One or more, after all other positional arguments. `texts` gives them.
+  CommandLine& positionalList(const std::string& name, const std::string& help);
   // The flags of `penstock run` that change the job: --set, --backend, --threads and the like.
   CommandLine& jobOptions();
   // Those, and the ones that only `run` acts on.
@@ -28,6 +30,9 @@ class CommandLine {
 
   // False if it printed the help, and the command has nothing more to do.
   [[nodiscard]] bool parse();
+
+  // As typed, for a command that hands them on to one of several actions.
+  const std::vector<std::string>& arguments() const { return arguments_; }
 
   bool has(const std::string& name) const;
   // Of an option that is given several times, `text` and `integer` take the last.
@@ -40,14 +45,14 @@ class CommandLine {
   Summary run(JobFile job) const;
 
  private:
-  enum class Form : std::uint8_t { Flag, Option, Positional, OptionalPositional };
+  enum class Form : std::uint8_t { Flag, Option, Positional, OptionalPositional, PositionalList };
   struct Declared {
     Form form;
     std::string name;
     std::string valueName;
     std::string help;
 
-    bool isPositional() const { return form == Form::Positional || form == Form::OptionalPositional; }
+    bool isPositional() const { return form != Form::Flag && form != Form::Option; }
   };
   void readArguments();
   std::string usage() const;

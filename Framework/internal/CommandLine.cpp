@@ -59,6 +59,11 @@ CommandLine& CommandLine::positional(const std::string& name, const std::string&
   return *this;
 }
 
+CommandLine& CommandLine::positionalList(const std::string& name, const std::string& help) {
+  declared_.push_back({Form::PositionalList, name, boost::to_upper_copy(name) + "...", help});
+  return *this;
+}
+
 CommandLine& CommandLine::jobOptions() {
   option("set", "KEY=VALUE", "Change a key of the job, such as modules.hits.backend=cpu; may be repeated");
   const detail::Process process;
@@ -90,7 +95,7 @@ std::string CommandLine::usage() const {
     if (declared.name != longName(declared.name)) form = fmt::format("-{}, {}", declared.name.back(), form);
     if (declared.isPositional()) {
       form = declared.valueName;
-      synopsis += declared.form == Form::Positional ? " " + form : " [" + form + "]";
+      synopsis += declared.form == Form::OptionalPositional ? " [" + form + "]" : " " + form;
     }
     lines += fmt::format("  {:24} {}\n", form, declared.help);
   }
@@ -119,7 +124,10 @@ void CommandLine::readArguments() {
     const auto parsed = options::command_line_parser(arguments_).options(description).style(style).run();
     for (const options::option& given : parsed.options) {
       const std::string value = given.value.empty() ? "" : given.value.front();
-      const auto position = static_cast<std::size_t>(given.position_key);
+      auto position = static_cast<std::size_t>(given.position_key);
+      if (!positionals.empty() && positionals.back()->form == Form::PositionalList) {
+        position = std::min(position, positionals.size() - 1);
+      }
       if (given.position_key >= 0 && position >= positionals.size()) {
         throw UsageError(fmt::format("unexpected argument '{}'", value));
       }
@@ -141,7 +149,7 @@ bool CommandLine::parse() {
       return false;
     }
     for (const Declared& declared : declared_) {
-      if (declared.form == Form::Positional && !has(declared.name)) {
+      if (declared.isPositional() && declared.form != Form::OptionalPositional && !has(declared.name)) {
         throw UsageError(fmt::format("{} is missing ({})", declared.valueName, declared.help));
       }
     }
