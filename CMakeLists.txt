@@ -21,6 +21,7 @@ endif()
 add_subdirectory(Plugins/Example)
 add_subdirectory(Plugins/Mpi)
 add_subdirectory(Plugins/Pixel)
+add_subdirectory(Plugins/Poseidon)
 add_subdirectory(Validation)
 add_subdirectory(App)
 

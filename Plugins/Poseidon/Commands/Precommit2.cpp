@@ -1,0 +1,38 @@
+#include <fmt/core.h>
+
+#include "Plugins/Poseidon/Commands/Flags.h"
+#include "Plugins/Poseidon/Pipeline/SealingJob.h"
+
+namespace penstock::poseidon {
+namespace {
+
+int precommit2(CommandLine& line) {
+  line.option("cache", "DIR", "Holds the layers, and takes the trees and p_aux")
+      .option("data", "FILE", "The padded data; all zeros if left out")
+      .option("replica", "FILE", "Where the replica goes");
+  declareShape(line).flag("direct", "Read past the page cache, where the file system allows it").runOptions();
+  if (!line.parse()) return 0;
+  neededText(line, "replica");
+  const SectorPaths paths = pathsFrom(line);
+  refuseClashes({&paths, 1});  // the job does so too, but words it for a job file
+  JobFile job = sealingJob(paths, "precommit2");
+  job.set("source.direct", line.has("direct"), "--direct");
+
+  // The sealer's results are named after the sector, then the commitment.
+  std::string commitments;
+  for (const Summary::Module& entry : line.run(std::move(job)).modules) {
+    for (const auto& [name, value] : entry.results) {
+      const std::string key = name.substr(name.rfind(' ') + 1);
+      if (key.starts_with("comm_")) commitments += fmt::format("{} {}\n", key, value);
+    }
+  }
+  if (commitments.empty()) throw Error("the job ran none of the sector's events, so it is not sealed");
+  fmt::print("{}", commitments);
+  return 0;
+}
+
+PENSTOCK_COMMAND("precommit2", "Builds a Filecoin sector's replica, tree_c and tree_r_last from its layers",
+                 precommit2);
+
+}  // namespace
+}  // namespace penstock::poseidon

@@ -1,0 +1,58 @@
+#include "Plugins/Poseidon/Hash/Hash.h"
+
+#include "Plugins/Poseidon/Hash/Constants.h"
+
+namespace penstock::poseidon {
+namespace {
+
+Element fifthPower(const Element& base) {
+  const Element square = base * base;
+  return square * square * base;
+}
+
+}  // namespace
+
+Node hash(std::span<const Node> inputs) {
+  const Constants& constants = constantsFor(inputs.size());
+  const unsigned width = constants.width;
+  std::array<Element, maxWidth> state;
+  std::array<Element, maxWidth> boxed;
+  for (unsigned entry = 0; entry < width; ++entry) {
+    state[entry] = constants.roundConstants[0][entry] + (entry == 0 ? constants.domainTag : Element(inputs[entry - 1]));
+  }
+  for (unsigned round = 0;; ++round) {
+    for (unsigned entry = 0; entry < width; ++entry) {
+      boxed[entry] = fifthPower(state[entry]) + constants.fullRoundKeys[round][entry];
+    }
+    if (round + 1 == fullRounds) return dot(constants.mds[1], boxed).node();
+
+    const bool partialRoundsFollow = round + 1 == roundsBeforePartial;
+    const Matrix& matrix = partialRoundsFollow ? constants.preSparse : constants.mds;
+    for (unsigned entry = 0; entry < width; ++entry) state[entry] = dot(matrix[entry], boxed);
+    if (!partialRoundsFollow) continue;
+
+    for (const SparseRound& sparse : constants.sparseRounds) {
+      const Element first = state[0] = fifthPower(state[0]) + sparse.key;
+      state[0] = dot(sparse.row, state);
+      for (unsigned entry = 1; entry < width; ++entry) state[entry] = state[entry] + sparse.column[entry - 1] * first;
+    }
+  }
+}
+
+void hashGroups(std::span<const Node> inputs, std::span<Node> digests) {
+  for (std::size_t group = 0; group < digests.size(); ++group) {
+    const std::size_t arity = inputs.size() / digests.size();
+    digests[group] = hash(inputs.subspan(group * arity, arity));
+  }
+}
+
+void hashColumns(std::span<const Node> layers, std::span<Node> digests) {
+  std::vector<Node> column;
+  for (std::size_t index = 0; index < digests.size(); ++index) {
+    column.clear();
+    for (std::size_t node = index; node < layers.size(); node += digests.size()) column.push_back(layers[node]);
+    digests[index] = hash(column);
+  }
+}
+
+}  // namespace penstock::poseidon

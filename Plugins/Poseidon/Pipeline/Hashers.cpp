@@ -1,0 +1,157 @@
+// The modules that compute, and the kernels' constants.
+
+#include <algorithm>
+
+#include "Framework/Module.h"
+#include "Plugins/Poseidon/Field/Element.h"
+#include "Plugins/Poseidon/Hash/Hash.h"
+#include "Plugins/Poseidon/Pipeline/DeviceRuns.h"
+
+namespace penstock::poseidon {
+namespace {
+
+class PoseidonConstants : public ConditionsSource {
+ public:
+  void prepare(Setup& setup) override {
+    std::vector<KernelConstant> constants;
+    std::vector<KernelTablePlace> places;
+    for (const unsigned arity : {setup.get(layout_).front().shape.layers, treeArity}) {
+      for (const Variant variant : bothVariants) {
+        const KernelTable& table = kernelTableFor(arity, variant);
+        places.push_back({table.layout, constants.size()});
+        for (const Node& node : table.nodes) constants.push_back({node});
+      }
+    }
+    setup.publish(constants_, std::move(constants));
+    setup.publish(places_, std::move(places));
+  }
+
+ private:
+  Conditions<RunLayout> layout_{this, "layout", "The sectors' shape"};
+  ConditionsOutput<KernelConstant> constants_{this, "constants", "Of the hashes of columns and of trees"};
+  ConditionsOutput<KernelTablePlace> places_{this, "places", "Where those of each arity and variant are"};
+};
+PENSTOCK_REGISTER(PoseidonConstants, "Generates the constants of the Poseidon kernels");
+
+class RunModule : public Module {
+ public:
+  void prepare(Setup& setup) override { layout_ = setup.get(layoutTable_).front(); }
+  std::optional<std::uint32_t> preferredBatch() const override { return 4; }
+
+ protected:
+  const RunLayout& layout() const { return layout_; }
+
+ private:
+  Conditions<RunLayout> layoutTable_{this, "layout", "The sectors' shape and the length of a run"};
+  RunLayout layout_{};
+};
+
+class HashingModule : public RunModule {
+ public:
+  void prepare(Setup& setup) override {
+    RunModule::prepare(setup);
+    const Variant variant = *variant_ == "sparse" ? Variant::Sparse : Variant::Recurrence;
+    for (const KernelTablePlace& place : setup.get(places_)) {
+      if (place.layout.width == arity() + 1 && place.layout.variant == variant) place_ = place;
+    }
+  }
+
+ protected:
+  virtual unsigned arity() const = 0;
+  DeviceHash deviceHash(const Batch& batch) const { return {batch.get(constants_), place_}; }
+
+ private:
+  Parameter<std::string> variant_{this, "variant", "recurrence", "How the kernel computes the partial rounds",
+                                  Choices{"recurrence", "sparse"}};
+  Conditions<KernelConstant> constants_{this, "constants", "From PoseidonConstants"};
+  Conditions<KernelTablePlace> places_{this, "places", "From PoseidonConstants"};
+  KernelTablePlace place_{};
+};
+
+class PoseidonColumnHasher : public HashingModule {
+ public:
+  void produce(Event& event) const {
+    const std::span<const Node> layers = nodesOf(event.get(layers_));
+    hashColumns(layers, nodesOf(event.create(leaves_, layers.size() / arity())));
+  }
+
+#if PENSTOCK_WITH_CUDA
+  void acquire(Batch& batch) const {
+    const auto leaves = batch.create(leaves_, std::size_t{batch.maxEvents()} * layout().columns);
+    hashColumns(batch, layout(), deviceHash(batch), batch.get(layers_), leaves);
+  }
+#endif
+
+ private:
+  unsigned arity() const override { return layout().shape.layers; }
+
+  Input<LayerNodes> layers_{this, "layers", "The columns"};
+  Output<TreeLeaves> leaves_{this, "leaves", "Their hashes, the leaves of tree_c"};
+};
+PENSTOCK_REGISTER(PoseidonColumnHasher, "Hashes each column of a sector's layers");
+
+class PoseidonEncoder : public RunModule {
+ public:
+  void produce(Event& event) const {
+    const std::span<const Node> layers = nodesOf(event.get(layers_));
+    const std::span<const Node> key = layers.last(layers.size() / layout().shape.layers);
+    const std::span<const Node> data = nodesOf(event.get(data_));
+    const std::span<Node> replica = nodesOf(event.create(replica_, key.size()));
+    if (data.empty()) {
+      std::ranges::copy(key, replica.begin());
+    } else {
+      std::ranges::transform(data, key, replica.begin(), addModulo);
+    }
+  }
+
+#if PENSTOCK_WITH_CUDA
+  void acquire(Batch& batch) const {
+    const auto replica = batch.create(replica_, std::size_t{batch.maxEvents()} * layout().columns);
+    encodeReplica(batch, layout(), batch.get(layers_), batch.get(data_), replica);
+  }
+#endif
+
+ private:
+  Input<LayerNodes> layers_{this, "layers", "The last of them is the key"};
+  Input<DataNodes> data_{this, "data", "What to encode"};
+  Output<TreeLeaves> replica_{this, "replica", "The data plus the key, the leaves of tree_r_last"};
+};
+PENSTOCK_REGISTER(PoseidonEncoder, "Adds a sector's last layer to its data, which gives the replica");
+
+class PoseidonTreeBuilder : public HashingModule {
+ public:
+  void produce(Event& event) const {
+    std::span<const Node> children = nodesOf(event.get(leaves_));
+    std::span<Node> rest = nodesOf(event.create(rows_, children.empty() ? 0 : nodesPerRun()));
+    while (!rest.empty()) {
+      const std::span<Node> parents = rest.first(children.size() / treeArity);
+      hashGroups(children, parents);
+      children = parents;
+      rest = rest.subspan(parents.size());
+    }
+    stamp(event, false);
+  }
+
+#if PENSTOCK_WITH_CUDA
+  void acquire(Batch& batch) const {
+    const auto rows = batch.create(rows_, batch.maxEvents() * nodesPerRun());
+    buildRows(batch, layout(), deviceHash(batch), batch.get(leaves_), rows);
+  }
+
+  void produce(CompletedEvent& event) const { stamp(event, true); }
+#endif
+
+ private:
+  unsigned arity() const override { return treeArity; }
+  void stamp(Event& event, bool onGpu) const { event.put(hashed_, {Moment::clock::now(), onGpu, &event.get(slot_)}); }
+  std::size_t nodesPerRun() const { return layout().rowStart(layout().topRow() + 1); }
+
+  Input<TreeLeaves> leaves_{this, "leaves", "Hashes of columns, or the replica"};
+  Output<TreeRows> rows_{this, "rows", "The rows above them that lie within the run"};
+  HostOutput<RunHashed> hashed_{this, "hashed", "When they were ready"};
+  SlotState<char> slot_{this};
+};
+PENSTOCK_REGISTER(PoseidonTreeBuilder, "Builds the part of an 8-ary tree that stands on one run of leaves");
+
+}  // namespace
+}  // namespace penstock::poseidon

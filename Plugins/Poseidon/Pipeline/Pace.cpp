@@ -1,0 +1,49 @@
+#include "Plugins/Poseidon/Pipeline/Pace.h"
+
+#include <fmt/core.h>
+
+namespace penstock::poseidon {
+namespace {
+
+double secondsOf(Pace::Duration duration) { return std::chrono::duration<double>(duration).count(); }
+
+}  // namespace
+
+void Pace::addRun(const ColumnRun& run, const RunHashed& hashed, const RunWritten& written, std::uint64_t columns) {
+  began_ = std::min(began_, run.readBegan);
+  ended_ = Moment::clock::now();
+  columns_ += columns;
+  reading_ += run.readEnded - run.readBegan;
+  // The runs of a batch are read in turn and then hashed together, which must count once, from the last read on.
+  if (hashed.slot == lastHashed_.slot && run.readEnded < lastHashed_.at) hashing_ -= lastHashed_.at - lastRead_;
+  hashing_ += hashed.at - run.readEnded;
+  lastHashed_ = hashed;
+  lastRead_ = run.readEnded;
+  writing_ += written.took;
+}
+
+void Pace::addFlush(Duration took) {
+  flushing_ += took;
+  ended_ = Moment::clock::now();
+}
+
+std::string Pace::describeRate() const {
+  const double seconds = secondsOf(ended_ - began_);
+  return fmt::format("{:.4g} million columns/s ({} in {:.3f} s, of which {:.3f} s to flush the files)",
+                     static_cast<double>(columns_) / seconds / 1e6, columns_, seconds, secondsOf(flushing_));
+}
+
+std::string Pace::describeLimit(bool generated) const {
+  const double flushing = secondsOf(flushing_) / secondsOf(ended_ - began_);
+  const double percentPerSecond = 100 * (1 - flushing) / secondsOf(reading_ + hashing_ + writing_);
+  const double reading = percentPerSecond * secondsOf(reading_);
+  const double hashing = percentPerSecond * secondsOf(hashing_);
+  const double writing = 100 - reading - hashing;
+  const char* limit = lastHashed_.onGpu ? "the GPU" : "the CPU";
+  if (reading > hashing) limit = generated ? "the generator" : "the disk, reading";
+  if (writing > std::max(reading, hashing)) limit = "the disk, writing";
+  return fmt::format("{} (of the runs' time, {:.0f}% went to {}, {:.0f}% to hashing and {:.0f}% to writing)", limit,
+                     reading, generated ? "generating" : "reading", hashing, writing);
+}
+
+}  // namespace penstock::poseidon

@@ -1,0 +1,159 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <deque>
+
+#include "Framework/Module.h"
+#include "Plugins/Poseidon/Pipeline/Products.h"
+#include "Plugins/Poseidon/Pipeline/Sector.h"
+
+namespace penstock::poseidon {
+namespace {
+
+using PathList = std::vector<std::filesystem::path>;
+
+// Hands out the runs of a queue of sectors of one shape.
+class SectorSource : public Source {
+ public:
+  void check() const override {
+    shape();
+    if (!std::has_single_bit(*runColumns_)) {
+      throw UsageError(fmt::format("run_columns is {}, which is not a power of two", *runColumns_));
+    }
+    if (replicas_->size() != caches_->size()) {
+      throw UsageError(fmt::format("caches has {} entries and replicas {}; give one of each for each sector",
+                                   caches_->size(), replicas_->size()));
+    }
+    if (std::ranges::count(*caches_, "") + std::ranges::count(*replicas_, "") > 0) {
+      throw UsageError("the path of a cache or a replica is empty");
+    }
+  }
+
+  void prepare(Setup& setup) override {
+    // Even a small sector is cut into enough runs to keep the threads busy.
+    constexpr std::uint64_t leastRuns = 64;
+    constexpr std::uint64_t leastColumns = 512;
+    const Shape sectorShape = shape();
+    const std::uint64_t columns = std::min({std::uint64_t{*runColumns_}, sectorShape.baseLeaves,
+                                            std::max(leastColumns, sectorShape.columns() / leastRuns)});
+    layout_ = {sectorShape, static_cast<std::uint32_t>(columns)};
+    std::vector<QueuedSector> queue;
+    for (SectorInputs& inputs : listSectors()) {
+      Sector& sector = sectors_.emplace_back(std::move(inputs));
+      sector.attempt(0, [&] { sector.inputs().checkFiles(); });
+      queue.push_back({&sector});
+    }
+    setup.publish(layoutTable_, {layout_});
+    setup.publish(queueTable_, std::move(queue));
+  }
+
+  std::uint64_t size() const override { return sectors_.size() * layout_.runsPerSector(); }
+  EventId id(std::uint64_t number) const override {
+    return {number / layout_.runsPerSector() + 1, number % layout_.runsPerSector()};
+  }
+  std::uint64_t groupEnd(std::uint64_t number) const override { return id(number).run * layout_.runsPerSector(); }
+  bool blocks() const override { return true; }
+
+  void produce(Event& event) const override {
+    const Moment began = Moment::clock::now();
+    const EventId place = id(event.number());
+    Sector& sector = sectors_[place.run - 1];
+    const std::uint64_t first = place.event * layout_.columns;
+    if (!sector.attempt(first, [&] { read(sector.inputs(), first, event); })) {
+      event.warn(sector.failure().value_or(""));
+      event.createPinned(layerNodes_, 0);
+      event.createPinned(dataNodes_, 0);
+    }
+    event.put(run_, {&sector, first, began, Moment::clock::now()});
+  }
+
+ protected:
+  virtual std::vector<SectorInputs> listSectors() const = 0;
+
+  Shape shape() const { return shapeOfSector(parseSectorSize(*sectorSize_), *layers_); }
+  std::vector<SectorPaths> listPaths() const {
+    std::vector<SectorPaths> paths;
+    for (std::size_t index = 0; index < caches_->size(); ++index) {
+      paths.push_back({shape(), (*caches_)[index], {}, (*replicas_)[index]});
+    }
+    return paths;
+  }
+
+ private:
+  void read(const SectorInputs& inputs, std::uint64_t first, Event& event) const {
+    const std::size_t columns = layout_.columns;
+    Reading done = inputs.readLayers(first, nodesOf(event.createPinned(layerNodes_, columns * layout_.shape.layers)));
+    const std::span<Node> data = nodesOf(event.createPinned(dataNodes_, inputs.hasData() ? columns : 0));
+    if (inputs.hasData() && inputs.readData(first, data) != inputs.reading) done = Reading::Cached;
+    if (done != inputs.reading) event.warn("direct I/O was not possible, so the page cache was used");
+  }
+
+  Parameter<std::string> sectorSize_{this, "sector_size", required, "Of each sector, such as 32GiB"};
+  Parameter<unsigned> layers_{this, "layers", 0, "2, 4, 8, 11, 16, 24 or 36; 0 is Filecoin's number for that size"};
+  Parameter<PathList> caches_{this, "caches", {}, "The cache folder of each sector"};
+  Parameter<PathList> replicas_{this, "replicas", {}, "Where each sector's replica goes"};
+  Parameter<std::uint32_t> runColumns_{this, "run_columns", 32768, "The most columns in an event; a power of two",
+                                       Range{treeArity, 1 << 20}};
+  Output<LayerNodes> layerNodes_{this, "layers", "The run's nodes of each layer"};
+  Output<DataNodes> dataNodes_{this, "data", "The run's nodes of the data"};
+  Output<ColumnRun> run_{this, "run", "Which columns of which sector these are"};
+  ConditionsOutput<RunLayout> layoutTable_{this, "layout", "The sectors' shape and the length of a run"};
+  ConditionsOutput<QueuedSector> queueTable_{this, "sectors", "The queue"};
+
+  RunLayout layout_{};
+  mutable std::deque<Sector> sectors_;  // each guards its own state
+};
+
+class PoseidonSectorFiles : public SectorSource {
+ public:
+  void check() const override {
+    SectorSource::check();
+    const std::size_t sectors = listPaths().size();
+    if (sectors == 0) throw UsageError("caches is empty; name the cache folder of each sector");
+    if (!data_->empty() && data_->size() != sectors) {
+      throw UsageError(fmt::format(R"(caches has {} entries and data {}; give a file for each sector, or "" for zeros)",
+                                   sectors, data_->size()));
+    }
+  }
+
+  PathList inputFiles() const override {
+    PathList files;
+    for (const SectorInputs& sector : listSectors())
+      std::ranges::copy(sector.paths.inputs(), std::back_inserter(files));
+    return files;
+  }
+
+ private:
+  std::vector<SectorInputs> listSectors() const override {
+    std::vector<SectorInputs> sectors;
+    for (SectorPaths& paths : listPaths()) {
+      if (!data_->empty()) paths.data = (*data_)[sectors.size()];
+      sectors.push_back({std::move(paths), std::nullopt, *direct_ ? Reading::Direct : Reading::Cached});
+    }
+    return sectors;
+  }
+
+  Parameter<PathList> data_{
+      this, "data", {}, R"(The data file of each sector, or "" for zeros; all zeros if left out)"};
+  Parameter<bool> direct_{this, "direct", false, "Read past the page cache, where the file system allows it"};
+};
+PENSTOCK_REGISTER(PoseidonSectorFiles, "Reads runs of columns from the layer files of a queue of Filecoin sectors");
+
+class PoseidonGenerator : public SectorSource {
+  std::vector<SectorInputs> listSectors() const override {
+    std::vector<SectorPaths> paths = listPaths();
+    if (paths.empty()) paths.push_back({shape()});
+    std::vector<SectorInputs> sectors;
+    for (const SectorPaths& sector : paths) sectors.push_back({sector, Generator{*seed_ + sectors.size(), *period_}});
+    return sectors;
+  }
+
+  Parameter<std::uint64_t> seed_{this, "seed", 1, "Of the first sector; each next one has the next",
+                                 Range{0, Generator::largestSeed}};
+  Parameter<std::uint64_t> period_{this, "period", 0, "Nodes after which the inputs repeat; 0 for never"};
+};
+PENSTOCK_REGISTER(PoseidonGenerator, "Makes test sectors' layers and data; with no caches, one sector and no files");
+
+}  // namespace
+}  // namespace penstock::poseidon

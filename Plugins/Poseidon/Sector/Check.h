@@ -1,0 +1,17 @@
+#pragma once
+
+// Each throws Error at the first fault of a sealed sector. The replica is compared with the data only if there is any.
+
+#include "Plugins/Poseidon/Batch/BatchHasher.h"
+#include "Plugins/Poseidon/Sector/Proof.h"
+
+namespace penstock::poseidon {
+
+// Hashes everything again, and names the file and the node that differ.
+void checkEveryNode(const SectorInputs& sector, Scope scope, const BatchHasher& hasher);
+
+// Verifies a proof from each of `samples` equal parts of the sector, at a random place, with the CPU reference.
+// The first and the last node are always among them.
+void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples);
+
+}  // namespace penstock::poseidon

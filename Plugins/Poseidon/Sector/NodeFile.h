@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <utility>
+
+#include "Plugins/Poseidon/Field/Node.h"
+
+namespace penstock::poseidon {
+
+// An open file or folder. Every fault is an Error that names it.
+class Descriptor {
+ public:
+  Descriptor(std::filesystem::path path, int flags);
+  Descriptor(Descriptor&& other) noexcept : path_(std::move(other.path_)), number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&&) = delete;
+  ~Descriptor();
+
+  int number() const { return number_; }
+  const std::filesystem::path& path() const { return path_; }
+  void flushToDisk() const;
+  // With the cause that errno holds.
+  [[noreturn]] void fail(std::string_view action) const;
+
+ private:
+  std::filesystem::path path_;
+  int number_;
+};
+
+enum class Reading : std::uint8_t { Cached, Direct };
+
+// A file of exactly `nodes` nodes. Every fault names the file and, where there is one, the node.
+class NodeReader {
+ public:
+  NodeReader(const std::filesystem::path& path, std::uint64_t nodes);
+
+  // Throws unless they are all canonical. Returns how they were read: direct I/O needs whole pages, and a file system
+  // that has it.
+  Reading read(std::uint64_t first, std::span<Node> nodes, Reading wanted = Reading::Cached) const;
+  Node at(std::uint64_t index) const;
+
+ private:
+  Descriptor file_;
+};
+
+// A new file of `nodes` nodes, whose space is reserved. Threads may write to it side by side.
+class NodeWriter {
+ public:
+  NodeWriter(const std::filesystem::path& path, std::uint64_t nodes);
+
+  void write(std::uint64_t first, std::span<const Node> nodes) const;
+  void flushToDisk() const { file_.flushToDisk(); }
+
+ private:
+  Descriptor file_;
+};
+
+}  // namespace penstock::poseidon
