@@ -8,8 +8,6 @@
 #include <fstream>
 #include <sstream>
 
-#include "Framework/internal/Registry.h"
-
 namespace penstock::test {
 
 namespace fs = std::filesystem;
@@ -27,14 +25,6 @@ fs::path sourceDirectory() { return fromEnvironment("PENSTOCK_SOURCE_DIR", PENST
 
 fs::path sharedDirectory() {
   return fromEnvironment("PENSTOCK_SHARED_DIR", sourceDirectory().parent_path() / "shared");
-}
-
-bool haveGpu() {
-  loadPlugins();
-  const auto& backends = detail::registry().backends;
-  const bool found = backends.contains("cuda") && !backends.at("cuda")->whyUnavailable();
-  if (!found && std::getenv("PENSTOCK_REQUIRE_GPU") != nullptr) ADD_FAILURE() << "there is no GPU";
-  return found;
 }
 
 TempDirectory::TempDirectory() {

@@ -8,14 +8,14 @@
 #include <string_view>
 #include <vector>
 
+#include "Framework/Testing.h"
+
 namespace penstock::test {
 
 // The checkout; PENSTOCK_SOURCE_DIR overrides it, for tests that were built elsewhere.
 std::filesystem::path sourceDirectory();
 // Reference data that the project does not hold: ../shared, or PENSTOCK_SHARED_DIR.
 std::filesystem::path sharedDirectory();
-// With PENSTOCK_REQUIRE_GPU set, a missing GPU also fails the test.
-bool haveGpu();
 
 // A fresh folder, removed with the object.
 class TempDirectory {
