@@ -25,6 +25,8 @@ add_subdirectory(Plugins/Poseidon)
 add_subdirectory(Validation)
 add_subdirectory(App)
 
+include(cmake/Install.cmake)
+
 if(PENSTOCK_TESTS)
   enable_testing()
   add_subdirectory(test)

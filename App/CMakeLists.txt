@@ -7,3 +7,15 @@ target_compile_definitions(penstock PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}
 # For scripts that take a program's path.
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 file(CREATE_LINK penstock ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/penstock-pixeltrack SYMBOLIC)
+
+# The files that `penstock new` writes are compiled in.
+file(GLOB template_files CONFIGURE_DEPENDS NewProject/*)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${template_files})
+set(entries "")
+foreach(path IN LISTS template_files)
+  cmake_path(GET path FILENAME name)
+  file(READ ${path} text)
+  string(APPEND entries "{\"${name}\", R\"text(${text})text\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT generated/NewProject.inc CONTENT "@entries@" @ONLY)
+set_source_files_properties(New.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -1,7 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_library(PenstockFramework SHARED ${sources})
 add_library(Penstock::Framework ALIAS PenstockFramework)
-target_include_directories(PenstockFramework PUBLIC ${PROJECT_SOURCE_DIR})
+target_include_directories(PenstockFramework PUBLIC
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/penstock>)
 target_include_directories(PenstockFramework SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
 target_compile_definitions(PenstockFramework PUBLIC PENSTOCK_WITH_CUDA=$<BOOL:${PENSTOCK_WITH_CUDA}>)
 target_link_libraries(PenstockFramework

@@ -3,6 +3,7 @@
 function(penstock_sources target)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;CUDA_SOURCES")
   target_sources(${target} PRIVATE ${arg_SOURCES})
+  set_target_properties(${target} PROPERTIES CXX_STANDARD 20)
   if(PENSTOCK_WITH_CUDA)
     target_sources(${target} PRIVATE ${arg_CUDA_SOURCES})
     target_link_libraries(${target} PUBLIC Penstock::CUDACore)

@@ -1,0 +1,33 @@
+# Enables CUDA if PENSTOCK_CUDA is on and nvcc is found, and says so in PENSTOCK_WITH_CUDA. Installed with the package.
+set(PENSTOCK_WITH_CUDA OFF)
+if(PENSTOCK_CUDA)
+  find_program(PENSTOCK_NVCC nvcc HINTS ENV CUDA_PATH PATHS /usr/local/cuda PATH_SUFFIXES bin)
+  if(NOT CMAKE_CUDA_COMPILER AND NOT DEFINED ENV{CUDACXX} AND PENSTOCK_NVCC)
+    set(CMAKE_CUDA_COMPILER ${PENSTOCK_NVCC})
+  endif()
+  if(CMAKE_CUDA_COMPILER OR DEFINED ENV{CUDACXX})
+    set(PENSTOCK_WITH_CUDA ON)
+  endif()
+endif()
+
+if(PENSTOCK_WITH_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # With no card to ask, build for the oldest one supported: the driver compiles that for any later card.
+    execute_process(COMMAND nvidia-smi -L RESULT_VARIABLE no_card OUTPUT_QUIET ERROR_QUIET)
+    if(no_card)
+      set(CMAKE_CUDA_ARCHITECTURES 75 CACHE STRING "CUDA architectures")
+    else()
+      set(CMAKE_CUDA_ARCHITECTURES native CACHE STRING "CUDA architectures")
+    endif()
+  endif()
+  set(CMAKE_CUDA_RUNTIME_LIBRARY Shared)
+  enable_language(CUDA)
+  if(CMAKE_VERSION VERSION_LESS 3.25.2)  # as in Debian 12: it cannot yet ask nvcc for C++20
+    set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20)
+    set(CMAKE_CUDA20_EXTENSION_COMPILE_OPTION -std=c++20)
+  endif()
+  find_package(CUDAToolkit 12 REQUIRED)
+elseif(PENSTOCK_CUDA)
+  message(STATUS "Building for the CPU only. For the GPU, install the CUDA Toolkit "
+                 "(https://developer.nvidia.com/cuda-downloads) and build again.")
+endif()

@@ -1,0 +1,62 @@
+# What `cmake --install` and the Debian package hold.
+include(CMakePackageConfigHelpers)
+
+# A target goes where it lies in the build folder, and finds the framework from there, wherever the prefix is.
+function(install_binary target)
+  get_target_property(type ${target} TYPE)
+  get_target_property(folder ${target} LIBRARY_OUTPUT_DIRECTORY)
+  if(type STREQUAL EXECUTABLE)
+    set(folder ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+  endif()
+  file(RELATIVE_PATH libraries ${folder} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+  file(RELATIVE_PATH plugins ${folder} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/penstock)
+  set_target_properties(${target} PROPERTIES INSTALL_RPATH "$ORIGIN/${libraries};$ORIGIN/${plugins}")
+  file(RELATIVE_PATH destination ${PROJECT_BINARY_DIR} ${folder})
+  install(TARGETS ${target} ${ARGN} DESTINATION ${destination})
+endfunction()
+
+get_target_property(targets program MANUALLY_ADDED_DEPENDENCIES)
+foreach(target IN LISTS targets)
+  install_binary(${target})
+endforeach()
+install(DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ DESTINATION bin USE_SOURCE_PERMISSIONS
+  FILES_MATCHING PATTERN "penstock-*")
+install(DIRECTORY Framework CUDACore DESTINATION include/penstock
+  FILES_MATCHING PATTERN "*.h" PATTERN "*.cuh" PATTERN internal EXCLUDE)
+install(DIRECTORY jobs DESTINATION share/penstock)
+install(DIRECTORY docs DESTINATION share/doc/penstock)
+install(FILES README.md LICENSE DESTINATION share/doc/penstock)
+install(FILES App/completion.bash DESTINATION share/bash-completion/completions RENAME penstock)
+
+# The build folder is a CMake package too, so that a plugin can be written without installing.
+set(package_folder lib/cmake/Penstock)
+function(export_library name)
+  set_target_properties(Penstock${name} PROPERTIES EXPORT_NAME ${name})
+  install_binary(Penstock${name} EXPORT Penstock${name})
+  install(EXPORT Penstock${name} NAMESPACE Penstock:: DESTINATION ${package_folder})
+  export(EXPORT Penstock${name} NAMESPACE Penstock:: FILE ${package_folder}/Penstock${name}.cmake)
+endfunction()
+export_library(Framework)
+if(PENSTOCK_WITH_CUDA)
+  export_library(CUDACore)
+endif()
+
+configure_file(cmake/PenstockConfig.cmake.in ${package_folder}/PenstockConfig.cmake @ONLY)
+configure_file(cmake/Cuda.cmake ${package_folder}/Cuda.cmake COPYONLY)
+configure_file(cmake/Targets.cmake ${package_folder}/Targets.cmake COPYONLY)
+write_basic_package_version_file(${package_folder}/PenstockConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+foreach(name PenstockConfig PenstockConfigVersion Cuda Targets)
+  install(FILES ${PROJECT_BINARY_DIR}/${package_folder}/${name}.cmake DESTINATION ${package_folder})
+endforeach()
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The Penstock maintainers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Streams events through CPU and GPU modules")
+set(CPACK_PACKAGE_DESCRIPTION "The program, its plugins and job files, and the headers and CMake package for writing plugins.")
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
+  "g++, cmake, make, libboost${Boost_VERSION_MAJOR}.${Boost_VERSION_MINOR}-dev, libfmt-dev, libgtest-dev")
+include(CPack)
