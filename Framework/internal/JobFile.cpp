@@ -153,6 +153,10 @@ class Reader {
 
   void checkFormat(const toml::node& node) const {
     if (node.value<std::int64_t>() == JobFile::formatVersion) return;
+    if (!node.is_number()) {
+      throw UsageError(fmt::format("{}: format is a number: write format = {}, with no quotes", originOf(node).place,
+                                   JobFile::formatVersion));
+    }
     throw UsageError(
         fmt::format("{}: this Penstock reads {} files with format = {}; a higher one needs a newer release",
                     originOf(node).place, layout_.noun, JobFile::formatVersion));

@@ -128,6 +128,7 @@ TEST(JobFile, NamesEachKindOfFault) {
   EXPECT_THAT(faultsIn(""), HasSubstr("needs a [source]"));
   EXPECT_THAT(faultsIn("threads = 1"), HasSubstr("stands before any section"));
   EXPECT_THAT(faultsIn("format = 2"), HasSubstr("newer release"));
+  EXPECT_THAT(faultsIn("format = '1'"), HasSubstr("write format = 1, with no quotes"));
   EXPECT_THAT(faultsIn("process.streams = 1000000000"), HasSubstr("from 0 to 1024"));
   EXPECT_THAT(faultsIn("process.memory = 'lots'"), HasSubstr("such as 512MiB"));
   EXPECT_THAT(faultsIn("process.plugins = ['absent.so']"), HasSubstr("cannot load the plugin absent.so"));
