@@ -31,4 +31,7 @@ class OutputFile {
   std::FILE* stream_ = nullptr;
 };
 
+// "out.h5" becomes "out.shard-1-of-3.h5", unless the job has only one shard.
+std::filesystem::path shardPath(const std::filesystem::path& path, unsigned shard, unsigned shards);
+
 }  // namespace penstock

@@ -46,6 +46,12 @@ void detail::removePartialFilesForGood() {
   for (const auto& entry : unfinished.partialOf) std::remove(entry.second.c_str());
 }
 
+fs::path shardPath(const fs::path& path, unsigned shard, unsigned shards) {
+  if (shards == 1) return path;
+  return path.parent_path() /
+         fmt::format("{}.shard-{}-of-{}{}", path.stem().string(), shard, shards, path.extension().string());
+}
+
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (isStream(path_)) {
     stream_ = std::fopen(path_.c_str(), "abe");

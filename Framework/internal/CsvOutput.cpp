@@ -1,0 +1,117 @@
+#include <fmt/format.h>
+
+#include <deque>
+#include <iterator>
+
+#include "Framework/Module.h"
+#include "Framework/OutputFile.h"
+
+namespace penstock {
+namespace {
+
+template <class... Candidates>
+void appendNumber(std::string& text, const std::byte* number, std::size_t bytes) {
+  const auto appendAs = [&]<class T>(T value) {
+    if (sizeof value != bytes) return false;
+    std::memcpy(&value, number, sizeof value);
+    fmt::format_to(std::back_inserter(text), ",{}", value);
+    return true;
+  };
+  (appendAs(Candidates{}) || ...);
+}
+
+// A floating-point number gets the fewest digits that give its bits back.
+void appendCells(std::string& text, const Column& column, const std::byte* row) {
+  const std::size_t bytes = column.numberBytes;
+  for (const std::byte* number = row; number < row + column.rowBytes(); number += bytes) {
+    if (column.kind == NumberKind::Floating) {
+      appendNumber<float, double, long double>(text, number, bytes);
+    } else if (column.kind == NumberKind::Signed) {
+      appendNumber<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(text, number, bytes);
+    } else {
+      appendNumber<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(text, number, bytes);
+    }
+  }
+}
+
+// The dots keep these apart from any column's name.
+constexpr std::string_view eventHeadings = "event.number,event.run,event.id";
+
+std::string headingsOf(const Schema& schema) {
+  std::string text(eventHeadings);
+  for (const Column& column : schema.columns) {
+    for (std::size_t element = 0; element < column.numbersPerRow; ++element) {
+      text +=
+          column.numbersPerRow == 1 ? fmt::format(",{}", column.name) : fmt::format(",{}[{}]", column.name, element);
+    }
+  }
+  return text + '\n';
+}
+
+// A spreadsheet takes a cell that starts with a word for text, whatever follows.
+std::string reasonCell(const SkippedEvent& event) {
+  std::string cell = "\"in ";
+  for (const char letter : event.module + ": " + event.cause) cell.append(letter == '"' ? 2 : 1, letter);
+  return cell + '"';
+}
+
+class CsvOutput : public Sink {
+ public:
+  bool blocks() const override { return true; }
+
+  void prepare(Setup& setup) override {
+    std::error_code error;
+    std::filesystem::create_directories(*directory_, error);
+    if (error) {
+      throw Error(fmt::format("cannot make the folder {}: {}. Choose another", directory_->string(), error.message()));
+    }
+    for (const AnyInputs::Product& product : keep_.products) {
+      addFile(setup.job(), product.name).write(headingsOf(*product.schema));
+    }
+    addFile(setup.job(), "skipped").write(fmt::format("{},reason\n", eventHeadings));
+  }
+
+  void consume(const Event& event) override {
+    const std::string start = fmt::format("{},{},{}", event.number(), event.id().run, event.id().event);
+    std::string line;
+    for (std::size_t product = 0; product < keep_.products.size(); ++product) {
+      const AnyView view = event.get(keep_.products[product]);
+      for (std::size_t row = 0; row < view.size; ++row) {
+        line = start;
+        for (std::size_t index = 0; index < view.schema->columns.size(); ++index) {
+          const Column& column = view.schema->columns[index];
+          appendCells(line, column, &view.column(index)[row * column.rowBytes()]);
+        }
+        files_[product].write(line += '\n');
+      }
+    }
+  }
+
+  void skip(const SkippedEvent& event) override {
+    files_.back().write(fmt::format("{},{},{},{}\n", event.number, event.id.run, event.id.event, reasonCell(event)));
+  }
+
+  void finish(Results& results) override {
+    for (OutputFile& file : files_) file.close();
+    for (OutputFile& file : files_) file.commit();
+    results.add("written", fmt::format("{} files in {}", files_.size(), directory_->string()));
+  }
+
+ private:
+  OutputFile& addFile(const JobInfo& job, const std::string& name) {
+    if (name.find('/') != std::string::npos) {
+      throw UsageError(fmt::format("'{}' cannot be a file's name; choose a label with no slash", name));
+    }
+    const std::filesystem::path path = shardPath(*directory_ / (name + ".csv"), job.shard, job.shards);
+    job.refuseToReplace(path);
+    return files_.emplace_back(path);
+  }
+
+  AnyInputs keep_{this, "keep", "The collections to write, each to LABEL.OUTPUT.csv"};
+  Parameter<std::filesystem::path> directory_{this, "directory", required, "The folder to write to; made if missing"};
+  std::deque<OutputFile> files_;  // one for each product, then the skipped events'
+};
+PENSTOCK_REGISTER(CsvOutput, "Writes a CSV file for each collection, with a line for each row; for small jobs");
+
+}  // namespace
+}  // namespace penstock
