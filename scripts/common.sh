@@ -64,6 +64,7 @@ install_all_packages() {
   local packages=()
   packages+=(libgtest-dev libgmock-dev)
   packages+=(libopenmpi-dev openmpi-bin "libboost-mpi$(boost_suffix)")
+  packages+=(libhdf5-dev zlib1g-dev python3-h5py)
   install_build_packages
   install_packages "${packages[@]}"
 }

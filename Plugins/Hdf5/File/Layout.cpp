@@ -1,0 +1,77 @@
+#include "Plugins/Hdf5/File/Layout.h"
+
+#include <fmt/core.h>
+
+#include <sstream>
+
+namespace penstock::hdf5 {
+namespace {
+
+PENSTOCK_COLLECTION(Text, (std::uint8_t, utf8, ""));
+
+constexpr Column countColumn(std::string_view name) {
+  return {name, "", NumberKind::Unsigned, sizeof(std::uint64_t), 1, ""};
+}
+
+}  // namespace
+
+Layout::Layout(const std::vector<Product>& products) : kept(addTable("events")), skipped(addTable("skipped")) {
+  skipped.lists.push_back(addList("skipped/reason", {"reason", &schemaOf<Text>()}));
+  for (const Product& product : products) kept.lists.push_back(addList(groupOf(product.name), product));
+}
+
+std::string Layout::groupOf(const std::string& productName) {
+  std::string group = "products/";
+  for (const char letter : productName) {
+    group += letter == '/' || letter == '%' ? fmt::format("%{:X}", int{letter}) : std::string(1, letter);
+  }
+  return group;
+}
+
+std::string Layout::describe() const {
+  std::string text;
+  for (const auto& [path, column] : datasets) {
+    text += fmt::format("{}: {} {}{}\n", path, typeName(column), column.unit, column.target);
+  }
+  return text;
+}
+
+std::size_t Layout::addDataset(const std::string& group, const Column& column) {
+  datasets.push_back({fmt::format("{}/{}", group, column.name), column});
+  return datasets.size() - 1;
+}
+
+Layout::Table Layout::addTable(const std::string& group) {
+  const auto add = [&](std::string_view name) { return addDataset(group, countColumn(name)); };
+  return {add("number"), add("run"), add("event"), {}};
+}
+
+Layout::List Layout::addList(const std::string& group, const Product& product) {
+  List list{product, group, addDataset(group, countColumn("offsets"))};
+  for (const Column& column : product.schema->columns) addDataset(group, column);
+  return list;
+}
+
+std::string typeName(const Column& column) {
+  const char* integer = column.kind == NumberKind::Signed ? "int" : "uint";
+  return fmt::format("{}{}{}", column.kind == NumberKind::Floating ? "float" : integer, 8 * column.numberBytes,
+                     column.numbersPerRow > 1 ? fmt::format("[{}]", column.numbersPerRow) : "");
+}
+
+std::string firstDifference(const std::string& left, const std::string& leftName, const std::string& right,
+                            const std::string& rightName) {
+  std::istringstream leftLines(left);
+  std::istringstream rightLines(right);
+  const auto next = [](std::istream& lines) {
+    std::string line;
+    return std::getline(lines, line) ? line : "(nothing more)";
+  };
+  while (leftLines || rightLines) {
+    const std::string leftLine = next(leftLines);
+    const std::string rightLine = next(rightLines);
+    if (leftLine != rightLine) return fmt::format("\n  {}: {}\n  {}: {}\n", leftName, leftLine, rightName, rightLine);
+  }
+  return "\n";
+}
+
+}  // namespace penstock::hdf5

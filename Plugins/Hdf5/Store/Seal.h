@@ -1,0 +1,11 @@
+#pragma once
+
+#include "Plugins/Hdf5/Store/ChunkStore.h"
+
+namespace penstock::hdf5 {
+
+// Finishes the store, and makes its file an HDF5 file where it lies. What a checkpoint has listed stays as it was, so
+// after a crash this can be done again.
+void seal(ChunkStore& store, const Provenance& provenance);
+
+}  // namespace penstock::hdf5
