@@ -10,6 +10,12 @@ namespace penstock {
 namespace {
 
 compare::Findings runComparison(const CommandLine& line, const JobFile& job) {
+  if (const std::optional<std::string> path = line.text("reference")) {
+    if (line.has("mode") || line.has("variants") || line.has("repeat")) {
+      throw UsageError("--reference compares one run with a file, so it takes no --mode, --variants or --repeat");
+    }
+    return compare::compareWithFile(job, *path);
+  }
   if (const std::optional<std::int64_t> runs = line.integer("repeat")) {
     constexpr std::int64_t mostRuns = 10'000;
     if (*runs < 2 || *runs > mostRuns) {
@@ -32,6 +38,7 @@ int validate(CommandLine& line) {
       .option("mode", "MODE", "chain (the default): each arm reads its own products; module: both read the reference's")
       .option("variants", "LABEL=A,B", "Compare this module's kernel variant B with A, and not the GPU with the CPU")
       .option("repeat", "N", "Compare the job with itself, in N runs over varied threads, streams and batches")
+      .option("reference", "FILE", "Compare the job with the products that an earlier run stored in this HDF5 file")
       .option("json", "FILE", "Also write the findings as JSON")
       .option("html", "FILE", "Also write a report with histograms and residuals");
   if (!line.jobOptions().parse()) return 0;
@@ -54,7 +61,8 @@ int validate(CommandLine& line) {
   if (html) html->commit();
   return findings.firstFailure() ? 1 : 0;
 }
-PENSTOCK_COMMAND("validate", "Compare a job's products between the GPU and the CPU, two kernel variants or many runs",
+PENSTOCK_COMMAND("validate",
+                 "Compare a job's products between the GPU and the CPU, two kernel variants, many runs or a file",
                  validate);
 
 }  // namespace

@@ -161,8 +161,9 @@ Findings compareArms(const JobFile& job, Mode mode, const std::optional<Variants
     names[index] = products[index].name();
     names[products.size() + index] = twins.twinOf(products[index].module) + "." + products[index].output;
   }
-  const Observer compareEvent = [&](std::uint64_t event, std::span<const AnyView> views) {
-    findings.add(event, Rows(products, views.first(products.size())), Rows(products, views.last(products.size())));
+  const Observer compareEvent = [&](const Event& event, std::span<const AnyView> views) {
+    findings.add(event.number(), Rows(products, views.first(products.size())),
+                 Rows(products, views.last(products.size())));
   };
   findings.events = observe(twins.job(), names, compareEvent).events;
   requireObjects(findings);

@@ -58,7 +58,7 @@ struct ProductFindings {
   double share() const { return objects == 0 ? 1 : static_cast<double>(agreeing()) / static_cast<double>(objects); }
 };
 
-enum class Mode : std::uint8_t { Chain, Module, Repeat };
+enum class Mode : std::uint8_t { Chain, Module, Repeat, Stored };
 
 struct Findings {
   static constexpr int formatVersion = 1;

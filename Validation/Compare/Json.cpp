@@ -15,6 +15,7 @@ json::value orNull(const std::optional<T>& optional) {
 
 const char* nameOf(Mode mode) {
   if (mode == Mode::Repeat) return "repeat";
+  if (mode == Mode::Stored) return "reference";
   return mode == Mode::Chain ? "chain" : "module";
 }
 

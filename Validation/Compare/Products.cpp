@@ -31,16 +31,20 @@ std::optional<std::uint32_t> findTarget(const Plan& plan, std::uint32_t product,
 
 }  // namespace
 
-ProductList listProducts(const Plan& plan, const JobFile& job, std::span<const std::uint32_t> modules, Inputs inputs) {
+ProductList listProducts(const Plan& plan, const JobFile& job, std::span<const std::uint32_t> modules, Inputs inputs,
+                         const std::vector<std::string>* namesInReference) {
   ProductList list;
   std::vector<std::uint32_t> ids;
   for (const std::uint32_t module : modules) {
     for (const Port* port : plan.nodes[module].component->declaredPorts()) {
       if (!isOutput(*port)) continue;
-      if (port->type.schema != nullptr) {
-        ids.push_back(port->id);
+      const std::string& name = plan.products[port->id].name;
+      if (port->type.schema == nullptr) {
+        list.omissions.push_back({name, "it is no collection"});
+      } else if (namesInReference != nullptr && std::ranges::count(*namesInReference, name) == 0) {
+        list.omissions.push_back({name, "the reference does not have it"});
       } else {
-        list.omissions.push_back({plan.products[port->id].name, "it is no collection"});
+        ids.push_back(port->id);
       }
     }
   }

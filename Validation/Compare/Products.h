@@ -35,8 +35,8 @@ struct ProductList {
 
 enum class Inputs : std::uint8_t { OwnArm, Reference };
 
-// The collections of these modules. Throws Error if there are none.
+// The collections of these modules, or those of them that the reference has. Throws Error if there are none.
 ProductList listProducts(const detail::Plan& plan, const JobFile& job, std::span<const std::uint32_t> modules,
-                         Inputs inputs);
+                         Inputs inputs, const std::vector<std::string>* namesInReference = nullptr);
 
 }  // namespace penstock::compare

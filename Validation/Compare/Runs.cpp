@@ -35,11 +35,11 @@ class Runs {
   }
 
   void runFirst() {
-    const Summary summary = run(job_, [&](std::uint64_t event, std::span<const AnyView> views) {
+    const Summary summary = run(job_, [&](const Event& event, std::span<const AnyView> views) {
       if ((numbers_.size() + 1) * (columns_ + 1) * sizeof(std::uint64_t) > mostDigestBytes) {
         throw Error(fmt::format("--repeat keeps at most 1 GiB of digests; use --events {} or fewer", numbers_.size()));
       }
-      numbers_.push_back(event);
+      numbers_.push_back(event.number());
       const std::vector<std::uint64_t> digests = digestsOf(views);
       digests_.insert(digests_.end(), digests.begin(), digests.end());
     });
@@ -55,14 +55,14 @@ class Runs {
     std::optional<StoredViews> differing;
     const auto laterRuns = static_cast<unsigned>(findings_.runs.size() - 1);
     const Summary summary =
-        run(variedJob(quietJob_, laterRuns), [&](std::uint64_t event, std::span<const AnyView> views) {
+        run(variedJob(quietJob_, laterRuns), [&](const Event& event, std::span<const AnyView> views) {
           if (differing || position == numbers_.size()) return;
           if (!isAsFirst(position, views)) {
             differing.emplace(views);
             return;
           }
           const Rows rows(findings_.products, views);
-          findings_.add(event, rows, rows);
+          findings_.add(event.number(), rows, rows);
           ++position;
         });
     if (!differing) return true;
@@ -102,8 +102,8 @@ class Runs {
     alone.set("process.only_events", std::to_string(numbers_[position]), "--repeat");
     std::optional<StoredViews> found;
     for (const JobFile* job : {&std::as_const(alone), &quietJob_}) {
-      observe(*job, names_, [&](std::uint64_t event, std::span<const AnyView> views) {
-        if (event == numbers_[position] && isAsFirst(position, views)) found.emplace(views);
+      observe(*job, names_, [&](const Event& event, std::span<const AnyView> views) {
+        if (event.number() == numbers_[position] && isAsFirst(position, views)) found.emplace(views);
       });
       if (found) break;
     }

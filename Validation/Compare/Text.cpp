@@ -61,6 +61,7 @@ std::string describeObject(const Match& rows) {
 std::string describeComparison(const Findings& findings) {
   std::string how = findings.mode == Mode::Chain ? "whole chain" : "each module on the reference's inputs";
   if (findings.mode == Mode::Repeat) how = counted(findings.runs.size(), "run") + " over threads, streams and batches";
+  if (findings.mode == Mode::Stored) how = "matched by run and event number";
   return fmt::format("{}: {} against {}, {}, {}", findings.job, findings.referenceArm, findings.candidateArm,
                      counted(findings.events, "event"), how);
 }
@@ -68,7 +69,9 @@ std::string describeComparison(const Findings& findings) {
 std::string describeVerdict(const Findings& findings) {
   const std::optional<std::string> module = findings.firstFailure();
   if (!module) return "PASSED: every product that was compared agrees";
-  if (findings.mode == Mode::Module) return fmt::format("FAILED: the first module that departs is '{}'", *module);
+  if (findings.mode == Mode::Module || findings.mode == Mode::Stored) {
+    return fmt::format("FAILED: the first module that departs is '{}'", *module);
+  }
   if (findings.mode == Mode::Chain) {
     return fmt::format("FAILED: first in module '{}'. --mode module compares each on the same inputs", *module);
   }

@@ -21,7 +21,10 @@ Findings compareArms(const JobFile& job, Mode mode, const std::optional<Variants
 // The job against itself, over varied threads, streams and batches. Stops at the first event that differs.
 Findings compareRuns(const JobFile& job, unsigned runs);
 
-// What the two share.
+// The job against the collections and events that an HDF5 file has in common with it.
+Findings compareWithFile(const JobFile& job, const std::string& path);
+
+// What they share.
 void requireDevice(const detail::Plan& plan);
 void requireObjects(const Findings& findings);
 // For a shell: `penstock validate` with these flags, and the settings that the job took from its command line.
