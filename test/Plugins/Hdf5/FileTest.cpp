@@ -1,0 +1,195 @@
+// Writing, reading back, and the files that are refused.
+
+#include <fstream>
+
+#include "Plugins/Hdf5/File/Library.h"
+#include "test/Plugins/Hdf5/StoredJob.h"
+
+namespace penstock::test {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::HasSubstr;
+
+using Hdf5File = StoredJob;
+
+constexpr const char* copySections = R"(
+[modules.marked]
+type = "MarkRecords"
+records = "source.records"
+[outputs.file]
+type = "Hdf5Output"
+path = "copy.h5"
+keep = ["source.records", "marked"]
+)";
+
+template <class Change>
+void changeFile(const fs::path& path, const Change& change) {
+  const auto lock = hdf5::lockLibrary();
+  change(hdf5::Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT)));
+}
+
+TEST_F(Hdf5File, IsReadByH5pyAlone) {
+  const std::string python = "/usr/bin/python3";
+  if (!fs::exists(python) || runProgram({python, "-c", "import h5py"}).status != 0) GTEST_SKIP() << "needs h5py";
+  for (const auto& [level, filter] : {std::pair("0", "None\n"), std::pair("1", "gzip\n")}) {
+    runWell({"--overwrite", "--set", "source.rows=1000", "--set", std::string("outputs.file.compression=") + level});
+    const ProgramRun checked =
+        runProgram({python, sourceDirectory() / "test/Plugins/Hdf5/check_file.py", output, "300", "1000"});
+    EXPECT_EQ(checked.out, filter) << checked.err;
+  }
+}
+
+TEST_F(Hdf5File, DoesNotDependOnSchedulingCompressionOrCheckpoints) {
+  const Words large{"--set", "source.rows=1000"};
+  const Content expected = unbrokenContent(large + Words{"--threads", "1", "--streams", "1"});
+  for (const Words& flags :
+       {Words{"--threads", "4", "--streams", "9", "--batch", "7"},
+        Words{"--set", "outputs.file.compression=1", "--batch", "16"},
+        Words{"--set", "outputs.file.checkpoint_seconds=0.002", "--set", "outputs.file.direct_io=true"}}) {
+    EXPECT_EQ(differences(unbrokenContent(large + flags), expected), "") << flags[1];
+  }
+}
+
+TEST_F(Hdf5File, FeedsAJobWithItsCollectionsAndIdentifiers) {
+  for (const std::string level : {"0", "2"}) {
+    runWell({"--overwrite", "--set", "source.rows=1000", "--set", "outputs.file.compression=" + level});
+    const ProgramRun ran = runPenstock({"run", readingJob(output, copySections), "--overwrite", "--batch", "5"});
+    ASSERT_EQ(ran.status, 0) << ran.err;
+    const Content original = contentOf(output);
+    for (const auto& [name, bytes] : contentOf(folder.path() / "copy.h5")) {
+      if (name == "events/number" || name.starts_with("skipped")) continue;
+      EXPECT_TRUE(bytes == original.at(name)) << name;
+    }
+  }
+  const std::string counting = "[outputs.count]\ntype = 'Count'\nkeep = ";
+  EXPECT_THAT(runPenstock({"run", readingJob(output, counting + "['source.source.marks']")}).out, HasSubstr(" 0 rows"));
+  expectRefusal(runPenstock({"run", readingJob(output, counting + "['source.marks']")}), 2, "no output 'source.marks'");
+}
+
+TEST_F(Hdf5File, MayHaveNoEventsAndAnyLabel) {
+  runWell({"--events", "0"});
+  EXPECT_THAT(runPenstock({"inspect", output}).out, HasSubstr("Events: 0\n"));
+  std::ofstream(job, std::ios::app) << "[modules.'a/b %']\ntype = 'MarkRecords'\nrecords = 'source'\n";
+  runWell({"--overwrite", "--set", "outputs.file.keep=['a/b %']"});
+  EXPECT_FALSE(contentOf(output).at("products/a%2Fb %25.marks/mark").empty());
+}
+
+TEST_F(Hdf5File, IsSummarisedByInspect) {
+  runWell();
+  const ProgramRun inspected = runPenstock({"inspect", output});
+  for (const char* line : {"Events: 238, from 0 (run 7, event 0) to 299 (run 9, event 897)", "Rejected by 'judge': 59",
+                           "Skipped: 3\n  13 (run 7, event 39): judge: ", "float32[3]   µm", "row of Records"}) {
+    EXPECT_THAT(inspected.out, HasSubstr(line));
+  }
+  const Content expected = contentOf(output);
+  job = folder.write("again.toml", runPenstock({"inspect", output, "--job"}).out);
+  fs::remove(output);
+  EXPECT_EQ(differences(unbrokenContent(), expected), "");
+}
+
+TEST_F(Hdf5File, IsRefusedWithTheCauseIfTruncatedForeignOrNewer) {
+  runWell();
+  const std::string whole = readFile(output);
+  const fs::path bad = folder.path() / "bad.h5";
+  const auto expectRefused = [&](const std::string& cause) {
+    for (const Words& command :
+         {Words{"inspect", bad}, Words{"run", readingJob(bad, copySections)},
+          Words{"merge", "-o", folder.path() / "copy.h5", bad}, Words{"validate", job, "--reference", bad}}) {
+      expectRefusal(runPenstock(command), 1, "bad.h5': " + cause);
+    }
+    EXPECT_FALSE(fs::exists(folder.path() / "copy.h5"));
+  };
+  expectRefused("there is no such file");
+  for (const std::size_t bytes : {std::size_t{20}, whole.size() / 2, whole.size() - 1}) {
+    folder.write("bad.h5", whole.substr(0, bytes));
+    expectRefused("it is truncated");
+  }
+  folder.write("bad.h5", "run,event\n1,2\n");
+  expectRefused("it is not an HDF5 file");
+
+  folder.write("bad.h5", whole);
+  changeFile(bad, [](hid_t file) { hdf5::checked(H5Lmove(file, "skipped/run", file, "short", 0, 0)); });
+  changeFile(bad, [](hid_t file) { hdf5::checked(H5Lcreate_hard(file, "events/run", file, "skipped/run", 0, 0)); });
+  expectRefused("it is damaged: /skipped/run has 238 rows, not 3");
+  changeFile(bad, [](hid_t file) {
+    hdf5::checked(H5Adelete(file, "format_version"));
+    hdf5::writeAttribute(file, "format_version", std::uint64_t{2});
+  });
+  expectRefused("its format has version 2");
+  changeFile(bad, [](hid_t file) { hdf5::checked(H5Adelete(file, "format")); });
+  expectRefused("it is an HDF5 file, but not one of Penstock's");
+}
+
+TEST_F(Hdf5File, FailsTheEventWhoseOffsetsAreWrong) {
+  runWell();
+  changeFile(output, [](hid_t file) {
+    const hdf5::Handle dataset(H5Dopen2(file, "products/source.records/offsets", H5P_DEFAULT));
+    std::vector<std::uint64_t> offsets(239);
+    hdf5::checked(H5Dread(dataset, H5T_NATIVE_UINT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, offsets.data()));
+    offsets[6] = ~std::uint64_t{0};
+    hdf5::checked(H5Dwrite(dataset, H5T_NATIVE_UINT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, offsets.data()));
+  });
+  expectRefusal(runPenstock({"run", readingJob(output, copySections), "--streams", "1"}), 1, "at row 5");
+}
+
+TEST_F(Hdf5File, IsAReferenceForValidate) {
+  runWell();
+  const Words validate{"validate", job, "--reference", output};
+  const ProgramRun same = runPenstock(validate + Words{"--events", "200", "--batch", "4"});
+  EXPECT_EQ(same.status, 0) << same.err;
+  EXPECT_THAT(same.out,
+              testing::AllOf(HasSubstr("159 events"), HasSubstr("79 of the reference's events"),
+                             HasSubstr("41 of the job's events"), HasSubstr("judge.decision: the reference")));
+
+  const ProgramRun changed = runPenstock(validate + Words{"--set", "modules.marked.wrong_at=50000002"});
+  EXPECT_EQ(changed.status, 1) << changed.err;
+  EXPECT_THAT(changed.out, testing::AllOf(HasSubstr("event 50, row 2, mark: 52"), HasSubstr("departs is 'marked'")));
+  expectRefusal(runPenstock(validate + Words{"--only-events", "3"}), 1, "has none of the job's 1 events");
+  expectRefusal(runPenstock(validate + Words{"--repeat", "2"}), 2, "--reference");
+  expectRefusal(runPenstock({"validate", sourceDirectory() / "jobs/example.toml", "--reference", output}), 1,
+                "makes none of the reference's products");
+}
+
+TEST_F(Hdf5File, TakesNoMoreMemoryForAMillionEventsOrASlowDisk) {
+  // A process inherits its parent's peak, and timeout's is small.
+  const Words fresh{"timeout", "300"};
+  const auto peakOf = [&](const Words& flags, const Words& prefix) {
+    runWell(flags + summaryFlags + Words{"--overwrite", "--set", "outputs.file.when=[]", "--batch", "64"}, prefix);
+    return fromSummary("peak_bytes/host");
+  };
+  // Each of the 17 datasets fills a chunk of 1 MiB, and 32 more may be on their way. The data are 150 MB.
+  const std::uint64_t bound = peakOf({"--events", "1000"}, fresh) + (52 << 20);
+  EXPECT_LT(peakOf({"--events", "1000000"}, fresh), bound);
+  EXPECT_LT(peakOf({"--events", "50000", "--set", "source.rows=90"}, fresh + failingDisk("DISK_DELAY_US", 50'000)),
+            bound);
+}
+
+TEST_F(Hdf5File, IsReadInATenthOfItsSize) {
+  runWell({"--events", "3000", "--set", "source.rows=6000"});
+  const std::string reading = readingJob(output, "[outputs.count]\ntype = 'Count'\nkeep = ['source']\n");
+  const ProgramRun ran =
+      runProgram(Words{"timeout", "300", binDirectory() / "penstock", "run", reading, "--threads", "2"} + summaryFlags);
+  ASSERT_EQ(ran.status, 0) << ran.err;
+  EXPECT_LT(fromSummary("peak_bytes/host"), fs::file_size(output) / 10);
+}
+
+TEST_F(Hdf5File, HasACsvCounterpart) {
+  const fs::path tables = folder.path() / "tables";
+  std::ofstream(job, std::ios::app)
+      << "[outputs.csv]\ntype = 'CsvOutput'\ndirectory = 'tables'\nkeep = ['source']\nwhen = 'judge'\n";
+  runWell({"--only-events", "0,3,10,13"});
+  EXPECT_EQ(readFile(tables / "source.records.csv"),
+            "event.number,event.run,event.id,serial,sign,place[0],place[1],place[2],energy,previous,channel\n"
+            "10,7,30,9223372036864775808,-1,0,0.1,0.2,3.3333333333333335,-1,10\n");
+  EXPECT_EQ(readFile(tables / "source.marks.csv"), "event.number,event.run,event.id,mark\n");
+  EXPECT_THAT(readFile(tables / "skipped.csv"),
+              testing::AllOf(HasSubstr("\n13,7,39,\"in judge: "), testing::EndsWith("\"\"unlucky\"\", they say\"\n")));
+  fs::remove(output);
+  expectRefusal(run(), 2, "source.records.csv' exists");
+  runWell({"--shard", "1/2"});
+  EXPECT_TRUE(fs::exists(tables / "source.records.shard-1-of-2.csv"));
+}
+
+}  // namespace
+}  // namespace penstock::test

@@ -1,0 +1,72 @@
+// Shards and ranks give the data of a single process.
+
+#include "test/Plugins/Hdf5/StoredJob.h"
+
+namespace penstock::test {
+namespace {
+
+namespace fs = std::filesystem;
+
+class Hdf5Parts : public StoredJob {
+ protected:
+  std::string shard(int index) const { return folder.path() / ("out.shard-" + std::to_string(index) + "-of-3.h5"); }
+  ProgramRun merge(const Words& shards) const { return runPenstock(Words{"merge", "-o", output} + shards); }
+
+  Words large{"--set", "source.rows=1000"};
+};
+
+TEST_F(Hdf5Parts, ThreeShardsMergeIntoTheDataOfOneJob) {
+  const Content expected = unbrokenContent(large);
+  for (const std::string level : {"0", "1"}) {
+    for (const std::string index : {"0", "1", "2"}) {
+      runWell(large + Words{"--shard", index + "/3", "--overwrite", "--set", "outputs.file.compression=" + level});
+    }
+    const ProgramRun merged = merge({shard(2), shard(0), shard(1), "--overwrite"});
+    EXPECT_THAT(merged.out, testing::StartsWith("238 events in")) << merged.err;
+    EXPECT_EQ(differences(contentOf(output), expected), "");
+  }
+  EXPECT_THAT(runPenstock({"inspect", output, "--job"}).out, testing::HasSubstr("shard = \"0/1\""));
+}
+
+TEST_F(Hdf5Parts, AnyNumberOfRanksGivesTheDataOfOneProcess) {
+  if (!haveMpi()) GTEST_SKIP() << "needs MPI";
+  const Content expected = unbrokenContent(large);
+  for (const unsigned ranks : {1, 2, 4}) {
+    runWell(large + Words{"--overwrite"}, underMpirun(ranks, {}));
+    EXPECT_EQ(differences(contentOf(output), expected), "") << ranks;
+  }
+}
+
+TEST_F(Hdf5Parts, AJobThatLosesARankResumesWithOtherRanks) {
+  if (!haveMpi()) GTEST_SKIP() << "needs MPI";
+  const Words flags = large + Words{"--set", "outputs.file.checkpoint_seconds=0.002", "--resume", "--streams", "2"};
+  const Content expected = unbrokenContent(flags);
+  for (const unsigned ranks : {3, 2}) {
+    EXPECT_NE(run(flags, underMpirun(ranks, failingDisk("DISK_KILL_AT", 30))).status, 0);
+    EXPECT_FALSE(fs::exists(output));
+  }
+  ASSERT_TRUE(fs::exists(workFolder / "part-1"));
+  runWell(flags + summaryFlags);
+  EXPECT_GT(fromSummary("resumed_events"), 0U);
+  EXPECT_EQ(differences(contentOf(output), expected), "");
+}
+
+TEST_F(Hdf5Parts, MergeRefusesAllButEachShardOfOneJobOnce) {
+  for (const std::string index : {"0", "1", "2"}) runWell({"--shard", index + "/3"});
+  const Words all{shard(0), shard(1), shard(2)};
+  expectRefusal(merge({shard(0), shard(2)}), 1, "--shard 1/3");
+  expectRefusal(merge(all + Words{shard(1)}), 1, "are both shard 1");
+  expectRefusal(merge({}), 2, "is missing");
+  expectRefusal(runPenstock(Words{"merge"} + all), 2, "--output");
+  expectRefusal(
+      runProgram(failingDisk("DISK_FULL_AT", 5) + Words{binDirectory() / "penstock", "merge", "-o", output} + all), 1,
+      "No space left");
+  EXPECT_FALSE(fs::exists(output) || fs::exists(workFolder));
+  EXPECT_EQ(merge(all).status, 0);
+  expectRefusal(merge(all), 2, "--overwrite");
+  runWell({"--shard", "1/3", "--overwrite", "--set", "source.rows=4"});
+  expectRefusal(merge(all + Words{"--overwrite"}), 1, "rows = 4");
+}
+
+}  // namespace
+}  // namespace penstock::test

@@ -1,0 +1,103 @@
+#include "test/Plugins/Hdf5/StoredJob.h"
+
+#include <boost/json/parse.hpp>
+
+#include "Plugins/Hdf5/File/Reader.h"
+
+namespace penstock::test {
+namespace {
+
+// These tests flush thousands of times, which takes minutes on a disk. Set TMPDIR to run them on one.
+[[maybe_unused]] const bool prefersMemory = [] {
+  constexpr std::uintmax_t neededBytes = std::uintmax_t{2} << 30;
+  std::error_code absent;
+  const std::uintmax_t room = std::filesystem::space("/dev/shm", absent).available;
+  return !absent && room >= neededBytes && setenv("TMPDIR", "/dev/shm", 0) == 0;
+}();
+
+std::string processSection() {
+  return "[process]\nquiet = true\nplugins = ['" + (binDirectory() / "../lib/libRecordModules.so").string() + "']\n";
+}
+
+}  // namespace
+
+Words operator+(Words left, const Words& right) {
+  left.insert(left.end(), right.begin(), right.end());
+  return left;
+}
+
+Content contentOf(const std::filesystem::path& file) {
+  const hdf5::Reader reader(file);
+  Content content;
+  for (std::size_t index = 0; index < reader.layout().datasets.size(); ++index) {
+    const auto& [path, column] = reader.layout().datasets[index];
+    content[path].resize(reader.size(index) * column.rowBytes());
+    reader.read(index, {0, reader.size(index)}, content[path].data());
+  }
+  for (const auto& [filter, events] : reader.provenance().rejected) content[filter] = std::to_string(events);
+  return content;
+}
+
+std::string differences(const Content& left, const Content& right) {
+  std::string names = left.size() == right.size() ? "" : "(their number) ";
+  for (const auto& [name, bytes] : left) {
+    if (!right.contains(name) || right.at(name) != bytes) names += name + ' ';
+  }
+  return names;
+}
+
+StoredJob::StoredJob()
+    : job(folder.write("job.toml", processSection() + R"(backend = "cpu"
+events = 300
+[source]
+type = "RecordSource"
+[modules.judge]
+type = "Judge"
+on_error = "skip"
+[modules.marked]
+type = "MarkRecords"
+records = "source"
+[outputs.file]
+type = "Hdf5Output"
+path = "out.h5"
+keep = ["source", "marked"]
+when = "judge"
+)")) {}
+
+ProgramRun StoredJob::run(const Words& flags, const Words& prefix) const {
+  return runProgram(prefix + Words{binDirectory() / "penstock", "run", job} + flags);
+}
+
+void StoredJob::runWell(const Words& flags, const Words& prefix) const {
+  const ProgramRun ran = run(flags, prefix);
+  EXPECT_EQ(ran.status, 0) << ran.err;
+  EXPECT_FALSE(std::filesystem::exists(workFolder));
+}
+
+Content StoredJob::unbrokenContent(const Words& flags) const {
+  runWell(flags);
+  Content content = contentOf(output);
+  std::filesystem::remove(output);
+  return content;
+}
+
+std::string StoredJob::readingJob(const std::filesystem::path& file, const std::string& more) const {
+  return folder.write("read.toml", processSection() + "backend = 'cpu'\n[source]\ntype = 'Hdf5Source'\npath = '" +
+                                       file.string() + "'\n" + more);
+}
+
+Words StoredJob::failingDisk(const std::string& setting, long value) {
+  return {"env", "LD_PRELOAD=" + (binDirectory() / "../lib/libFailingDisk.so").string(),
+          setting + "=" + std::to_string(value)};
+}
+
+std::uint64_t StoredJob::fromSummary(const std::string& key) const {
+  return boost::json::parse(readFile(summaryFlags.back())).at_pointer("/" + key).to_number<std::uint64_t>();
+}
+
+void expectRefusal(const ProgramRun& run, int status, const std::string& words) {
+  EXPECT_EQ(run.status, status) << run.err;
+  EXPECT_THAT(run.err, testing::HasSubstr(words));
+}
+
+}  // namespace penstock::test
