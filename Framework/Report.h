@@ -54,7 +54,19 @@ struct Plot {
   std::string toSvg() const;
 };
 
-// A page, built from the top down. Plots that follow one another stand side by side.
+// A raster image with a title.
+struct Picture {
+  enum class Palette : std::uint8_t { Grey, BlueToRed };
+
+  std::string title;
+  Palette palette;
+  unsigned width;
+  // Whole rows, from the bottom up. The palette runs from 0 to 1, and NaN is yellow.
+  std::vector<double> levels;
+  unsigned zoom = 1;
+};
+
+// A page, built from the top down. Plots and pictures that follow one another stand side by side.
 class Report {
  public:
   static constexpr int formatVersion = 1;
@@ -67,6 +79,7 @@ class Report {
   void code(std::string_view text);
   void table(const std::vector<std::string>& header, const std::vector<std::vector<std::string>>& rows);
   void plot(const Plot& plot);
+  void picture(const Picture& picture);
 
   std::string toHtml() const;
 

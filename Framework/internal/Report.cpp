@@ -13,6 +13,8 @@ pre { background: #f4f4f4; padding: 0.6em; overflow-x: auto; }
 table { border-collapse: collapse; margin: 1em 0; font-variant-numeric: tabular-nums; }
 th, td { border-bottom: 1px solid #ddd; padding: 0.2em 1.5em 0.2em 0; text-align: left; }
 body > svg { max-width: 100%; height: auto; vertical-align: top; }
+figure { display: inline-block; margin: 0 1em 1em 0; vertical-align: top; }
+img { max-width: 100%; image-rendering: pixelated; }
 )";
 
 std::string element(std::string_view tag, std::string_view text) {
