@@ -190,6 +190,9 @@ void CommandLine::applyJobOptions(JobFile& job) const {
     const std::string key = assignment.substr(0, equals);
     job.setTyped(key, assignment.substr(equals + 1), "--set " + key);
   }
+  // Either flag also wins over a job file that asks for the opposite.
+  if (has("resume") != has("overwrite"))
+    job.set(has("resume") ? "process.overwrite" : "process.resume", false, has("resume") ? "--resume" : "--overwrite");
   for (const ProcessFlag& processFlag : processFlags) {
     std::optional<std::string> value = text(processFlag.name);
     if (!value) continue;
