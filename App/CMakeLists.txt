@@ -7,6 +7,7 @@ target_compile_definitions(penstock PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}
 # For scripts that take a program's path.
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 file(CREATE_LINK penstock ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/penstock-pixeltrack SYMBOLIC)
+file(CREATE_LINK penstock ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/spex SYMBOLIC)
 
 # The files that `penstock new` writes are compiled in.
 file(GLOB template_files CONFIGURE_DEPENDS NewProject/*)

@@ -1,0 +1,51 @@
+#include <numeric>
+
+#include "Framework/OutputFile.h"
+#include "Plugins/Spectro/Commands/Numbers.h"
+#include "Plugins/Spectro/Simulation/Simulate.h"
+#include "Plugins/Spectro/Spots/PsfFile.h"
+#include "Plugins/Spectro/Spots/SpotPorts.h"
+
+namespace penstock::spectro {
+namespace {
+
+constexpr ImageSize desiCcd{4114, 4128};
+constexpr std::int64_t mostSimulatedFibres = 2000;
+
+int simulateSpectro(CommandLine& line) {
+  line.positional("DIR", "Where to write preproc-sim.fits and psf-sim.fits")
+      .option("psf,p", "FILE", "Use this PSF, on a CCD of 4114 by 4128 pixels, in place of an invented one")
+      .option("wavelength,w", "MIN,MAX,STEP", "The range that has light, in Angstrom (5760,7620,0.8)")
+      .option("nspec,n", "N", "Number of fibres (500)")
+      .option("seed", "N", "Another seed gives other spectra and noise (1)");
+  if (!line.parse()) return 0;
+  const std::int64_t fibres = line.integer("nspec").value_or(Patching{}.fibres);
+  if (fibres < 1 || fibres > mostSimulatedFibres)
+    throw UsageError(fmt::format("--nspec must be from 1 to {}, not {}", mostSimulatedFibres, fibres));
+  const Spectrograph invented{static_cast<int>(fibres), line.has("wavelength")
+                                                            ? rangeOf(numbersOf(line, "wavelength", 3))
+                                                            : WavelengthRange{5760, 7620, 0.8}};
+  const std::optional<std::string> psfPath = line.text("psf");
+  const Psf psf = psfPath ? readPsf(*psfPath) : invented.psf();
+  const ImageSize size = psfPath ? desiCcd : invented.ccd();
+  const int bundleSize = std::gcd(invented.fibres, Patching{}.bundleSize);
+  const SpotTables spots =
+      locateSpots(psf, invented.range, {.fibres = invented.fibres, .bundleSize = bundleSize, .subbundles = 1});
+  checkOnImage(spots.view(), size.width, size.height);
+
+  const std::filesystem::path directory = *line.text("DIR");
+  create_directories(directory);
+  OutputFile psfFile(directory / "psf-sim.fits");
+  OutputFile imageFile(directory / "preproc-sim.fits");
+  const Exposure exposure = simulate(spots.view(), size, line.integer("seed").value_or(1));
+  psfFile.write(encodePsf(psf).bytes());
+  imageFile.write(encodeImage(exposure.header, exposure.pixels).bytes());
+  psfFile.commit();
+  imageFile.commit();
+  return 0;
+}
+
+PENSTOCK_COMMAND("simulate-spectro", "Write a simulated DESI image and its PSF, for spex", simulateSpectro);
+
+}  // namespace
+}  // namespace penstock::spectro

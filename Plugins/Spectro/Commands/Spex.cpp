@@ -1,0 +1,124 @@
+// `penstock spex`: the extraction of one image, behind the command line of gpu_specter's spex.
+
+#include <map>
+
+#include "Plugins/Spectro/Commands/Numbers.h"
+
+namespace penstock::spectro {
+namespace {
+
+constexpr std::string_view spexJob = R"(format = 1
+process = { streams = 1, overwrite = true }
+source = { type = "SpectroImages" }
+outputs.frame_file = { type = "SpectroFileOutput", file = "frame" }
+
+[modules]
+spectra = { type = "SpectroExtractor", image = "source" }
+frame = { type = "SpectroFrameAssembler", image = "source", spectra = "spectra" }
+)";
+
+void declareSpexFlags(CommandLine& line) {
+  line.option("input,i", "FILE", "The preprocessed image")
+      .option("psf,p", "FILE", "Its PSF")
+      .option("output,o", "FILE", "The frame to write")
+      .option("model,m", "FILE", "Also write the model image")
+      .option("report", "FILE.html", "Also draw a few spectra, the image, the model and the residual")
+      .flag("pixmask-fraction", "Add the HDU PIXMASK_FRACTION to the frame")
+      .option("wavelength,w", "MIN,MAX,STEP", "In Angstrom (default: the PSF's range, in steps of 0.8)")
+      .option("specmin,s", "N", "First fibre (0)")
+      .option("nspec,n", "N", "Number of fibres (500)")
+      .option("bundlesize", "N", "Fibres in a bundle (25)")
+      .option("nsubbundles", "N", "Parts that a bundle is solved in (5)")
+      .option("nwavestep", "N", "Bins that are kept of each patch (50)")
+      .option("wavepad", "N", "Bins that pad a patch at each end (10)")
+      .option("wavepad-frac", "X", "Fraction of wavepad that is added to it (0.2)")
+      .option("pixpad-frac", "X", "Share of the padding's pixel rows that is used (0.8)")
+      .option("regularize,r", "X", "Pulls every deconvolved flux towards 0 (0)")
+      .option("psferr", "X", "The PSF's fractional error, for CHI2PIX (default: the PSF's PSFERR, or 0.01)")
+      .option("loglevel", "LEVEL", "debug, info, warn, error or critical; from warn on there is no progress")
+      .flag("use-gpu", "Accepted. A GPU is used if there is one; --backend cuda insists on it")
+      .flag("mpi", "Accepted. Under mpirun one rank extracts and writes the frame")
+      .flag("async-io", "Accepted")
+      .option("ranks-per-bundle", "N", "Accepted")
+      .runOptions();
+}
+
+void checkSpexFiles(const CommandLine& line) {
+  std::map<std::filesystem::path, std::string> optionOf;
+  for (const std::string option : {"input", "psf", "output", "model", "report"}) {
+    const bool isNeeded = option != "model" && option != "report";
+    if (!isNeeded && !line.has(option)) continue;
+    const std::string path = line.text(option).value_or("");
+    if (path.empty()) throw UsageError(fmt::format("--{} needs a file; see `penstock spex --help`", option));
+    std::error_code unknown;
+    const auto [earlier, isNew] =
+        optionOf.try_emplace(weakly_canonical(std::filesystem::absolute(path), unknown), option);
+    if (isNew || unknown) continue;
+    throw UsageError(fmt::format("--{} and --{} are both '{}'; give each its own file", earlier->second, option, path));
+  }
+}
+
+void setSpexNumbers(const CommandLine& line, JobFile& job) {
+  for (const std::string option : {"specmin", "nspec", "bundlesize", "nsubbundles", "nwavestep", "wavepad"}) {
+    if (const auto value = line.integer(option)) job.set("source." + option, *value, "--" + option);
+  }
+  const auto setNumber = [&](const std::string& option, const char* key) {
+    if (line.has(option)) job.set(key, numbersOf(line, option, 1).front(), "--" + option);
+  };
+  setNumber("wavepad-frac", "source.wavepad_frac");
+  setNumber("pixpad-frac", "source.pixpad_frac");
+  setNumber("regularize", "modules.spectra.regularize");
+  // Only its square matters, and in a job a negative one stands for the PSF's own.
+  if (line.has("psferr"))
+    job.set("modules.spectra.psferr", std::fabs(numbersOf(line, "psferr", 1).front()), "--psferr");
+  if (line.has("wavelength")) {
+    const std::vector<double> range = numbersOf(line, "wavelength", 3);
+    job.set("source.wavelengths", Value::List(1, Value::List(range.begin(), range.end())), "--wavelength");
+  }
+  line.integer("ranks-per-bundle");  // has no effect, but must be a number
+}
+
+void addSpexOutputs(const CommandLine& line, JobFile& job) {
+  const auto add = [&](const std::string& section, std::map<std::string, std::string> keys) {
+    for (auto& [key, value] : keys) job.set(section + "." + key, std::move(value), "spex");
+  };
+  job.set("outputs.frame_file.path", *line.text("output"), "--output");
+  job.set("modules.frame.pixmask_fraction", line.has("pixmask-fraction"), "--pixmask-fraction");
+  if (line.has("model") || line.has("report"))
+    add("modules.model", {{"type", "SpectroModel"}, {"image", "source"}, {"spectra", "spectra"}});
+  if (const auto path = line.text("model")) {
+    add("modules.model_bytes", {{"type", "SpectroModelAssembler"}, {"image", "source"}, {"model", "model"}});
+    add("outputs.model_file", {{"type", "SpectroFileOutput"}, {"file", "model_bytes"}, {"path", *path}});
+  }
+  if (const auto path = line.text("report")) {
+    add("outputs.report",
+        {{"type", "SpectroReport"}, {"image", "source"}, {"spectra", "spectra"}, {"model", "model"}, {"path", *path}});
+  }
+}
+
+bool isQuiet(const CommandLine& line) {
+  std::string level = line.text("loglevel").value_or("info");
+  std::ranges::transform(level, level.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (level == "debug" || level == "info") return false;
+  if (level == "warn" || level == "warning" || level == "error" || level == "critical" || level == "fatal") return true;
+  throw UsageError(fmt::format("--loglevel takes debug, info, warn, error or critical, not '{}'", level));
+}
+
+int spex(CommandLine& line) {
+  declareSpexFlags(line);
+  if (!line.parse()) return 0;
+  checkSpexFiles(line);
+  JobFile job = JobFile::parse(spexJob, "spex");
+  job.set("source.images", Value::List{*line.text("input")}, "--input");
+  job.set("source.psfs", Value::List{*line.text("psf")}, "--psf");
+  job.set("process.quiet", isQuiet(line), "--loglevel");
+  setSpexNumbers(line, job);
+  addSpexOutputs(line, job);
+  line.run(std::move(job));
+  return 0;
+}
+
+PENSTOCK_COMMAND("spex", "Extract the spectra of a DESI image, with the flags of gpu_specter's spex", spex);
+
+}  // namespace
+}  // namespace penstock::spectro

@@ -1,0 +1,117 @@
+#include "Plugins/Spectro/Frames/ImageFile.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+namespace penstock::spectro {
+namespace {
+
+// Whole rows that stay in the cache while they are converted, and whole compressed tiles, so that none is decoded
+// twice.
+std::size_t pieceOf(const FitsReader& file, ImageSize size) {
+  constexpr int cachedPixels = 1 << 16;
+  const double tileRows = std::clamp<double>(file.optionalNumber("ZTILE2").value_or(1), 1, size.height);
+  return static_cast<std::size_t>(std::ceil(cachedPixels / (tileRows * size.width)) * tileRows) * size.width;
+}
+
+bool fitsSingle(int imageType) { return imageType == FLOAT_IMG || (imageType > 0 && imageType < LONG_IMG); }
+
+}  // namespace
+
+ImageFile::ImageFile(const std::filesystem::path& path) : file_(path) {
+  file_.select("IMAGE");
+  const std::vector<long long> shape = file_.shape();
+  if (shape.size() != 2 || std::ranges::min(shape) < 1 || std::ranges::max(shape) > mostImageSide) {
+    file_.fail(
+        fmt::format("its shape is {}, but must be two sides of 1 to {} pixels", describeShape(shape), mostImageSide));
+  }
+  header_ = {path.string(), {static_cast<int>(shape[1]), static_cast<int>(shape[0])}, file_.cards(), {}};
+  isWide_ = !fitsSingle(file_.imageType());
+  for (const std::string_view name : {"IVAR", "MASK"}) {
+    file_.select(name);
+    if (file_.shape() != shape) {
+      file_.fail(
+          fmt::format("its shape is {}, but that of IMAGE is {}", describeShape(file_.shape()), describeShape(shape)));
+    }
+    isWide_ = isWide_ || (name == "IVAR" && !fitsSingle(file_.imageType()));
+  }
+  file_.select("FIBERMAP");
+  file_.rows();  // fails unless it is a table
+  header_.fibermap = file_.wholeHdu();
+}
+
+void ImageFile::readPlane(const char* name, float* values, float* remainders) {
+  file_.select(name);
+  const std::size_t pixels = header_.size.pixels();
+  const std::size_t piece = pieceOf(file_, header_.size);
+  std::vector<double> wide(isWide_ ? piece : 0);
+  for (std::size_t first = 0; first < pixels; first += piece) {
+    const std::size_t count = std::min(piece, pixels - first);
+    if (!isWide_) {
+      file_.readPixels(first, std::span(values + first, count));
+      continue;
+    }
+    file_.readPixels(first, std::span(wide).first(count));
+    for (std::size_t index = 0; index < count; ++index) {
+      values[first + index] = static_cast<float>(wide[index]);
+      remainders[first + index] = static_cast<float>(wide[index] - values[first + index]);
+    }
+  }
+}
+
+template <class Flag>
+std::size_t ImageFile::applyMask(View<Pixels> pixels) {
+  constexpr float largest = std::numeric_limits<float>::max();
+  std::vector<Flag> flags(pieceOf(file_, header_.size));
+  std::size_t unusable = 0;
+  for (std::size_t first = 0; first < pixels.size; first += flags.size()) {
+    const std::size_t count = std::min(flags.size(), pixels.size - first);
+    file_.readPixels(first, std::span(flags).first(count));
+    float* values = pixels.value + first;
+    float* weights = pixels.weight + first;
+    unsigned inPiece = 0;
+#pragma omp simd reduction(+ : inPiece)
+    for (std::size_t index = 0; index < count; ++index) {
+      const float value = values[index];
+      const float ivar = weights[index];
+      const float weight = flags[index] == 0 ? ivar : 0;
+      const bool isUsable = (weight == 0) | ((weight > 0) & (weight <= largest) & (std::fabs(value) <= largest));
+      weights[index] = isUsable ? weight : 0;
+      values[index] = isUsable ? value : 0;
+      inPiece += isUsable ? 0 : 1;
+    }
+    unusable += inPiece;
+  }
+  return unusable;
+}
+
+std::size_t ImageFile::read(View<Pixels> pixels, View<PixelRemainders> remainders) {
+  readPlane("IMAGE", pixels.value, remainders.value);
+  readPlane("IVAR", pixels.weight, remainders.weight);
+  file_.select("MASK");
+  const std::size_t unusable = file_.imageType() == SHORT_IMG ? applyMask<short>(pixels) : applyMask<double>(pixels);
+  for (std::size_t pixel = 0; pixel < remainders.size; ++pixel) {
+    if (pixels.weight[pixel] == 0) remainders.value[pixel] = remainders.weight[pixel] = 0;
+  }
+  return unusable;
+}
+
+FitsFile encodeImage(const ImageHeader& header, ConstView<Pixels> pixels) {
+  const std::vector<long long> shape{header.size.height, header.size.width};
+  FitsWriter writer(pixels.size * 2 * sizeof(float));
+  writer.beginImage("IMAGE", FLOAT_IMG, shape);
+  writer.addCards(header.cards);
+  writer.addPixels<float>({pixels.value, pixels.size});
+  writer.beginImage("IVAR", FLOAT_IMG, shape);
+  writer.addPixels<float>({pixels.weight, pixels.size});
+  std::vector<short> flags(pixels.size);
+  std::transform(pixels.weight, pixels.weight + pixels.size, flags.begin(), [](float weight) { return weight == 0; });
+  writer.beginCompressedImage("MASK", shape);
+  writer.addPixels<short>(flags);
+  writer.addWholeHdu(header.fibermap);
+  return writer.finish();
+}
+
+}  // namespace penstock::spectro

@@ -1,0 +1,68 @@
+#include <fmt/core.h>
+
+#include <map>
+
+#include "Framework/OutputFile.h"
+#include "Plugins/Spectro/Frames/ImagePorts.h"
+
+namespace penstock::spectro {
+
+// Each file is committed as soon as it is written, so one that exists is finished.
+class SpectroFileOutput : public Sink {
+ public:
+  void check() const override {
+    if (path_->empty() == directory_->empty()) throw UsageError("give either path or directory");
+  }
+
+  void prepare(Setup& setup) override {
+    std::map<std::filesystem::path, std::size_t> eventOf;
+    for (const ImageName& name : setup.get(names_)) {
+      paths_.push_back(path_->empty() ? *directory_ / fmt::format("{}{}.fits", *prefix_, name.text) : *path_);
+      if (const auto [earlier, isNew] = eventOf.try_emplace(paths_.back(), paths_.size() - 1); !isNew) {
+        throw UsageError(
+            fmt::format("images {} and {} would both be written to '{}'; give a directory, and images "
+                        "with different names",
+                        earlier->second, paths_.size() - 1, paths_.back().string()));
+      }
+      // Rank 0 may be writing by the time that the others get here.
+      if (setup.job().rank == 0 && !setup.job().resume && is_regular_file(paths_.back()))
+        setup.job().refuseToReplace(paths_.back());
+    }
+    if (!directory_->empty()) create_directories(*directory_);
+    if (!exists(paths_.front())) OutputFile{paths_.front()};  // a folder that cannot be written should cost no frame
+  }
+
+  std::vector<EventRange> stored() const override {
+    std::vector<EventRange> finished;
+    for (std::uint64_t number = 0; number < paths_.size(); ++number) {
+      if (std::filesystem::is_regular_file(paths_[number])) finished.push_back({number, number + 1});
+    }
+    return finished;
+  }
+
+  void consume(const Event& event) override {
+    OutputFile output(paths_.at(event.number()));
+    output.write(event.get(file_).bytes());
+    output.commit();
+    ++written_;
+  }
+
+  void finish(Results& results) override { results.add("files written", std::to_string(written_)); }
+  bool blocks() const override { return true; }
+  bool allowsRanks() const override { return true; }
+  std::string exportPart() const override { return std::to_string(written_); }
+  void mergePart(std::string_view part) override { written_ += std::stoull(std::string(part)); }
+
+ private:
+  Input<FitsFile> file_{this, "file", "A frame's or a model's"};
+  Conditions<ImageName> names_{this, "names", "Of the images"};
+  Parameter<std::filesystem::path> path_{this, "path", {}, "Where to write it, in a job of one image"};
+  Parameter<std::filesystem::path> directory_{this, "directory", {}, "Or a folder: preproc-X.fits gives frame-X.fits"};
+  Parameter<std::string> prefix_{this, "prefix", "frame-", "What the names in the folder start with"};
+
+  std::vector<std::filesystem::path> paths_;
+  std::uint64_t written_ = 0;
+};
+PENSTOCK_REGISTER(SpectroFileOutput, "Writes a FITS file for each image");
+
+}  // namespace penstock::spectro

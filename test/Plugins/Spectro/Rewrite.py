@@ -1,0 +1,69 @@
+"""Rewrite.py FOLDER: writes preproc-a.fits and psf.fits again in other forms, good and bad, with astropy."""
+
+# mypy: disable-error-code="import-not-found"
+import gzip
+import os
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from astropy.io import fits
+
+os.chdir(sys.argv[1])
+with fits.open("preproc-a.fits", memmap=False) as original:
+    original.verify("exception")
+    image, ivar, mask = (original[name].data.copy() for name in ("IMAGE", "IVAR", "MASK"))
+    fibermap = original["FIBERMAP"].copy()
+# Whole numbers, so that every type holds the same image. Only the mask hides the cosmic rays.
+image = np.round(image)
+ivar[mask != 0] = 1
+header = fits.Header([("BUNIT", "electron"), ("LONGTEXT", "x" * 150), ("HIERARCH A LONG KEY", 3), ("HISTORY", "made")])
+
+
+def write(name: str, **changes: Any) -> None:
+    hdus = {
+        "IMAGE": fits.ImageHDU(image, header),
+        "IVAR": fits.ImageHDU(ivar),
+        "MASK": fits.ImageHDU(mask),
+        "FIBERMAP": fibermap,
+    } | changes
+    for key, hdu in hdus.items():
+        if hdu is not None:
+            hdu.name = key
+    backwards = [hdu for hdu in hdus.values() if hdu is not None][::-1]
+    fits.HDUList([fits.PrimaryHDU(), *backwards]).writeto(name, checksum=True)
+
+
+write("plain.fits")
+write("double.fits", IMAGE=fits.ImageHDU(image.astype("f8"), header), IVAR=fits.ImageHDU(ivar.astype("f8")))
+write("integers.fits", IMAGE=fits.ImageHDU(image.astype("i2"), header), MASK=fits.ImageHDU(mask.astype("u4") << 31))
+write(
+    "tiled.fits",
+    IMAGE=fits.CompImageHDU(image.astype("i4"), header, compression_type="HCOMPRESS_1"),
+    IVAR=fits.CompImageHDU(ivar, compression_type="GZIP_2", quantize_level=0),
+    MASK=fits.CompImageHDU(mask.astype("u1")),
+)
+with open("plain.fits", "rb") as plain, open("members.fits.gz", "wb") as packed:
+    packed.write(gzip.compress(plain.read(50000)) + gzip.compress(plain.read()))
+write("precise.fits", IMAGE=fits.ImageHDU(image.astype("f8") + 1e-3 / 3, header))
+
+write("no-ivar.fits", IVAR=None)
+write("no-fibermap.fits", FIBERMAP=None)
+write("short-mask.fits", MASK=fits.ImageHDU(mask[1:]))
+write("table-image.fits", IMAGE=fibermap.copy())
+
+
+def write_psf(name: str, change: Callable[[Any], None]) -> None:
+    with fits.open("psf.fits") as psf:
+        psf.verify("exception")
+        change(psf)
+        psf.writeto(name)
+
+
+write_psf("psf-type.fits", lambda psf: psf["PSF"].header.set("PSFTYPE", "SPOTGRID"))
+write_psf("psf-degree.fits", lambda psf: psf["PSF"].header.set("LEGDEG", 5))
+write_psf("psf-keyword.fits", lambda psf: psf["PSF"].header.remove("HSIZEX"))
+write_psf("psf-traces.fits", lambda psf: setattr(psf["YTRACE"], "data", psf["YTRACE"].data[1:]))
+write_psf("psf-sigma.fits", lambda psf: setattr(psf["PSF"], "data", psf["PSF"].data[1:]))
+write_psf("psf-short.fits", lambda psf: setattr(psf["PSF"], "data", psf["PSF"].data[:3]))

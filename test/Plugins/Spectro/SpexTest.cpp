@@ -1,0 +1,248 @@
+#include "test/Plugins/Spectro/Fixtures.h"
+
+namespace penstock::spectro {
+namespace {
+
+using testing::HasSubstr;
+using Words = std::vector<std::string>;
+
+constexpr const char* python = "/usr/bin/python3";
+
+class Spex : public testing::Test, protected Scene {
+ protected:
+  Spex() { save(); }
+
+  // Of an option that is given twice, the last counts.
+  Words spexCommand(const Words& more) const {
+    Words words{test::binDirectory() / "penstock",
+                "spex",
+                "-i",
+                path("preproc-a.fits"),
+                "-p",
+                path("psf.fits"),
+                "-o",
+                path("frame.fits"),
+                "-w",
+                "6000,6030.,.8",
+                "-n",
+                "3",
+                "--bundlesize",
+                "3",
+                "--nsubbundles",
+                "1",
+                "--nwavestep",
+                "20",
+                "--backend",
+                "cpu"};
+    words.insert(words.end(), more.begin(), more.end());
+    return words;
+  }
+
+  std::string frameOf(const Words& more) const {
+    const auto run = test::runProgram(spexCommand(more));
+    EXPECT_EQ(run.status, 0) << run.err;
+    return test::readFile(path("frame.fits"));
+  }
+
+  void expectRefusal(const Words& more, int status, const std::string& cause) const {
+    const auto files = [&] { return std::distance(std::filesystem::directory_iterator(folder.path()), {}); };
+    const auto before = files();
+    const auto run = test::runProgram(spexCommand(more));
+    EXPECT_EQ(run.status, status) << cause;
+    EXPECT_THAT(run.err, HasSubstr(cause));
+    EXPECT_EQ(files(), before) << cause;
+  }
+
+  // Three images, of which the second has another PSF and range.
+  Words nightCommand() const {
+    const Scene other({3, {4000, 4020, 0.8}, 6, 4, 2}, patching, 2);
+    writeFits(folder, "preproc-b.fits", encodeImage(other.exposure.header, other.exposure.pixels));
+    writeFits(folder, "psf-b.fits", encodePsf(other.psf));
+    writeFits(folder, "c.fits", encodeImage(exposure.header, exposure.pixels));
+    const auto job =
+        folder.write("night.toml", fmt::format(R"(include = ['{}']
+[source]
+images = ["preproc-a.fits", "preproc-b.fits", "c.fits"]
+psfs = ["psf.fits", "psf-b.fits", "psf.fits"]
+wavelengths = [[6000, 6030, 0.8], [4000, 4020, 0.8], [6000, 6030, 0.8]]
+nspec = 3
+bundlesize = 3
+nsubbundles = 1
+nwavestep = 20
+[outputs.frames]
+directory = "out"
+)",
+                                               (test::sourceDirectory() / "jobs/spectro-night.toml").string()));
+    return {test::binDirectory() / "penstock", "run", job, "--backend", "cpu"};
+  }
+};
+
+class SpexAndAstropy : public Spex {
+ protected:
+  void SetUp() override {
+    if (!std::filesystem::exists(python) || runPython({"-c", "import astropy"}).status != 0)
+      GTEST_SKIP() << "needs astropy for " << python;
+    const auto run = runPython({script("Rewrite.py"), folder.path()});
+    ASSERT_EQ(run.status, 0) << run.err;
+  }
+
+  static std::string script(const char* name) { return test::sourceDirectory() / "test/Plugins/Spectro" / name; }
+  static test::ProgramRun runPython(Words arguments) {
+    arguments.insert(arguments.begin(), python);
+    return test::runProgram(arguments);
+  }
+};
+
+TEST_F(SpexAndAstropy, ReadsOtherFormsAlikeAndWritesValidFiles) {
+  const std::string plain = frameOf({"-i", path("plain.fits"), "-m", path("model.fits")});
+  for (const char* name : {"double.fits", "integers.fits", "members.fits.gz", "tiled.fits"})
+    EXPECT_TRUE(frameOf({"-i", path(name)}) == plain) << name;
+  const auto run = runPython({"-W", "error::UserWarning", script("Verify.py"), path("frame.fits"), path("model.fits")});
+  EXPECT_EQ(run.err, "");
+  EXPECT_EQ(run.out,
+            "FLUX:float32[3, 38] IVAR:float32[3, 38] MASK:int64[3, 38] WAVELENGTH:float64[38] "
+            "RESOLUTION:float32[3, 11, 38] FIBERMAP:table[3] CHI2PIX:float32[3, 38]\n"
+            "BUNIT=8 LONGTEXT=150 A LONG KEY=1 HISTORY=4\n"
+            "MODEL:float64[222, 74]\n"
+            "BUNIT=8 LONGTEXT=150 A LONG KEY=1 HISTORY=4\n");
+
+  ImageFile precise(path("precise.fits"));
+  Buffer<Pixels> pixels(exposure.pixels.size);
+  Buffer<PixelRemainders> remainders(pixels.size);
+  ASSERT_TRUE(precise.isWide());
+  precise.read(pixels, remainders);
+  const Image image{exposure.header.size, pixels, remainders};
+  EXPECT_NEAR(image.value(30, 70), readHdu(path("precise.fits"), "IMAGE").at(image.size.at(30, 70)), 1e-10);
+}
+
+TEST_F(SpexAndAstropy, NamesWhatIsWrongWithAFile) {
+  expectRefusal({"-i", path("no-ivar.fits")}, 1, "no-ivar.fits': it has no HDU named IVAR");
+  expectRefusal({"-i", path("no-fibermap.fits")}, 1, "no HDU named FIBERMAP");
+  expectRefusal({"-i", path("short-mask.fits")}, 1, "HDU MASK: its shape is [221, 74], but that of IMAGE is [222, 74]");
+  expectRefusal({"-i", path("table-image.fits")}, 1, "HDU IMAGE: it is not an image");
+  expectRefusal({"-p", path("psf-type.fits")}, 1, "PSFTYPE is 'SPOTGRID'");
+  expectRefusal({"-p", path("psf-degree.fits")}, 1, "COEFF has 9 numbers in a row");
+  expectRefusal({"-p", path("psf-keyword.fits")}, 1, "HSIZEX is missing");
+  expectRefusal({"-p", path("psf-traces.fits")}, 1, "it has 2 fibres, but XTRACE has 3");
+  expectRefusal({"-p", path("psf-sigma.fits")}, 1, "no row GHSIGX");
+  const std::string packed = test::readFile(path("members.fits.gz"));
+  expectRefusal({"-i", folder.write("cut.fits.gz", packed.substr(0, packed.size() - 100))}, 1, "truncated");
+
+  // A missing amplitude is zero.
+  const Psf gaussian = readPsf(path("psf-short.fits"));
+  EXPECT_EQ(gaussian.coefficients[gaussian.format.firstCoefficient(2, firstAmplitude)], 1);
+  EXPECT_EQ(gaussian.coefficients[gaussian.format.firstCoefficient(2, firstAmplitude + 1)], 0);
+}
+
+TEST_F(Spex, RefusesWhatCannotBeExtracted) {
+  expectRefusal({"-w", "9000,9030,0.8"}, 1, "is off the CCD");
+  expectRefusal({"-w", "6000,6030"}, 2, "3 numbers");
+  expectRefusal({"-w", "6030,6000,0.8"}, 2, "wavelength range");
+  expectRefusal({"-w", "6000,6030,1e-9"}, 1, "take a wider step");
+  expectRefusal({"-n", "4"}, 2, "nspec (4) must be a multiple of bundlesize (3)");
+  expectRefusal({"-s", "1"}, 2, "specmin (1)");
+  expectRefusal({"-s", "3"}, 1, "the PSF has 3");
+  expectRefusal({"--nsubbundles", "2"}, 2, "nsubbundles (2)");
+  expectRefusal({"--pixpad-frac", "2"}, 2, "--pixpad-frac");
+  expectRefusal({"-i", path("absent.fits")}, 1, "absent.fits");
+  expectRefusal({"-i", folder.write("text.fits", "text")}, 1, "not a FITS file");
+  expectRefusal({"-p", path("c.fits"), "-o", path("c.fits")}, 2, "give each its own file");
+  expectRefusal({"-m", path("absent/model.fits")}, 1, "absent/model.fits");
+  psf.coefficients[psf.format.firstCoefficient(0, centreX)] = 3;
+  save();
+  expectRefusal({}, 1, "but the image has 74");
+}
+
+TEST_F(Spex, NoticesATruncationAnywhere) {
+  for (const bool isPsf : {false, true}) {
+    const std::string whole = test::readFile(path(isPsf ? "psf.fits" : "preproc-a.fits"));
+    for (std::size_t size = whole.size() - 1; size > 1000; size -= 997) {
+      const auto cut = folder.write("cut.fits", whole.substr(0, size));
+      EXPECT_THAT([&] { isPsf ? void(readPsf(cut)) : void(ImageFile(cut)); },
+                  testing::ThrowsMessage<Error>(HasSubstr(size % 2880 == 0 ? "cut.fits" : "truncated")))
+          << size;
+    }
+  }
+}
+
+TEST_F(Spex, EveryOptionOfTheMethodChangesTheFrameAndNoOtherDoes) {
+  const std::string standard = frameOf({});
+  for (const Words& option : {Words{"--nsubbundles", "3"},
+                              {"--bundlesize", "1"},
+                              {"--nwavestep", "19"},
+                              {"--wavepad", "8"},
+                              {"--wavepad-frac", "0"},
+                              {"--pixpad-frac", "0.5"},
+                              {"-r", "0.01"},
+                              {"--psferr", "0.1"},
+                              {"--pixmask-fraction"},
+                              {"-w", "6000,6000,0.8"}}) {
+    EXPECT_FALSE(frameOf(option) == standard) << option[0];
+  }
+  EXPECT_TRUE(frameOf({"--use-gpu", "--mpi", "--async-io", "--ranks-per-bundle", "2", "--loglevel", "ERROR",
+                       "--wavepad", "8", "--wavepad-frac", "0.6", "--psferr", "0.01", "--threads", "1"}) == standard);
+}
+
+TEST_F(Spex, TakesThePsfsRangeByDefaultAndWorksThroughALink) {
+  std::filesystem::create_symlink(test::binDirectory() / "penstock", path("spex"));
+  const auto run =
+      test::runProgram({path("spex"), "--input=" + path("preproc-a.fits"), "--psf", path("psf.fits"), "-o",
+                        path("frame.fits"), "-n3", "--bundlesize", "3", "--nsubbundles", "1", "--backend", "cpu"});
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_THAT(run.err, HasSubstr("past the top or the bottom"));
+  const std::vector<double> wavelengths = readHdu(path("frame.fits"), "WAVELENGTH");
+  EXPECT_EQ(wavelengths.front(), psf.format.shape.least);
+  EXPECT_NEAR(wavelengths.back(), psf.format.shape.most, 0.4);
+  const std::vector<double> mask = readHdu(path("frame.fits"), "MASK");
+  EXPECT_THAT((std::array{mask.at(49), mask.at(50), mask.at(99), mask.at(100)}), testing::ElementsAre(1, 0, 0, 1));
+}
+
+TEST_F(Spex, DrawsAReport) {
+  std::filesystem::copy(path("preproc-a.fits"), path("<b>.fits"));
+  frameOf({"-i", path("<b>.fits"), "--report", path("page.html")});
+  const std::string page = test::readFile(path("page.html"));
+  EXPECT_THAT(page, testing::AllOf(HasSubstr("Fibre 2"), HasSubstr("alt=\"Residual"), HasSubstr("base64,Qk")));
+  EXPECT_THAT(page, testing::Not(HasSubstr("<b>")));
+}
+
+TEST_F(Spex, ExtractsWhatSimulateSpectroWrites) {
+  ASSERT_EQ(test::runPenstock({"simulate-spectro", path("made"), "-n", "3", "-w", "6000,6030,0.8"}).status, 0);
+  frameOf({"-i", path("made/preproc-sim.fits"), "-p", path("made/psf-sim.fits")});
+  EXPECT_THAT(readHdu(path("frame.fits"), "FLUX"), testing::Each(testing::Gt(10)));
+}
+
+TEST_F(Spex, ANightSkipsABadFrameAndThenOnlyDoesThatOne) {
+  Words night = nightCommand();
+  std::filesystem::rename(path("psf-b.fits"), path("aside"));
+  const auto first = test::runProgram(night);
+  EXPECT_EQ(first.status, 0) << first.err;
+  EXPECT_THAT(first.out, testing::AllOf(HasSubstr("psf-b.fits"), HasSubstr("files written: 2")));
+  EXPECT_TRUE(test::readFile(path("out/frame-a.fits")) == frameOf({}));
+  EXPECT_TRUE(test::readFile(path("out/frame-c.fits")) == frameOf({}));
+  EXPECT_FALSE(std::filesystem::exists(path("out/frame-b.fits")));
+
+  std::filesystem::rename(path("aside"), path("psf-b.fits"));
+  EXPECT_THAT(test::runProgram(night).out, HasSubstr("files written: 1"));
+  EXPECT_TRUE(test::readFile(path("out/frame-b.fits")) ==
+              frameOf({"-i", path("preproc-b.fits"), "-p", path("psf-b.fits"), "-w", "4000,4020,0.8"}));
+  EXPECT_THAT(test::runProgram(night).out, HasSubstr("files written: 0"));
+  night.emplace_back("--overwrite");
+  EXPECT_THAT(test::runProgram(night).out, HasSubstr("files written: 3"));
+}
+
+TEST_F(Spex, WritesEachFrameOnceUnderMpi) {
+  if (!test::haveMpi()) GTEST_SKIP() << "needs MPI";
+  const std::string alone = frameOf({});
+  std::filesystem::remove(path("frame.fits"));
+  const auto one = test::runProgram(test::underMpirun(2, spexCommand({"--mpi", "--report", path("page.html")})));
+  EXPECT_THAT(one.out, HasSubstr("files written: 1")) << one.err;
+  EXPECT_TRUE(test::readFile(path("frame.fits")) == alone);
+  EXPECT_THAT(test::readFile(path("page.html")), HasSubstr("Fibre 2"));
+
+  const auto night = test::runProgram(test::underMpirun(2, nightCommand()));
+  EXPECT_THAT(night.out, HasSubstr("files written: 3")) << night.err;
+  EXPECT_TRUE(test::readFile(path("out/frame-c.fits")) == alone);
+}
+
+}  // namespace
+}  // namespace penstock::spectro
