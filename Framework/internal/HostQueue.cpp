@@ -82,7 +82,12 @@ void HostQueue::fill(std::byte* device, std::uint8_t value, std::size_t bytes) {
 
 void HostQueue::pack(std::span<const PackedRange> ranges) {
   launch([copied = std::vector(ranges.begin(), ranges.end())] {
-    for (const PackedRange& range : copied) std::memcpy(range.pinned, range.device, range.bytes());
+    for (const PackedRange& range : copied) {
+      const auto addresses =
+          reinterpret_cast<std::uintptr_t>(range.device) | reinterpret_cast<std::uintptr_t>(range.pinned);
+      if (addresses % PackedRange::alignment != 0) throw DeviceFault("a misaligned address");
+      std::memcpy(range.pinned, range.device, range.bytes());
+    }
   });
 }
 

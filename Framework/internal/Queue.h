@@ -19,6 +19,8 @@ namespace penstock {
 struct PackedRange {
   enum class Units : std::uint8_t { One, Offsets, Rows };
 
+  static constexpr std::size_t alignment = 16;  // of both addresses
+
   const std::byte* device;
   std::byte* pinned;
   DeviceRows rows;

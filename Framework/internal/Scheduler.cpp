@@ -317,7 +317,8 @@ void Scheduler::guarded(Lane& lane, Work work) {
   } catch (const EventFault& fault) {
     handle(lane, fault);
   } catch (const DeviceFault& fault) {
-    fail(describeDeviceFault(lanes_, fault.what()));
+    // With `sync` the slot that caused it names its module, but another may get here first.
+    fail(describeDeviceFault(lanes_, fault.what()), *plan_.process->sync);
   } catch (const std::exception& error) {
     fail(error.what());
   }
@@ -342,9 +343,12 @@ void Scheduler::handle(Lane& lane, const EventFault& fault) {
   }
 }
 
-void Scheduler::fail(const std::string& message) {
+void Scheduler::fail(const std::string& message, bool yieldsToAnother) {
   const std::scoped_lock lock(stateMutex_);
-  if (!failed_) failure_ = message;
+  if (!failed_ || (failureYields_ && !yieldsToAnother)) {
+    failure_ = message;
+    failureYields_ = yieldsToAnother;
+  }
   failed_ = true;
   stopping_ = true;
 }

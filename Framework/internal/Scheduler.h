@@ -77,7 +77,7 @@ class Scheduler {
   template <class Work>
   void guarded(Lane& lane, Work work);
   void handle(Lane& lane, const EventFault& fault);
-  void fail(const std::string& message);
+  void fail(const std::string& message, bool yieldsToAnother = false);
 
   const RunningJob& job_;
   const Plan& plan_;
@@ -102,6 +102,7 @@ class Scheduler {
   std::condition_variable passIsOver_;
   std::size_t busyLanes_ = 0;
   std::string failure_;
+  bool failureYields_ = false;
 
   std::unique_ptr<Executor> workers_;
   std::unique_ptr<Executor> serviceThreads_;
