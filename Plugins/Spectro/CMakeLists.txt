@@ -17,5 +17,7 @@ target_link_libraries(Spectro PUBLIC ${CFITSIO_LIBRARY} PRIVATE ${LIBDEFLATE_LIB
 target_compile_options(Spectro PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:-O1>")
 set_source_files_properties(
   Extraction/Cpu/Extract.cpp Extraction/Cpu/Matrices.cpp Frames/FrameFile.cpp Frames/ImageFile.cpp Model/Project.cpp
-  Spots/Spots.cpp Spots/Stamps.cpp
+  Spots/Stamps.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-math-errno;-fno-trapping-math")
+# Rounding decides which rows a patch has, so it must be the same on every machine.
+set_source_files_properties(Spots/Spots.cpp PROPERTIES COMPILE_OPTIONS "-O2;-ffp-contract=off")

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <fstream>
 
 #include "Framework/Error.h"
 
@@ -36,6 +37,8 @@ FitsReader::FitsReader(std::filesystem::path path)
   int status = 0;
   if (inflated_.bytes) {
     fits_open_memfile(&opened, "inflated", READONLY, &inflatedStart_, &inflated_.size, 0, nullptr, &status);
+  } else if (std::ifstream(path_).peek() != 'S') {
+    fail("it is not a FITS file, plain or gzipped");
   } else {
     fits_open_diskfile(&opened, std::filesystem::absolute(path_).c_str(), READONLY, &status);
   }

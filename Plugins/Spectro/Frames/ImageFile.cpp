@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "Plugins/Spectro/Vectorised.h"
+
 namespace penstock::spectro {
 namespace {
 
@@ -17,6 +19,22 @@ std::size_t pieceOf(const FitsReader& file, ImageSize size) {
 }
 
 bool fitsSingle(int imageType) { return imageType == FLOAT_IMG || (imageType > 0 && imageType < LONG_IMG); }
+
+PENSTOCK_SPECTRO_VECTORISED unsigned maskPiece(const short* flags, View<Pixels> pixels) {
+  constexpr float largest = std::numeric_limits<float>::max();
+  unsigned unusable = 0;
+#pragma omp simd reduction(+ : unusable)
+  for (std::size_t index = 0; index < pixels.size; ++index) {
+    const float value = pixels.value[index];
+    const float ivar = pixels.weight[index];
+    const float weight = flags[index] == 0 ? ivar : 0;
+    const bool isUsable = (weight == 0) | ((weight > 0) & (weight <= largest) & (std::fabs(value) <= largest));
+    pixels.weight[index] = isUsable ? weight : 0;
+    pixels.value[index] = isUsable ? value : 0;
+    unusable += isUsable ? 0 : 1;
+  }
+  return unusable;
+}
 
 }  // namespace
 
@@ -61,28 +79,21 @@ void ImageFile::readPlane(const char* name, float* values, float* remainders) {
   }
 }
 
-template <class Flag>
 std::size_t ImageFile::applyMask(View<Pixels> pixels) {
-  constexpr float largest = std::numeric_limits<float>::max();
-  std::vector<Flag> flags(pieceOf(file_, header_.size));
+  file_.select("MASK");
+  const bool isShort = file_.imageType() == SHORT_IMG;
+  std::vector<short> flags(pieceOf(file_, header_.size));
+  std::vector<double> wideFlags(isShort ? 0 : flags.size());
   std::size_t unusable = 0;
   for (std::size_t first = 0; first < pixels.size; first += flags.size()) {
     const std::size_t count = std::min(flags.size(), pixels.size - first);
-    file_.readPixels(first, std::span(flags).first(count));
-    float* values = pixels.value + first;
-    float* weights = pixels.weight + first;
-    unsigned inPiece = 0;
-#pragma omp simd reduction(+ : inPiece)
-    for (std::size_t index = 0; index < count; ++index) {
-      const float value = values[index];
-      const float ivar = weights[index];
-      const float weight = flags[index] == 0 ? ivar : 0;
-      const bool isUsable = (weight == 0) | ((weight > 0) & (weight <= largest) & (std::fabs(value) <= largest));
-      weights[index] = isUsable ? weight : 0;
-      values[index] = isUsable ? value : 0;
-      inPiece += isUsable ? 0 : 1;
+    if (isShort) {
+      file_.readPixels(first, std::span(flags).first(count));
+    } else {
+      file_.readPixels(first, std::span(wideFlags).first(count));
+      std::ranges::transform(wideFlags, flags.begin(), [](double flag) { return flag != 0; });
     }
-    unusable += inPiece;
+    unusable += maskPiece(flags.data(), {pixels.fromRow(first), count});
   }
   return unusable;
 }
@@ -90,8 +101,7 @@ std::size_t ImageFile::applyMask(View<Pixels> pixels) {
 std::size_t ImageFile::read(View<Pixels> pixels, View<PixelRemainders> remainders) {
   readPlane("IMAGE", pixels.value, remainders.value);
   readPlane("IVAR", pixels.weight, remainders.weight);
-  file_.select("MASK");
-  const std::size_t unusable = file_.imageType() == SHORT_IMG ? applyMask<short>(pixels) : applyMask<double>(pixels);
+  const std::size_t unusable = applyMask(pixels);
   for (std::size_t pixel = 0; pixel < remainders.size; ++pixel) {
     if (pixels.weight[pixel] == 0) remainders.value[pixel] = remainders.weight[pixel] = 0;
   }

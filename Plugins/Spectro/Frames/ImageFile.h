@@ -32,7 +32,6 @@ class ImageFile {
 
  private:
   void readPlane(const char* name, float* values, float* remainders);
-  template <class Flag>
   std::size_t applyMask(View<Pixels> pixels);
 
   FitsReader file_;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "Framework/BackgroundWork.h"
 #include "Framework/OutputFile.h"
 #include "Plugins/Spectro/Frames/ImagePorts.h"
 
@@ -30,6 +31,7 @@ class SpectroFileOutput : public Sink {
     }
     if (!directory_->empty()) create_directories(*directory_);
     if (!exists(paths_.front())) OutputFile{paths_.front()};  // a folder that cannot be written should cost no frame
+    writers_.emplace(filesAtOnce, filesAtOnce);
   }
 
   std::vector<EventRange> stored() const override {
@@ -41,19 +43,28 @@ class SpectroFileOutput : public Sink {
   }
 
   void consume(const Event& event) override {
-    OutputFile output(paths_.at(event.number()));
-    output.write(event.get(file_).bytes());
-    output.commit();
+    writers_->submit([path = paths_.at(event.number()), file = event.get(file_)] {
+      OutputFile output(path);
+      output.write(file.bytes());
+      output.commit();
+    });
     ++written_;
   }
 
-  void finish(Results& results) override { results.add("files written", std::to_string(written_)); }
+  void suspend() override { writers_->wait(); }
+  void finish(Results& results) override {
+    writers_->wait();
+    results.add("files written", std::to_string(written_));
+  }
   bool blocks() const override { return true; }
   bool allowsRanks() const override { return true; }
   std::string exportPart() const override { return std::to_string(written_); }
   void mergePart(std::string_view part) override { written_ += std::stoull(std::string(part)); }
 
  private:
+  // One file reaches the disk while the next are handed to the system.
+  static constexpr unsigned filesAtOnce = 3;
+
   Input<FitsFile> file_{this, "file", "A frame's or a model's"};
   Conditions<ImageName> names_{this, "names", "Of the images"};
   Parameter<std::filesystem::path> path_{this, "path", {}, "Where to write it, in a job of one image"};
@@ -62,6 +73,7 @@ class SpectroFileOutput : public Sink {
 
   std::vector<std::filesystem::path> paths_;
   std::uint64_t written_ = 0;
+  std::optional<BackgroundWork> writers_;
 };
 PENSTOCK_REGISTER(SpectroFileOutput, "Writes a FITS file for each image");
 

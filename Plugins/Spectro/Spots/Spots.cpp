@@ -14,6 +14,8 @@ constexpr double defaultStep = 0.8;
 constexpr int mostPatchBins = 4096;
 constexpr int mostBundleSize = 1024;
 constexpr double mostSpots = 1 << 25;
+constexpr double mostStampValues = 1 << 29;
+constexpr double mostBandValues = 1 << 27;
 
 double binsOf(const WavelengthRange& range) {
   return std::ceil((range.most + 0.5 * range.step - range.least) / range.step);
@@ -25,9 +27,15 @@ Layout layOut(const PsfFormat& psf, const WavelengthRange& range, const Patching
                             patching.fibres, patching.firstFibre, psf.fibres));
   }
   const double bins = binsOf(range);
-  if ((bins + patching.coreBins + 2 * patching.padding) * patching.fibres > mostSpots) {
+  const double gridPoints = bins + patching.coreBins + 2 * patching.padding;
+  if (gridPoints * patching.fibres > mostSpots) {
     throw Error(fmt::format("{} fibres of {} bins make more than {} spots; take a wider step or fewer fibres",
                             patching.fibres, bins, mostSpots));
+  }
+  if (gridPoints * patching.bundleSize * psf.stampPixels() > mostStampValues) {
+    throw Error(fmt::format(
+        "the spots of a bundle, {} fibres of {} bins, need more than 4 GiB; take a wider step or a smaller bundlesize",
+        patching.bundleSize, bins));
   }
   return {.psf = psf,
           .firstWavelength = range.least,
@@ -180,6 +188,8 @@ void checkOnImage(const Spots& spots, int width, int height) {
   for (const Patch& patch : spots.patches) {
     if (!patch.fitsRows(height)) continue;
     anyFits = true;
+    if (static_cast<double>(patch.unknowns(layout)) * patch.bandwidth > mostBandValues)
+      throw Error("the equations of one patch need more than 1 GiB; raise nsubbundles or the step, or lower nwavestep");
     if (patch.box.left >= 0 && patch.box.right <= width) continue;
     const int fibre = layout.firstFibre + patch.firstFibre;
     throw Error(

@@ -117,7 +117,7 @@ void check(const Patching& patching);
 // With no range, it takes that of the PSF's table.
 SpotTables locateSpots(Psf psf, std::optional<WavelengthRange> range, const Patching& patching);
 
-// Throws Error if a patch leaves the image sideways, or if none lies within its rows.
+// Throws Error if a patch leaves the image sideways or is too large to solve, or if none lies within its rows.
 void checkOnImage(const Spots& spots, int width, int height);
 
 }  // namespace penstock::spectro

@@ -137,8 +137,8 @@ TEST_P(Extraction, RegularisesASingularPatchOrElseMasksIt) {
     Scene scene({1, {6000, 6001, 0.05}}, {.fibres = 1, .bundleSize = 1, .subbundles = 1});
     std::fill_n(scene.exposure.pixels.weight, scene.exposure.pixels.size, weight);
     const auto [width, height] = scene.exposure.header.size;
-    scene.mask({0, 28, 0, height});
-    scene.mask({29, width, 0, height});
+    scene.mask({0, 31, 0, height});
+    scene.mask({32, width, 0, height});
     const auto result = extracted(scene.job());
     const auto regularised = extracted(scene.job(), {"modules.spectra.regularize=1e-4"});
     EXPECT_EQ(result.events.at(0).get<PatchOutcomes>().failures[0], failures);

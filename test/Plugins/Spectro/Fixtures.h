@@ -4,9 +4,9 @@
 
 #include <random>
 
+#include "Framework/Testing.h"
 #include "Plugins/Spectro/Simulation/Simulate.h"
 #include "Plugins/Spectro/Spots/PsfFile.h"
-#include "test/Support/Collect.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::spectro {

@@ -139,6 +139,8 @@ TEST_F(Spex, RefusesWhatCannotBeExtracted) {
   expectRefusal({"-w", "6000,6030"}, 2, "3 numbers");
   expectRefusal({"-w", "6030,6000,0.8"}, 2, "wavelength range");
   expectRefusal({"-w", "6000,6030,1e-9"}, 1, "take a wider step");
+  expectRefusal({"-w", "6000,6030,1e-5"}, 1, "more than 4 GiB");
+  expectRefusal({"-w", "6000,6001,0.001", "--nwavestep", "4000"}, 1, "more than 1 GiB");
   expectRefusal({"-n", "4"}, 2, "nspec (4) must be a multiple of bundlesize (3)");
   expectRefusal({"-s", "1"}, 2, "specmin (1)");
   expectRefusal({"-s", "3"}, 1, "the PSF has 3");
