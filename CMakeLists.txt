@@ -24,6 +24,7 @@ add_subdirectory(Plugins/Hdf5)
 add_subdirectory(Plugins/Pixel)
 add_subdirectory(Plugins/Poseidon)
 add_subdirectory(Plugins/Spectro)
+add_subdirectory(Plugins/Linalg)
 add_subdirectory(Validation)
 add_subdirectory(App)
 

@@ -66,6 +66,7 @@ install_all_packages() {
   packages+=(libopenmpi-dev openmpi-bin "libboost-mpi$(boost_suffix)")
   packages+=(libhdf5-dev zlib1g-dev python3-h5py)
   packages+=(libcfitsio-dev libdeflate-dev python3-astropy)
+  packages+=(libopenblas-dev liblapacke-dev python3-numpy)
   install_build_packages
   install_packages "${packages[@]}"
 }

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "Plugins/Linalg/Dense/MatrixView.h"
+
+namespace penstock::linalg {
+
+// Zeros that take memory only where they are written. Throws Error if the system refuses.
+std::shared_ptr<std::byte> allocateZeros(std::size_t bytes);
+
+// A vector or a matrix in host memory, as a product. Copies share the numbers.
+struct Array {
+  std::string name;  // for messages
+  std::shared_ptr<std::byte> storage;
+  MatrixView view;  // without gaps; a vector is one column
+  bool isVector = false;
+
+  static Array zeros(std::int64_t rows, std::int64_t columns, Order order, Precision precision);
+  static Array zerosLike(const Array& other);
+
+  std::size_t bytes() const { return view.lines() * view.lineBytes(); }
+  // As NumPy writes it.
+  std::string shape() const;
+};
+
+}  // namespace penstock::linalg

@@ -1,0 +1,136 @@
+"""Penstock's C interface for linear algebra, on NumPy arrays and PyTorch tensors. See docs/linalg-c.md."""
+import ctypes
+from ctypes import c_char, c_int, c_int64, c_size_t, c_void_p
+
+ROW_MAJOR, COLUMN_MAJOR = 101, 102
+
+
+class Error(RuntimeError):
+    """`info` is what the routine returned: above 0, the order of the first minor that is not positive definite."""
+
+    def __init__(self, info, message):
+        super().__init__(message)
+        self.info = info
+
+
+class _Array:
+    """The address, type, shape and strides, in entries, of an array or a tensor."""
+
+    def __init__(self, array, types=("float32", "float64"), like=None, written=False):
+        self._owner = array
+        self.type = str(array.dtype).replace("torch.", "")
+        self.shape = tuple(array.shape)
+        if self.type not in types:
+            raise TypeError(f"an array is {self.type}, and must be {' or '.join(types)}")
+        if like is not None and (self.type, self.shape) != (like.type, like.shape):
+            raise ValueError(f"an array must be {like.type} of the shape {like.shape}")
+        if hasattr(array, "data_ptr"):
+            self.address, self.strides = array.data_ptr(), tuple(array.stride())
+        elif not array.flags.aligned or (written and not array.flags.writeable):
+            raise ValueError("an array is not aligned, or a result is read-only")
+        else:
+            self.address, self.strides = array.ctypes.data, tuple(step // array.itemsize for step in array.strides)
+
+    def matrix(self, layouts=(ROW_MAJOR, COLUMN_MAJOR)):
+        """Its layout, and its address and leading dimension as arguments. A vector is one column."""
+        if len(self.shape) not in (1, 2):
+            raise ValueError(f"an array of the shape {self.shape} is neither a matrix nor a vector")
+        shape, strides = (self.shape + (1,))[:2], (self.strides + (1,))[:2]
+        for layout in layouts:
+            fast = 1 if layout == ROW_MAJOR else 0
+            if strides[fast] == 1 or shape[fast] == 1 or 0 in shape:
+                leading = strides[1 - fast] if shape[1 - fast] > 1 and 0 not in shape else max(shape[fast], 1)
+                return layout, (c_void_p(self.address), c_int64(leading))
+        raise ValueError("a matrix needs contiguous rows or columns, and a result the same as its input")
+
+    def square(self):
+        if len(self.shape) != 2 or self.shape[0] != self.shape[1]:
+            raise ValueError(f"a matrix of the shape {self.shape} is not square")
+        return self.matrix()
+
+
+class Context:
+    """No devices means the CPU. A routine works in place unless it has an `out`, and returns its result.
+
+    `stream` is a torch.cuda.Stream or a cudaStream_t as a number. With one, keep the arrays until it has passed."""
+
+    def __init__(self, library, devices=(), memory_cap=0):
+        self._context = c_void_p()
+        self._library = ctypes.CDLL(str(library))
+        self._library.penstock_last_error.restype = ctypes.c_char_p
+        numbers = (c_int * len(devices))(*devices)
+        self._call("create", ctypes.byref(self._context), numbers, len(devices), c_size_t(memory_cap))
+
+    def __del__(self):
+        if self._context:
+            self._library.penstock_destroy(self._context)
+
+    def potrf(self, a, upper=False, out=None, zero_other=False, stream=None):
+        return self._on_triangle("potrf", a, upper, out, zero_other, stream)
+
+    def lauum(self, a, upper=False, out=None, write_opposite=False, stream=None):
+        return self._on_triangle("lauum", a, upper, out, write_opposite, stream)
+
+    def trsm(self, a, b, upper=False, transpose=False, alpha=1.0, out=None, stream=None):
+        out = b if out is None else out
+        matrix = _Array(a)
+        layout, matrix_arguments = matrix.square()
+        given = _Array(b, types=(matrix.type,))
+        layout_b, b_arguments = given.matrix()
+        _, x_arguments = _Array(out, like=given, written=True).matrix((layout_b,))
+        n, m = (given.shape + (1,))[:2]
+        if n != matrix.shape[0]:
+            raise ValueError(f"the matrix has {matrix.shape[0]} rows, and the right-hand side {n}")
+        real = ctypes.c_float if matrix.type == "float32" else ctypes.c_double
+        self._run("trsm", matrix, stream, layout, c_char(b"U" if upper else b"L"), c_char(b"T" if transpose else b"N"),
+                  c_int64(n), c_int64(m), real(alpha), *matrix_arguments, layout_b, *b_arguments, *x_arguments)
+        return out
+
+    def columns(self, bands, b, out=None, mask=None, status=None, variant="thomas", block_size=0, stream=None):
+        """`bands` is 3 or 5 arrays, the lowest first. Like `b` they are (columns, levels), with any strides."""
+        out = b if out is None else out
+        given = _Array(b)
+        columns, levels = given.shape
+        result = _Array(out, like=given, written=True)
+        bands = [_Array(band, like=given) for band in bands]
+        if result.strides != given.strides or len({band.strides for band in bands}) != 1:
+            raise ValueError("the bands must have equal strides, and so must b and out")
+
+        def strides(array):
+            return (c_int64 * 3)(array.strides[1], array.strides[0], 0)
+
+        def for_each_column(array, **wanted):
+            if array is None:
+                return None
+            array = _Array(array, **wanted)
+            if array.shape != (columns,) or (columns > 1 and array.strides != (1,)):
+                raise ValueError(f"a mask or a status must be a contiguous vector of {columns}")
+            return c_void_p(array.address)
+
+        self._run("columns", given, stream, c_int64(columns), c_int64(levels), 0, len(bands),
+                  (c_void_p * len(bands))(*(band.address for band in bands)), strides(bands[0]),
+                  c_void_p(given.address), c_void_p(result.address), strides(given),
+                  for_each_column(mask, types=("bool", "uint8")), for_each_column(status, types=("int32",), written=True),
+                  ("thomas", "pcr").index(variant), block_size)
+        return out
+
+    def _on_triangle(self, name, a, upper, out, option, stream):
+        out = a if out is None else out
+        matrix = _Array(a)
+        layout, arguments = matrix.square()
+        _, result_arguments = _Array(out, like=matrix, written=True).matrix((layout,))
+        self._run(name, matrix, stream, layout, c_char(b"U" if upper else b"L"), c_int64(matrix.shape[0]), *arguments,
+                  *result_arguments, int(option))
+        return out
+
+    def _run(self, name, array, stream, *arguments):
+        # CUDA's other name for the default stream is 1, which the interface can tell from none.
+        handle = None if stream is None else c_void_p(getattr(stream, "cuda_stream", stream) or 1)
+        self._call(("s" if array.type == "float32" else "d") + name, self._context, *arguments, handle)
+
+    def _call(self, name, *arguments):
+        function = getattr(self._library, "penstock_" + name)
+        function.restype = c_int64
+        info = function(*arguments)
+        if info != 0:
+            raise Error(info, self._library.penstock_last_error().decode())

@@ -1,0 +1,133 @@
+// jobs/diffusion.toml and jobs/ridge.toml.
+
+#include <cmath>
+
+#include "Framework/Error.h"
+#include "Framework/Job.h"
+#include "test/Plugins/Linalg/Files.h"
+
+namespace penstock::linalg {
+namespace {
+
+class LinalgJobs : public OnBackend {
+ protected:
+  // The results of its one output, as numbers.
+  std::map<std::string, double> run(const std::string& name, const std::vector<std::string>& settings) const {
+    JobFile job = JobFile::read(test::sourceDirectory() / "jobs" / name);
+    job.setTyped("process.backend", GetParam(), "the test");
+    job.setTyped("process.quiet", "true", "the test");
+    for (const std::string& setting : settings) {
+      job.setTyped(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "the test");
+    }
+    const Summary summary = runJob(job);
+    std::map<std::string, double> results;
+    for (const auto& [key, text] : summary.modules.back().results) results[key] = std::stod(text);
+    return results;
+  }
+
+  double decayFactor(std::vector<std::string> settings) const {
+    if (GetParam() == "cpu") settings.insert(settings.end(), {"source.columns=50", "source.columns_per_event=16"});
+    return run("diffusion.toml", settings).at("factor of the first column");
+  }
+
+  void expectFailure(const std::string& name, const std::vector<std::string>& settings, const char* message) const {
+    EXPECT_THAT([&] { run(name, settings); }, testing::ThrowsMessage<Error>(testing::HasSubstr(message)));
+  }
+};
+ON_BACKENDS(LinalgJobs, "cpu", "cuda");
+
+// The job itself checks every level of every column.
+TEST_P(LinalgJobs, DiffusionDecaysByTheExactFactors) {
+  for (const auto& [precision, tolerance] :
+       {std::pair{"source.precision=float32", 1e-3}, {"source.precision=float64", 2e-12}}) {
+    EXPECT_NEAR(decayFactor({precision}), 0.742324602185, tolerance);
+    EXPECT_NEAR(decayFactor({precision, "modules.solver.variant=pcr", "process.batch=3"}), 0.742324602185, tolerance);
+    EXPECT_NEAR(decayFactor({precision, "source.hyperdiffusion=0.25"}), 0.742187307564, tolerance);
+  }
+}
+
+TEST_P(LinalgJobs, DiffusionConvergesToTheDifferentialEquation) {
+  const auto gap = [&](const char* levels, const char* timeStep, const char* steps) {
+    return decayFactor({"source.precision=float64", "source.columns=3", levels, timeStep, steps}) - 0.742003931174;
+  };
+  EXPECT_NEAR(gap("source.levels=63", "source.time_step=30", "source.steps=120"), 3.21e-4, 1e-6);
+  EXPECT_NEAR(gap("source.levels=126", "source.time_step=7.5", "source.steps=480"), 8.03e-5, 1e-7);
+  EXPECT_NEAR(gap("source.levels=252", "source.time_step=1.875", "source.steps=1920"), 2.01e-5, 1e-7);
+}
+
+TEST_P(LinalgJobs, TheDiffusionCheckCanFail) {
+  expectFailure("diffusion.toml", {"source.columns=9", "source.steps=1", "source.diffusivity=1e9"}, "is off by");
+}
+
+TEST_P(LinalgJobs, RidgeRegressionFindsTheFunctionBehindItsOwnData) {
+  const auto results = run("ridge.toml", {"source.generated_rows=1500", "source.generated_features=2",
+                                          "source.centre_count=100", "source.rows_per_event=400"});
+  EXPECT_LT(results.at("difference from a direct solve"), 1e-3);
+  EXPECT_NEAR(results.at("rms error of the fit"), 0.2 / std::sqrt(12), 0.01);  // the noise
+  EXPECT_LT(results.at("iterations"), 30);
+}
+
+TEST_P(LinalgJobs, RidgeCoefficientsSolveTheNormalEquationsAndGiveThePredictions) {
+  constexpr int rows = 300, features = 11, centres = 70, queries = 33, targets = 3;
+  const NpyFolder folder;
+  const Array points = makeArray(rows, features, Order::ByColumn, Precision::Float64, randomEntries(1));
+  const Array y = makeArray(rows, targets, Order::ByRow, Precision::Float64,
+                            [](auto row, auto target) { return target * randomEntries(2)(row, target); });
+  const Array at = makeArray(queries, features, Order::ByRow, Precision::Float64, randomEntries(3));
+  run("ridge.toml",
+      {"source.points_file=" + folder.save("x.npy", points), "source.targets_file=" + folder.save("y.npy", y),
+       "source.queries_file=" + folder.save("q.npy", at), "source.centre_count=70", "source.sigma=0.8",
+       "source.penalty=0.01", "source.residual=1e-12", "source.rows_per_event=67", "process.batch=2",
+       "outputs.fit.tolerance=1e-9", "outputs.fit.coefficients_path=" + folder.at("a.npy"),
+       "outputs.fit.centres_path=" + folder.at("c.npy"), "outputs.fit.predictions_path=" + folder.at("p.npy")});
+  const Array a = folder.load("a.npy");
+  const Array c = folder.load("c.npy");
+  const Array predictions = folder.load("p.npy");
+  ASSERT_EQ(a.shape() + c.shape() + predictions.shape(), "(70, 3)(70, 11)(33, 3)");
+
+  const auto kernel = [&](const Array& from, int row, int centre) {
+    double distance = 0;
+    for (int k = 0; k < features; ++k) distance += std::pow(entryOf(from.view, row, k) - entryOf(c.view, centre, k), 2);
+    return std::exp(-distance / (2 * 0.8 * 0.8));
+  };
+  for (int target = 0; target < targets; ++target) {
+    const auto predict = [&](const Array& from, int row) {
+      double sum = 0;
+      for (int centre = 0; centre < centres; ++centre)
+        sum += kernel(from, row, centre) * entryOf(a.view, centre, target);
+      return sum;
+    };
+    for (int row = 0; row < queries; ++row)
+      EXPECT_NEAR(entryOf(predictions.view, row, target), predict(at, row), 1e-12);
+    for (int centre = 0; centre < centres; centre += 23) {
+      double gradient = 0.01 * predict(c, centre);
+      for (int row = 0; row < rows; ++row) {
+        gradient += kernel(points, row, centre) * (predict(points, row) - entryOf(y.view, row, target)) / rows;
+      }
+      EXPECT_NEAR(gradient, 0, 1e-11);
+    }
+  }
+}
+
+TEST_P(LinalgJobs, RidgeRegressionRefusesWhatWouldMislead) {
+  const NpyFolder folder;
+  const auto small = [&](std::vector<std::string> settings) {
+    settings.insert(settings.end(), {"source.generated_rows=300", "source.centre_count=40", "source.rows_per_event=100",
+                                     "outputs.fit.coefficients_path=" + folder.at("a.npy")});
+    return settings;
+  };
+  expectFailure("ridge.toml", small({"source.iterations=1"}), "differ from those of a direct solve");
+  expectFailure("ridge.toml", small({"process.events=7"}), "ended before its last pass");
+  expectFailure("ridge.toml", small({"process.only_events=3-5"}), "needs the result of the one before");
+  EXPECT_EQ(folder.files(), 0);
+  const std::string points =
+      "source.points_file=" + folder.save("x.npy", makeArray(5, 5, Order::ByRow, Precision::Float32, signOf));
+  const auto targets = [&](std::int64_t rows, const Entries& entries) {
+    return "source.targets_file=" + folder.save("y.npy", makeArray(rows, 2, Order::ByRow, Precision::Float32, entries));
+  };
+  expectFailure("ridge.toml", {points, targets(4, signOf)}, "must have 5 rows of float32");
+  expectFailure("ridge.toml", {points, targets(5, onlyLower(signOf))}, "NaN or an infinity in row 0, column 1");
+}
+
+}  // namespace
+}  // namespace penstock::linalg

@@ -1,0 +1,150 @@
+"""interface.py BUILD cpu|gpu: the C interface on NumPy arrays and, with a GPU and PyTorch, on tensors."""
+import importlib.util
+import itertools
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "Plugins/Linalg/Interface"))
+from penstock_linalg import Context, Error
+
+BUILD = Path(sys.argv[1])
+LIBRARY = BUILD / "lib/penstock/libPenstockLinalg.so"
+random = np.random.default_rng(1)
+
+
+def assert_close(found, expected):
+    tolerance = 200 * np.finfo(found.dtype).eps * np.abs(expected).max()
+    np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
+
+
+def info_of(call):
+    try:
+        call()
+    except Error as error:
+        return error.info
+    return 0
+
+
+def positive_definite(n):
+    root = random.standard_normal((n, n))
+    return root @ root.T / n + np.eye(n)
+
+
+def check_dense(context, n, place=lambda array: array, fetch=np.asarray):
+    """Falkon's steps, in one array whose lines have gaps. `place` moves an array to where it is to be worked on."""
+    for real, order, upper in itertools.product((np.float32, np.float64), "CF", (False, True)):
+        def lower(array):
+            return array.T if upper else array
+
+        matrix = positive_definite(n)
+        factor = np.linalg.cholesky(matrix)
+        padded = np.full((n + 3, n + 3), np.nan, real, order)
+        padded[:n, :n] = lower(np.where(np.tri(n), matrix, np.nan))
+        a = place(padded)[:n, :n]
+        copy = context.potrf(a, upper, out=place(np.full((n, n), np.nan, real, order)), zero_other=True)
+        assert_close(lower(fetch(copy)), factor)
+        context.potrf(a, upper)
+        assert_close(np.tril(lower(fetch(a))), factor)
+        assert np.isnan(fetch(a)).sum() == n * (n - 1) // 2
+
+        b = random.standard_normal((n, 5))
+        for transpose, order_of_b in zip((False, True), "CF"):
+            x = context.trsm(a, place(b.astype(real, order_of_b)), upper, transpose, alpha=2)
+            assert_close(fetch(x), np.linalg.solve(lower(factor).T if transpose else lower(factor), 2 * b))
+
+        context.lauum(a, upper, write_opposite=True)
+        assert_close(lower(fetch(a)), np.tril(factor, -1) + np.triu(factor.T @ factor))
+
+    matrix[n - 7, n - 7] = -1
+    assert info_of(lambda: context.potrf(place(matrix))) == n - 6
+
+
+def check_columns(context, place=lambda array: array, fetch=np.asarray):
+    for count, order, variant in ((3, "C", "thomas"), (3, "F", "pcr"), (5, "F", "thomas")):
+        bands = random.random((count, 300, 9))
+        bands[count // 2] += count
+        bands[count // 2, 17, 0] = 0
+        b = random.random((300, 9))
+        mask = np.arange(300) != 280
+        matrices = sum(band[:, :, None] * np.eye(9, k=index - count // 2) for index, band in enumerate(bands))
+        expected = np.where(mask[:, None], np.linalg.solve(matrices, b[:, :, None])[:, :, 0], b)
+        expected[17] = np.nan
+        status = place(np.full(300, -1, np.int32))
+        x = context.columns([place(band.copy(order)) for band in bands], place(b.copy(order)), mask=place(mask),
+                            status=status, variant=variant, block_size=64)
+        np.testing.assert_allclose(fetch(x), expected, rtol=0, atol=1e-14)
+        np.testing.assert_array_equal(fetch(status), np.arange(300) == 17)
+
+
+def check_files(context):
+    """A mapped file is factorised in place, and NumPy and the command read each other's files."""
+    matrix = positive_definite(200)
+    with tempfile.TemporaryDirectory() as folder:
+        path, out = Path(folder, "a.npy"), Path(folder, "out.npy")
+        np.save(path, matrix)
+        context.potrf(np.load(path, mmap_mode="r+"), zero_other=True)
+        assert_close(np.load(path), np.linalg.cholesky(matrix))
+        with path.open("wb") as file:
+            np.lib.format.write_array(file, matrix.astype(">f4", "F"), version=(2, 0))
+        subprocess.run([BUILD / "bin/penstock", "linalg", "potrf", path, "-o", out], check=True, capture_output=True)
+        assert_close(np.load(out), np.linalg.cholesky(matrix))
+
+
+def check_refusals(context):
+    overlapping = np.lib.stride_tricks.as_strided(np.ones(9), (3, 3), (8, 8))
+    assert info_of(lambda: context.potrf(overlapping)) == -6
+    ones = np.ones((2, 1025))
+    assert info_of(lambda: context.columns([ones] * 3, ones)) == -3
+    assert info_of(lambda: context.columns([ones[:, :4]] * 4, ones[:, :4])) == -5
+    assert info_of(lambda: context.columns([overlapping] * 3, overlapping)) == -10
+    assert info_of(lambda: context.columns([ones[:, :4]] * 5, ones[:, :4], variant="pcr")) == -13
+    assert info_of(lambda: Context(LIBRARY, [999])) == -1000
+    assert info_of(lambda: context.potrf(np.ones((0, 0)))) == 0
+
+
+def check_torch(context):
+    import torch
+
+    def fetch(tensor):
+        return tensor.cpu().numpy()
+
+    for move in (lambda tensor: tensor, torch.Tensor.pin_memory, torch.Tensor.cuda):
+        def place(array):
+            return move(torch.from_numpy(array))
+
+        check_dense(context, 500, place, fetch)
+        check_columns(context, place, fetch)
+    assert info_of(lambda: Context(LIBRARY).potrf(torch.eye(3).cuda())) == -5
+
+    # The right-hand side is made on the stream after a long kernel, and the host waits for neither.
+    factor = torch.linalg.cholesky(torch.from_numpy(positive_definite(300)).cuda())
+    expected = torch.randn(300, 4, dtype=torch.float64, device="cuda")
+    b = torch.zeros_like(expected)
+    for cycles in (1, 2 * 10**9):  # the first round loads the kernels
+        torch.cuda.synchronize()
+        with torch.cuda.stream(torch.cuda.Stream()):
+            torch.cuda._sleep(cycles)
+            b.copy_(factor @ expected)
+            x = context.trsm(factor, b, stream=torch.cuda.current_stream()).clone()
+            assert cycles == 1 or not torch.cuda.current_stream().query()
+            assert_close(fetch(x), fetch(expected))
+    print("PyTorch", torch.__version__, "passed")
+
+
+def main():
+    on_gpu = sys.argv[2] == "gpu"
+    context = Context(LIBRARY, [0, 0], memory_cap=4 << 20) if on_gpu else Context(LIBRARY)
+    check_dense(context, 500 if on_gpu else 60)
+    check_columns(context)
+    check_files(context)
+    check_refusals(context)
+    print("NumPy", np.__version__, "passed")
+    if on_gpu and importlib.util.find_spec("torch"):
+        check_torch(context)
+
+
+main()
