@@ -11,12 +11,14 @@
 namespace penstock::spectro {
 namespace {
 
+constexpr std::size_t cardLength = FLEN_CARD - 1;
+
 std::string withoutPadding(std::string_view text) {
   return std::string(text.substr(0, text.find_last_not_of(' ') + 1));
 }
 
 bool describesStructure(std::string card) {
-  card.resize(FLEN_CARD - 1, ' ');
+  card.resize(cardLength, ' ');
   const int kind = fits_get_keyclass(card.data());
   return kind == TYP_STRUC_KEY || kind == TYP_CMPRS_KEY || kind == TYP_SCAL_KEY || kind == TYP_NULL_KEY ||
          kind == TYP_CKSUM_KEY || card.starts_with("EXTNAME ");
@@ -51,6 +53,7 @@ FitsReader::FitsReader(std::filesystem::path path)
 void FitsReader::listHdus() {
   const auto size = static_cast<long long>(inflated_.bytes ? inflated_.size : std::filesystem::file_size(path_));
   for (long long end = 0; end < size;) {
+    refuseEmptyTiles(end);
     int status = 0;
     endsInHeader_ = fits_movabs_hdu(file_.get(), static_cast<int>(names_.size()) + 1, nullptr, &status) != 0;
     if (endsInHeader_) return;
@@ -62,6 +65,24 @@ void FitsReader::listHdus() {
     if (end > start && end <= size) continue;
     fail(fmt::format("it is truncated: HDU {} ({}) ends at byte {}, but there are only {}. Copy it again",
                      names_.size() - 1, name, end, size));
+  }
+}
+
+// CFITSIO divides by these sizes as soon as it reaches their header, so they are read without it.
+void FitsReader::refuseEmptyTiles(long long headerStart) const {
+  std::ifstream file(path_, std::ios::binary);
+  file.seekg(headerStart);
+  std::string card(cardLength, ' ');
+  bool hasBlocks = false;
+  for (std::size_t start = headerStart; !card.starts_with("END     "); start += cardLength) {
+    if (inflated_.bytes ? start + cardLength > inflated_.size : !file.read(card.data(), cardLength)) return;
+    if (inflated_.bytes) card.assign(inflated_.bytes.get() + start, cardLength);
+    constexpr std::size_t valueStart = 10;
+    hasBlocks = hasBlocks || (card.starts_with("ZCMPTYPE") && card.find("RICE") != std::string::npos);
+    const bool isSize =
+        card.starts_with("ZTILE") || card.starts_with("ZNAXIS") || (hasBlocks && card.starts_with("ZVAL1 "));
+    if (isSize && !(std::atof(&card[valueStart]) >= 1))
+      fail(fmt::format("HDU {} is damaged: it has the card '{}'", names_.size(), withoutPadding(card)));
   }
 }
 
@@ -117,7 +138,6 @@ int FitsReader::integer(const char* keyword, int least, int most) const {
 }
 
 std::vector<std::string> FitsReader::cards() const {
-  constexpr std::size_t cardLength = FLEN_CARD - 1;
   char* start = nullptr;
   int count = 0;
   int status = 0;

@@ -53,6 +53,7 @@ class FitsReader {
     long long repeat;
   };
   void listHdus();
+  void refuseEmptyTiles(long long headerStart) const;
   void check(int status, const std::string& action) const;
   void readPixels(int type, std::size_t first, std::size_t count, void* values) const;
   Column column(const char* name) const;

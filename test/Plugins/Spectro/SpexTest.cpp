@@ -150,6 +150,11 @@ TEST_F(Spex, RefusesWhatCannotBeExtracted) {
   expectRefusal({"-i", folder.write("text.fits", "text")}, 1, "not a FITS file");
   expectRefusal({"-p", path("c.fits"), "-o", path("c.fits")}, 2, "give each its own file");
   expectRefusal({"-m", path("absent/model.fits")}, 1, "absent/model.fits");
+  for (const char* size : {"ZTILE2", "ZVAL1"}) {
+    std::string damaged = test::readFile(path("preproc-a.fits"));
+    damaged.replace(damaged.find(size) + 28, 2, " 0");
+    expectRefusal({"-i", folder.write("tiles.fits", damaged)}, 1, "HDU 2 is damaged");
+  }
   psf.coefficients[psf.format.firstCoefficient(0, centreX)] = 3;
   save();
   expectRefusal({}, 1, "but the image has 74");
