@@ -88,10 +88,23 @@ double checkedDifference(const Vector& found, const Vector& expected, Precision 
   throw Error(fmt::format("the result is wrong: its product with a random vector is off by {} units", units));
 }
 
-// The best of the three forms that the tile algorithms use, each sustained for long enough to meet the power limit.
-double gemmRate(const WorkDevice& device, Precision precision) {
+double wallSeconds(const std::function<void()>& work) {
+  const auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+// A card at its power limit is faster in a short burst than for as long as a factorisation takes.
+struct GemmRate {
+  double burst = 0;
+  double sustained = 0;
+};
+
+// In the form a bᵀ, which is cuBLAS's fastest in float32. As many operations are done as in a factorisation.
+GemmRate gemmRate(double flops, const WorkDevice& device, Precision precision) {
   constexpr int order = 8192;
-  constexpr int products = 4;
+  constexpr double productFlops = 2.0 * order * order * order;
+  constexpr int productsInBurst = 12;
   const Array numbers = Array::zeros(order, order, Order::ByColumn, precision);
   fillPositiveDefinite(numbers.view);
   fillPositiveDefinite(numbers.view.transposed());
@@ -100,27 +113,28 @@ double gemmRate(const WorkDevice& device, Precision precision) {
   cuda::check(cudaMemcpy(a.get(), numbers.view.data, numbers.bytes(), cudaMemcpyDefault), "copying");
   cublasHandle_t handle = nullptr;
   checkLibrary(cublasCreate(&handle), "its start");
-  double best = 0;
-  for (const std::string form : {"NN", "NT", "TN"}) {
-    const double seconds = medianSeconds(3, [&] {
+  const auto rateOf = [&](int products) {
+    const auto multiply = [&] {
       withReal(precision, [&]<class Real>(Real zero) {
         const Real one = 1;
         const auto* in = reinterpret_cast<const Real*>(a.get());
         for (int product = 0; product < products; ++product) {
-          checkLibrary(choose<Real>(cublasSgemm_v2, cublasDgemm_v2)(handle, form[0] == 'T' ? CUBLAS_OP_T : CUBLAS_OP_N,
-                                                                    form[1] == 'T' ? CUBLAS_OP_T : CUBLAS_OP_N, order,
-                                                                    order, order, &one, in, order, in, order, &zero,
+          checkLibrary(choose<Real>(cublasSgemm_v2, cublasDgemm_v2)(handle, CUBLAS_OP_N, CUBLAS_OP_T, order, order,
+                                                                    order, &one, in, order, in, order, &zero,
                                                                     reinterpret_cast<Real*>(c.get()), order),
                        "GEMM");
         }
       });
-    });
-    const double rate = products * 2 * std::pow(order, 3) / seconds;
-    fmt::print("cuBLAS GEMM {}, order {}     {:6.2f} TFLOP/s\n", form, order, rate / 1e12);
-    best = std::max(best, rate);
-  }
+      cuda::check(cudaDeviceSynchronize(), "waiting for the GPU");
+    };
+    return products * productFlops / wallSeconds(multiply);
+  };
+  rateOf(1);  // loads the kernel
+  const GemmRate rate{rateOf(productsInBurst), rateOf(std::clamp<double>(flops / productFlops, productsInBurst, 200))};
   cublasDestroy(handle);
-  return best;
+  fmt::print("cuBLAS GEMM of order {}: {:.2f} TFLOP/s in a burst, {:.2f} sustained\n", order, rate.burst / 1e12,
+             rate.sustained / 1e12);
+  return rate;
 }
 
 // The matrix is on the device already.
@@ -152,17 +166,12 @@ double inCoreSeconds(const WorkDevice& device, const MatrixView& matrix) {
   return seconds;
 }
 
-double wallSeconds(const std::function<void()>& work) {
-  const auto start = std::chrono::steady_clock::now();
-  work();
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-}
-
-void printRate(const char* name, Vector seconds, double flops, double gemm, const std::string& note) {
+void printRate(const char* name, Vector seconds, double flops, GemmRate gemm, const std::string& note) {
   std::ranges::sort(seconds);
   const double median = seconds[seconds.size() / 2];
-  fmt::print("{:30} {:6.2f} TFLOP/s  {:5.1f}% of GEMM  {:.3f} s ({:.3f} to {:.3f})  {}\n", name, flops / median / 1e12,
-             100 * flops / median / gemm, median, seconds.front(), seconds.back(), note);
+  fmt::print("{:30} {:6.2f} TFLOP/s  {:5.1f}% of the burst {:5.1f}% of sustained  {:.3f} s ({:.3f} to {:.3f})  {}\n",
+             name, flops / median / 1e12, 100 * flops / median / gemm.burst, 100 * flops / median / gemm.sustained,
+             median, seconds.front(), seconds.back(), note);
   std::fflush(stdout);
 }
 
@@ -179,7 +188,7 @@ void benchDense(const CommandLine& line, Precision precision) {
   const double flops = std::pow(order, 3) / 3;
   fmt::print("{}, {}, order {}: {:.2f} GB of unpinned memory, with a cap of {:.2f} GB\n", device.name(),
              nameOf(precision), order, array.bytes() / 1e9, cap / 1e9);
-  const double gemm = gemmRate(device, precision);
+  const GemmRate gemm = gemmRate(flops, device, precision);
   Vector probe(order);
   for (std::int64_t row = 0; row < order; ++row) probe[row] = uniformAt(order, row) - 0.5;
 

@@ -55,7 +55,7 @@ class DiffusionColumns : public ColumnSource {
       const auto rate = [&](double eigenvalue) { return eigenvalue * (number + *hyperdiffusion_ * eigenvalue); };
       decay.factor[column] = std::exp(-*steps_ * std::log1p(rate(exact)));
       decay.continuous_factor[column] = std::exp(-*steps_ * rate(continuous));
-      decay.tolerance[column] = tolerance(number);
+      decay.tolerance[column] = tolerance(firstColumn(event) + column);
     }
   }
 
@@ -73,12 +73,13 @@ class DiffusionColumns : public ColumnSource {
     return share * *diffusivity_ * *timeStep_ / std::pow(*height_ / *levels_, 2);
   }
 
-  // Each step may lose a rounding unit of the temperature times the matrix's norm, which is 5 for K dt / dz^2 = 1. Past
-  // a tenth of the amplitude, agreement would mean nothing.
-  double tolerance(double number) const {
-    const double norm = std::max(5.0, 1 + 4 * number + 16 * *hyperdiffusion_);
-    return std::min(norm * *steps_ * roundingUnit(model().precision) * (meanKelvin + amplitudeKelvin),
-                    amplitudeKelvin / 10);
+  // A step may lose five rounding units of the temperature, and more in proportion if the matrix is stiffer. The
+  // other columns get twice that, since the worst of thousands of matrices rounds that much worse than a typical one.
+  // Past a tenth of the amplitude, agreement would mean nothing.
+  double tolerance(std::int64_t column) const {
+    const double units =
+        5 * std::max({1.0, diffusionNumber(column), 4 * *hyperdiffusion_}) * (column == 0 ? 1 : 2) * *steps_;
+    return std::min(units * roundingUnit(model().precision) * (meanKelvin + amplitudeKelvin), amplitudeKelvin / 10);
   }
 
   void readColumn(std::int64_t column, std::span<Row> rows) const override {

@@ -83,7 +83,7 @@ class CudaBlas : public Blas {
   // POTRF's kind of TRSM. cuBLAS spreads its many small solves over the whole GPU, which keeps the other queues' GEMMs
   // out. This leaves most of the work to GEMM, and inverts nothing, so it is as accurate.
   void solveByHalves(const MatrixView& l, const MatrixView& b) {
-    constexpr std::int64_t leaf = 256;
+    constexpr std::int64_t leaf = 128;
     if (l.rows <= leaf) return substituteOnDevice(cuda::streamOf(*queue_), l, b);
     const std::int64_t half = (l.rows + 2 * leaf - 1) / (2 * leaf) * leaf;
     const MatrixView top = b.block(0, 0, half, b.columns);

@@ -12,7 +12,7 @@ void copyOnDevice(cudaStream_t stream, const MatrixView& from, const MatrixView&
 // As Blas::changeOrder.
 void changeOrderOnDevice(cudaStream_t stream, const MatrixView& matrix);
 
-// b = l⁻¹ b by plain substitution, for a lower triangle of a few hundred rows. It takes few multiprocessors.
+// b = l⁻¹ b by plain substitution, for a lower triangle of a hundred rows or so. It takes few multiprocessors.
 void substituteOnDevice(cudaStream_t stream, const MatrixView& l, const MatrixView& b);
 
 // Follows cuSOLVER's POTRF, whose `info` is on the device, and sets *badMinor as Blas::potrf says.

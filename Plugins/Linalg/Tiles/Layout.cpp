@@ -59,12 +59,13 @@ TileLayout layOutTiles(const MatrixView& result, const MemoryBudget& budget, std
   }
   // Half of the slots hold the block, a quarter the tiles that stream by, and a quarter those that are on their way.
   const auto side = static_cast<std::uint32_t>(floorOfRoot(slots / 2));
+  const auto triangle = static_cast<std::uint32_t>((floorOfRoot(1 + slots * 24 / 5) - 1) / 2);  // of 3/5 of them
   return {.tile = tile,
           .slotBytes = slotBytes,
           .slots = static_cast<std::uint32_t>(slots),
           .reserve = static_cast<std::uint32_t>(slots / 4),
           .grid = {static_cast<std::uint32_t>(rows), static_cast<std::uint32_t>(columns)},
-          .blocking = {static_cast<std::uint32_t>(side * devices), side, std::max(1U, side / 3)}};
+          .blocking = {static_cast<std::uint32_t>(side * devices), side, std::max(1U, side / 3), triangle}};
 }
 
 }  // namespace penstock::linalg

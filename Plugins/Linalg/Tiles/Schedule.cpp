@@ -20,6 +20,19 @@ std::vector<Interval> split(Interval whole, std::uint32_t most) {
   return pieces;
 }
 
+// The fewest panels that cover the tiles. Those at the ends keep only a triangle on the device, so they are wider.
+std::vector<Interval> panelsOf(std::uint32_t tiles, std::uint32_t mostAtEnds, std::uint32_t mostBetween) {
+  std::vector<std::uint32_t> edges{0, mostAtEnds};
+  while (edges.back() + mostAtEnds < tiles) edges.push_back(edges.back() + mostBetween);
+  edges.push_back(edges.back() + mostAtEnds);
+  std::vector<Interval> panels;
+  for (std::size_t edge = 1; edge < edges.size(); ++edge) {
+    const Interval panel{edges[edge - 1] * tiles / edges.back(), edges[edge] * tiles / edges.back()};
+    if (panel.end > panel.begin) panels.push_back(panel);
+  }
+  return panels;
+}
+
 // The terms of a block's sums in the groups that stream by together. The last group also takes those from `shared` on,
 // which only some of the block's tiles have.
 std::vector<Interval> termGroups(std::uint32_t shared, std::uint32_t end, std::uint32_t depth) {
@@ -58,15 +71,17 @@ std::vector<Step> potrfSteps(TileGrid grid, Blocking blocking) {
       steps.push_back(step);
     }
   };
-  for (const Interval columns : split({0, grid.columns}, blocking.width)) {
-    for (const Interval rows : split({columns.begin, grid.rows}, blocking.height)) {
+  for (const Interval columns : panelsOf(grid.columns, blocking.triangle, blocking.width)) {
+    const std::uint32_t height = columns.end == grid.columns ? grid.rows : blocking.height;
+    for (const Interval rows : split({columns.begin, grid.rows}, height)) {
       sweepBlock(rows, columns, termGroups(columns.begin, columns.end, blocking.depth), add);
     }
   }
   return steps;
 }
 
-// Tile (row, column) has the terms from k = row on.
+// Tile (row, column) has the terms from k = row on. In the last panel the factor's triangle stays, and the result
+// streams.
 std::vector<Step> lauumSteps(TileGrid grid, Blocking blocking) {
   std::vector<Step> steps;
   const auto add = [&](std::uint32_t row, std::uint32_t column, Interval terms) {
@@ -76,9 +91,11 @@ std::vector<Step> lauumSteps(TileGrid grid, Blocking blocking) {
                        grid.factor(k, row), grid.factor(k, column)});
     }
   };
-  for (const Interval columns : split({0, grid.columns}, blocking.width)) {
-    for (const Interval rows : split({columns.begin, grid.rows}, blocking.height)) {
-      sweepBlock(rows, columns, split({rows.begin, grid.rows}, blocking.depth), add);
+  for (const Interval rows : panelsOf(grid.rows, blocking.triangle, blocking.height)) {
+    const bool isLast = rows.end == grid.rows;
+    const std::uint32_t width = isLast ? 1 : rows.begin == 0 ? rows.end : blocking.width;
+    for (const Interval columns : split({0, rows.end}, width)) {
+      sweepBlock(rows, columns, split({rows.begin, grid.rows}, isLast ? grid.rows : blocking.depth), add);
     }
   }
   return steps;

@@ -53,6 +53,7 @@ struct Blocking {
   std::uint32_t height;
   std::uint32_t width;
   std::uint32_t depth;
+  std::uint32_t triangle;  // the side of a triangular block that fits
 };
 
 std::vector<Step> potrfSteps(TileGrid grid, Blocking blocking);
