@@ -11,7 +11,7 @@ std::string withoutLabel(const Layout::List& list) { return list.product.name.su
 class Hdf5Source : public Source {
  public:
   void declareOutputs() override {
-    file_.emplace(*path_);
+    file_.emplace(*path_, Reader::Access::Scattered);
     for (const Layout::List& list : table().lists) {
       const bool needsLabel = *withLabels_ || std::ranges::count(table().lists, withoutLabel(list), withoutLabel) > 1;
       outputs_.emplace_back(this, needsLabel ? list.product.name : withoutLabel(list), *list.product.schema);

@@ -46,7 +46,7 @@ void requirePlainFile(const std::filesystem::path& path) {
 
 }  // namespace
 
-Reader::Reader(std::filesystem::path path) : path_(std::move(path)) {
+Reader::Reader(std::filesystem::path path, Access access) : path_(std::move(path)), access_(access) {
   try {
     const auto lock = lockLibrary();
     open();
@@ -126,9 +126,8 @@ Reader::OpenDataset Reader::openDataset(const Layout::Dataset& dataset) const {
   const auto openWith = [&](hid_t access) { return Handle(H5Dopen2(file_, dataset.path.c_str(), access)); };
   const Handle access(H5Pcreate(H5P_DATASET_ACCESS));
   if (const Handle first = openWith(access); checked(H5Pget_nfilters(Handle(H5Dget_create_plist(first)))) > 0) {
-    // The slots of a job read at many places at once, and none should inflate a chunk twice.
     constexpr std::size_t hashSlots = 521;
-    constexpr std::size_t cacheBytes = 8 << 20;
+    const std::size_t cacheBytes = access_ == Access::Scattered ? 8 << 20 : 256 << 10;
     checked(H5Pset_chunk_cache(access, hashSlots, cacheBytes, 0));
   }
   Handle handle = openWith(access);

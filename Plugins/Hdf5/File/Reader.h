@@ -20,7 +20,10 @@ class Reader {
     std::uint64_t count;
   };
 
-  explicit Reader(std::filesystem::path path);
+  // The slots of a job read at many places at once, and need many inflated chunks kept.
+  enum class Access : std::uint8_t { InOrder, Scattered };
+
+  explicit Reader(std::filesystem::path path, Access access = Access::InOrder);
 
   const std::filesystem::path& path() const { return path_; }
   const Provenance& provenance() const { return provenance_; }
@@ -58,6 +61,7 @@ class Reader {
   [[noreturn]] void fail(const std::string& cause) const;
 
   std::filesystem::path path_;
+  Access access_;
   Handle file_;
   Provenance provenance_;
   unsigned compression_ = 0;

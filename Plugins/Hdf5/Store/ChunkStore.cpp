@@ -19,7 +19,7 @@ constexpr unsigned mostChunksInFlight = 32;
 // A reader has to inflate a whole chunk for any row of it.
 constexpr std::size_t plainChunkBytes = 1 << 20;
 constexpr std::size_t compressedChunkBytes = 256 << 10;
-// Writes inside a file's reserved room can run side by side; those that lengthen it take turns.
+// Direct writes inside a file's reserved room can run side by side; those that lengthen it take turns.
 constexpr std::uint64_t mostReservedBytes = 256 << 20;
 
 std::uint64_t wholeBlocks(std::uint64_t bytes) {
@@ -75,6 +75,11 @@ std::uint64_t ChunkStore::rows(std::size_t dataset) const {
   return (chunks_[dataset].size() * tail.chunkBytes + tail.bytes) / layout_.datasets[dataset].column.rowBytes();
 }
 
+void ChunkStore::bypassCache() {
+  file_.bypassCache();
+  reservesAhead_ = true;
+}
+
 void ChunkStore::appendEvent(const Layout::Table& table, std::uint64_t number, EventId id) {
   appendValue(table.number, number);
   appendValue(table.run, id.run);
@@ -128,7 +133,7 @@ void ChunkStore::writeChunk(std::size_t dataset, std::size_t chunk, const Memory
   std::unique_lock lock(mutex_);
   const std::uint64_t address = std::exchange(end_, end_ + blocks.size());
   chunks_[dataset][chunk] = {address, bytes};
-  const bool needsRoom = end_ > reservedEnd_;
+  const bool needsRoom = reservesAhead_ && end_ > reservedEnd_;
   if (needsRoom) reservedEnd_ = end_ + wholeBlocks(std::min(end_ / 4, mostReservedBytes));
   const std::uint64_t reservedBytes = reservedEnd_ - address;
   lock.unlock();

@@ -41,6 +41,8 @@ class ChunkStore {
   const Layout& layout() const { return layout_; }
   unsigned compression() const { return compression_; }
   std::uint64_t rows(std::size_t dataset) const;
+  // Call it before appending.
+  void bypassCache();
 
   // An event is its identifiers, then for each list of the table the rows of each column and their end.
   void appendEvent(const Layout::Table& table, std::uint64_t number, EventId id);
@@ -71,6 +73,7 @@ class ChunkStore {
   unsigned compression_;
   std::vector<Tail> tails_;
   std::size_t memoryBytes_ = 0;
+  bool reservesAhead_ = false;
 
   std::mutex mutex_;  // for the members below; only the appending thread changes the lists' lengths
   std::vector<std::vector<Extent>> chunks_;

@@ -18,7 +18,7 @@ void throwFileError(const char* action, const std::filesystem::path& path) {
   const int cause = errno;
   const char* advice = "";
   if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
-    advice = "; make room, then go on with --resume";
+    advice = "; make room and try again. A job goes on with --resume";
   } else if (cause == ENOENT || cause == EACCES || cause == EROFS || cause == ENOTDIR) {
     advice = "; check that its folder exists and can be written";
   }

@@ -6,7 +6,7 @@ Part::Part(const std::filesystem::path& path, const Layout& layout, Settings set
     : store_(path, layout, settings.compression, std::exchange(journal.store, {})),
       journal_(std::move(journal)),
       checkpointInterval_(settings.checkpointInterval) {
-  if (settings.bypassesCache) store_.file().bypassCache();
+  if (settings.bypassesCache) store_.bypassCache();
 }
 
 template <class Append>
