@@ -1,5 +1,7 @@
 // For LD_PRELOAD. It counts the calls that change files. At call number DISK_KILL_AT the process is killed, and from
 // DISK_FULL_AT on the disk is full; either way, the write that it strikes is cut short. DISK_DELAY_US slows each write.
+// DISK_TERMINATE_AT raises SIGTERM, and counts only ftruncate, which an output first calls for its first event.
+// DISK_KILL_AFTER_US kills the process that long after the first call.
 
 #include <dlfcn.h>
 #include <sys/types.h>
@@ -19,7 +21,21 @@ long setting(const char* name) {
 
 std::atomic<long> calls;
 
+void killAfter(long microseconds) {
+  constexpr long million = 1'000'000;
+  sigevent event{};
+  event.sigev_notify = SIGEV_SIGNAL;
+  event.sigev_signo = SIGKILL;
+  const itimerspec once{{}, {microseconds / million, microseconds % million * 1000}};
+  timer_t timer{};
+  if (timer_create(CLOCK_MONOTONIC, &event, &timer) != 0 || timer_settime(timer, 0, &once, nullptr) != 0) std::abort();
+}
+
 struct Call {
+  Call() {
+    if (number == 1 && setting("DISK_KILL_AFTER_US") > 0) killAfter(setting("DISK_KILL_AFTER_US"));
+  }
+
   long number = ++calls;
   bool kills = number == setting("DISK_KILL_AT");
   bool fills = number == setting("DISK_FULL_AT");
@@ -63,6 +79,10 @@ ssize_t failingWrite(int file, const void* bytes, size_t count, off_t address) {
 }
 
 int failingSync(int file) { return change("fsync", true, file); }
-int failingTruncate(int file, off_t bytes) { return change("ftruncate", false, file, bytes); }
+int failingTruncate(int file, off_t bytes) {
+  static std::atomic<long> truncations;
+  if (++truncations == setting("DISK_TERMINATE_AT")) std::raise(SIGTERM);
+  return change("ftruncate", false, file, bytes);
+}
 int failingRename(const char* from, const char* to) { return change("rename", true, from, to); }
 int failingRemove(const char* path) { return change("remove", false, path); }

@@ -1,9 +1,13 @@
 // Events to store: every kind of column, sizes that vary, a filter and failures.
 
 #include "Framework/Module.h"
-#include "test/Modules/Records.h"
 
 namespace penstock::test {
+
+PENSTOCK_COLLECTION(Records, (std::uint64_t, serial, ""), (std::int8_t, sign, "e"), (float[3], place, "µm"),
+                    (double, energy, "GeV"), (Index<Records>, previous, ""), (std::uint16_t, channel, ""));
+PENSTOCK_COLLECTION(Marks, (std::uint8_t, mark, ""));
+
 namespace {
 
 struct RecordSource : Source {
@@ -32,10 +36,11 @@ PENSTOCK_REGISTER(RecordSource, "Endless events of records");
 
 struct Judge : Module {
   Output<Decision> decision{this, "decision", "Turns every fifth event down"};
+  Parameter<std::uint64_t> alsoFails{this, "also_fails", 13, "One more event to fail"};
 
   void produce(Event& event) const {
-    if (judgeFails(event.number())) throw Error("it is \"unlucky\", they say");
-    event.create(decision, 1).accept[0] = judgeAccepts(event.number()) ? 1 : 0;
+    if (event.number() % 97 == 13 || event.number() == *alsoFails) throw Error("it is \"unlucky\", they say");
+    event.create(decision, 1).accept[0] = event.number() % 5 != 3 ? 1 : 0;
   }
 };
 PENSTOCK_REGISTER(Judge, "Fails some events and rejects others");

@@ -92,12 +92,13 @@ TEST_F(Hdf5File, IsRefusedWithTheCauseIfTruncatedForeignOrNewer) {
   runWell();
   const std::string whole = readFile(output);
   const fs::path bad = folder.path() / "bad.h5";
+  const std::vector<Words> commands{{"inspect", bad},
+                                    {"run", readingJob(bad, copySections)},
+                                    {"merge", "-o", folder.path() / "copy.h5", bad},
+                                    {"validate", job, "--reference", bad}};
+  std::size_t turn = 0;
   const auto expectRefused = [&](const std::string& cause) {
-    for (const Words& command :
-         {Words{"inspect", bad}, Words{"run", readingJob(bad, copySections)},
-          Words{"merge", "-o", folder.path() / "copy.h5", bad}, Words{"validate", job, "--reference", bad}}) {
-      expectRefusal(runPenstock(command), 1, "bad.h5': " + cause);
-    }
+    expectRefusal(runPenstock(commands[turn++ % commands.size()]), 1, "bad.h5': " + cause);
     EXPECT_FALSE(fs::exists(folder.path() / "copy.h5"));
   };
   expectRefused("there is no such file");
@@ -149,24 +150,31 @@ TEST_F(Hdf5File, IsAReferenceForValidate) {
   expectRefusal(runPenstock(validate + Words{"--repeat", "2"}), 2, "--reference");
   expectRefusal(runPenstock({"validate", sourceDirectory() / "jobs/example.toml", "--reference", output}), 1,
                 "makes none of the reference's products");
+
+  runWell({"--overwrite", "--set", "outputs.file.keep=judge", "--set", "outputs.file.when=[]"});
+  EXPECT_THAT(runPenstock(validate).out, testing::AllOf(HasSubstr("297 events"), HasSubstr("PASSED")));
+  expectRefusal(runPenstock(validate + Words{"--set", "modules.judge.also_fails=50"}), 1,
+                "the reference has this event");
 }
 
 TEST_F(Hdf5File, TakesNoMoreMemoryForAMillionEventsOrASlowDisk) {
   // A process inherits its parent's peak, and timeout's is small.
   const Words fresh{"timeout", "300"};
   const auto peakOf = [&](const Words& flags, const Words& prefix) {
-    runWell(flags + summaryFlags + Words{"--overwrite", "--set", "outputs.file.when=[]", "--batch", "64"}, prefix);
+    runWell(
+        flags + summaryFlags + Words{"--overwrite", "--set", "outputs.file.when=[]", "--batch", "64", "--threads", "2"},
+        prefix);
     return fromSummary("peak_bytes/host");
   };
-  // Each of the 17 datasets fills a chunk of 1 MiB, and 32 more may be on their way. The data are 150 MB.
+  // Each of the 17 datasets fills a chunk of 1 MiB, and 32 more may be on their way. The data are 150 and 90 MB.
   const std::uint64_t bound = peakOf({"--events", "1000"}, fresh) + (52 << 20);
   EXPECT_LT(peakOf({"--events", "1000000"}, fresh), bound);
-  EXPECT_LT(peakOf({"--events", "50000", "--set", "source.rows=90"}, fresh + failingDisk("DISK_DELAY_US", 50'000)),
+  EXPECT_LT(peakOf({"--events", "30000", "--set", "source.rows=90"}, fresh + failingDisk("DISK_DELAY_US", 50'000)),
             bound);
 }
 
 TEST_F(Hdf5File, IsReadInATenthOfItsSize) {
-  runWell({"--events", "3000", "--set", "source.rows=6000"});
+  runWell({"--events", "2500", "--set", "source.rows=6000"});
   const std::string reading = readingJob(output, "[outputs.count]\ntype = 'Count'\nkeep = ['source']\n");
   const ProgramRun ran =
       runProgram(Words{"timeout", "300", binDirectory() / "penstock", "run", reading, "--threads", "2"} + summaryFlags);

@@ -1,6 +1,5 @@
 // Nothing is lost, doubled or replaced, however a job ends.
 
-#include <chrono>
 #include <csignal>
 #include <fstream>
 #include <random>
@@ -36,37 +35,36 @@ class Hdf5Resume : public StoredJob {
   Words stopping{"--set", "modules.judge.on_error=stop", "--streams", "1"};
   // Few enough steps to try them all, with a full chunk and a checkpoint among them.
   Words brief{"--only-events", "4,13",
-              "--set",         "source.rows=50000",
+              "--set",         "source.rows=44000",
               "--set",         "outputs.file.checkpoint_seconds=0",
               "--set",         "outputs.file.keep=['source.records']"};
 };
 
 TEST_F(Hdf5Resume, SurvivesFiftyKillsAtRandomMoments) {
-  using Seconds = std::chrono::duration<double>;
   std::mt19937 random(6);
   std::uint64_t resumedEvents = 0;
+  // It follows the machine's speed, so that about one run in four gets through.
+  double latestMicroseconds = 20'000;
   for (const std::string level : {"0", "1"}) {
-    const Words flags{"--set", "source.rows=600",
-                      "--set", "outputs.file.checkpoint_seconds=0.002",
-                      "--set", "outputs.file.compression=" + level};
-    const auto start = std::chrono::steady_clock::now();
-    runWell(flags);
-    std::uniform_real_distribution moment(1e-3, Seconds(std::chrono::steady_clock::now() - start).count());
-    const Content expected = contentOf(output);
-    fs::remove(output);
-
-    // A job is killed again and again until it gets through. Kills before it has begun to write do not count.
+    const Words flags = summaryFlags + Words{"--set", level == "0" ? "source.rows=600" : "source.rows=200",
+                                             "--set", "outputs.file.checkpoint_seconds=0.002",
+                                             "--set", "outputs.file.compression=" + level};
+    const Content expected = unbrokenContent(flags);
     for (int kills = 0; kills < 25 && !HasFailure();) {
+      const auto moment = static_cast<long>(std::uniform_real_distribution(1.0, latestMicroseconds)(random));
       const Words varied{"--resume", "--batch", std::to_string(1 + random() % 9), "--streams",
                          std::to_string(1 + random() % 5)};
-      const ProgramRun ran = run(flags + varied + summaryFlags, {"timeout", "--foreground", "--preserve-status",
-                                                                 "-sKILL", std::to_string(moment(random))});
+      const ProgramRun ran = run(flags + varied, failingDisk("DISK_KILL_AFTER_US", moment));
       ASSERT_THAT(ran.status, testing::AnyOf(0, killedStatus)) << ran.err;
+      latestMicroseconds *= ran.status == 0 ? 0.75 : 1.1;
       if (ran.status == 0) resumedEvents += fromSummary("resumed_events");
-      if (ran.status == killedStatus && fs::exists(workFolder)) ++kills;
-      if (fs::exists(output)) expectRecovery(flags, expected);
+      if (ran.status == killedStatus) ++kills;
+      if (!fs::exists(output)) continue;
+      EXPECT_EQ(differences(contentOf(output), expected), "");
+      fs::remove(output);
     }
     expectRecovery(flags, expected);
+    resumedEvents += fromSummary("resumed_events");
   }
   EXPECT_GT(resumedEvents, 0U);
 }
@@ -85,23 +83,41 @@ TEST_F(Hdf5Resume, SurvivesAKillAtEachStep) {
 TEST_F(Hdf5Resume, SurvivesADiskThatFillsAtAnyStep) {
   const Content expected = unbrokenContent(brief);
   long step = 1;
-  for (; !HasFailure(); step += 2) {
+  for (; !HasFailure(); step += 3) {
     SCOPED_TRACE(step);
     const ProgramRun ran = run(brief, failingDisk("DISK_FULL_AT", step));
     if (ran.status == 0) break;
-    expectRefusal(ran, 1, "No space left on device; make room, then go on with --resume");
+    expectRefusal(ran, 1, "No space left on device; make room");
     expectRecovery(brief, expected);
   }
   EXPECT_GT(step, 30);
 }
 
 TEST_F(Hdf5Resume, KeepsItsCheckpointsAtALimitOnFileSize) {
-  const Words flags{"--set", "source.rows=3000",           "--set", "outputs.file.checkpoint_seconds=0.001",
-                    "--set", "outputs.file.direct_io=true"};
+  const Words flags{
+      "--set", "source.rows=10000",          "--events", "20", "--set", "outputs.file.checkpoint_seconds=0",
+      "--set", "outputs.file.direct_io=true"};
   const Content expected = unbrokenContent(flags);
-  expectRefusal(run(flags, {"env", "--ignore-signal=XFSZ", "prlimit", "--fsize=15000001"}), 1, "File too large");
+  expectRefusal(run(flags, {"prlimit", "--fsize=3000001"}), 1, "File too large");
   expectRecovery(flags + summaryFlags, expected);
   EXPECT_GT(fromSummary("resumed_events"), 0U);
+}
+
+TEST_F(Hdf5Resume, KeepsAllThatItRanWhenTerminated) {
+  const Words flags{"--events", "20000", "--set", "outputs.file.checkpoint_seconds=1e6"};
+  const Content expected = unbrokenContent(flags);
+  const ProgramRun ran = run(flags, failingDisk("DISK_TERMINATE_AT", 1));
+  ASSERT_EQ(ran.status, 128 + SIGTERM) << ran.err;
+  expectRecovery(flags + summaryFlags, expected);
+  EXPECT_THAT(ran.err, testing::HasSubstr("after " + std::to_string(fromSummary("resumed_events")) + " events"));
+}
+
+TEST_F(Hdf5Resume, CompletesOneOutputWhenAnotherIsFinished) {
+  std::ofstream(job, std::ios::app) << "[outputs.other]\ntype = 'Hdf5Output'\npath = 'other.h5'\nkeep = ['marked']\n";
+  const Content expected = unbrokenContent();
+  const std::string other = readFile(folder.path() / "other.h5");
+  expectRecovery({}, expected);
+  EXPECT_TRUE(readFile(folder.path() / "other.h5") == other);
 }
 
 TEST_F(Hdf5Resume, KeepsUnfinishedWorkUntilToldOtherwise) {

@@ -28,7 +28,7 @@ class StoredJob : public testing::Test {
 
   // A job that reads `file`, with further sections.
   std::string readingJob(const std::filesystem::path& file, const std::string& more) const;
-  // As a prefix: DISK_KILL_AT, DISK_FULL_AT or DISK_DELAY_US of test/Modules/FailingDisk.cpp.
+  // As a prefix: a setting of test/Modules/FailingDisk.cpp.
   static Words failingDisk(const std::string& setting, long value);
   // A number of the last summary that `summaryFlags` asked for.
   std::uint64_t fromSummary(const std::string& key) const;
