@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "CUDACore/Launch.h"
+#include "CUDACore/Priority.h"
 #include "CUDACore/WorkStream.h"
 #include "Framework/Error.h"
 
@@ -56,7 +57,7 @@ WorkQueue borrowStream(int device, cudaStream_t stream) {
 
 CudaQueue::CudaQueue(int device, Priority priority) : device_(device) {
   check(cudaSetDevice(device_), "selecting the GPU");
-  const int rank = priority == Priority::Urgent ? -1 : 0;  // lower goes first, and 0 is the default
+  const int rank = bulkPriority - (priority == Priority::Urgent ? 2 : 1);  // lower goes first
   check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, rank), "creating a stream");
 }
 
@@ -116,7 +117,7 @@ void CudaQueue::record(std::size_t recording, const std::function<void()>& work)
   if (executable && cudaGraphExecUpdate(executable.get(), graph.get(), &update) == cudaSuccess) return;
   cudaGetLastError();
   cudaGraphExec_t built = nullptr;
-  check(cudaGraphInstantiate(&built, graph.get(), 0), "building a graph");
+  check(cudaGraphInstantiate(&built, graph.get(), cudaGraphInstantiateFlagUseNodePriority), "building a graph");
   executable.reset(built, cudaGraphExecDestroy);
 }
 
