@@ -4,6 +4,7 @@
 
 #include "CUDACore/Launch.h"
 #include "CUDACore/internal/CudaQueue.h"
+#include "CUDACore/internal/PinnedMemory.h"
 #include "Framework/Error.h"
 
 namespace penstock::cuda {
@@ -35,9 +36,7 @@ class CudaDevice : public Device {
   std::byte* allocate(MemoryKind kind, std::size_t bytes) override {
     check(cudaSetDevice(index_), "selecting the GPU");
     void* memory = nullptr;
-    const cudaError_t status = kind == MemoryKind::Device
-                                   ? cudaMalloc(&memory, bytes)
-                                   : cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
+    const cudaError_t status = kind == MemoryKind::Device ? cudaMalloc(&memory, bytes) : allocatePinned(&memory, bytes);
     if (status == cudaErrorMemoryAllocation) {
       cudaGetLastError();
       return nullptr;
@@ -49,7 +48,7 @@ class CudaDevice : public Device {
   // This can only fail after a fault, which is reported where it is met.
   void free(MemoryKind kind, std::byte* memory) noexcept override {
     cudaSetDevice(index_);
-    kind == MemoryKind::Device ? cudaFree(memory) : cudaFreeHost(memory);
+    kind == MemoryKind::Device ? static_cast<void>(cudaFree(memory)) : freePinned(memory);
   }
 
  private:

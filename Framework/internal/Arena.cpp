@@ -1,5 +1,7 @@
 #include "Framework/internal/Arena.h"
 
+#include <utility>
+
 namespace penstock::detail {
 namespace {
 
@@ -67,7 +69,12 @@ bool Arena::outgrow() {
     if (needed_[kind] > sizes[kind]) sizes[kind] = needed_[kind] + needed_[kind] / 4;
   }
   want(sizes);
+  context_->noteGrownLease(wanted_);
   return true;
+}
+
+void Arena::learnFromOthers() {
+  if (std::exchange(isNew_, false)) want(context_->grownLease());
 }
 
 void Arena::settle() {

@@ -22,6 +22,8 @@ class Arena {
   const std::optional<Lease>& lease() const { return lease_; }
   // What to ask the pool for.
   Sizes wanted() const { return wanted_; }
+  // Before its first lease: asks for what another slot has grown to, since each step of growth calls the driver.
+  void learnFromOthers();
   void adopt(const Lease& lease) { lease_ = lease; }
   void release();
 
@@ -50,6 +52,7 @@ class Arena {
   bool allocatesSeparately_;
   std::vector<DriverBlock> separateBlocks_;
   std::optional<Lease> lease_;
+  bool isNew_ = true;
   Sizes wanted_;
   Sizes used_;
   std::size_t scratch_ = 0;

@@ -46,6 +46,12 @@ class DeviceContext {
   // The pool's, with what was set aside.
   MemoryPool::Statistics statistics() const;
 
+  // The sizes that a slot has most recently grown to; a hint for those that have yet to start.
+  Sizes grownLease() const { return {grownBytes_.device, grownBytes_.pinned}; }
+  void noteGrownLease(Sizes sizes) {
+    for (const MemoryKind kind : memoryKinds) grownBytes_[kind] = sizes[kind];
+  }
+
  private:
   using SpareBlocks = std::multimap<std::size_t, DriverBlock>;
 
@@ -56,6 +62,7 @@ class DeviceContext {
   const Plan* plan_;
   std::size_t budget_;
   std::unique_ptr<MemoryPool> pool_;
+  ByKind<std::atomic<std::size_t>> grownBytes_{};
 
   mutable std::mutex asideMutex_;
   ByKind<SpareBlocks> spare_;

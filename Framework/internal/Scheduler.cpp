@@ -30,7 +30,7 @@ Scheduler::Scheduler(const RunningJob& job, Concurrency concurrency, std::vector
       conditions_(plan_, job.tables, job, devices.size()) {
   for (const Step& step : plan_.steps) blocks_.push_back(stepBlocks(plan_, step));
   if (std::ranges::count(blocks_, true) > 0 || conditions_.changes()) {
-    constexpr unsigned mostServiceThreads = 16;
+    constexpr unsigned mostServiceThreads = 32;
     serviceThreads_ = std::make_unique<ThreadPool>(std::min(concurrency.streams, mostServiceThreads));
   }
   for (auto& device : devices) {
@@ -174,6 +174,7 @@ bool Scheduler::advanceChain(Lane& lane, std::uint32_t step) {
 
   Arena& arena = lane.device->arena();
   if (!arena.isReady()) {
+    arena.learnFromOthers();
     MemoryPool& pool = lane.device->context().pool();
     if (const std::optional<Lease> lease = pool.tryLease(arena.wanted())) {
       arena.adopt(*lease);
