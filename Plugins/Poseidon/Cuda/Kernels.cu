@@ -1,3 +1,4 @@
+#include "CUDACore/Priority.h"
 #include "Plugins/Poseidon/Cuda/Kernels.h"
 #include "Plugins/Poseidon/Cuda/Permutation.h"
 
@@ -34,9 +35,16 @@ void launchHashes(cudaStream_t stream, const HashWork& work, std::uint32_t mostR
   const unsigned stateBytes = work.layout.width * sizeof(Node);
   const unsigned threads = std::min(mostHashThreads, sharedBytesPerBlock / stateBytes / warp * warp);
   const unsigned blocks = cuda::blocksFor(std::size_t{mostRuns} * work.hashesPerRun, threads);
-  const cudaLaunchConfig_t config{blocks, threads, threads * stateBytes, stream, nullptr, 0};
+  cudaLaunchAttribute bulk{cudaLaunchAttributePriority, {}, {}};
+  bulk.val.priority = cuda::bulkPriority;
+  const unsigned attributes = work.gather == Gather::Columns ? 1 : 0;
+  const cudaLaunchConfig_t config{blocks, threads, threads * stateBytes, stream, &bulk, attributes};
   const auto hashes =
       work.layout.variant == Variant::Sparse ? hashNodes<Variant::Sparse> : hashNodes<Variant::Recurrence>;
+  // Blocks of different arities share a multiprocessor only if they divide its memory in the same way.
+  cuda::check(
+      cudaFuncSetAttribute(hashes, cudaFuncAttributePreferredSharedMemoryCarveout, cudaSharedmemCarveoutMaxShared),
+      "configuring the hashes");
   cuda::check(cudaLaunchKernelEx(&config, hashes, work), "launching the hashes");
 }
 

@@ -12,6 +12,8 @@ struct RunRows {
   std::uint32_t* outputOffsets;
   std::uint32_t outputRows;
 
+  __device__ std::uint32_t runs() const { return input.size() / inputRows; }
+
   __device__ void writeOffsets() const {
     for (std::uint32_t event = cuda::firstItem(); event <= input.events(); event += cuda::itemStep()) {
       outputOffsets[event] = input.begin(event) / inputRows * outputRows;
@@ -21,7 +23,7 @@ struct RunRows {
 
 __global__ void layOutRuns(RunRows rows, DeviceHash hash, WorkHeader* header) {
   rows.writeOffsets();
-  if (cuda::firstItem() == 0) *header = {&hash.constants[hash.place.first].node, rows.input.size() / rows.inputRows};
+  if (cuda::firstItem() == 0) *header = {&hash.constants[hash.place.first].node, rows.runs()};
 }
 
 const WorkHeader* startHashing(Stream& stream, const RunRows& rows, const DeviceHash& hash) {
@@ -30,38 +32,34 @@ const WorkHeader* startHashing(Stream& stream, const RunRows& rows, const Device
   return header;
 }
 
-__global__ void addKeyToData(RunRows rows, ConstDeviceView<LayerNodes> layers, ConstDeviceView<DataNodes> data,
-                             DeviceView<TreeLeaves> replica) {
-  using kernel::Number;
-  const std::uint32_t event = blockIdx.y;
-  if (event == 0) rows.writeOffsets();
+// The key is the last layer, so it lies just before the data.
+__global__ void addKeyToData(RunRows rows, const kernel::Number* nodes, kernel::Number* replica) {
+  rows.writeOffsets();
   const std::uint32_t columns = rows.outputRows;
-  const std::uint32_t column = cuda::firstItem();
-  if (event >= layers.events() || column >= columns || layers.event(event).size == 0) return;
-  Number sum = reinterpret_cast<const Number*>(layers.node)[layers.end(event) - columns + column];
-  if (data.event(event).size != 0)
-    sum = kernel::add(sum, reinterpret_cast<const Number*>(data.event(event).node)[column]);
-  reinterpret_cast<Number*>(replica.node)[layers.begin(event) / rows.inputRows * columns + column] = sum;
+  const std::uint32_t run = cuda::firstItem() / columns;
+  if (run >= rows.runs()) return;
+  const std::uint32_t data = (run + 1) * rows.inputRows - columns + cuda::firstItem() % columns;
+  replica[cuda::firstItem()] = kernel::add(nodes[data], nodes[data - columns]);
 }
 
 }  // namespace
 
 void hashColumns(Stream& stream, const RunLayout& layout, const DeviceHash& hash,
-                 const ConstDeviceView<LayerNodes>& layers, const DeviceView<TreeLeaves>& leaves) {
-  const std::uint32_t inputRows = layout.columns * layout.shape.layers;
-  const WorkHeader* const header = startHashing(stream, {layers, inputRows, leaves.offsets, layout.columns}, hash);
-  const RunNodes<const Node> inputs{reinterpret_cast<const Node*>(layers.node), inputRows};
+                 const ConstDeviceView<SectorNodes>& nodes, const DeviceView<TreeLeaves>& leaves) {
+  const WorkHeader* const header =
+      startHashing(stream, {nodes, layout.inputNodes(), leaves.offsets, layout.columns}, hash);
+  const RunNodes<const Node> inputs{reinterpret_cast<const Node*>(nodes.node), layout.inputNodes()};
   const RunNodes<Node> digests{reinterpret_cast<Node*>(leaves.node), layout.columns};
   launchHashes(cuda::streamOf(stream), {hash.place.layout, header, Gather::Columns, layout.columns, inputs, digests},
                stream.maxEvents());
 }
 
-void encodeReplica(Stream& stream, const RunLayout& layout, const ConstDeviceView<LayerNodes>& layers,
-                   const ConstDeviceView<DataNodes>& data, const DeviceView<TreeLeaves>& replica) {
+void encodeReplica(Stream& stream, const RunLayout& layout, const ConstDeviceView<SectorNodes>& nodes,
+                   const DeviceView<TreeLeaves>& replica) {
   constexpr unsigned threads = 256;
-  const RunRows rows{layers, layout.columns * layout.shape.layers, replica.offsets, layout.columns};
-  const dim3 blocks(cuda::blocksFor(layout.columns, threads), stream.maxEvents());
-  cuda::launch(stream, {blocks, threads}, addKeyToData, rows, layers, data, replica);
+  cuda::launch(stream, {cuda::blocksFor(replica.room, threads), threads}, addKeyToData,
+               RunRows{nodes, layout.inputNodes(), replica.offsets, layout.columns},
+               reinterpret_cast<const kernel::Number*>(nodes.node), reinterpret_cast<kernel::Number*>(replica.node));
 }
 
 void buildRows(Stream& stream, const RunLayout& layout, const DeviceHash& hash,

@@ -13,10 +13,10 @@ struct DeviceHash {
 };
 
 void hashColumns(Stream& stream, const RunLayout& layout, const DeviceHash& hash,
-                 const ConstDeviceView<LayerNodes>& layers, const DeviceView<TreeLeaves>& leaves);
+                 const ConstDeviceView<SectorNodes>& nodes, const DeviceView<TreeLeaves>& leaves);
 
-void encodeReplica(Stream& stream, const RunLayout& layout, const ConstDeviceView<LayerNodes>& layers,
-                   const ConstDeviceView<DataNodes>& data, const DeviceView<TreeLeaves>& replica);
+void encodeReplica(Stream& stream, const RunLayout& layout, const ConstDeviceView<SectorNodes>& nodes,
+                   const DeviceView<TreeLeaves>& replica);
 
 void buildRows(Stream& stream, const RunLayout& layout, const DeviceHash& hash,
                const ConstDeviceView<TreeLeaves>& leaves, const DeviceView<TreeRows>& rows);

@@ -36,7 +36,7 @@ PENSTOCK_REGISTER(PoseidonConstants, "Generates the constants of the Poseidon ke
 class RunModule : public Module {
  public:
   void prepare(Setup& setup) override { layout_ = setup.get(layoutTable_).front(); }
-  std::optional<std::uint32_t> preferredBatch() const override { return 4; }
+  std::optional<std::uint32_t> preferredBatch() const override { return 2; }
 
  protected:
   const RunLayout& layout() const { return layout_; }
@@ -71,21 +71,22 @@ class HashingModule : public RunModule {
 class PoseidonColumnHasher : public HashingModule {
  public:
   void produce(Event& event) const {
-    const std::span<const Node> layers = nodesOf(event.get(layers_));
-    hashColumns(layers, nodesOf(event.create(leaves_, layers.size() / arity())));
+    const std::span<const Node> nodes = nodesOf(event.get(nodes_));
+    const std::size_t columns = nodes.empty() ? 0 : layout().columns;
+    hashColumns(nodes.first(nodes.size() - columns), nodesOf(event.create(leaves_, columns)));
   }
 
 #if PENSTOCK_WITH_CUDA
   void acquire(Batch& batch) const {
     const auto leaves = batch.create(leaves_, std::size_t{batch.maxEvents()} * layout().columns);
-    hashColumns(batch, layout(), deviceHash(batch), batch.get(layers_), leaves);
+    hashColumns(batch, layout(), deviceHash(batch), batch.get(nodes_), leaves);
   }
 #endif
 
  private:
   unsigned arity() const override { return layout().shape.layers; }
 
-  Input<LayerNodes> layers_{this, "layers", "The columns"};
+  Input<SectorNodes> nodes_{this, "nodes", "From the source"};
   Output<TreeLeaves> leaves_{this, "leaves", "Their hashes, the leaves of tree_c"};
 };
 PENSTOCK_REGISTER(PoseidonColumnHasher, "Hashes each column of a sector's layers");
@@ -93,27 +94,21 @@ PENSTOCK_REGISTER(PoseidonColumnHasher, "Hashes each column of a sector's layers
 class PoseidonEncoder : public RunModule {
  public:
   void produce(Event& event) const {
-    const std::span<const Node> layers = nodesOf(event.get(layers_));
-    const std::span<const Node> key = layers.last(layers.size() / layout().shape.layers);
-    const std::span<const Node> data = nodesOf(event.get(data_));
-    const std::span<Node> replica = nodesOf(event.create(replica_, key.size()));
-    if (data.empty()) {
-      std::ranges::copy(key, replica.begin());
-    } else {
-      std::ranges::transform(data, key, replica.begin(), addModulo);
-    }
+    const std::span<const Node> nodes = nodesOf(event.get(nodes_));
+    const std::size_t columns = nodes.empty() ? 0 : layout().columns;
+    const std::span<const Node> key = nodes.last(2 * columns).first(columns);
+    std::ranges::transform(nodes.last(columns), key, nodesOf(event.create(replica_, columns)).begin(), addModulo);
   }
 
 #if PENSTOCK_WITH_CUDA
   void acquire(Batch& batch) const {
     const auto replica = batch.create(replica_, std::size_t{batch.maxEvents()} * layout().columns);
-    encodeReplica(batch, layout(), batch.get(layers_), batch.get(data_), replica);
+    encodeReplica(batch, layout(), batch.get(nodes_), replica);
   }
 #endif
 
  private:
-  Input<LayerNodes> layers_{this, "layers", "The last of them is the key"};
-  Input<DataNodes> data_{this, "data", "What to encode"};
+  Input<SectorNodes> nodes_{this, "nodes", "From the source; the last layer is the key"};
   Output<TreeLeaves> replica_{this, "replica", "The data plus the key, the leaves of tree_r_last"};
 };
 PENSTOCK_REGISTER(PoseidonEncoder, "Adds a sector's last layer to its data, which gives the replica");

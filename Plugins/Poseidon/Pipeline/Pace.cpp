@@ -10,16 +10,19 @@ double secondsOf(Pace::Duration duration) { return std::chrono::duration<double>
 }  // namespace
 
 void Pace::addRun(const ColumnRun& run, const RunHashed& hashed, const RunWritten& written, std::uint64_t columns) {
-  began_ = std::min(began_, run.readBegan);
+  began_ = std::min(began_, run.began);
   ended_ = Moment::clock::now();
   columns_ += columns;
   reading_ += run.readEnded - run.readBegan;
-  // The runs of a batch are read in turn and then hashed together, which must count once, from the last read on.
-  if (hashed.slot == lastHashed_.slot && run.readEnded < lastHashed_.at) hashing_ -= lastHashed_.at - lastRead_;
-  hashing_ += hashed.at - run.readEnded;
-  lastHashed_ = hashed;
-  lastRead_ = run.readEnded;
   writing_ += written.took;
+  // The runs of a batch are read and written in turn, but wait together, which must count only once.
+  if (hashed.slot == lastHashed_.slot && run.readEnded < lastHashed_.at) {
+    hashing_ -= lastHashing_;
+    afterHashing_ -= lastAfterHashing_;
+  }
+  lastHashed_ = hashed;
+  hashing_ += lastHashing_ = hashed.at - run.readEnded;
+  afterHashing_ += lastAfterHashing_ = ended_ - hashed.at;
 }
 
 void Pace::addFlush(Duration took) {
@@ -35,8 +38,10 @@ std::string Pace::describeRate() const {
 
 std::string Pace::describeLimit(bool generated) const {
   const double flushing = secondsOf(flushing_) / secondsOf(ended_ - began_);
-  const double percentPerSecond = 100 * (1 - flushing) / secondsOf(reading_ + hashing_ + writing_);
-  const double reading = percentPerSecond * secondsOf(reading_);
+  const double percentPerSecond = 100 * (1 - flushing) / secondsOf(reading_ + hashing_ + afterHashing_);
+  // Runs are hashed in order, so it is the slower kind of file access that makes one wait for another.
+  const Duration waiting = reading_ > writing_ ? afterHashing_ - writing_ : Duration{};
+  const double reading = percentPerSecond * secondsOf(reading_ + waiting);
   const double hashing = percentPerSecond * secondsOf(hashing_);
   const double writing = 100 - reading - hashing;
   const char* limit = lastHashed_.onGpu ? "the GPU" : "the CPU";

@@ -26,10 +26,12 @@ class Pace {
   Moment ended_;
   std::uint64_t columns_ = 0;
   RunHashed lastHashed_{};
-  Moment lastRead_;
+  Duration lastHashing_{};
+  Duration lastAfterHashing_{};
   Duration reading_{};
   Duration hashing_{};
   Duration writing_{};
+  Duration afterHashing_{};  // writing, and waiting for earlier runs
   Duration flushing_{};
 };
 

@@ -12,10 +12,8 @@ namespace penstock::poseidon {
 
 class Sector;
 
-// The run's nodes of layer 1, then those of layer 2, and so on.
-PENSTOCK_COLLECTION(LayerNodes, (std::uint64_t[4], node, ""));
-// Empty if the data is all zeros.
-PENSTOCK_COLLECTION(DataNodes, (std::uint64_t[4], node, ""));
+// The run's nodes of layer 1, then those of layer 2, and so on, and last those of the data.
+PENSTOCK_COLLECTION(SectorNodes, (std::uint64_t[4], node, ""));
 // One for each column: its hash, or its node of the replica.
 PENSTOCK_COLLECTION(TreeLeaves, (std::uint64_t[4], node, ""));
 // The rows above the run's leaves, one after another, as far up as they depend on no other run.
@@ -32,7 +30,8 @@ using Moment = std::chrono::steady_clock::time_point;
 struct ColumnRun {
   Sector* sector;
   std::uint64_t firstColumn;
-  Moment readBegan;
+  Moment began;
+  Moment readBegan;  // later, if memory had to be pinned first
   Moment readEnded;
 };
 
@@ -53,6 +52,7 @@ struct RunLayout {
   std::uint32_t columns;  // of a run
 
   std::uint64_t runsPerSector() const { return shape.columns() / columns; }
+  std::uint32_t inputNodes() const { return columns * (shape.layers + 1); }
   unsigned topRow() const { return rowsAbove(columns); }
   // Where a row starts in TreeRows.
   std::uint64_t rowStart(unsigned row) const { return nodesInRows(columns, 1, row); }

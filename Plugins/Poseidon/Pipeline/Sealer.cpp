@@ -3,6 +3,7 @@
 #include "Framework/Module.h"
 #include "Plugins/Poseidon/Pipeline/Pace.h"
 #include "Plugins/Poseidon/Pipeline/Sector.h"
+#include "Plugins/Poseidon/Sector/Check.h"
 #include "Plugins/Poseidon/Sector/TreeTop.h"
 
 namespace penstock::poseidon {
@@ -24,7 +25,8 @@ class PoseidonSealer : public Sink {
 
     SpaceClaims claims;
     for (Entry& entry : entries_) {
-      entry.sealedEarlier = setup.job().resume && std::filesystem::exists(pathsOf(entry).pAux());
+      const Scope scope = entry.sector->failure() ? Scope::ReplicaOnly : Scope::Whole;  // its layers may be gone
+      entry.sealedEarlier = setup.job().resume && looksSealed(entry.sector->inputs(), scope);
       if (entry.sealedEarlier) {
         entry.commitments = readCommitments(pathsOf(entry));
         continue;

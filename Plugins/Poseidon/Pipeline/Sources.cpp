@@ -60,12 +60,12 @@ class SectorSource : public Source {
     const EventId place = id(event.number());
     Sector& sector = sectors_[place.run - 1];
     const std::uint64_t first = place.event * layout_.columns;
-    if (!sector.attempt(first, [&] { read(sector.inputs(), first, event); })) {
+    ColumnRun run{&sector, first, began, began, began};
+    if (!sector.attempt(first, [&] { read(run, event); })) {
       event.warn(sector.failure().value_or(""));
-      event.createPinned(layerNodes_, 0);
-      event.createPinned(dataNodes_, 0);
+      event.createPinned(nodes_, 0);
     }
-    event.put(run_, {&sector, first, began, Moment::clock::now()});
+    event.put(run_, run);
   }
 
  protected:
@@ -81,12 +81,15 @@ class SectorSource : public Source {
   }
 
  private:
-  void read(const SectorInputs& inputs, std::uint64_t first, Event& event) const {
-    const std::size_t columns = layout_.columns;
-    Reading done = inputs.readLayers(first, nodesOf(event.createPinned(layerNodes_, columns * layout_.shape.layers)));
-    const std::span<Node> data = nodesOf(event.createPinned(dataNodes_, inputs.hasData() ? columns : 0));
-    if (inputs.hasData() && inputs.readData(first, data) != inputs.reading) done = Reading::Cached;
-    if (done != inputs.reading) event.warn("direct I/O was not possible, so the page cache was used");
+  void read(ColumnRun& run, Event& event) const {
+    const SectorInputs& inputs = run.sector->inputs();
+    const std::span<Node> nodes = nodesOf(event.createPinned(nodes_, layout_.inputNodes()));
+    run.readBegan = Moment::clock::now();
+    const Reading layers = inputs.readLayers(run.firstColumn, nodes.first(nodes.size() - layout_.columns));
+    const Reading data = inputs.readData(run.firstColumn, nodes.last(layout_.columns));
+    run.readEnded = Moment::clock::now();
+    if (layers != inputs.reading || data != inputs.reading)
+      event.warn("direct I/O was not possible, so the page cache was used");
   }
 
   Parameter<std::string> sectorSize_{this, "sector_size", required, "Of each sector, such as 32GiB"};
@@ -95,8 +98,7 @@ class SectorSource : public Source {
   Parameter<PathList> replicas_{this, "replicas", {}, "Where each sector's replica goes"};
   Parameter<std::uint32_t> runColumns_{this, "run_columns", 32768, "The most columns in an event; a power of two",
                                        Range{treeArity, 1 << 20}};
-  Output<LayerNodes> layerNodes_{this, "layers", "The run's nodes of each layer"};
-  Output<DataNodes> dataNodes_{this, "data", "The run's nodes of the data"};
+  Output<SectorNodes> nodes_{this, "nodes", "The run's nodes of each layer and of the data"};
   Output<ColumnRun> run_{this, "run", "Which columns of which sector these are"};
   ConditionsOutput<RunLayout> layoutTable_{this, "layout", "The sectors' shape and the length of a run"};
   ConditionsOutput<QueuedSector> queueTable_{this, "sectors", "The queue"};

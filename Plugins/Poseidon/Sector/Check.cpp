@@ -115,4 +115,16 @@ void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples
   });
 }
 
+bool looksSealed(const SectorInputs& sector, Scope scope) {
+  constexpr std::uint64_t samples = 8;
+  try {
+    checkSamples(sector, scope, samples);
+    if (scope == Scope::ReplicaOnly || sector.hasData()) return true;
+    const SectorProof first = prove(sector, 0, scope);
+    return first.treeRLast.leaf == first.column.back();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace penstock::poseidon

@@ -14,4 +14,8 @@ void checkEveryNode(const SectorInputs& sector, Scope scope, const BatchHasher& 
 // The first and the last node are always among them.
 void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples);
 
+// Whether the files are a whole seal of these inputs, as far as some samples tell. Here no data means zeros.
+// It does not throw.
+bool looksSealed(const SectorInputs& sector, Scope scope);
+
 }  // namespace penstock::poseidon

@@ -1,5 +1,7 @@
 #include "Plugins/Poseidon/Sector/Inputs.h"
 
+#include <algorithm>
+
 namespace penstock::poseidon {
 
 void SectorInputs::checkFiles() const {
@@ -18,7 +20,9 @@ Reading SectorInputs::readLayers(std::uint64_t firstColumn, std::span<Node> node
 }
 
 Reading SectorInputs::readData(std::uint64_t first, std::span<Node> nodes) const {
-  return read(Generator::dataStream, first, nodes);
+  if (hasData()) return read(Generator::dataStream, first, nodes);
+  std::ranges::fill(nodes, Node{});
+  return reading;
 }
 
 Reading SectorInputs::read(unsigned stream, std::uint64_t first, std::span<Node> nodes) const {

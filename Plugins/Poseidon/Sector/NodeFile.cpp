@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "Framework/Error.h"
@@ -61,24 +63,35 @@ NodeReader::NodeReader(const std::filesystem::path& path, std::uint64_t nodes) :
 }
 
 Reading NodeReader::read(std::uint64_t first, std::span<Node> nodes, Reading wanted) const {
-  const std::span<std::byte> bytes = std::as_writable_bytes(nodes);
-  const auto readAll = [&] { return transferAll(pread, file_.number(), bytes, offsetOfNode(first)); };
-  const bool wholePages =
-      (reinterpret_cast<std::uintptr_t>(bytes.data()) | bytes.size() | first * sizeof(Node)) % pageBytes == 0;
-  bool direct = wanted == Reading::Direct && wholePages && fcntl(file_.number(), F_SETFL, O_DIRECT) == 0;
-  if (direct) {
-    direct = readAll() == bytes.size();
-    fcntl(file_.number(), F_SETFL, 0);
-  }
-  if (const std::size_t done = direct ? bytes.size() : readAll(); done < bytes.size()) {
-    if (errno == 0) errno = ENODATA;
-    file_.fail(fmt::format("read node {} of", first + done / sizeof(Node)));
-  }
-  if (const std::optional<std::size_t> index = firstNonCanonical(nodes)) {
-    throw Error(fmt::format("node {} of '{}' is not canonical: {} is not below the field's modulus", first + *index,
-                            file_.path().string(), toText(nodes[*index])));
+  const bool direct = wanted == Reading::Direct && readDirectly(first, nodes);
+  // In pieces that are still in the core's cache when they are checked.
+  constexpr std::size_t pieceNodes = 4096;
+  for (std::size_t start = 0; start < nodes.size(); start += pieceNodes) {
+    const std::span<Node> piece = nodes.subspan(start, std::min(pieceNodes, nodes.size() - start));
+    if (!direct) readCached(first + start, piece);
+    if (const std::optional<std::size_t> index = firstNonCanonical(piece)) {
+      throw Error(fmt::format("node {} of '{}' is not canonical: {} is not below the field's modulus",
+                              first + start + *index, file_.path().string(), toText(piece[*index])));
+    }
   }
   return direct ? Reading::Direct : Reading::Cached;
+}
+
+bool NodeReader::readDirectly(std::uint64_t first, std::span<Node> nodes) const {
+  const std::span<std::byte> bytes = std::as_writable_bytes(nodes);
+  if ((reinterpret_cast<std::uintptr_t>(bytes.data()) | bytes.size() | first * sizeof(Node)) % pageBytes != 0)
+    return false;
+  if (fcntl(file_.number(), F_SETFL, O_DIRECT) != 0) return false;
+  const std::size_t done = transferAll(pread, file_.number(), bytes, offsetOfNode(first));
+  fcntl(file_.number(), F_SETFL, 0);
+  return done == bytes.size();
+}
+
+void NodeReader::readCached(std::uint64_t first, std::span<Node> nodes) const {
+  const std::size_t done = transferAll(pread, file_.number(), std::as_writable_bytes(nodes), offsetOfNode(first));
+  if (done == nodes.size_bytes()) return;
+  if (errno == 0) errno = ENODATA;
+  file_.fail(fmt::format("read node {} of", first + done / sizeof(Node)));
 }
 
 Node NodeReader::at(std::uint64_t index) const {
@@ -89,12 +102,18 @@ Node NodeReader::at(std::uint64_t index) const {
 
 NodeWriter::NodeWriter(const std::filesystem::path& path, std::uint64_t nodes)
     : file_(path, O_WRONLY | O_CREAT | O_EXCL) {
+  // A file system in memory would stop to allocate every page.
+  struct statfs volume {};
+  if (fstatfs(file_.number(), &volume) == 0 && volume.f_type == TMPFS_MAGIC) return;
   if (fallocate(file_.number(), 0, 0, offsetOfNode(nodes)) != 0 && errno != EOPNOTSUPP) file_.fail("make room for");
 }
 
 void NodeWriter::write(std::uint64_t first, std::span<const Node> nodes) const {
   const std::span<const std::byte> bytes = std::as_bytes(nodes);
-  if (transferAll(pwrite, file_.number(), bytes, offsetOfNode(first)) < bytes.size()) file_.fail("write");
+  {
+    const std::scoped_lock turn(writing_);
+    if (transferAll(pwrite, file_.number(), bytes, offsetOfNode(first)) < bytes.size()) file_.fail("write");
+  }
   // The disk starts on large pieces at once, which leaves little for the flush at the end. That reports any fault.
   constexpr std::size_t largePiece = 64 * pageBytes;
   if (bytes.size() >= largePiece) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <mutex>
 #include <utility>
 
 #include "Plugins/Poseidon/Field/Node.h"
@@ -39,6 +40,9 @@ class NodeReader {
   Node at(std::uint64_t index) const;
 
  private:
+  bool readDirectly(std::uint64_t first, std::span<Node> nodes) const;
+  void readCached(std::uint64_t first, std::span<Node> nodes) const;
+
   Descriptor file_;
 };
 
@@ -52,6 +56,7 @@ class NodeWriter {
 
  private:
   Descriptor file_;
+  mutable std::mutex writing_;  // the kernel takes one writer at a time too, but lets the others spin
 };
 
 }  // namespace penstock::poseidon

@@ -71,6 +71,22 @@ TEST_P(PoseidonSealing, ASectorThatFailsLeavesTheRestOfTheQueueAlone) {
   EXPECT_THAT(broken.run(Words{"poseidon", "check", "--backend", "cpu"} + broken.dataFlags()), Succeeds());
 }
 
+TEST(PoseidonJob, ResumingDoesNotTrustTheSealOfOtherInputsOrALostReplica) {
+  const TestSector sector(eightTrees);
+  ASSERT_THAT(sector.seal(), Succeeds());
+  const auto expected = sector.files();
+  ASSERT_THAT(sector.run({"precommit2", "--resume"}), Succeeds());
+  EXPECT_EQ(readNodes(sector.paths.replica), readNodes(sector.paths.layer(2)));
+  for (const bool lost : {false, true}) {
+    if (lost) fs::remove(sector.paths.replica);
+    ASSERT_THAT(sector.seal({"--resume"}), Succeeds());
+    EXPECT_TRUE(sector.files() == expected);
+  }
+  fs::remove(sector.paths.layer(1));
+  EXPECT_THAT(sector.seal({"--resume"}), Succeeds());
+  EXPECT_TRUE(fs::exists(sector.paths.pAux()));
+}
+
 TEST(PoseidonFaults, TheFirstBadNodeIsNamedAndNoPAuxIsLeft) {
   const TestSector sector(eightTrees);
   for (const fs::path& file : sector.paths.inputs()) {
