@@ -30,7 +30,7 @@ class SpectroFileOutput : public Sink {
         setup.job().refuseToReplace(paths_.back());
     }
     if (!directory_->empty()) create_directories(*directory_);
-    if (!exists(paths_.front())) OutputFile{paths_.front()};  // a folder that cannot be written should cost no frame
+    if (!exists(paths_.front()) || is_regular_file(paths_.front())) trial_.emplace(paths_.front());
     writers_.emplace(filesAtOnce, filesAtOnce);
   }
 
@@ -43,6 +43,7 @@ class SpectroFileOutput : public Sink {
   }
 
   void consume(const Event& event) override {
+    trial_.reset();
     writers_->submit([path = paths_.at(event.number()), file = event.get(file_)] {
       OutputFile output(path);
       output.write(file.bytes());
@@ -73,6 +74,8 @@ class SpectroFileOutput : public Sink {
 
   std::vector<std::filesystem::path> paths_;
   std::uint64_t written_ = 0;
+  // Finds, before any frame is extracted, a folder that cannot be written or another output with the same files.
+  std::optional<OutputFile> trial_;
   std::optional<BackgroundWork> writers_;
 };
 PENSTOCK_REGISTER(SpectroFileOutput, "Writes a FITS file for each image");

@@ -235,6 +235,13 @@ TEST_F(Spex, ANightSkipsABadFrameAndThenOnlyDoesThatOne) {
   EXPECT_THAT(test::runProgram(night).out, HasSubstr("files written: 0"));
   night.emplace_back("--overwrite");
   EXPECT_THAT(test::runProgram(night).out, HasSubstr("files written: 3"));
+
+  for (const std::string& key : Words{"type=SpectroFileOutput", "file=model_file", "directory=" + path("out")})
+    night.insert(night.end(), {"--set", "outputs.models." + key});
+  EXPECT_THAT(test::runProgram(night).err, HasSubstr("two outputs"));
+  night.insert(night.end(), {"--set", "outputs.models.prefix=model-"});
+  EXPECT_EQ(test::runProgram(night).status, 0);
+  EXPECT_EQ(readHdu(path("out/model-c.fits"), "MODEL").size(), exposure.pixels.size);
 }
 
 TEST_F(Spex, WritesEachFrameOnceUnderMpi) {
