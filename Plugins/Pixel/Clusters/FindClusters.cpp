@@ -1,16 +1,14 @@
 #include "Plugins/Pixel/Clusters/FindClusters.h"
 
 #include <algorithm>
-#include <numeric>
+#include <utility>
 
 namespace penstock::pixel {
 namespace {
 
-constexpr std::size_t imageRows = moduleRows + 2;
-
-std::size_t pixelOf(ConstView<Digis> digis, std::uint32_t digi) {
-  return (digis.column[digi] + std::size_t{1}) * imageRows + digis.row[digi] + 1;
-}
+constexpr std::ptrdiff_t imageRows = moduleRows + 2;
+constexpr std::array<std::ptrdiff_t, 9> neighbourhood{-imageRows - 1, -imageRows, -imageRows + 1, -1, 0, 1,
+                                                      imageRows - 1,  imageRows,  imageRows + 1};
 
 }  // namespace
 
@@ -19,95 +17,133 @@ void ClusterFinder::run(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters
   links.resize(digis.size);
   std::fill_n(links.cluster, links.size, noRow);
   image_.resize(imageRows * (moduleColumns + 2));
-  groupByModule(digis);
-
+  findRuns(digis);
   for (std::uint32_t module = 0; module < moduleCount; ++module) {
-    const std::span members(byModule_.data() + moduleStarts_[module], byModule_.data() + moduleStarts_[module + 1]);
-    joinNeighbours(digis, members);
-    measureGroups(digis, members);
-    for (Candidate& candidate : candidates_) {
-      if (!cuts.keeps(module, candidate.charge)) continue;
-      const std::size_t row = clusters.append();
-      candidate.cluster = static_cast<std::int32_t>(row);
-      clusters.module[row] = static_cast<std::uint16_t>(module);
-      clusters.charge[row] = candidate.charge;
-      clusters.least_row[row] = static_cast<std::uint8_t>(candidate.rows.least);
-      clusters.greatest_row[row] = static_cast<std::uint8_t>(candidate.rows.greatest);
-      clusters.least_column[row] = static_cast<std::uint16_t>(candidate.columns.least);
-      clusters.greatest_column[row] = static_cast<std::uint16_t>(candidate.columns.greatest);
-      clusters.balance_x[row] = candidate.rows.balance();
-      clusters.balance_y[row] = candidate.columns.balance();
-      clusters.eighths_x[row] = candidate.rows.eighths();
-      clusters.eighths_y[row] = candidate.columns.eighths();
-    }
-    for (std::size_t member = 0; member < members.size(); ++member) {
-      links.cluster[members[member]] = candidates_[candidateOf_[member]].cluster;
-    }
+    paint(digis, runs_[module]);
+    measureGroups();
+    store(module, cuts, clusters);
+    for (const Member& member : members_) links.cluster[member.digi] = candidates_[member.label].cluster;
   }
 }
 
-// A counting sort, which keeps the digis of a module in order.
-void ClusterFinder::groupByModule(ConstView<Digis> digis) {
-  const auto isValid = [&](std::size_t digi) {
-    return isPixel(digis.module[digi], digis.row[digi], digis.column[digi]);
-  };
-  moduleStarts_.assign(moduleCount + 1, 0);
-  for (std::size_t digi = 0; digi < digis.size; ++digi) {
-    if (isValid(digi)) ++moduleStarts_[digis.module[digi]];
+void ClusterFinder::findRuns(ConstView<Digis> digis) {
+  runStarts_.resize(digis.size + 1);
+  std::size_t count = 0;
+  std::uint32_t previous = ~0U;
+  for (std::uint32_t digi = 0; digi < digis.size; ++digi) {
+    runStarts_[count] = digi;
+    count += digis.module[digi] != previous ? 1 : 0;
+    previous = digis.module[digi];
   }
-  std::inclusive_scan(moduleStarts_.begin(), moduleStarts_.end(), moduleStarts_.begin());
-  byModule_.resize(moduleStarts_.back());
-  for (std::size_t digi = digis.size; digi-- > 0;) {
-    if (isValid(digi)) byModule_[--moduleStarts_[digis.module[digi]]] = static_cast<std::uint32_t>(digi);
-  }
+  runStarts_[count] = static_cast<std::uint32_t>(digis.size);
+  runs_.fill(moduleCount, [&](const auto& add) {
+    for (std::size_t run = 0; run < count; ++run) {
+      const std::uint32_t module = digis.module[runStarts_[run]];
+      if (module < moduleCount) add(module, Run{runStarts_[run], runStarts_[run + 1]});
+    }
+  });
 }
 
-// Paints the digis one by one, and joins each to those already painted on or around its pixel.
-void ClusterFinder::joinNeighbours(ConstView<Digis> digis, std::span<const std::uint32_t> members) {
-  parents_.resize(members.size());
-  for (std::uint32_t member = 0; member < members.size(); ++member) {
-    const std::size_t pixel = pixelOf(digis, members[member]);
-    std::array<std::uint32_t, 10> painted{};
-    std::size_t count = 0;
-    for (const std::size_t centre : {pixel - imageRows, pixel, pixel + imageRows}) {
-      for (const std::size_t neighbour : {centre - 1, centre, centre + 1}) {
-        painted[count] = image_[neighbour];
-        count += image_[neighbour] != 0 ? 1 : 0;
+ClusterFinder::Label* ClusterFinder::pixelOf(const Member& member) {
+  return &image_[(member.column + 1) * imageRows + member.row + 1];
+}
+
+// Each digi takes the least label on or around its pixel, or else a new one. Which it is would be hard to predict, so
+// the only branch is for the rarer digi that joins two labels.
+void ClusterFinder::paint(ConstView<Digis> digis, std::span<const Run> runs) {
+  std::size_t room = 0;
+  for (const Run run : runs) room += run.end - run.begin;
+  members_.resize(room);
+  parents_.resize(room + 1);
+  Member* member = members_.data();
+  Label fresh = 1;
+  for (const Run run : runs) {
+    for (std::uint32_t digi = run.begin; digi < run.end; ++digi) {
+      if (!isPixel(0, digis.row[digi], digis.column[digi])) continue;
+      *member = {digi, digis.column[digi], digis.charge[digi], digis.row[digi], 0};
+      Label* pixel = pixelOf(*member);
+      std::uint32_t belowLeast = fresh - 1U;  // an empty pixel wraps round to the greatest number
+      std::uint32_t greatest = 0;
+      for (const std::ptrdiff_t offset : neighbourhood) {
+        belowLeast = std::min(belowLeast, pixel[offset] - 1U);
+        greatest = std::max<std::uint32_t>(greatest, pixel[offset]);
       }
+      const auto label = static_cast<Label>(belowLeast + 1);
+      parents_[fresh] = fresh;
+      fresh += greatest == 0 ? 1 : 0;
+      if (greatest > label) joinAround(pixel, label);
+      *pixel = label;
+      member++->label = label;
     }
-    std::uint32_t root = parents_[member] = member;
-    for (const std::uint32_t neighbour : std::span(painted).first(count)) {
-      const std::uint32_t other = rootOf(neighbour - 1);
-      parents_[std::max(root, other)] = std::min(root, other);
-      root = std::min(root, other);
-    }
-    image_[pixel] = member + 1;
   }
-  for (const std::uint32_t digi : members) image_[pixelOf(digis, digi)] = 0;
+  members_.resize(member - members_.data());
+  parents_.resize(fresh);
 }
 
-std::uint32_t ClusterFinder::rootOf(std::uint32_t member) {
-  while (parents_[member] != member) member = parents_[member] = parents_[parents_[member]];
-  return member;
+// Also paints those pixels with `least`, so that the next digi seldom has to join them again.
+void ClusterFinder::joinAround(Label* pixel, Label least) {
+  Label root = rootOf(least);
+  std::array<Label*, neighbourhood.size()> others{};
+  std::size_t count = 0;
+  for (const std::ptrdiff_t offset : neighbourhood) {
+    others[count] = pixel + offset;
+    count += pixel[offset] > least ? 1 : 0;
+  }
+  for (Label* other : std::span(others).first(count)) {
+    const Label otherRoot = rootOf(*other);
+    parents_[std::max(root, otherRoot)] = std::min(root, otherRoot);
+    root = std::min(root, otherRoot);
+    *other = least;
+  }
 }
 
-// A parent comes before its child, so groups get their numbers in the order of their first digi.
-void ClusterFinder::measureGroups(ConstView<Digis> digis, std::span<const std::uint32_t> members) {
-  candidateOf_.resize(members.size());
-  std::uint32_t groups = 0;
-  for (std::uint32_t member = 0; member < members.size(); ++member) {
-    candidateOf_[member] = groups;
-    groups += parents_[member] == member ? 1 : 0;
-    candidateOf_[member] = candidateOf_[parents_[member]];
+ClusterFinder::Label ClusterFinder::rootOf(Label label) {
+  while (parents_[label] != label) label = parents_[label] = parents_[parents_[label]];
+  return label;
+}
+
+// Turns each member's label into the number of its group, and wipes the image. A parent comes before its child, so
+// groups are numbered in the order of their first digis.
+void ClusterFinder::measureGroups() {
+  Label groups = 0;
+  for (std::size_t label = 1; label < parents_.size(); ++label) {
+    const Label parent = std::exchange(parents_[label], groups);
+    parents_[label] = parents_[parent];
+    groups += parent == label ? 1 : 0;
   }
   candidates_.assign(groups, {});
-  for (std::size_t member = 0; member < members.size(); ++member) {
-    const std::uint32_t digi = members[member];
-    Candidate& candidate = candidates_[candidateOf_[member]];
-    candidate.charge += digis.charge[digi];
-    candidate.rows.add(digis.row[digi], digis.charge[digi]);
-    candidate.columns.add(digis.column[digi], digis.charge[digi]);
+  for (Member& member : members_) {
+    *pixelOf(member) = 0;
+    member.label = parents_[member.label];
+    Candidate& candidate = candidates_[member.label];
+    candidate.charge += member.charge;
+    candidate.rows.reach(member.row);
+    candidate.columns.reach(member.column);
   }
+  for (const Member& member : members_) {
+    candidates_[member.label].rows.addAtEnds(member.row, member.charge);
+    candidates_[member.label].columns.addAtEnds(member.column, member.charge);
+  }
+}
+
+void ClusterFinder::store(std::uint32_t module, ChargeCuts cuts, Buffer<Clusters>& clusters) {
+  std::size_t row = clusters.size;
+  clusters.resize(row + candidates_.size());
+  const View<Clusters> rows = clusters;
+  for (Candidate& candidate : candidates_) {
+    rows.module[row] = static_cast<std::uint16_t>(module);
+    rows.charge[row] = candidate.charge;
+    rows.least_row[row] = static_cast<std::uint8_t>(candidate.rows.least);
+    rows.greatest_row[row] = static_cast<std::uint8_t>(candidate.rows.greatest);
+    rows.least_column[row] = static_cast<std::uint16_t>(candidate.columns.least);
+    rows.greatest_column[row] = static_cast<std::uint16_t>(candidate.columns.greatest);
+    rows.balance_x[row] = candidate.rows.balance();
+    rows.balance_y[row] = candidate.columns.balance();
+    rows.eighths_x[row] = candidate.rows.eighths();
+    rows.eighths_y[row] = candidate.columns.eighths();
+    if (cuts.keeps(module, candidate.charge)) candidate.cluster = static_cast<std::int32_t>(row++);
+  }
+  clusters.resize(row);
 }
 
 }  // namespace penstock::pixel

@@ -5,6 +5,7 @@
 #include "Framework/Batch.h"
 #include "Plugins/Pixel/Clusters/Formulas.h"
 #include "Plugins/Pixel/Digis/Products.h"
+#include "Plugins/Pixel/Groups.h"
 
 namespace penstock::pixel {
 
@@ -14,24 +15,41 @@ class ClusterFinder {
   void run(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters, Buffer<DigiLinks>& links);
 
  private:
+  // A label is given only to a pixel with no painted neighbour, so a module has at most 80 x 208 of them.
+  using Label = std::uint16_t;
+
+  struct Run {
+    std::uint32_t begin;
+    std::uint32_t end;
+  };
+  struct Member {
+    std::uint32_t digi;
+    std::uint16_t column;
+    std::uint16_t charge;
+    std::uint8_t row;
+    Label label;
+  };
   struct Candidate {
     std::uint64_t charge = 0;
-    Extent<std::uint64_t> rows;
-    Extent<std::uint64_t> columns;
+    Extent<std::int64_t> rows;
+    Extent<std::int64_t> columns;
     std::int32_t cluster = noRow;
   };
 
-  void groupByModule(ConstView<Digis> digis);
-  void joinNeighbours(ConstView<Digis> digis, std::span<const std::uint32_t> members);
-  void measureGroups(ConstView<Digis> digis, std::span<const std::uint32_t> members);
-  std::uint32_t rootOf(std::uint32_t member);
+  void findRuns(ConstView<Digis> digis);
+  void paint(ConstView<Digis> digis, std::span<const Run> runs);
+  void joinAround(Label* pixel, Label least);
+  Label rootOf(Label label);
+  void measureGroups();
+  void store(std::uint32_t module, ChargeCuts cuts, Buffer<Clusters>& clusters);
+  Label* pixelOf(const Member& member);
 
-  std::vector<std::uint32_t> moduleStarts_;
-  std::vector<std::uint32_t> byModule_;
-  // These are for one module, whose digis are numbered from 0 as its members.
-  std::vector<std::uint32_t> image_;  // by pixel, with an empty border: its member plus one
-  std::vector<std::uint32_t> parents_;
-  std::vector<std::uint32_t> candidateOf_;
+  std::vector<std::uint32_t> runStarts_;
+  Groups<Run> runs_;  // of consecutive digis, by module
+  // These are for one module. Labels count from 1, in the order of their first digis.
+  std::vector<Label> image_;  // by pixel, with an empty border
+  std::vector<Member> members_;
+  std::vector<Label> parents_;
   std::vector<Candidate> candidates_;
 };
 

@@ -35,12 +35,22 @@ struct Extent {
     greatest = index > greatest ? index : greatest;
   }
 
+  // The same in two passes, which takes no branch on a CPU: first reach for every digi, then addAtEnds.
+  void reach(std::uint32_t index) {
+    least = index < least ? index : least;
+    greatest = index > greatest ? index : greatest;
+  }
+  void addAtEnds(std::uint32_t index, std::uint32_t charge) {
+    atLeast += charge * static_cast<std::uint32_t>(index == least);
+    atGreatest += charge * static_cast<std::uint32_t>(index == greatest);
+  }
+
   PENSTOCK_HOST_DEVICE Charge sum() const { return atLeast + atGreatest == 0 ? 1 : atLeast + atGreatest; }
   PENSTOCK_HOST_DEVICE Charge gap() const { return atGreatest > atLeast ? atGreatest - atLeast : atLeast - atGreatest; }
   PENSTOCK_HOST_DEVICE std::uint8_t eighths() const { return static_cast<std::uint8_t>(8 * gap() / sum()); }
   PENSTOCK_HOST_DEVICE float balance() const {
     const float size = static_cast<float>(gap()) / static_cast<float>(sum());
-    return atGreatest < atLeast ? -size : size;
+    return size * static_cast<float>(1 - 2 * static_cast<int>(atGreatest < atLeast));
   }
 };
 

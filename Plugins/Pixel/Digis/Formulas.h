@@ -65,12 +65,15 @@ PENSTOCK_HOST_DEVICE inline DecodedWord errorOf(ErrorCode code, std::uint32_t de
   return {noModule, 0, 0, code, detectorId};
 }
 
+PENSTOCK_HOST_DEVICE constexpr std::uint32_t linkOf(std::uint32_t word) { return bitField(word, 26, 6); }
+PENSTOCK_HOST_DEVICE constexpr std::uint32_t rocOf(std::uint32_t word) { return bitField(word, 21, 5); }
+PENSTOCK_HOST_DEVICE constexpr bool isRoc(std::uint32_t roc) { return roc >= 1 && roc <= rocsPerLink; }
 PENSTOCK_HOST_DEVICE constexpr bool isLink(std::uint32_t link) { return link >= 1 && link <= linksPerFed; }
 
 PENSTOCK_HOST_DEVICE inline DecodedWord decodeErrorWord(std::uint32_t word, std::uint32_t fed,
                                                         const RocCabling* cabling) {
-  auto code = static_cast<ErrorCode>(bitField(word, 21, 5));
-  std::uint32_t link = bitField(word, 26, 6);
+  auto code = static_cast<ErrorCode>(rocOf(word));
+  std::uint32_t link = linkOf(word);
   bool namesModule = isLink(link) && (code == channelDisabled || code >= timeOut);
   if (code == timeOut) {
     constexpr std::uint32_t lastTimedLink = 36;
@@ -83,54 +86,64 @@ PENSTOCK_HOST_DEVICE inline DecodedWord decodeErrorWord(std::uint32_t word, std:
   return errorOf(code, namesModule ? cabling[cablingEntry(fed, link, 1)].detectorId : noDetector);
 }
 
-PENSTOCK_HOST_DEVICE inline DecodedWord decodeWord(std::uint32_t word, std::uint32_t fed, const RocCabling* cabling) {
-  if (word == 0) return {};
-  const std::uint32_t link = bitField(word, 26, 6);
-  const std::uint32_t roc = bitField(word, 21, 5);
-  if (roc >= channelDisabled) return decodeErrorWord(word, fed, cabling);
-  if (!isLink(link)) return errorOf(invalidLink);
-  if (roc < 1 || roc > rocsPerLink) return errorOf(invalidRoc);
-  const RocCabling entry = cabling[cablingEntry(fed, link, roc)];
-  if (entry.skipped) return {};
+struct ModulePixel {
+  std::uint32_t row;
+  std::uint32_t column;
+  bool exists;
+};
 
-  const bool isBarrel = bitField(entry.detectorId, 25, 3) == 1;
-  const bool isFirstLayer = isBarrel && bitField(entry.detectorId, 20, 4) == 1;
+// Where a word of the ROC at `position` in its module points. Like chargeOf, it has no branch, so that it vectorises.
+PENSTOCK_HOST_DEVICE inline ModulePixel locatePixel(std::uint32_t word, std::uint32_t detectorId,
+                                                    std::uint32_t position) {
+  const bool isBarrel = bitField(detectorId, 25, 3) == 1;
+  const bool isFirstLayer = isBarrel & (bitField(detectorId, 20, 4) == 1);
   const std::uint32_t address = bitField(word, 8, 8);
   // An address above 161 wraps the row round to a huge number.
   const std::uint32_t rocRow = isFirstLayer ? bitField(word, 8, 7) : rocRows - address / 2;
   const std::uint32_t rocColumn = isFirstLayer ? bitField(word, 15, 6) : 2 * bitField(word, 16, 5) + address % 2;
-  if (rocRow >= rocRows || rocColumn >= rocColumns) return errorOf(addressOutOfRange, entry.detectorId);
 
   // The two rows of ROCs face each other, and some modules are mounted half a turn round.
-  const bool isTurned = !isFirstLayer && !(isBarrel && bitField(entry.detectorId, 2, 10) >= 5);
-  const bool inUpperHalf = (entry.position < rocsPerModule / 2) != isTurned;
-  const std::uint32_t along = entry.position % (rocsPerModule / 2) * rocColumns + rocColumn;
-  return {entry.module, static_cast<std::uint8_t>(inUpperHalf ? moduleRows - 1 - rocRow : rocRow),
-          static_cast<std::uint16_t>(inUpperHalf ? along : moduleColumns - 1 - along)};
+  const bool isTurned = !(isFirstLayer | (isBarrel & (bitField(detectorId, 2, 10) >= 5)));
+  const bool inUpperHalf = (position < rocsPerModule / 2) != isTurned;
+  const std::uint32_t along = position % (rocsPerModule / 2) * rocColumns + rocColumn;
+  return {inUpperHalf ? moduleRows - 1 - rocRow : rocRow, inUpperHalf ? along : moduleColumns - 1 - along,
+          static_cast<bool>((rocRow < rocRows) & (rocColumn < rocColumns))};
 }
 
-struct Digi {
-  std::uint16_t module = noModule;
-  std::uint8_t row = 0;
-  std::uint16_t column = 0;
-  std::uint16_t charge = 0;
-};
+PENSTOCK_HOST_DEVICE inline DecodedWord decodeWord(std::uint32_t word, std::uint32_t fed, const RocCabling* cabling) {
+  if (word == 0) return {};
+  const std::uint32_t link = linkOf(word);
+  const std::uint32_t roc = rocOf(word);
+  if (roc >= channelDisabled) return decodeErrorWord(word, fed, cabling);
+  if (!isLink(link)) return errorOf(invalidLink);
+  if (!isRoc(roc)) return errorOf(invalidRoc);
+  const RocCabling entry = cabling[cablingEntry(fed, link, roc)];
+  if (entry.skipped) return {};
+  const ModulePixel pixel = locatePixel(word, entry.detectorId, entry.position);
+  if (!pixel.exists) return errorOf(addressOutOfRange, entry.detectorId);
+  return {entry.module, static_cast<std::uint8_t>(pixel.row), static_cast<std::uint16_t>(pixel.column)};
+}
 
-// The order of these operations decides the last bit, and so some charges.
-PENSTOCK_HOST_DEVICE inline Digi calibrate(DecodedWord pixel, std::uint32_t word, const GainLayout& layout,
-                                           const GainCode* codes) {
-  if (pixel.module == noModule) return {};
-  const GainLayout::Module place = layout.modules[pixel.module];
-  const GainCode code = codes[place.firstCode + pixel.column * place.codesPerColumn + pixel.row / layout.rowsPerBlock];
-  if (code.pedestal == layout.deadCode || code.pedestal == layout.noisyCode) return {};
-  const float gain = static_cast<float>(code.gain) * layout.gainStep + layout.gainMinimum;
-  const float pedestal = static_cast<float>(code.pedestal) * layout.pedestalStep + layout.pedestalMinimum;
+// `block` is the pixel's row over GainLayout::rowsPerBlock.
+PENSTOCK_HOST_DEVICE inline std::uint32_t gainCodeIndex(GainLayout::Module place, std::uint32_t column,
+                                                        std::uint32_t block) {
+  return place.firstCode + column * place.codesPerColumn + block;
+}
+
+PENSTOCK_HOST_DEVICE inline bool isDeadOrNoisy(std::uint32_t pedestalCode, const GainLayout& layout) {
+  return (pedestalCode == layout.deadCode) | (pedestalCode == layout.noisyCode);
+}
+
+// Before it is cut to 16 bits. The order of these operations decides the last bit, and so some charges.
+PENSTOCK_HOST_DEVICE inline std::int32_t chargeOf(std::uint32_t word, std::uint32_t module, std::int32_t gainCode,
+                                                  std::int32_t pedestalCode, const GainLayout& layout) {
+  const float gain = static_cast<float>(gainCode) * layout.gainStep + layout.gainMinimum;
+  const float pedestal = static_cast<float>(pedestalCode) * layout.pedestalStep + layout.pedestalMinimum;
   const float signal = static_cast<float>(bitField(word, 0, 8)) * gain - pedestal * gain;
-  const ChargeScale charge = chargeScaleOf(pixel.module);
+  const ChargeScale charge = chargeScaleOf(module);
   const auto electrons = static_cast<std::int32_t>(signal * charge.scale + charge.offset);
   constexpr std::int32_t leastCharge = 100;
-  return {pixel.module, pixel.row, pixel.column,
-          static_cast<std::uint16_t>(electrons < leastCharge ? leastCharge : electrons)};
+  return electrons < leastCharge ? leastCharge : electrons;
 }
 
 }  // namespace penstock::pixel

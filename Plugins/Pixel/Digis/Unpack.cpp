@@ -1,8 +1,10 @@
 #include "Plugins/Pixel/Digis/Unpack.h"
 
+#include <algorithm>
 #include <array>
 
 #include "Plugins/Pixel/Digis/Formulas.h"
+#include "Plugins/Pixel/Vectorised.h"
 
 namespace penstock::pixel {
 namespace {
@@ -15,18 +17,65 @@ void record(Buffer<DigiErrors>& errors, std::uint32_t fed, std::uint32_t word, c
   errors.fed[row] = static_cast<std::uint8_t>(fed - firstFed);
 }
 
+constexpr std::size_t blockWords = 64;
+using BlockOfRow = std::array<std::uint8_t, moduleRows>;
+
+// Look-ups and arithmetic take turns in loops of their own: the first then wait for memory side by side, and the second
+// vectorises. Returns false if any digi is invalid.
+PENSTOCK_PIXEL_VECTORISED bool unpackBlock(std::span<const std::uint32_t> words, std::uint32_t fed,
+                                           const UnpackingTables& tables, const BlockOfRow& blockOfRow,
+                                           const Digis::Columns<false> digis) {
+  using Lanes = std::array<std::uint32_t, blockWords>;
+  const GainLayout& layout = *tables.gainLayout;
+  const std::size_t count = std::min(words.size(), blockWords);
+  Lanes detectors, positions, modules, rows, columns;  // NOLINT(readability-isolate-declaration)
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    const std::uint32_t link = linkOf(words[lane]);
+    const std::uint32_t roc = rocOf(words[lane]);
+    const RocCabling entry = isLink(link) && isRoc(roc) ? tables.cabling[cablingEntry(fed, link, roc)] : RocCabling{};
+    detectors[lane] = entry.detectorId;
+    positions[lane] = entry.position;
+    modules[lane] = entry.skipped ? noModule : entry.module;
+  }
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    ModulePixel pixel = locatePixel(words[lane], detectors[lane], positions[lane]);  // GCC keeps a const one in memory
+    rows[lane] = pixel.row;
+    columns[lane] = pixel.column;
+    modules[lane] |= pixel.exists ? 0 : noModule;
+  }
+  std::array<GainCode, blockWords> codes{};
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    if (modules[lane] == noModule) continue;
+    codes[lane] = tables.gainCodes[gainCodeIndex(layout.modules[modules[lane]], columns[lane], blockOfRow[rows[lane]])];
+  }
+  std::uint32_t allValid = ~0U;
+#pragma GCC ivdep
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    const std::uint8_t pedestal = codes[lane].pedestal;
+    const auto charge =
+        static_cast<std::uint32_t>(chargeOf(words[lane], modules[lane], codes[lane].gain, pedestal, layout));
+    const std::uint32_t valid = isDeadOrNoisy(pedestal, layout) | (modules[lane] == noModule) ? 0 : ~0U;
+    digis.module[lane] = static_cast<std::uint16_t>(modules[lane] | ~valid);
+    digis.row[lane] = static_cast<std::uint8_t>(rows[lane] & valid);
+    digis.column[lane] = static_cast<std::uint16_t>(columns[lane] & valid);
+    digis.charge[lane] = static_cast<std::uint16_t>(charge & valid);
+    allValid &= valid;
+  }
+  return allValid != 0;
+}
+
 void unpackPayload(std::span<const std::uint32_t> payload, std::uint32_t fed, const UnpackingTables& tables,
-                   Buffer<Digis>& digis, Buffer<DigiErrors>& errors) {
+                   const BlockOfRow& blockOfRow, Buffer<Digis>& digis, Buffer<DigiErrors>& errors) {
   const auto added = digis.fromRow(digis.size);
   digis.resize(digis.size + payload.size());
-  for (std::size_t index = 0; index < payload.size(); ++index) {
-    const DecodedWord decoded = decodeWord(payload[index], fed, tables.cabling);
-    if (decoded.error != noError) record(errors, fed, payload[index], decoded);
-    const Digi digi = calibrate(decoded, payload[index], *tables.gainLayout, tables.gainCodes);
-    added.module[index] = digi.module;
-    added.row[index] = digi.row;
-    added.column[index] = digi.column;
-    added.charge[index] = digi.charge;
+  for (std::size_t first = 0; first < payload.size(); first += blockWords) {
+    const auto words = payload.subspan(first, std::min(blockWords, payload.size() - first));
+    if (unpackBlock(words, fed, tables, blockOfRow, added.fromRow(first))) continue;
+    for (std::size_t index = first; index < first + words.size(); ++index) {
+      if (added.module[index] != noModule) continue;
+      const DecodedWord decoded = decodeWord(payload[index], fed, tables.cabling);
+      if (decoded.error != noError) record(errors, fed, payload[index], decoded);
+    }
   }
 }
 
@@ -40,6 +89,10 @@ bool unpack(ConstView<RawWords> words, ConstView<Fragments> fragments, const Unp
     const std::uint32_t index = fragments.fed[row] - firstFed;
     if (index < fedCount) byFed.at(index) = {words.word + fragments.first_word[row], fragments.words[row]};
   }
+  BlockOfRow blockOfRow{};
+  for (std::uint32_t row = 0; row < moduleRows; ++row) {
+    blockOfRow.at(row) = static_cast<std::uint8_t>(row / tables.gainLayout->rowsPerBlock);
+  }
   // Room for all, so that the rows never move.
   digis.resize(words.size);
   digis.resize(0);
@@ -49,7 +102,7 @@ bool unpack(ConstView<RawWords> words, ConstView<Fragments> fragments, const Unp
     const Payload payload = findPayload(fragment.data(), static_cast<std::uint32_t>(fragment.size()));
     if (payload.error != noError) record(errors, fed.id, 0, errorOf(payload.error));
     if (digis.size + payload.words > words.size) return false;
-    unpackPayload(fragment.subspan(payload.first, payload.words), fed.id, tables, digis, errors);
+    unpackPayload(fragment.subspan(payload.first, payload.words), fed.id, tables, blockOfRow, digis, errors);
   }
   return true;
 }

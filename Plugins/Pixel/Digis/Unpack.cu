@@ -28,6 +28,22 @@ struct UnpackScratch {
 };
 
 // A block for each event, a thread for each FED.
+struct Digi {
+  std::uint16_t module = noModule;
+  std::uint8_t row = 0;
+  std::uint16_t column = 0;
+  std::uint16_t charge = 0;
+};
+
+__device__ Digi calibrate(DecodedWord pixel, std::uint32_t word, const GainLayout& layout, const GainCode* codes) {
+  if (pixel.module == noModule) return {};
+  const GainCode code =
+      codes[gainCodeIndex(layout.modules[pixel.module], pixel.column, pixel.row / layout.rowsPerBlock)];
+  if (isDeadOrNoisy(code.pedestal, layout)) return {};
+  return {pixel.module, pixel.row, pixel.column,
+          static_cast<std::uint16_t>(chargeOf(word, pixel.module, code.gain, code.pedestal, layout))};
+}
+
 __global__ void __launch_bounds__(fedThreads) locatePayloads(DeviceUnpacking task, UnpackScratch scratch) {
   using Scan = cub::BlockScan<std::uint64_t, fedThreads>;
   __shared__ Scan::TempStorage storage;

@@ -24,7 +24,7 @@ struct ColumnAxis {
   static constexpr int last = moduleColumns - 1;
   static constexpr float halfWidth = 216;
   static constexpr float borderError = 0.0085F;
-  PENSTOCK_HOST_DEVICE static int isBig(int column) { return column % 52 == 0 || column % 52 == 51 ? 1 : 0; }
+  PENSTOCK_HOST_DEVICE static int isBig(int column) { return (column + 1) % 52 < 2 ? 1 : 0; }
   PENSTOCK_HOST_DEVICE static int lowerEdge(int column) {
     return column + 2 * (column / 52) + (column % 52 > 0 ? 1 : 0);
   }

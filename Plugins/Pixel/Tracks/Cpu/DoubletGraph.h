@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
+#include "Plugins/Pixel/Groups.h"
 #include "Plugins/Pixel/Tracks/Cpu/Connections.h"
-#include "Plugins/Pixel/Tracks/Cpu/Groups.h"
 
 namespace penstock::pixel::tracking {
 

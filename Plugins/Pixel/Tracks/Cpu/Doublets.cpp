@@ -1,6 +1,6 @@
 #include "Plugins/Pixel/Tracks/Cpu/Doublets.h"
 
-#include "Plugins/Pixel/Tracks/Cpu/Vectorised.h"
+#include "Plugins/Pixel/Tracks/Cpu/ListPassing.h"
 
 namespace penstock::pixel::tracking {
 namespace {
@@ -57,13 +57,13 @@ void Partners::makeRoom(std::size_t hits) {
   link.resize(room);
 }
 
-PENSTOCK_TRACKING_VECTORISED void findInnerPartners(const DoubletCuts& cuts, std::span<const Link> links,
-                                                    const DoubletEnd& outer, Partners& partners) {
+PENSTOCK_PIXEL_VECTORISED void findInnerPartners(const DoubletCuts& cuts, std::span<const Link> links,
+                                                 const DoubletEnd& outer, Partners& partners) {
   searchLinks<true>(cuts, links, outer, partners);
 }
 
-PENSTOCK_TRACKING_VECTORISED void findOuterPartners(const DoubletCuts& cuts, std::span<const Link> links,
-                                                    const DoubletEnd& inner, Partners& partners) {
+PENSTOCK_PIXEL_VECTORISED void findOuterPartners(const DoubletCuts& cuts, std::span<const Link> links,
+                                                 const DoubletEnd& inner, Partners& partners) {
   searchLinks<false>(cuts, links, inner, partners);
 }
 

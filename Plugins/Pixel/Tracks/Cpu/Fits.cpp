@@ -1,7 +1,7 @@
 #include "Plugins/Pixel/Tracks/Cpu/Fits.h"
 
-#include "Plugins/Pixel/Tracks/Cpu/Vectorised.h"
 #include "Plugins/Pixel/Tracks/Fit/FitTrack.h"
+#include "Plugins/Pixel/Vectorised.h"
 
 namespace penstock::pixel::tracking {
 namespace {
@@ -27,10 +27,10 @@ void fitLanes(const FitConstants constants, FitBlock<points>& block) {
   }
 }
 
-PENSTOCK_TRACKING_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<3>& block) {
+PENSTOCK_PIXEL_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<3>& block) {
   fitLanes(constants, block);
 }
-PENSTOCK_TRACKING_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<4>& block) {
+PENSTOCK_PIXEL_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<4>& block) {
   fitLanes(constants, block);
 }
 

@@ -2,7 +2,7 @@
 
 #include <numeric>
 
-#include "Plugins/Pixel/Tracks/Cpu/Vectorised.h"
+#include "Plugins/Pixel/Tracks/Cpu/ListPassing.h"
 
 namespace penstock::pixel::tracking {
 

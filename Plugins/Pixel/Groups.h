@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-namespace penstock::pixel::tracking {
+namespace penstock::pixel {
 
 // Items sorted by a small integer key, by counting. Refilling it allocates only if it has to grow.
 template <class Item>
@@ -33,4 +33,4 @@ class Groups {
   std::vector<Item> items_;
 };
 
-}  // namespace penstock::pixel::tracking
+}  // namespace penstock::pixel

@@ -5,13 +5,7 @@
 #include <bit>
 #include <cstdint>
 
-// Compiles a function with and without AVX2 and picks one on loading. Neither fuses operations, so both give the same
-// bits. That choice would run before ThreadSanitizer has started.
-#if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
-#define PENSTOCK_TRACKING_VECTORISED [[gnu::flatten, gnu::target_clones("default", "arch=x86-64-v3")]]
-#else
-#define PENSTOCK_TRACKING_VECTORISED [[gnu::flatten]]
-#endif
+#include "Plugins/Pixel/Vectorised.h"
 
 namespace penstock::pixel::tracking {
 
