@@ -47,7 +47,11 @@ struct Extent {
 
   PENSTOCK_HOST_DEVICE Charge sum() const { return atLeast + atGreatest == 0 ? 1 : atLeast + atGreatest; }
   PENSTOCK_HOST_DEVICE Charge gap() const { return atGreatest > atLeast ? atGreatest - atLeast : atLeast - atGreatest; }
-  PENSTOCK_HOST_DEVICE std::uint8_t eighths() const { return static_cast<std::uint8_t>(8 * gap() / sum()); }
+  PENSTOCK_HOST_DEVICE std::uint8_t eighths() const {
+    if (sum() >= 1 << 28) return static_cast<std::uint8_t>(8 * gap() / sum());
+    // A division of 64 bits is several times slower.
+    return static_cast<std::uint8_t>(8 * static_cast<std::uint32_t>(gap()) / static_cast<std::uint32_t>(sum()));
+  }
   PENSTOCK_HOST_DEVICE float balance() const {
     const float size = static_cast<float>(gap()) / static_cast<float>(sum());
     return size * static_cast<float>(1 - 2 * static_cast<int>(atGreatest < atLeast));

@@ -8,6 +8,10 @@
 
 namespace penstock::pixel {
 
+// Within these, and the bounds on pedestals, a charge fits in 32 bits.
+inline constexpr float mostGainMinimum = 1000;
+inline constexpr float mostGainStep = 10;
+
 struct DetectorConditions {
   std::vector<UnpackedFed> feds;
   std::vector<RocCabling> cabling;
@@ -19,6 +23,10 @@ struct DetectorConditions {
 
 // Reads the five conditions files of a Patatrack data folder, and checks all that a kernel relies on.
 DetectorConditions readConditions(const std::filesystem::path& directory);
+// The same for gain.bin alone.
+void readGains(const std::filesystem::path& path, DetectorConditions& conditions);
+// The files that readConditions reads.
+std::vector<std::filesystem::path> conditionsFiles(const std::filesystem::path& directory);
 
 // The members by which a source offers its detector's conditions to the job.
 class ConditionsOutputs {

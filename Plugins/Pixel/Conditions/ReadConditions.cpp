@@ -104,28 +104,6 @@ GainLayout::Module readGainRange(const InputFile& file, std::uint32_t module, st
   return {first / 2, columnBytes / 2};
 }
 
-void readGains(const InputFile& file, DetectorConditions& conditions) {
-  constexpr std::uint64_t constantsAt = 24008;
-  constexpr std::uint64_t tableSizeAt = 24048;
-  GainLayout& layout = conditions.gainLayout;
-  layout.pedestalMinimum = readBounded(file, constantsAt, "the least pedestal", 5000);
-  layout.gainMinimum = readBounded(file, constantsAt + 8, "the least gain", 1000);
-  layout.pedestalStep = readBounded(file, constantsAt + 16, "the pedestal step", 20);
-  layout.gainStep = readBounded(file, constantsAt + 20, "the gain step", 10);
-  layout.rowsPerBlock = file.read<std::uint32_t>(constantsAt + 24, "the rows in a block");
-  if (layout.rowsPerBlock == 0) file.fail(constantsAt + 24, "expected the rows in a block to be 1 or more, not 0");
-  layout.deadCode = file.read<std::uint32_t>(constantsAt + 32, "the code of a dead pixel");
-  layout.noisyCode = file.read<std::uint32_t>(constantsAt + 36, "the code of a noisy pixel");
-
-  const auto tableBytes = file.read<std::uint32_t>(tableSizeAt, "the size of the gain table");
-  file.require(tableSizeAt + 4, tableBytes, "the gain table");
-  file.requireEnd(tableSizeAt + 4 + tableBytes);
-  for (std::uint32_t module = 0; module < moduleCount; ++module) {
-    layout.modules[module] = readGainRange(file, module, layout.rowsPerBlock, tableBytes);
-  }
-  conditions.gainCodes = file.readArray<GainCode>(tableSizeAt + 4, tableBytes / 2, "the gain table");
-}
-
 // `index` is 0 for x and 1 for y.
 ModuleGeometry::Axis readAxis(const InputFile& file, std::uint64_t record, std::uint64_t index) {
   const std::uint64_t errors = record + 40 + 12 * index;
@@ -183,11 +161,39 @@ BeamSpot readBeamSpot(const InputFile& file) {
 
 }  // namespace
 
+void readGains(const std::filesystem::path& path, DetectorConditions& conditions) {
+  constexpr std::uint64_t constantsAt = 24008;
+  constexpr std::uint64_t tableSizeAt = 24048;
+  const InputFile file(path);
+  GainLayout& layout = conditions.gainLayout;
+  layout.pedestalMinimum = readBounded(file, constantsAt, "the least pedestal", 5000);
+  layout.gainMinimum = readBounded(file, constantsAt + 8, "the least gain", mostGainMinimum);
+  layout.pedestalStep = readBounded(file, constantsAt + 16, "the pedestal step", 20);
+  layout.gainStep = readBounded(file, constantsAt + 20, "the gain step", mostGainStep);
+  layout.rowsPerBlock = file.read<std::uint32_t>(constantsAt + 24, "the rows in a block");
+  if (layout.rowsPerBlock == 0) file.fail(constantsAt + 24, "expected the rows in a block to be 1 or more, not 0");
+  layout.deadCode = file.read<std::uint32_t>(constantsAt + 32, "the code of a dead pixel");
+  layout.noisyCode = file.read<std::uint32_t>(constantsAt + 36, "the code of a noisy pixel");
+
+  const auto tableBytes = file.read<std::uint32_t>(tableSizeAt, "the size of the gain table");
+  file.require(tableSizeAt + 4, tableBytes, "the gain table");
+  file.requireEnd(tableSizeAt + 4 + tableBytes);
+  for (std::uint32_t module = 0; module < moduleCount; ++module) {
+    layout.modules[module] = readGainRange(file, module, layout.rowsPerBlock, tableBytes);
+  }
+  conditions.gainCodes = file.readArray<GainCode>(tableSizeAt + 4, tableBytes / 2, "the gain table");
+}
+
+std::vector<std::filesystem::path> conditionsFiles(const std::filesystem::path& directory) {
+  return {directory / "fedIds.bin", directory / "cablingMap.bin", directory / "gain.bin", directory / "cpefast.bin",
+          directory / "beamspot.bin"};
+}
+
 DetectorConditions readConditions(const std::filesystem::path& directory) {
   DetectorConditions conditions;
   conditions.feds = readFeds(InputFile(directory / "fedIds.bin"));
   conditions.cabling = readCabling(InputFile(directory / "cablingMap.bin"));
-  readGains(InputFile(directory / "gain.bin"), conditions);
+  readGains(directory / "gain.bin", conditions);
   conditions.geometry = readGeometry(InputFile(directory / "cpefast.bin"));
   conditions.beamSpot = readBeamSpot(InputFile(directory / "beamspot.bin"));
   return conditions;

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "Plugins/Pixel/InputFile.h"
+#include "Plugins/Pixel/Outputs/GatheringSink.h"
 #include "Plugins/Pixel/Outputs/StageProducts.h"
 
 namespace penstock::pixel {
@@ -35,7 +36,7 @@ class CountFile {
   std::vector<std::uint32_t> counts_;
 };
 
-class PixelCountValidator : public Sink {
+class PixelCountValidator : public GatheringSink {
  public:
   void prepare(Setup& /*setup*/) override {
     products_.resolve();
@@ -77,15 +78,29 @@ class PixelCountValidator : public Sink {
   }
 
   void finish(Results& results) override {
+    if (skipped() > 0) {
+      throw Error(fmt::format("{} of the events could not be validated, since a module failed them", skipped()));
+    }
     if (events_ == 0) throw Error("there was no event to validate: run at least one");
     if (failedEvents_ > 0) {
       throw Error(fmt::format("{} of {} events differ from the reference counts in {}", failedEvents_, events_,
                               directory_->string()));
     }
     results.add("result", fmt::format("all {} events passed", events_));
+    reportLeftOut(results);
   }
 
  private:
+  void writeGathered(PartWriter& part) const override {
+    part.write(events_);
+    part.write(failedEvents_);
+  }
+
+  void addGathered(PartReader& part) override {
+    events_ += part.read<std::uint64_t>();
+    failedEvents_ += part.read<std::uint64_t>();
+  }
+
   static constexpr std::int64_t trackTolerancePerMille = 12;
   static constexpr std::int64_t vertexTolerance = 1;
 

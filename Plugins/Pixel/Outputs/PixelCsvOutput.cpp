@@ -84,12 +84,20 @@ std::string countRow(std::uint64_t number, const Reconstruction& found) {
   return text + '\n';
 }
 
+// A spreadsheet would take a leading sign for a formula.
+std::string quotedLabel(std::string_view label) {
+  std::string text = label.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
+  for (const char character : label) text.append(character == '"' ? 2 : 1, character);
+  return text + '"';
+}
+
 class PixelCsvOutput : public Sink {
  public:
   bool blocks() const override { return true; }
 
-  void prepare(Setup& /*setup*/) override {
+  void prepare(Setup& setup) override {
     products_.resolve();
+    setup.job().refuseToReplace(*directory_ / "counts.csv");
     std::error_code error;
     std::filesystem::create_directories(*directory_, error);
     if (error) {
@@ -115,19 +123,34 @@ class PixelCsvOutput : public Sink {
     counts().write(countRow(event.number(), found));
   }
 
+  void skip(const SkippedEvent& event) override { leaveOut(event.number, "skipped", event.module); }
+  void reject(std::uint64_t number, std::string_view filter) override { leaveOut(number, "rejected", filter); }
+
   void finish(Results& results) override {
+    if (leftOut_ == nullptr) std::filesystem::remove(*directory_ / leftOutName);  // that of a run which this replaces
     counts().close();
     for (OutputFile& file : files_) file.commit();
     results.add("written", fmt::format("{} files in {}", files_.size(), directory_->string()));
   }
 
  private:
+  static constexpr const char* leftOutName = "left_out.csv";
+
+  void leaveOut(std::uint64_t number, const char* reason, std::string_view label) {
+    if (leftOut_ == nullptr) {
+      leftOut_ = &files_.emplace_front(*directory_ / leftOutName);
+      leftOut_->write("event,reason,module\n");
+    }
+    leftOut_->write(fmt::format("{},{},{}\n", number, reason, quotedLabel(label)));
+  }
+
   // It is committed last, so where it exists all its events' files do.
   OutputFile& counts() { return files_.back(); }
 
   StageProducts products_{this};
   Parameter<std::filesystem::path> directory_{this, "directory", required, "The folder to write to; made if missing"};
   std::deque<OutputFile> files_;
+  OutputFile* leftOut_ = nullptr;
 };
 
 PENSTOCK_REGISTER(PixelCsvOutput, "Writes each event's digis, hits, tracks and vertices, and their counts, as CSV");

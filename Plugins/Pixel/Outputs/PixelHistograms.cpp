@@ -8,6 +8,7 @@
 
 #include "Framework/OutputFile.h"
 #include "Plugins/Pixel/Detector.h"
+#include "Plugins/Pixel/Outputs/GatheringSink.h"
 #include "Plugins/Pixel/Outputs/StageProducts.h"
 
 namespace penstock::pixel {
@@ -22,12 +23,17 @@ struct Binning {
   float high;
 };
 
+struct BookedHistogram {
+  Binning binning;
+  Histogram histogram;
+};
+
 // Names and binnings are those of the Patatrack benchmark, so that its plotting script overlays the two programs.
-class PixelHistograms : public Sink {
+class PixelHistograms : public GatheringSink {
  public:
-  void prepare(Setup& /*setup*/) override {
+  void prepare(Setup& setup) override {
     products_.resolve();
-    file_ = std::make_unique<OutputFile>(*path_);
+    if (setup.job().rank == 0) file_ = std::make_unique<OutputFile>(*path_);
   }
 
   void consume(const Event& event) override {
@@ -39,7 +45,8 @@ class PixelHistograms : public Sink {
   }
 
   void finish(Results& results) override {
-    for (const auto& [name, histogram] : histograms_) {
+    for (const auto& [name, booked] : histograms_) {
+      const Histogram& histogram = booked.histogram;
       const Axis& axis = histogram.axis();
       std::string line = fmt::format("{} {} {:g} {:g}", name, histogram.size(), axis.value(0), axis.value(axis.size()));
       for (const std::uint64_t count : histogram) line += fmt::format(" {}", count);
@@ -47,13 +54,31 @@ class PixelHistograms : public Sink {
     }
     file_->commit();
     results.add("written", path_->string());
+    reportLeftOut(results);
   }
 
  private:
+  void writeGathered(PartWriter& part) const override {
+    for (const auto& [name, booked] : histograms_) {
+      part.writeText(name);
+      part.write(booked.binning);
+      for (const std::uint64_t count : booked.histogram) part.write(count);
+    }
+  }
+
+  // A rank that had no event has booked nothing.
+  void addGathered(PartReader& part) override {
+    while (!part.atEnd()) {
+      const std::string name = part.readText();
+      for (std::uint64_t& count : book(name, part.read<Binning>())) count += part.read<std::uint64_t>();
+    }
+  }
+
   Histogram& book(std::string_view name, Binning binning) {
     const auto known = histograms_.find(name);
-    if (known != histograms_.end()) return known->second;
-    return histograms_.emplace(name, std::tuple(Axis(binning.bins, binning.low, binning.high))).first->second;
+    if (known != histograms_.end()) return known->second.histogram;
+    const Histogram empty(std::tuple(Axis(binning.bins, binning.low, binning.high)), {});
+    return histograms_.emplace(name, BookedHistogram{binning, empty}).first->second.histogram;
   }
 
   void fill(std::string_view name, Binning binning, std::size_t count) {
@@ -130,7 +155,7 @@ class PixelHistograms : public Sink {
   StageProducts products_{this};
   Parameter<std::filesystem::path> path_{this, "path", required, "The text file to write"};
   std::unique_ptr<OutputFile> file_;
-  std::map<std::string_view, Histogram> histograms_;
+  std::map<std::string, BookedHistogram, std::less<>> histograms_;
 };
 
 PENSTOCK_REGISTER(PixelHistograms, "Writes the Patatrack benchmark's histograms of digis, hits, tracks and vertices");

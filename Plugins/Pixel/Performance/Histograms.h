@@ -30,6 +30,11 @@ class Rate {
   // With Wilson intervals of one standard deviation.
   Plot::Series series(std::string name) const;
 
+  template <class Visit>
+  void forEachSum(Visit& visit) {
+    for (auto& cell : histogram_) visit(cell);
+  }
+
  private:
   Histogram<Fraction> histogram_;
 };
@@ -40,6 +45,11 @@ class Spread {
   explicit Spread(const Edges& edges);
   void fill(double variable, double quantity);
   Plot::Series series(std::string name) const;
+
+  template <class Visit>
+  void forEachSum(Visit& visit) {
+    for (auto& cell : histogram_) visit(cell);
+  }
 
  private:
   Histogram<boost::histogram::accumulators::mean<>> histogram_;
@@ -60,6 +70,13 @@ class Pulls {
   double widthWithOutliers() const;
   // Beside the unit Gaussian.
   Plot plot(const std::string& title) const;
+
+  template <class Visit>
+  void forEachSum(Visit& visit) {
+    for (double& cell : histogram_) visit(cell);
+    visit(core_);
+    visit(all_);
+  }
 
  private:
   Histogram<double> histogram_;

@@ -36,6 +36,34 @@ void Measurements::add(const Truth& truth, const Reconstruction& found, const Ma
   addVertices(truth, found.vertices, matches);
 }
 
+template <class Visit>
+void Measurements::forEachSum(Visit visit) {
+  for (double* total : {&events_, &digis_, &hits_, &tuplets_, &vertices_}) visit(*total);
+  for (TrackRate* rate : {&fourLayerEfficiency_, &threeLayerEfficiency_, &fakes_, &duplicates_}) {
+    rate->byPt.forEachSum(visit);
+    rate->byEta.forEachSum(visit);
+  }
+  for (FitParameter& parameter : parameters_) {
+    parameter.central.forEachSum(visit);
+    parameter.forward.forEachSum(visit);
+    parameter.pulls.forEachSum(visit);
+  }
+  for (Pulls* pulls : {&hitXPulls_, &hitYPulls_, &vertexPulls_}) pulls->forEachSum(visit);
+  vertexEfficiency_.forEachSum(visit);
+  vertexResolution_.forEachSum(visit);
+  for (auto* fraction : {&longFakes_, &findableVertices_, &fakeVertices_, &duplicateVertices_, &primaryVertices_}) {
+    visit(*fraction);
+  }
+}
+
+void Measurements::write(PartWriter& part) const {
+  Measurements(*this).forEachSum([&](const auto& sum) { part.write(sum); });
+}
+
+void Measurements::add(PartReader& part) {
+  forEachSum([&]<class Sum>(Sum& sum) { sum += part.read<Sum>(); });
+}
+
 // Only the hits of particles that have a track count: the errors are not meant for soft, grazing ones.
 void Measurements::addHits(const Truth& truth, ConstView<Hits> hits, const Matches& matches) {
   std::vector<bool> tracked(truth.particles.size);

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "Framework/Setup.h"
+#include "Plugins/Pixel/Outputs/Part.h"
 #include "Plugins/Pixel/Performance/Histograms.h"
 #include "Plugins/Pixel/Performance/TruthMatching.h"
 
@@ -17,6 +18,9 @@ class Measurements {
   // Adds the headline numbers to both, and the plots to the page.
   void describe(Report& page, Results& results) const;
 
+  void write(PartWriter& part) const;
+  void add(PartReader& part);
+
  private:
   struct TrackRate {
     TrackRate();
@@ -30,6 +34,8 @@ class Measurements {
     Pulls pulls;
   };
 
+  template <class Visit>
+  void forEachSum(Visit visit);
   void addHits(const Truth& truth, ConstView<Hits> hits, const Matches& matches);
   void addTracks(ConstView<Particles> particles, ConstView<Tracks> tracks, const Matches& matches);
   void addFit(ConstView<Particles> particles, std::int32_t particle, ConstView<Tracks> tracks, std::size_t track);

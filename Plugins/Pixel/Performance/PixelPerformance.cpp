@@ -1,16 +1,53 @@
 #include <fmt/core.h>
 
-#include "Framework/Module.h"
 #include "Framework/OutputFile.h"
+#include "Plugins/Pixel/Outputs/GatheringSink.h"
 #include "Plugins/Pixel/Performance/EventDisplay.h"
 #include "Plugins/Pixel/Performance/Measurements.h"
 
 namespace penstock::pixel::performance {
 namespace {
 
-class PixelPerformance : public Sink {
+void writePlot(const Plot& plot, PartWriter& part) {
+  part.writeText(plot.title);
+  for (const Plot::Axis& axis : {plot.x, plot.y}) {
+    part.writeText(axis.label);
+    part.write(axis.logarithmic);
+    part.write(axis.least);
+    part.write(axis.most);
+  }
+  part.write(plot.width);
+  part.write(plot.height);
+  part.write(plot.series.size());
+  for (const Plot::Series& series : plot.series) {
+    part.writeText(series.name);
+    part.write(series.style);
+    part.write(series.points.size());
+    for (const Plot::Point& point : series.points) part.write(point);
+  }
+}
+
+Plot readPlot(PartReader& part) {
+  using Limit = std::optional<double>;
+  const auto readAxis = [&] {
+    return Plot::Axis{part.readText(), part.read<bool>(), part.read<Limit>(), part.read<Limit>()};
+  };
+  Plot plot{part.readText(), readAxis(), readAxis(), {}, part.read<unsigned>(), part.read<unsigned>()};
+  plot.series.resize(part.read<std::size_t>());
+  for (Plot::Series& series : plot.series) {
+    series.name = part.readText();
+    series.style = part.read<Plot::Style>();
+    series.points.resize(part.read<std::size_t>());
+    for (Plot::Point& point : series.points) point = part.read<Plot::Point>();
+  }
+  return plot;
+}
+
+class PixelPerformance : public GatheringSink {
  public:
-  void prepare(Setup& /*setup*/) override { file_ = std::make_unique<OutputFile>(*path_); }
+  void prepare(Setup& setup) override {
+    if (setup.job().rank == 0) file_ = std::make_unique<OutputFile>(*path_);
+  }
 
   void consume(const Event& event) override {
     const Truth truth{event.get(collisions_), event.get(particles_), event.get(crossings_), event.get(digiOrigins_)};
@@ -18,10 +55,7 @@ class PixelPerformance : public Sink {
                                event.get(tracks_), event.get(vertices_),  event.get(trackLinks_)};
     const Matches matches = match(truth, found);
     measurements_.add(truth, found, matches);
-    if (display_.empty()) {
-      display_ = displayEvent(found, matches);
-      displayedEvent_ = event.number();
-    }
+    offerDisplay(event.number(), [&] { return displayEvent(found, matches); });
   }
 
   void finish(Results& results) override {
@@ -30,6 +64,9 @@ class PixelPerformance : public Sink {
         "These figures come from a simplified simulation: an ideal detector, Gaussian scattering, and no energy loss, "
         "nuclear interactions or dead channels. They test the reconstruction and do not predict the performance of "
         "CMS.");
+    if (const std::string leftOut = reportLeftOut(results); !leftOut.empty()) {
+      page.paragraph(fmt::format("They leave out {}, which can bias them.", leftOut));
+    }
     measurements_.describe(page, results);
     if (!display_.empty()) {
       page.heading(fmt::format("Event {}", displayedEvent_));
@@ -42,6 +79,29 @@ class PixelPerformance : public Sink {
   }
 
  private:
+  // The page shows the job's first event, whichever rank had it.
+  template <class Draw>
+  void offerDisplay(std::uint64_t number, const Draw& draw) {
+    if (number >= displayedEvent_) return;
+    display_ = draw();
+    displayedEvent_ = number;
+  }
+
+  void writeGathered(PartWriter& part) const override {
+    measurements_.write(part);
+    part.write(displayedEvent_);
+    for (const Plot& plot : display_) writePlot(plot, part);
+  }
+
+  void addGathered(PartReader& part) override {
+    measurements_.add(part);
+    offerDisplay(part.read<std::uint64_t>(), [&] {
+      std::vector<Plot> plots;
+      while (!part.atEnd()) plots.push_back(readPlot(part));
+      return plots;
+    });
+  }
+
   Parameter<std::filesystem::path> path_{this, "path", "pixel-performance.html", "The page to write"};
   Input<Collisions> collisions_{this, "truth", "The true vertices"};
   Input<Particles> particles_{this, "truth", "The true particles"};
@@ -57,7 +117,7 @@ class PixelPerformance : public Sink {
   std::unique_ptr<OutputFile> file_;
   Measurements measurements_;
   std::vector<Plot> display_;
-  std::uint64_t displayedEvent_ = 0;
+  std::uint64_t displayedEvent_ = Source::endless;
 };
 
 PENSTOCK_REGISTER(PixelPerformance, "Measures efficiencies, resolutions and pulls against the simulation's truth");

@@ -18,6 +18,12 @@ class PixelRawFile : public Source {
                        [&](std::size_t event) { file_->read(event, loaded_[event].words, loaded_[event].fragments); });
   }
 
+  std::vector<std::filesystem::path> inputFiles() const override {
+    std::vector<std::filesystem::path> files = conditionsFiles(*directory_);
+    files.push_back(*directory_ / "raw.bin");
+    return files;
+  }
+
   std::uint64_t size() const override { return *cycle_ ? endless : file_->events(); }
   EventId id(std::uint64_t number) const override { return {1, number % file_->events()}; }
   bool blocks() const override { return !*preload_; }

@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "Framework/Module.h"
 #include "Plugins/Pixel/Tracks/Cpu/TrackFinder.h"
 #include "Plugins/Pixel/Tracks/TrackParameters.h"
@@ -15,13 +13,7 @@ class PixelTrackFinder : public Module {
  public:
   void check() const override { parameters_.cuts(); }
 
-  void prepare(Setup& setup) override {
-    cuts_ = parameters_.cuts();
-    const std::size_t modules = setup.get(geometry_).size();
-    if (modules != moduleCount) {
-      throw Error(fmt::format("the geometry has {} modules, but the detector has {}", modules, moduleCount));
-    }
-  }
+  void prepare(Setup& /*setup*/) override { cuts_ = parameters_.cuts(); }
 
   void produce(Event& event) const {
     const auto outcome = event.get(finder_).find(cuts_, event.get(geometry_), event.get(hits_), event.create(tracks_));
@@ -53,7 +45,8 @@ class PixelTrackFinder : public Module {
   Room trackRoom_{this, "track_room", 10240, "Tracks for each event that the device starts with room for"};
   Failure badHits_{this,
                    "the hits are unusable: there must be at most 16777216, in the order of their layers, on modules "
-                   "below 1856 and within 1000 cm of the beam spot; check the module that made them"};
+                   "below 1856 and within 1000 cm of the beam spot; check the module that made them, and that the "
+                   "geometry has 1856 modules"};
   Failure tooBusy_{this,
                    "the event has too many combinations of hits; tighten the cuts, or raise max_combinations, "
                    "max_connections, max_tracks and max_per_hit"};

@@ -1,26 +1,16 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
 #include "Plugins/Pixel/Tracks/Products.h"
-#include "test/Support/Collect.h"
-#include "test/Support/Environment.h"
+#include "Plugins/Pixel/Vertices/Products.h"
+#include "test/Plugins/Pixel/ShippedJob.h"
 
 namespace penstock::pixel {
 namespace {
 
-class Selection : public ::testing::TestWithParam<std::string> {
- protected:
-  void SetUp() override {
-    if (GetParam() == "cuda") {
-      SKIP_WITHOUT_GPU();
-    }
-  }
-
-  // Few and small events, with a batch that does not divide them.
-  static test::Collected run(const std::string& job, const std::vector<std::string>& keep,
-                             std::vector<std::string> overrides = {}) {
-    overrides.insert(overrides.begin(), {"process.backend=" + GetParam(), "process.events=5", "process.batch=3",
-                                         "process.warmup_seconds=0", "source.pool=0", "source.pileup=10"});
-    return test::collect(JobFile::read(test::sourceDirectory() / "jobs" / job), keep, overrides);
-  }
-};
+using Selection = ShippedJob;
 INSTANTIATE_TEST_SUITE_P(On, Selection, ::testing::Values("cpu", "cuda"), [](const auto& run) { return run.param; });
 
 // Each column of `all`, cut to the rows whose track has at least that quality.
@@ -74,6 +64,49 @@ TEST_P(Selection, MayKeepNothing) {
   const test::Collected found = run("pixel-loose.toml", {"loose"}, {"modules.tracks.max_zip=0"});
   ASSERT_EQ(found.events.size(), 5);
   for (const test::StoredEvent& event : found.events) EXPECT_EQ(event.get<Tracks>().size, 0);
+}
+
+TEST_P(Selection, TheTriggerPassesOnTheEventsWhoseLeadingVertexMeetsEachCut) {
+  const test::Collected all = run("pixel-loose.toml", {"loose", "vertices"}, {"process.events=8"});
+  struct Cut {
+    const char* key;
+    double (*valueOf)(const ConstView<Vertices>&, std::size_t);
+    double sign;  // -1 for an upper limit
+  };
+  for (const Cut& cut :
+       {Cut{"min_sum_pt2", [](const auto&found, auto row) -> double { return found.sum_pt2[row]; }, 1},
+        Cut{"min_tracks", [](const auto&found, auto row) -> double { return found.ndof[row] + 1; }, 1},
+        Cut{"max_z", [](const auto&found, auto row) -> double { return std::abs(found.z[row]); }, -1}}) {
+    std::vector<double> values;
+    for (const test::StoredEvent& event : all.events) {
+      const ConstView<Vertices> vertices = event.get<Vertices>();
+      const std::span sums(vertices.sum_pt2, vertices.size);
+      values.push_back(cut.valueOf(vertices, std::ranges::max_element(sums) - sums.begin()));
+    }
+    // One event lies exactly on the limit.
+    std::vector<double> sorted = values;
+    std::ranges::sort(sorted);
+    const double limit = sorted[sorted.size() / 2];
+    test::Collected expected;
+    for (std::size_t event = 0; event < values.size(); ++event) {
+      if (cut.sign * (values[event] - limit) >= 0) expected.events.push_back(all.events[event]);
+    }
+    ASSERT_LT(expected.events.size(), all.events.size());
+    const test::Collected kept =
+        run("pixel-trigger.toml", {"loose", "vertices"},
+            {"process.events=8", "outputs.collect.when=trigger", "modules.trigger.min_sum_pt2=0",
+             "modules.trigger.min_tracks=1", "modules.trigger.max_z=100",
+             fmt::format("modules.trigger.{}={}", cut.key, limit)});
+    EXPECT_EQ(test::firstDifference(kept, expected), "") << cut.key;
+  }
+}
+
+TEST_P(Selection, TheTriggerRejectsAnEventWithNoVertex) {
+  const test::Collected found =
+      run("pixel-trigger.toml", {"trigger"},
+          {"modules.vertices.min_pt=1000", "modules.trigger.min_sum_pt2=0", "modules.trigger.min_tracks=1"});
+  ASSERT_EQ(found.events.size(), 5);
+  for (const test::StoredEvent& event : found.events) EXPECT_EQ(event.get<Decision>().accept[0], 0);
 }
 
 }  // namespace

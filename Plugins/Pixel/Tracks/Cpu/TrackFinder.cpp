@@ -29,7 +29,7 @@ void writeUnfitted(std::span<const Ntuplet> ntuplets, const DoubletGraph& graph,
 
 Outcome TrackFinder::find(const TrackCuts& cuts, std::span<const ModuleGeometry> geometry, const ConstView<Hits>& hits,
                           Buffer<Tracks>& tracks) {
-  if (!sortIntoRings(hits, rings_)) return Outcome::BadHits;
+  if (geometry.size() != moduleCount || !sortIntoRings(hits, rings_)) return Outcome::BadHits;
   if (!connectionFinder_.find(cuts, hits, rings_)) return Outcome::TooBusy;
   if (!graph_.build(connectionFinder_.connections(), hits.size, cuts.limits.perHit)) return Outcome::TooBusy;
   removeFishbones(cuts.fishboneCosineSquared, hits, graph_.doublets);

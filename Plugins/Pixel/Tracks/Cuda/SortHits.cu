@@ -81,7 +81,7 @@ __global__ void __launch_bounds__(sortThreads) sortHitsByPhi(const __grid_consta
       work.tracksFrom(column, firstHit + row) = 0;
   }
 
-  bad = __syncthreads_or(bad) != 0;
+  bad = __syncthreads_or(bad) != 0 || work.geometry.size() != moduleCount;
   if (threadIdx.x != 0) return;
   EventState& state = work.events[event];
   binStarts[phiBins] = state.layerBegin[layer + 1] = end;

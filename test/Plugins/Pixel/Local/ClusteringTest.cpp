@@ -88,6 +88,14 @@ TEST(Clustering, AFullyLitModuleIsOneClusterWithAllItsCharge) {
   EXPECT_EQ(std::pair(hits.size_x[0], hits.size_y[0]), (std::pair<std::int16_t, std::int16_t>(-1023, -1023)));
 }
 
+TEST(Clustering, AModuleMayHoldAsManyClustersAsFitIntoIt) {
+  std::vector<Pixel> pixels;
+  for (std::uint32_t row = 0; row < moduleRows; row += 2) {
+    for (std::uint32_t column = 0; column < moduleColumns; column += 2) pixels.push_back({200, row, column});
+  }
+  EXPECT_EQ(reconstruct({eventOf(pixels)}).events.at(0).get<Clusters>().size, pixels.size());
+}
+
 TEST(Clustering, RepeatedPixelsAllCountAndInvalidOnesNever) {
   const Pixel pixel{300, 40, 40, 10};
   const Collected run = reconstruct({eventOf(std::vector(5000, pixel)),
