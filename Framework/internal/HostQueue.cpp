@@ -81,6 +81,12 @@ void HostQueue::fill(std::byte* device, std::uint8_t value, std::size_t bytes) {
 }
 
 void HostQueue::pack(std::span<const PackedRange> ranges) {
+  constexpr std::size_t vectorBytes = 16;
+  for (const PackedRange& range : ranges) {
+    const auto addresses =
+        reinterpret_cast<std::uintptr_t>(range.device) | reinterpret_cast<std::uintptr_t>(range.pinned);
+    if (addresses % vectorBytes != 0) throw Error("a range to transfer is misaligned, which faults a GPU");
+  }
   launch([copied = std::vector(ranges.begin(), ranges.end())] {
     for (const PackedRange& range : copied) {
       const auto addresses =
