@@ -4,8 +4,8 @@
 
 #include <boost/crc.hpp>
 
+#include "Framework/Encoding.h"
 #include "Framework/Module.h"
-#include "Framework/internal/Encoding.h"
 
 namespace penstock {
 namespace {
@@ -34,9 +34,9 @@ class SumOverEvents : public Sink {
   }
 
   bool allowsRanks() const override { return true; }
-  std::string exportPart() const override { return detail::encode(sums_); }
+  std::string exportPart() const override { return encode(sums_); }
   void mergePart(std::string_view part) override {
-    const auto added = detail::decode<std::vector<std::uint64_t>>(part);
+    const auto added = decode<std::vector<std::uint64_t>>(part);
     for (std::size_t index = 0; index < sums_.size(); ++index) sums_[index] += added.at(index);
   }
 

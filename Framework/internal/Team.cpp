@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <thread>
 
-#include "Framework/internal/Encoding.h"
+#include "Framework/Encoding.h"
 #include "Framework/internal/Registry.h"
 #include "Framework/internal/Text.h"
 
@@ -37,24 +37,20 @@ struct Reply {
 void pauseBetweenPolls() { std::this_thread::sleep_for(std::chrono::milliseconds(1)); }
 
 }  // namespace
+}  // namespace detail
 
-// NOLINTNEXTLINE(bugprone-macro-parentheses): Type is a type
-#define PENSTOCK_MEMBERS(Type, ...)                            \
-  template <>                                                  \
-  struct Members<Type> {                                       \
-    static auto of(Type& it) { return std::tie(__VA_ARGS__); } \
-  }
 PENSTOCK_MEMBERS(SkippedEvent, it.number, it.id, it.module, it.cause);
 PENSTOCK_MEMBERS(Summary::Module, it.hostSeconds);
 PENSTOCK_MEMBERS(Summary::Warning, it.module, it.message, it.count, it.firstEvent);
 PENSTOCK_MEMBERS(Summary, it.events, it.cpuSeconds, it.latency, it.devices, it.modules, it.transferSeconds,
                  it.redoneChains, it.replayedChains, it.driverAllocations, it.peakHostBytes, it.peakDeviceBytes,
                  it.peakPinnedBytes, it.warnings, it.skipped);
-PENSTOCK_MEMBERS(Tally, it.summary, it.decisions, it.sinkParts);
-PENSTOCK_MEMBERS(Setback, it.kind, it.message);
-PENSTOCK_MEMBERS(Request, it.kind, it.wanted, it.tally, it.setback);
-PENSTOCK_MEMBERS(Reply, it.isOver, it.outcome, it.events, it.stored, it.identity);
-#undef PENSTOCK_MEMBERS
+PENSTOCK_MEMBERS(detail::Tally, it.summary, it.decisions, it.sinkParts);
+PENSTOCK_MEMBERS(detail::Setback, it.kind, it.message);
+PENSTOCK_MEMBERS(detail::Request, it.kind, it.wanted, it.tally, it.setback);
+PENSTOCK_MEMBERS(detail::Reply, it.isOver, it.outcome, it.events, it.stored, it.identity);
+
+namespace detail {
 
 namespace {
 

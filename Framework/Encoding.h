@@ -1,7 +1,7 @@
 #pragma once
 
-// Values as bytes, for another process of the same build. A struct that holds texts or lists needs a specialisation of
-// Members, whose `of` returns a std::tie of what is to be sent.
+// Values as bytes, for another process of the same build, as in Sink::exportPart. A value is trivially copyable, a
+// string, a vector, or a struct that has PENSTOCK_MEMBERS.
 
 #include <cstring>
 #include <string>
@@ -11,10 +11,12 @@
 
 #include "Framework/Error.h"
 
-namespace penstock::detail {
+namespace penstock {
 
 template <class T>
 struct Members;
+
+namespace detail {
 
 template <class T>
 concept Resizable = requires(T& sequence) {
@@ -36,17 +38,19 @@ void visitBytes(T& value, const OnBytes& onBytes) {
   }
 }
 
+}  // namespace detail
+
 template <class T>
 std::string encode(T value) {
   std::string bytes;
-  visitBytes(value, [&](const char* data, std::size_t size) { bytes.append(data, size); });
+  detail::visitBytes(value, [&](const char* data, std::size_t size) { bytes.append(data, size); });
   return bytes;
 }
 
 template <class T>
 T decode(std::string_view bytes) {
   T value{};
-  visitBytes(value, [&](char* data, std::size_t size) {
+  detail::visitBytes(value, [&](char* data, std::size_t size) {
     if (size > bytes.size()) throw Error("a rank sent too short a message; do all ranks run the same Penstock?");
     std::memcpy(data, bytes.data(), size);
     bytes.remove_prefix(size);
@@ -54,4 +58,12 @@ T decode(std::string_view bytes) {
   return value;
 }
 
-}  // namespace penstock::detail
+}  // namespace penstock
+
+// Stands in namespace penstock, and lists what is to be sent of a struct: PENSTOCK_MEMBERS(Entry, it.name, it.counts);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): Type is a type
+#define PENSTOCK_MEMBERS(Type, ...)                            \
+  template <>                                                  \
+  struct Members<Type> {                                       \
+    static auto of(Type& it) { return std::tie(__VA_ARGS__); } \
+  }
