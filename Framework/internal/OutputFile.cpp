@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "Framework/Error.h"
+#include "Framework/OutputFolder.h"
 #include "Framework/internal/Signals.h"
 
 namespace penstock {
@@ -43,7 +44,8 @@ fs::path resolved(const fs::path& path) {
 
 void detail::removePartialFilesForGood() {
   unfinished.mutex.lock();
-  for (const auto& entry : unfinished.partialOf) std::remove(entry.second.c_str());
+  std::error_code ignored;
+  for (const auto& entry : unfinished.partialOf) fs::remove_all(entry.second, ignored);
 }
 
 fs::path shardPath(const fs::path& path, unsigned shard, unsigned shards) {
@@ -101,6 +103,36 @@ void OutputFile::fail(const char* action) const {
   const std::string cause = std::generic_category().message(errno);
   throw Error(fmt::format("cannot {} '{}': {}; check that its folder exists, can be written and has space", action,
                           path_.string(), cause));
+}
+
+OutputFolder::OutputFolder(const fs::path& path) : path_(path.empty() ? path : resolved(path)) {
+  if (path.empty()) throw UsageError("the name of the folder to write is empty; give one");
+  if (!path_.has_filename()) path_ = path_.parent_path();
+  std::error_code error;
+  if (fs::exists(path_, error) && !(fs::is_directory(path_) && fs::is_empty(path_, error))) {
+    throw Error(fmt::format("{} exists already; remove it, or name a new or empty folder", path.string()));
+  }
+  partialPath_ = fmt::format("{}.partial-{}", path_.string(), getpid());
+  const std::scoped_lock lock(unfinished.mutex);
+  if (error || !fs::create_directory(partialPath_, error)) {
+    throw Error(fmt::format("cannot create the folder \"{}\": {}", path.string(),
+                            error ? error.message() : partialPath_.string() + " is in the way"));
+  }
+  unfinished.partialOf[path_] = partialPath_;
+}
+
+OutputFolder::~OutputFolder() {
+  const std::scoped_lock lock(unfinished.mutex);
+  std::error_code ignored;
+  fs::remove_all(partialPath_, ignored);
+  unfinished.partialOf.erase(path_);
+}
+
+void OutputFolder::commit() {
+  const std::scoped_lock lock(unfinished.mutex);
+  std::error_code error;
+  fs::rename(partialPath_, path_, error);
+  if (error) throw Error(fmt::format("cannot create the folder \"{}\": {}", path_.string(), error.message()));
 }
 
 }  // namespace penstock

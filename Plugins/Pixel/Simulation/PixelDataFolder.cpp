@@ -1,10 +1,8 @@
-#include <fmt/core.h>
-#include <unistd.h>
-
 #include <bitset>
 
 #include "Framework/Module.h"
 #include "Framework/OutputFile.h"
+#include "Framework/OutputFolder.h"
 #include "Plugins/Pixel/Digis/Products.h"
 #include "Plugins/Pixel/Raw/Products.h"
 #include "Plugins/Pixel/Simulation/ConditionsWriter.h"
@@ -15,42 +13,6 @@ namespace penstock::pixel {
 namespace {
 
 namespace fs = std::filesystem;
-
-// A folder that appears whole or not at all, and replaces nothing but an empty folder.
-class OutputFolder {
- public:
-  explicit OutputFolder(const fs::path& path) {
-    std::error_code error;
-    path_ = fs::weakly_canonical(fs::absolute(path, error), error);
-    if (!path_.has_filename()) path_ = path_.parent_path();
-    if (!error && fs::exists(path_) && !(fs::is_directory(path_) && fs::is_empty(path_, error))) {
-      throw Error(fmt::format("{} exists already; remove it, or name a new or empty folder", path.string()));
-    }
-    partialPath_ = fmt::format("{}.partial-{}", path_.string(), getpid());
-    if (error || !fs::create_directory(partialPath_, error)) {
-      throw Error(fmt::format("cannot create the folder \"{}\": {}", path.string(),
-                              error ? error.message() : partialPath_.string() + " is in the way"));
-    }
-  }
-  OutputFolder(const OutputFolder&) = delete;
-  OutputFolder& operator=(const OutputFolder&) = delete;
-  ~OutputFolder() {
-    std::error_code ignored;
-    fs::remove_all(partialPath_, ignored);
-  }
-
-  // Where the files go until commit.
-  const fs::path& partialPath() const { return partialPath_; }
-  void commit() const {
-    std::error_code error;
-    fs::rename(partialPath_, path_, error);
-    if (error) throw Error(fmt::format("cannot create the folder \"{}\": {}", path_.string(), error.message()));
-  }
-
- private:
-  fs::path path_;
-  fs::path partialPath_;
-};
 
 struct EventFiles {
   explicit EventFiles(const fs::path& directory) : folder(directory) {}

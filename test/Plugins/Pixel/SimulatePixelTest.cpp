@@ -1,3 +1,4 @@
+#include <csignal>
 #include <cstring>
 
 #include "Plugins/Pixel/Digis/Products.h"
@@ -72,6 +73,21 @@ TEST(SimulatePixel, LeavesNothingBehindWhenItFails) {
   EXPECT_EQ(test::runPenstock({"simulate-pixel", target + "/no/parent"}).status, 1);
   EXPECT_EQ(test::runPenstock({"simulate-pixel", target, "--set", "modules.tracks.max_tracks=10"}).status, 1);
   EXPECT_EQ(entriesIn(folder.path()), 0);
+}
+
+TEST(SimulatePixel, LeavesNothingBehindWhenItIsInterrupted) {
+  const test::TempDirectory folder;
+  // As soon as the folder is there, which is before the first event; and once events have been written.
+  for (const std::string awaited : {"-type d", "-name .penstock* -size +1"}) {
+    const char* script = R"sh(folder=$1 awaited=$2; shift 2; set -f
+      (until find "$folder" -mindepth 1 $awaited | grep -q .; do sleep 0.01; done; kill -s INT $$) &
+      exec env --default-signal "$@")sh";
+    const test::ProgramRun run =
+        test::runProgram({"sh", "-c", script, "sh", folder.path(), awaited, test::binDirectory() / "penstock",
+                          "simulate-pixel", folder.path() / "data", "--events=1000000", "--pileup=0"});
+    EXPECT_EQ(run.status, 128 + SIGINT) << run.err;
+    EXPECT_EQ(entriesIn(folder.path()), 0) << awaited;
+  }
 }
 
 }  // namespace
