@@ -9,6 +9,17 @@
 namespace penstock::pixel {
 namespace {
 
+class PixelFolderConditions : public ConditionsSource {
+ public:
+  void prepare(Setup& setup) override { conditions_.publish(setup, readConditions(*directory_)); }
+  std::vector<std::filesystem::path> inputFiles() const override { return conditionsFiles(*directory_); }
+
+ private:
+  Parameter<std::filesystem::path> directory_{this, "directory", required, "A Patatrack data folder"};
+  ConditionsOutputs conditions_{this};
+};
+PENSTOCK_REGISTER(PixelFolderConditions, "All the conditions of a Patatrack data folder");
+
 class PixelBeamSpot : public ConditionsSource {
  public:
   void prepare(Setup& setup) override { setup.publish(beamSpot_, {BeamSpot{{*x_, *y_, *z_}}}); }

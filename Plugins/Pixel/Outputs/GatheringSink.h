@@ -2,8 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "Framework/Encoding.h"
 #include "Framework/Module.h"
-#include "Plugins/Pixel/Outputs/Part.h"
 
 namespace penstock::pixel {
 
@@ -15,22 +15,18 @@ class GatheringSink : public Sink {
 
   bool allowsRanks() const final { return true; }
   std::string exportPart() const final {
-    PartWriter part;
-    part.write(skipped_);
-    part.write(rejected_);
-    writeGathered(part);
-    return std::move(part.bytes);
+    return encode(std::vector{encode(skipped_), encode(rejected_), exportSums()});
   }
   void mergePart(std::string_view bytes) final {
-    PartReader part(bytes);
-    skipped_ += part.read<std::uint64_t>();
-    rejected_ += part.read<std::uint64_t>();
-    addGathered(part);
+    const auto parts = decode<std::vector<std::string>>(bytes);
+    skipped_ += decode<std::uint64_t>(parts.at(0));
+    rejected_ += decode<std::uint64_t>(parts.at(1));
+    addSums(parts.at(2));
   }
 
  protected:
-  virtual void writeGathered(PartWriter& part) const = 0;
-  virtual void addGathered(PartReader& part) = 0;
+  virtual std::string exportSums() const = 0;
+  virtual void addSums(std::string_view bytes) = 0;
 
   std::uint64_t skipped() const { return skipped_; }
   // Adds a result if any event was left out, and returns its text.

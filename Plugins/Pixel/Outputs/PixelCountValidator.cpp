@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <array>
 #include <cstdlib>
 
 #include "Plugins/Pixel/InputFile.h"
@@ -91,14 +92,12 @@ class PixelCountValidator : public GatheringSink {
   }
 
  private:
-  void writeGathered(PartWriter& part) const override {
-    part.write(events_);
-    part.write(failedEvents_);
-  }
+  std::string exportSums() const override { return encode(std::array{events_, failedEvents_}); }
 
-  void addGathered(PartReader& part) override {
-    events_ += part.read<std::uint64_t>();
-    failedEvents_ += part.read<std::uint64_t>();
+  void addSums(std::string_view bytes) override {
+    const auto [events, failedEvents] = decode<std::array<std::uint64_t, 2>>(bytes);
+    events_ += events;
+    failedEvents_ += failedEvents;
   }
 
   static constexpr std::int64_t trackTolerancePerMille = 12;

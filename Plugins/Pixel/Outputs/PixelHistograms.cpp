@@ -11,7 +11,8 @@
 #include "Plugins/Pixel/Outputs/GatheringSink.h"
 #include "Plugins/Pixel/Outputs/StageProducts.h"
 
-namespace penstock::pixel {
+namespace penstock {
+namespace pixel {
 namespace {
 
 using Axis = boost::histogram::axis::regular<float>;
@@ -27,6 +28,20 @@ struct BookedHistogram {
   Binning binning;
   Histogram histogram;
 };
+
+struct HistogramCounts {
+  std::string name;
+  Binning binning;
+  std::vector<std::uint64_t> counts;
+};
+
+}  // namespace
+}  // namespace pixel
+
+PENSTOCK_MEMBERS(pixel::HistogramCounts, it.name, it.binning, it.counts);
+
+namespace pixel {
+namespace {
 
 // Names and binnings are those of the Patatrack benchmark, so that its plotting script overlays the two programs.
 class PixelHistograms : public GatheringSink {
@@ -58,19 +73,19 @@ class PixelHistograms : public GatheringSink {
   }
 
  private:
-  void writeGathered(PartWriter& part) const override {
+  std::string exportSums() const override {
+    std::vector<HistogramCounts> all;
     for (const auto& [name, booked] : histograms_) {
-      part.writeText(name);
-      part.write(booked.binning);
-      for (const std::uint64_t count : booked.histogram) part.write(count);
+      all.push_back({name, booked.binning, {booked.histogram.begin(), booked.histogram.end()}});
     }
+    return encode(all);
   }
 
   // A rank that had no event has booked nothing.
-  void addGathered(PartReader& part) override {
-    while (!part.atEnd()) {
-      const std::string name = part.readText();
-      for (std::uint64_t& count : book(name, part.read<Binning>())) count += part.read<std::uint64_t>();
+  void addSums(std::string_view bytes) override {
+    for (const auto& [name, binning, counts] : decode<std::vector<HistogramCounts>>(bytes)) {
+      std::size_t bin = 0;
+      for (std::uint64_t& count : book(name, binning)) count += counts.at(bin++);
     }
   }
 
@@ -161,4 +176,5 @@ class PixelHistograms : public GatheringSink {
 PENSTOCK_REGISTER(PixelHistograms, "Writes the Patatrack benchmark's histograms of digis, hits, tracks and vertices");
 
 }  // namespace
-}  // namespace penstock::pixel
+}  // namespace pixel
+}  // namespace penstock

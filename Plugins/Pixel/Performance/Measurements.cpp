@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "Framework/Encoding.h"
+
 namespace penstock::pixel::performance {
 namespace {
 
@@ -56,12 +58,15 @@ void Measurements::forEachSum(Visit visit) {
   }
 }
 
-void Measurements::write(PartWriter& part) const {
-  Measurements(*this).forEachSum([&](const auto& sum) { part.write(sum); });
+std::vector<std::string> Measurements::exportSums() const {
+  std::vector<std::string> sums;
+  Measurements(*this).forEachSum([&](const auto& sum) { sums.push_back(encode(sum)); });
+  return sums;
 }
 
-void Measurements::add(PartReader& part) {
-  forEachSum([&]<class Sum>(Sum& sum) { sum += part.read<Sum>(); });
+void Measurements::addSums(const std::vector<std::string>& sums) {
+  std::size_t next = 0;
+  forEachSum([&]<class Sum>(Sum& sum) { sum += decode<Sum>(sums.at(next++)); });
 }
 
 // Only the hits of particles that have a track count: the errors are not meant for soft, grazing ones.

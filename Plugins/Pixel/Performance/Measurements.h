@@ -3,7 +3,6 @@
 #include <array>
 
 #include "Framework/Setup.h"
-#include "Plugins/Pixel/Outputs/Part.h"
 #include "Plugins/Pixel/Performance/Histograms.h"
 #include "Plugins/Pixel/Performance/TruthMatching.h"
 
@@ -18,8 +17,9 @@ class Measurements {
   // Adds the headline numbers to both, and the plots to the page.
   void describe(Report& page, Results& results) const;
 
-  void write(PartWriter& part) const;
-  void add(PartReader& part);
+  // For adding up the measurements of several ranks.
+  std::vector<std::string> exportSums() const;
+  void addSums(const std::vector<std::string>& sums);
 
  private:
   struct TrackRate {

@@ -6,42 +6,26 @@
 #include "Plugins/Pixel/Performance/Measurements.h"
 
 namespace penstock::pixel::performance {
+
+struct RankResults {
+  std::vector<std::string> sums;
+  std::uint64_t displayedEvent = 0;
+  std::vector<Plot> display;
+};
+
+}  // namespace penstock::pixel::performance
+
+namespace penstock {
+
+PENSTOCK_MEMBERS(Plot::Axis, it.label, it.logarithmic, it.least, it.most);
+PENSTOCK_MEMBERS(Plot::Series, it.name, it.style, it.points);
+PENSTOCK_MEMBERS(Plot, it.title, it.x, it.y, it.series, it.width, it.height);
+PENSTOCK_MEMBERS(pixel::performance::RankResults, it.sums, it.displayedEvent, it.display);
+
+}  // namespace penstock
+
+namespace penstock::pixel::performance {
 namespace {
-
-void writePlot(const Plot& plot, PartWriter& part) {
-  part.writeText(plot.title);
-  for (const Plot::Axis& axis : {plot.x, plot.y}) {
-    part.writeText(axis.label);
-    part.write(axis.logarithmic);
-    part.write(axis.least);
-    part.write(axis.most);
-  }
-  part.write(plot.width);
-  part.write(plot.height);
-  part.write(plot.series.size());
-  for (const Plot::Series& series : plot.series) {
-    part.writeText(series.name);
-    part.write(series.style);
-    part.write(series.points.size());
-    for (const Plot::Point& point : series.points) part.write(point);
-  }
-}
-
-Plot readPlot(PartReader& part) {
-  using Limit = std::optional<double>;
-  const auto readAxis = [&] {
-    return Plot::Axis{part.readText(), part.read<bool>(), part.read<Limit>(), part.read<Limit>()};
-  };
-  Plot plot{part.readText(), readAxis(), readAxis(), {}, part.read<unsigned>(), part.read<unsigned>()};
-  plot.series.resize(part.read<std::size_t>());
-  for (Plot::Series& series : plot.series) {
-    series.name = part.readText();
-    series.style = part.read<Plot::Style>();
-    series.points.resize(part.read<std::size_t>());
-    for (Plot::Point& point : series.points) point = part.read<Plot::Point>();
-  }
-  return plot;
-}
 
 class PixelPerformance : public GatheringSink {
  public:
@@ -87,19 +71,14 @@ class PixelPerformance : public GatheringSink {
     displayedEvent_ = number;
   }
 
-  void writeGathered(PartWriter& part) const override {
-    measurements_.write(part);
-    part.write(displayedEvent_);
-    for (const Plot& plot : display_) writePlot(plot, part);
+  std::string exportSums() const override {
+    return encode(RankResults{measurements_.exportSums(), displayedEvent_, display_});
   }
 
-  void addGathered(PartReader& part) override {
-    measurements_.add(part);
-    offerDisplay(part.read<std::uint64_t>(), [&] {
-      std::vector<Plot> plots;
-      while (!part.atEnd()) plots.push_back(readPlot(part));
-      return plots;
-    });
+  void addSums(std::string_view bytes) override {
+    const auto other = decode<RankResults>(bytes);
+    measurements_.addSums(other.sums);
+    offerDisplay(other.displayedEvent, [&] { return other.display; });
   }
 
   Parameter<std::filesystem::path> path_{this, "path", "pixel-performance.html", "The page to write"};

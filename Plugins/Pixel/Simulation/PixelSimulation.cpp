@@ -79,5 +79,16 @@ class PixelSimulation : public Source {
 
 PENSTOCK_REGISTER(PixelSimulation, "Endless simulated collisions in an idealised CMS Phase-1 pixel detector");
 
+class PixelSimulatedConditions : public ConditionsSource {
+ public:
+  void prepare(Setup& setup) override {
+    conditions_.publish(setup, simulation::Readout(simulation::IdealGeometry()).conditions());
+  }
+
+ private:
+  ConditionsOutputs conditions_{this};
+};
+PENSTOCK_REGISTER(PixelSimulatedConditions, "All the conditions of the simulated detector");
+
 }  // namespace
 }  // namespace penstock::pixel

@@ -76,6 +76,23 @@ TEST_P(ChangingConditions, GainsComeFromTheFileOfEachVersion) {
   EXPECT_THAT(test::failureOf(job, small({"process.only_events=5"})), testing::HasSubstr("no version is valid"));
 }
 
+TEST_P(ChangingConditions, AllTablesMayComeFromAFolderOrFromTheSimulatedDetector) {
+  const test::TempDirectory folder;
+  const std::string data = folder.path() / "data";
+  ASSERT_EQ(test::runPenstock({"simulate-pixel", data, "--events", "1", "--pileup", "0"}).status, 0);
+  const auto with = [](std::vector<std::string> overrides) {
+    overrides.emplace_back("process.events=1");
+    return run("pixel.toml", chainProducts(), overrides);
+  };
+  const test::Collected nominal = with({});
+  EXPECT_EQ(test::firstDifference(with({"conditions.all.type=PixelSimulatedConditions"}), nominal), "");
+  const std::vector<std::string> fromFolder{"conditions.all.type=PixelFolderConditions",
+                                            "conditions.all.directory=" + data};
+  EXPECT_EQ(test::firstDifference(with(fromFolder), nominal), "");
+  folder.write("data/beamspot.bin", std::string(44, '\x3C'));  // 0.011 cm in each coordinate
+  EXPECT_THAT(test::firstDifference(with(fromFolder), nominal), testing::HasSubstr("hits.hits"));
+}
+
 TEST(PixelGainScale, RefusesGainsThatWouldOverflowACharge) {
   EXPECT_THAT(test::failureOf(JobFile::read(test::sourceDirectory() / "jobs/pixel.toml"),
                               {"source.pool=0", "conditions.gains.type=PixelGainScale", "conditions.gains.gains=source",

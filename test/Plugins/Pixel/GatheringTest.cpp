@@ -90,5 +90,22 @@ TEST_F(Gathering, ADumpListsRejectedEventsAndIsReplacedOnlyOnRequest) {
   EXPECT_FALSE(std::filesystem::exists(std::filesystem::path(job).parent_path() / "csv/left_out.csv"));
 }
 
+TEST_F(Gathering, RanksGiveTheFilesAndTheVerdictOfOneProcess) {
+  if (!test::haveMpi()) GTEST_SKIP() << "needs mpirun and the Mpi plugin";
+  const std::string outputs = validator() + histogramsAndPage();
+  const auto underRanks = [&](const std::vector<std::string>& flags) {
+    std::vector<std::string> words{test::binDirectory() / "penstock", "run", jobFor("ranks", outputs), "--streams=1"};
+    words.insert(words.end(), flags.begin(), flags.end());
+    return test::runProgram(test::underMpirun(3, words));
+  };
+  ASSERT_EQ(test::runPenstock({"run", jobFor("alone", outputs)}).status, 0);
+  const test::ProgramRun shared = underRanks({});
+  ASSERT_EQ(shared.status, 0) << shared.err;
+  EXPECT_THAT(shared.out, testing::HasSubstr("all 6 events passed"));
+  EXPECT_TRUE(read("ranks/histograms.txt") == read("alone/histograms.txt"));
+  EXPECT_TRUE(read("ranks/page.html") == read("alone/page.html"));
+  EXPECT_THAT(underRanks({"--set=source.seed=2"}).err, testing::HasSubstr("6 of 6 events differ"));
+}
+
 }  // namespace
 }  // namespace penstock::pixel
