@@ -1,7 +1,5 @@
 #include "Framework/internal/Arena.h"
 
-#include <utility>
-
 namespace penstock::detail {
 namespace {
 
@@ -73,8 +71,21 @@ bool Arena::outgrow() {
   return true;
 }
 
+// Each step of growth calls the driver, so a slot that is starting asks for what another has grown to. Under a tight
+// budget it does so only once, and then takes what it needs itself.
 void Arena::learnFromOthers() {
-  if (std::exchange(isNew_, false)) want(context_->grownLease());
+  constexpr std::size_t ampleBudgetInLeases = 32;
+  const Sizes grown = context_->grownLease();
+  if (latest_.device.empty()) return want(grown);
+  const Sizes larger{std::max(wanted_.device, grown.device), std::max(wanted_.pinned, grown.pinned)};
+  if (total(larger) <= context_->pool().budget() / ampleBudgetInLeases) want(larger);
+}
+
+bool Arena::tryToLease() {
+  if (isStarting_) learnFromOthers();
+  const std::optional<Lease> lease = context_->pool().tryLease(wanted_, latest_);
+  if (lease) adopt(*lease);
+  return lease.has_value();
 }
 
 void Arena::settle() {

@@ -22,9 +22,9 @@ class Arena {
   const std::optional<Lease>& lease() const { return lease_; }
   // What to ask the pool for.
   Sizes wanted() const { return wanted_; }
-  // Before its first lease: asks for what another slot has grown to, since each step of growth calls the driver.
-  void learnFromOthers();
-  void adopt(const Lease& lease) { lease_ = lease; }
+  // False if the pool has to be asked, and waited for.
+  bool tryToLease();
+  void adopt(const Lease& lease) { lease_ = latest_ = lease; }
   void release();
 
   std::byte* allocate(MemoryKind kind, std::size_t bytes);
@@ -40,11 +40,13 @@ class Arena {
   void noteReplay(Sizes used);
   // After ArenaExhausted: asks for more from now on. False if no lease within the budget would do.
   bool outgrow();
+  void endStart() { isStarting_ = false; }
   // Gives back a lease that is far larger than recent batches needed.
   void settle();
   void startAfresh();
 
  private:
+  void learnFromOthers();
   void noteNeed(MemoryKind kind);
   void want(Sizes sizes);
 
@@ -52,7 +54,8 @@ class Arena {
   bool allocatesSeparately_;
   std::vector<DriverBlock> separateBlocks_;
   std::optional<Lease> lease_;
-  bool isNew_ = true;
+  Lease latest_;            // kept after its release
+  bool isStarting_ = true;  // until a batch has ended, or has proved too large
   Sizes wanted_;
   Sizes used_;
   std::size_t scratch_ = 0;

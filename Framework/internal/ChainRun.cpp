@@ -34,10 +34,12 @@ void ChainRun::resize(bool forSingleEvents) {
     rooms_.emplace_back(forSingleEvents ? 1 : std::uint64_t{*static_cast<const Room*>(room.port)->start} * maxEvents_);
   }
   uploadRooms_.assign(plan_->products.size(), RoomSize());
+  if (forSingleEvents) arena_.endStart();
   arena_.startAfresh();
 }
 
 void ChainRun::endBatch() {
+  arena_.endStart();
   if (++batchesSinceSettling_ == batchesBetweenSettling) {
     batchesSinceSettling_ = 0;
     for (RoomSize& room : rooms_) room.settle();

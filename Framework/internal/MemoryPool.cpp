@@ -1,5 +1,7 @@
 #include "Framework/internal/MemoryPool.h"
 
+#include <algorithm>
+
 namespace penstock::detail {
 namespace {
 
@@ -16,10 +18,11 @@ MemoryPool::~MemoryPool() {
   for (const MemoryKind kind : memoryKinds) freeIdle(kind, anySize, lock);
 }
 
-std::optional<Lease> MemoryPool::tryLease(Sizes sizes) {
+std::optional<Lease> MemoryPool::tryLease(Sizes sizes, const Lease& former) {
   const Lock lock(mutex_);
   if (!waiters_.empty() || isOverBudget()) return std::nullopt;
-  const Lease lease{takeIdle(MemoryKind::Device, sizes.device), takeIdle(MemoryKind::Pinned, sizes.pinned)};
+  const Lease lease{takeIdle(MemoryKind::Device, sizes.device, former.device.data()),
+                    takeIdle(MemoryKind::Pinned, sizes.pinned, former.pinned.data())};
   if (lease.device.empty() || lease.pinned.empty()) {
     putIdle(lease);
     return std::nullopt;
@@ -48,9 +51,12 @@ MemoryPool::Statistics MemoryPool::statistics() const {
 }
 
 // A much larger block is left for the next large event.
-std::span<std::byte> MemoryPool::takeIdle(MemoryKind kind, std::size_t bytes) {
-  const auto found = idle_[kind].lower_bound(bytes);
-  if (found == idle_[kind].end() || found->first > 2 * bytes) return {};
+std::span<std::byte> MemoryPool::takeIdle(MemoryKind kind, std::size_t bytes, const std::byte* preferred) {
+  const auto first = idle_[kind].lower_bound(bytes);
+  const auto end = idle_[kind].upper_bound(2 * bytes);
+  if (first == end) return {};
+  const auto same = std::find_if(first, end, [&](const auto& idle) { return idle.second == preferred; });
+  const auto found = same != end ? same : first;
   const std::span block(found->second, found->first);
   idle_[kind].erase(found);
   return block;

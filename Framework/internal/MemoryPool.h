@@ -44,7 +44,8 @@ class MemoryPool {
   ~MemoryPool();
 
   // Never blocks, and never overtakes a waiter.
-  std::optional<Lease> tryLease(Sizes sizes);
+  // It gives the blocks of `former` again if it can, since the graphs recorded for them then stay good.
+  std::optional<Lease> tryLease(Sizes sizes, const Lease& former = {});
   // Waiters are served by increasing `age`. Their total must be within the budget.
   void request(Sizes sizes, std::uint64_t age, Granted granted);
   void release(const Lease& lease);
@@ -70,7 +71,7 @@ class MemoryPool {
   using Lock = std::unique_lock<std::mutex>;
   using IdleBlocks = std::multimap<std::size_t, std::byte*>;
 
-  std::span<std::byte> takeIdle(MemoryKind kind, std::size_t bytes);
+  std::span<std::byte> takeIdle(MemoryKind kind, std::size_t bytes, const std::byte* preferred = nullptr);
   void putIdle(const Lease& lease);
   void freeIdle(MemoryKind kind, std::size_t smallerThan, Lock& lock);
   bool allocateMissing(Lease& lease, Sizes sizes, Lock& lock);

@@ -173,21 +173,16 @@ bool Scheduler::advanceChain(Lane& lane, std::uint32_t step) {
   if (!hasDeviceWork) return true;
 
   Arena& arena = lane.device->arena();
-  if (!arena.isReady()) {
-    arena.learnFromOthers();
-    MemoryPool& pool = lane.device->context().pool();
-    if (const std::optional<Lease> lease = pool.tryLease(arena.wanted())) {
-      arena.adopt(*lease);
-    } else {
-      pool.request(arena.wanted(), lane.position, [this, &lane, step](auto granted, std::exception_ptr error) {
-        guarded(lane, [&] {
-          if (error) std::rethrow_exception(error);
-          granted ? lane.device->arena().adopt(*granted) : giveUpOnBatch(lane);
-        });
-        dispatch(lane, step);
+  if (!arena.isReady() && !arena.tryToLease()) {
+    const auto adopt = [this, &lane, step](auto granted, std::exception_ptr error) {
+      guarded(lane, [&] {
+        if (error) std::rethrow_exception(error);
+        granted ? lane.device->arena().adopt(*granted) : giveUpOnBatch(lane);
       });
-      return false;
-    }
+      dispatch(lane, step);
+    };
+    lane.device->context().pool().request(arena.wanted(), lane.position, adopt);
+    return false;
   }
   lane.chains[chain].begin(lane.slot.numbers.front(), lane.slot.numbers.back());
   lane.device->enqueue();
