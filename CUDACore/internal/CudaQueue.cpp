@@ -74,10 +74,6 @@ void CudaQueue::copyToDevice(std::byte* device, const std::byte* pinned, std::si
   check(cudaMemcpyAsync(device, pinned, bytes, cudaMemcpyHostToDevice, stream_), "copying to the GPU");
 }
 
-void CudaQueue::fill(std::byte* device, std::uint8_t value, std::size_t bytes) {
-  check(cudaMemsetAsync(device, value, bytes, stream_), "filling memory");
-}
-
 // Not cudaLaunchHostFunc: that is never called after a device error, and the job would hang.
 void CudaQueue::notify(std::function<void()> done) {
   done_ = std::move(done);

@@ -90,6 +90,7 @@ TEST(GpuTrace, EachPixelKernelHasTheSameModulesUnderReplay) {
     const ParsedTrace trace = traceOf(job);
     EXPECT_TRUE(trace.slicesNest());
     for (const TraceEvent& slice : trace.slices) {
+      EXPECT_NE(slice.category, "fill") << "a memset in a graph can crash CUPTI";
       if (slice.category == "kernel") kernels.emplace(slice.arguments.at("module"), slice.name);
     }
     return kernels;
