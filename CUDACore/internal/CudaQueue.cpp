@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <utility>
+#include <vector>
 
 #include "CUDACore/Launch.h"
 #include "CUDACore/Priority.h"
@@ -32,6 +33,30 @@ bool spoilsContext(cudaError_t status) {
       return true;
     default:
       return false;
+  }
+}
+
+// A later kernel outranks an earlier one, so the card finishes one batch before it does much of the next. Otherwise all
+// slots advance together, and then all want the link at once.
+void favourLaterKernels(cudaGraph_t graph) {
+  const auto require = [](cudaError_t status) { check(status, "ranking a graph's kernels"); };
+  std::size_t count = 0;
+  require(cudaGraphGetNodes(graph, nullptr, &count));
+  std::vector<cudaGraphNode_t> kernels(count);
+  require(cudaGraphGetNodes(graph, kernels.data(), &count));
+  std::erase_if(kernels, [&](cudaGraphNode_t node) {
+    cudaGraphNodeType type{};
+    require(cudaGraphNodeGetType(node, &type));
+    return type != cudaGraphNodeTypeKernel;
+  });
+  int least = 0;
+  int greatest = 0;  // the lower number
+  require(cudaDeviceGetStreamPriorityRange(&least, &greatest));
+  const auto levels = static_cast<std::size_t>(least - greatest) + 1;
+  for (std::size_t index = 0; index < kernels.size(); ++index) {
+    cudaKernelNodeAttrValue value{};
+    value.priority = least - static_cast<int>(index * levels / kernels.size());
+    require(cudaGraphKernelNodeSetAttribute(kernels[index], cudaLaunchAttributePriority, &value));
   }
 }
 
@@ -106,6 +131,8 @@ void CudaQueue::record(std::size_t recording, const std::function<void()>& work)
   const Graph graph(captured, cudaGraphDestroy);
   check(status, "recording a graph");
   if (interruption) std::rethrow_exception(interruption);
+
+  favourLaterKernels(graph.get());
 
   // Growth usually changes only arguments and grids, and updating a graph is much cheaper than building one.
   std::shared_ptr<CUgraphExec_st>& executable = recordings_[recording];
