@@ -24,7 +24,7 @@ class PixelUnpacker : public Module {
   }
 #endif
 
-  std::optional<std::uint32_t> preferredBatch() const override { return 16; }
+  std::optional<std::uint32_t> preferredBatch() const override { return 8; }
 
  private:
   Input<RawWords> words_{this, "raw", "The event's raw data"};
