@@ -1,6 +1,6 @@
 #pragma once
 
-#include "test/Support/Collect.h"
+#include "Framework/Testing.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::pixel {

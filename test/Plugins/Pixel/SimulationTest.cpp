@@ -5,11 +5,11 @@
 #include <complex>
 #include <set>
 
+#include "Framework/Testing.h"
 #include "Plugins/Pixel/Digis/Products.h"
 #include "Plugins/Pixel/Hits/Products.h"
 #include "Plugins/Pixel/Simulation/Helix.h"
 #include "Plugins/Pixel/Simulation/Simulator.h"
-#include "test/Support/Collect.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::pixel::simulation {

@@ -5,8 +5,8 @@
 #include <map>
 #include <vector>
 
+#include "Framework/Testing.h"
 #include "Plugins/Pixel/Conditions/DetectorConditions.h"
-#include "test/Support/Collect.h"
 
 namespace penstock::test::local {
 
