@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -37,7 +38,7 @@ bool spoilsContext(cudaError_t status) {
 }
 
 // A later kernel outranks an earlier one, so the card finishes one batch before it does much of the next. Otherwise all
-// slots advance together, and then all want the link at once.
+// slots advance together, and then all want the link at once. A graph with a bulk kernel has chosen its own order.
 void favourLaterKernels(cudaGraph_t graph) {
   const auto require = [](cudaError_t status) { check(status, "ranking a graph's kernels"); };
   std::size_t count = 0;
@@ -49,6 +50,12 @@ void favourLaterKernels(cudaGraph_t graph) {
     require(cudaGraphNodeGetType(node, &type));
     return type != cudaGraphNodeTypeKernel;
   });
+  const auto isBulk = [&](cudaGraphNode_t kernel) {
+    cudaKernelNodeAttrValue value{};
+    require(cudaGraphKernelNodeGetAttribute(kernel, cudaLaunchAttributePriority, &value));
+    return value.priority == bulkPriority;
+  };
+  if (std::ranges::any_of(kernels, isBulk)) return;
   int least = 0;
   int greatest = 0;  // the lower number
   require(cudaDeviceGetStreamPriorityRange(&least, &greatest));
