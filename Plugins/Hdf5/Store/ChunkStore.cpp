@@ -144,16 +144,20 @@ void ChunkStore::writeChunk(std::size_t dataset, std::size_t chunk, const Memory
   spareMemory_.push_back(memory);
 }
 
-void ChunkStore::checkpoint(std::function<void(State)> save) {
+void ChunkStore::checkpoint(std::function<void(const State&)> save) {
   background_.wait();
-  State state{end_, chunks_, {}};
-  for (const Tail& tail : tails_) {
+  saved_.end = end_;
+  saved_.chunks = chunks_;
+  saved_.tails.resize(tails_.size());
+  for (std::size_t dataset = 0; dataset < tails_.size(); ++dataset) {
+    const Tail& tail = tails_[dataset];
     const auto* const start = reinterpret_cast<const char*>(tail.memory.get());
-    state.tails.emplace_back(start, start + tail.bytes);
+    saved_.tails[dataset].reserve(tail.chunkBytes);
+    saved_.tails[dataset].assign(start, start + tail.bytes);
   }
-  background_.submit([this, save = std::move(save), state = std::move(state)]() mutable {
+  background_.submit([this, save = std::move(save)] {
     file_.sync();
-    save(std::move(state));
+    save(saved_);
   });
 }
 

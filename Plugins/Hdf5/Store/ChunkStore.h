@@ -50,7 +50,7 @@ class ChunkStore {
   void appendValue(std::size_t dataset, std::uint64_t value) { append(dataset, std::as_bytes(std::span(&value, 1))); }
 
   // Calls `save` in the background, once all that has been appended is on the disk or in the state.
-  void checkpoint(std::function<void(State)> save);
+  void checkpoint(std::function<void(const State&)> save);
   // Waits for the background, and gives back the room that was reserved ahead.
   void settle();
   // Writes the tails too, after which nothing may be appended. The file then ends with the last chunk.
@@ -74,6 +74,7 @@ class ChunkStore {
   std::vector<Tail> tails_;
   std::size_t memoryBytes_ = 0;
   bool reservesAhead_ = false;
+  State saved_;  // used again: each thread's heap would hold on to a copy that it had freed
 
   std::mutex mutex_;  // for the members below; only the appending thread changes the lists' lengths
   std::vector<std::vector<Extent>> chunks_;

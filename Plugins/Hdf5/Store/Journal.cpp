@@ -6,7 +6,7 @@
 #include <fmt/core.h>
 #include <zlib.h>
 
-#include <cstring>
+#include <utility>
 
 #include "Framework/Error.h"
 
@@ -15,8 +15,8 @@ namespace {
 
 constexpr std::string_view journalHeading = "penstock journal 1\n";
 
-std::uint64_t checksumOf(std::string_view bytes) {
-  return crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+std::uint64_t checksumOf(std::string_view bytes, std::uint64_t earlier = 0) {
+  return crc32_z(earlier, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
 }
 
 template <class T>
@@ -26,21 +26,40 @@ struct Encoder {
   template <class T>
   void operator()(const T& value) {
     if constexpr (PlainBytes<T>) {
-      bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
+      add({reinterpret_cast<const char*>(&value), sizeof value});
     } else if constexpr (requires { value.second; }) {
       (*this)(value.first);
       (*this)(value.second);
     } else {
       (*this)(std::uint64_t{value.size()});
       if constexpr (PlainBytes<typename T::value_type>) {
-        bytes.append(reinterpret_cast<const char*>(value.data()), value.size() * sizeof value[0]);
+        add({reinterpret_cast<const char*>(value.data()), value.size() * sizeof value[0]});
       } else {
         for (const auto& element : value) (*this)(element);
       }
     }
   }
 
-  std::string bytes;
+  void add(std::string_view bytes) {
+    constexpr std::size_t mostGathered = 64 << 10;
+    if (gathered.size() + bytes.size() <= mostGathered) {
+      gathered += bytes;
+    } else {
+      flush();
+      write(bytes);
+    }
+  }
+  void flush() { write(std::exchange(gathered, {})); }
+  void write(std::string_view bytes) {
+    file.writeAt(written, std::as_bytes(std::span(bytes)));
+    written += bytes.size();
+    checksum = checksumOf(bytes, checksum);
+  }
+
+  const File& file;
+  std::string gathered{};
+  std::uint64_t written = 0;
+  std::uint64_t checksum = 0;  // of what is written
 };
 
 struct Decoder {
@@ -81,15 +100,14 @@ struct Decoder {
   std::string_view bytes;
 };
 
-template <class AnyJournal, class Coder>
-void forEachField(AnyJournal& journal, Coder& code) {
+void forEachField(auto& journal, auto& state, auto& code) {
   code(journal.identity);
   code(journal.hardware);
   code(journal.events);
   code(journal.rejected);
-  code(journal.store.end);
-  code(journal.store.chunks);
-  code(journal.store.tails);
+  code(state.end);
+  code(state.chunks);
+  code(state.tails);
 }
 
 Journal decodeJournal(std::string_view bytes) {
@@ -100,7 +118,7 @@ Journal decodeJournal(std::string_view bytes) {
   if (checksum != checksumOf(content)) throw Error("it is damaged");
   Journal journal;
   Decoder decoder{bytes.substr(journalHeading.size())};
-  forEachField(journal, decoder);
+  forEachField(journal, journal.store, decoder);
   return journal;
 }
 
@@ -122,12 +140,14 @@ Journal Journal::read(const std::filesystem::path& part) {
   }
 }
 
-void Journal::write(const std::filesystem::path& part) const {
-  Encoder encoder{std::string(journalHeading)};
-  forEachField(*this, encoder);
-  encoder(checksumOf(encoder.bytes));
+void Journal::write(const std::filesystem::path& part, const ChunkStore::State& state) const {
   const File next(journalOf(part) += ".next", O_WRONLY | O_CREAT | O_TRUNC);
-  next.writeAt(0, std::as_bytes(std::span(encoder.bytes)));
+  Encoder encoder{next};
+  encoder.add(journalHeading);
+  forEachField(*this, state, encoder);
+  encoder.flush();
+  encoder(encoder.checksum);
+  encoder.flush();
   next.sync();
   renameDurably(next.path(), journalOf(part));
 }

@@ -10,7 +10,8 @@ struct Journal {
 
   // Throws Error if it is damaged or newer, or if the part's file is shorter than it says.
   static Journal read(const std::filesystem::path& part);
-  void write(const std::filesystem::path& part) const;
+  // With `state` in the place of `store`.
+  void write(const std::filesystem::path& part, const ChunkStore::State& state) const;
 
   std::string identity;
   std::vector<std::string> hardware;

@@ -50,9 +50,8 @@ void Part::reject(std::uint64_t number, std::string_view filter) {
 }
 
 void Part::checkpoint() {
-  store_.checkpoint([journal = journal_, path = store_.file().path()](ChunkStore::State state) mutable {
-    journal.store = std::move(state);
-    journal.write(path);
+  store_.checkpoint([journal = journal_, path = store_.file().path()](const ChunkStore::State& state) {
+    journal.write(path, state);
   });
   lastCheckpoint_ = Clock::now();
 }

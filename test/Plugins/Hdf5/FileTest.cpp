@@ -166,9 +166,10 @@ TEST_F(Hdf5File, TakesNoMoreMemoryForAMillionEventsOrASlowDisk) {
         prefix);
     return fromSummary("peak_bytes/host");
   };
-  // Each of the 17 datasets fills a chunk of 1 MiB, and 32 more may be on their way. The data are 150 and 90 MB.
-  const std::uint64_t bound = peakOf({"--events", "1000"}, fresh) + (52 << 20);
-  EXPECT_LT(peakOf({"--events", "1000000"}, fresh), bound);
+  // Each of 13 datasets fills a chunk of 1 MiB, a checkpoint copies those, and 32 more may be on their way. The data
+  // are 150 and 90 MB.
+  const std::uint64_t bound = peakOf({"--events", "1000"}, fresh) + (60 << 20);
+  EXPECT_LT(peakOf({"--events", "1000000", "--set", "outputs.file.checkpoint_seconds=0.05"}, fresh), bound);
   EXPECT_LT(peakOf({"--events", "30000", "--set", "source.rows=90"}, fresh + failingDisk("DISK_DELAY_US", 50'000)),
             bound);
 }
