@@ -53,14 +53,14 @@ cudaError_t allocatePinned(void** memory, std::size_t bytes) {
 
 void freePinned(void* memory) noexcept {
   std::unique_lock lock(registeredBlocks.mutex);
-  const auto registered = registeredBlocks.mappingOf.extract(memory);
+  const auto entry = registeredBlocks.mappingOf.extract(memory);
   lock.unlock();
-  if (!registered) {
+  if (!entry) {
     cudaFreeHost(memory);
     return;
   }
   cudaHostUnregister(memory);
-  munmap(registered.mapped().data(), registered.mapped().size());
+  munmap(entry.mapped().data(), entry.mapped().size());
 }
 
 }  // namespace penstock::cuda
