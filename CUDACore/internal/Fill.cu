@@ -1,5 +1,4 @@
-// A kernel, not cudaMemsetAsync: while CUPTI 13.0 traces, launching a graph that has a memset node can crash the
-// process.
+// A kernel, not cudaMemsetAsync: while CUPTI 13.0 traces, launching a graph with a memset node can crash.
 
 #include "CUDACore/Launch.h"
 #include "CUDACore/internal/CudaQueue.h"

@@ -7,3 +7,10 @@
 #else
 #define PENSTOCK_PIXEL_VECTORISED [[gnu::flatten]]
 #endif
+
+// Stands before a loop whose columns do not overlap.
+#ifdef __clang__
+#define PENSTOCK_PIXEL_INDEPENDENT_ROWS
+#else
+#define PENSTOCK_PIXEL_INDEPENDENT_ROWS _Pragma("GCC ivdep")
+#endif

@@ -49,12 +49,14 @@ PENSTOCK_PIXEL_VECTORISED bool unpackBlock(std::span<const std::uint32_t> words,
     codes[lane] = tables.gainCodes[gainCodeIndex(layout.modules[modules[lane]], columns[lane], blockOfRow[rows[lane]])];
   }
   std::uint32_t allValid = ~0U;
-#pragma GCC ivdep
+  PENSTOCK_PIXEL_INDEPENDENT_ROWS
   for (std::size_t lane = 0; lane < count; ++lane) {
     const std::uint8_t pedestal = codes[lane].pedestal;
     const auto charge =
         static_cast<std::uint32_t>(chargeOf(words[lane], modules[lane], codes[lane].gain, pedestal, layout));
-    const std::uint32_t valid = isDeadOrNoisy(pedestal, layout) | (modules[lane] == noModule) ? 0 : ~0U;
+    const bool hasNoGain = isDeadOrNoisy(pedestal, layout);
+    const bool hasNoPixel = modules[lane] == noModule;
+    const std::uint32_t valid = (hasNoGain | hasNoPixel) ? 0 : ~0U;
     digis.module[lane] = static_cast<std::uint16_t>(modules[lane] | ~valid);
     digis.row[lane] = static_cast<std::uint8_t>(rows[lane] & valid);
     digis.column[lane] = static_cast<std::uint16_t>(columns[lane] & valid);

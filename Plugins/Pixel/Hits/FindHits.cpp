@@ -23,7 +23,7 @@ PENSTOCK_PIXEL_VECTORISED void makeHitBlock(const Clusters::Columns<true> cluste
 #pragma GCC unroll 32
     for (std::size_t number = 0; number < numbers; ++number) lanes[number][row] = place[number];
   }
-#pragma GCC ivdep
+  PENSTOCK_PIXEL_INDEPENDENT_ROWS
   for (std::size_t row = 0; row < count; ++row) {
     GeometryNumbers place;
 #pragma GCC unroll 32
