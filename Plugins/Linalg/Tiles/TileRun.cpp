@@ -136,8 +136,7 @@ TileRun::Resident TileRun::bring(DeviceState& state, TileId tile, bool isTarget)
   if (wasThere || source.empty()) return resident;
 
   TileQueue& queue = state.device->nextLoader();
-  queue.await(resident.slot->written);
-  awaitAll(queue, resident.slot->readers);
+  awaitAll(queue, resident.slot->readers);  // every tile is read or stored after it is written
   if (!isFactor) awaitAll(queue, transfers_[tile]);
   if (isTriangular(tile)) {
     const Triangle triangle = isFactor ? operands_.factorTriangle : Triangle::Lower;
