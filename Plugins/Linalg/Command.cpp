@@ -85,6 +85,12 @@ int linalgCommand(CommandLine& line) {
     }
     job.setTyped(flag.key, flag.valueName == nullptr ? "true" : line.text(flag.name).value_or(""), place);
   }
+  for (const char* input : {"in.npy", "b.npy", "mask"}) {
+    std::error_code missing;
+    if (!std::filesystem::equivalent(line.text("status").value_or(""), line.text(input).value_or(""), missing))
+      continue;
+    throw UsageError("--status names a file to write, and this one is an input; choose another");
+  }
   line.run(std::move(job));
   return 0;
 }

@@ -75,11 +75,11 @@ class DiffusionColumns : public ColumnSource {
 
   // A step may lose five rounding units of the temperature, and more in proportion if the matrix is stiffer. The
   // other columns get twice that, since the worst of thousands of matrices rounds that much worse than a typical one.
-  // Past a tenth of the amplitude, agreement would mean nothing.
+  // Past a hundredth of the amplitude, agreement would mean little.
   double tolerance(std::int64_t column) const {
     const double units =
         5 * std::max({1.0, diffusionNumber(column), 4 * *hyperdiffusion_}) * (column == 0 ? 1 : 2) * *steps_;
-    return std::min(units * roundingUnit(model().precision) * (meanKelvin + amplitudeKelvin), amplitudeKelvin / 10);
+    return std::min(units * roundingUnit(model().precision) * (meanKelvin + amplitudeKelvin), amplitudeKelvin / 100);
   }
 
   void readColumn(std::int64_t column, std::span<Row> rows) const override {
@@ -131,6 +131,7 @@ class DiffusionCheck : public Sink {
   }
 
   void finish(Results& results) override {
+    if (firstColumn_.empty()) throw Error("no column was checked, since the job had no events");
     for (const auto& [name, value] : firstColumn_) results.add(name, value);
     results.add("largest error", fmt::format("{:.2e} K, of {:.2e} allowed", largestError_, tolerance_));
   }

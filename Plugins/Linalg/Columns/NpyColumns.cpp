@@ -101,10 +101,11 @@ class NpyColumnsOutput : public Sink {
     const std::string bad = fmt::format("{} of {} columns{}{}{}", badColumns_, written_, named_.empty() ? "" : ": ",
                                         fmt::join(named_, ", "), badColumns_ > mostNamed ? ", and more" : "");
     if (badColumns_ > 0 && !statusFile_) {
-      throw Error(fmt::format(
-          "there is a zero or NaN pivot in {} (columns count from 0, levels from 1). The solver does not pivot; mask "
-          "those columns, or ask for a status file to get the others' solutions",
-          bad));
+      throw Error(
+          fmt::format("there is a zero, NaN or extreme pivot in {} (columns count from 0, levels from 1). The solver "
+                      "does not pivot; mask "
+                      "those columns, or ask for a status file to get the others' solutions",
+                      bad));
     }
     results.add("bad pivots", bad);
     solutionFile_->close();

@@ -3,18 +3,25 @@
 #include <dlfcn.h>
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "Framework/Error.h"
 
 namespace penstock::linalg {
 namespace {
 
-// The library lies in the folder above the plugins, and is never closed.
-template <class Function>
-Function* loadEntry(const char* library, const char* entry, const char* advice) {
+// The folder above the plugins. It is found at once, since a relative path would not survive a change of directory.
+const std::filesystem::path libraryFolder = [] {
   Dl_info self{};
   dladdr(reinterpret_cast<void*>(&hostLapack), &self);
-  const std::string plugin = self.dli_fname;
-  void* loaded = dlopen(fmt::format("{}../{}", plugin.substr(0, plugin.rfind('/') + 1), library).c_str(), RTLD_NOW);
+  std::error_code unknown;  // loading then fails, and says so
+  return std::filesystem::absolute(self.dli_fname, unknown).parent_path() / "..";
+}();
+
+// The library is never closed.
+template <class Function>
+Function* loadEntry(const char* library, const char* entry, const char* advice) {
+  void* loaded = dlopen((libraryFolder / library).c_str(), RTLD_NOW);
   void* function = loaded != nullptr ? dlsym(loaded, entry) : nullptr;
   if (function == nullptr) throw Error(fmt::format("cannot load {}: {}; {}", library, dlerror(), advice));
   return reinterpret_cast<Function*>(function);

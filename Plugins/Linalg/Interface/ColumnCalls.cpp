@@ -6,10 +6,32 @@
 namespace penstock::linalg {
 namespace {
 
-// From an array's first word to past its last. Bands may have strides of 0, to share one matrix among the columns.
+// The stride and the length along levels, columns and groups, by increasing stride.
+template <class Real>
+auto axesOf(const BandedSystems<Real>& systems, const ColumnStrides& strides) {
+  const std::int64_t inGroup =
+      systems.groupColumns > 0 ? std::min<std::int64_t>(systems.groupColumns, systems.columns) : systems.columns;
+  std::array<std::pair<std::int64_t, std::int64_t>, 3> axes{{{strides.level, systems.levels},
+                                                             {strides.column, inGroup},
+                                                             {strides.group, (systems.columns - 1) / inGroup + 1}}};
+  std::ranges::sort(axes);
+  return axes;
+}
+
+// Whether each axis steps over all that the ones below it span. Bands need not: a stride of 0 shares one matrix.
+template <class Real>
+bool hasNoOverlap(const BandedSystems<Real>& systems, const ColumnStrides& strides) {
+  long double span = 1;  // cannot overflow
+  for (const auto& [stride, length] : axesOf(systems, strides)) {
+    if (length > 1 && stride < span) return false;
+    span += static_cast<long double>(stride) * (length - 1);
+  }
+  return span < 0x1p60;
+}
+
+// From an array's first word to past the last of its last column.
 template <class Real>
 std::size_t extentOf(const BandedSystems<Real>& systems, const ColumnStrides& strides) {
-  if (systems.columns == 0) return 0;
   return (systems.startOf(systems.columns - 1, strides) + (systems.levels - 1) * strides.level + 1) * sizeof(Real);
 }
 
@@ -54,9 +76,8 @@ std::int64_t columnsCall(penstock_context* context, std::int64_t columns, std::i
                                       stridesArgument(strides, 10),
                                       mask,
                                       status};
-    requireArgument(
-        extentOf(systems, systems.vectorStrides) / sizeof(Real) / levels >= static_cast<std::size_t>(columns), 10,
-        "with these strides the solutions would overlap");
+    requireArgument(columns == 0 || hasNoOverlap(systems, systems.vectorStrides), 10,
+                    "with these strides the solutions would overlap");
     requireArgument(variant == PENSTOCK_THOMAS || (variant == PENSTOCK_CYCLIC_REDUCTION && bandCount == 3), 13,
                     "the variant is PENSTOCK_THOMAS or, with 3 bands, PENSTOCK_CYCLIC_REDUCTION");
     requireArgument(isBlockSize(blockSize), 14, "the block size is 0, or a multiple of 32 up to 1024");

@@ -93,6 +93,7 @@ std::int64_t trsmCall(penstock_context* context, int layout, char uplo, char tra
     const MatrixView matrix = matrixArgument(call, a, 8, n, n, lda, order);
     const MatrixView input = matrixArgument(call, b, 11, n, m, ldb, orderArgument(layoutOfB, 10));
     const MatrixView result = resultArgument(call, x, 13, ldx, input);
+    requireArgument(result.empty() || x != a, 13, "x cannot be in the place of a");
     call.solver().trsm(alpha, transposes ? matrix.transposed() : matrix, transposes ? opposite(triangle) : triangle,
                        input, result, call.caller());
     call.finish();

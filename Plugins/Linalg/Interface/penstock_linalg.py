@@ -1,8 +1,12 @@
 """Penstock's C interface for linear algebra, on NumPy arrays and PyTorch tensors. See docs/linalg-c.md."""
 import ctypes
+import operator
+import os
+import sys
 from ctypes import c_char, c_int, c_int64, c_size_t, c_void_p
 
 ROW_MAJOR, COLUMN_MAJOR = 101, 102
+VARIANTS = ("thomas", "pcr")
 
 
 class Error(RuntimeError):
@@ -17,7 +21,7 @@ class _Array:
     """The address, type, shape and strides, in entries, of an array or a tensor."""
 
     def __init__(self, array, types=("float32", "float64"), like=None, written=False):
-        self._owner = array
+        self.array = array
         self.type = str(array.dtype).replace("torch.", "")
         self.shape = tuple(array.shape)
         if self.type not in types:
@@ -52,26 +56,31 @@ class _Array:
 class Context:
     """No devices means the CPU. A routine works in place unless it has an `out`, and returns its result.
 
-    `stream` is a torch.cuda.Stream or a cudaStream_t as a number. With one, keep the arrays until it has passed."""
+    `stream` is a torch.cuda.Stream or a cudaStream_t as a number. With one, keep the arrays until it has passed.
+    With none, work on CUDA tensors follows PyTorch's current stream, and is waited for."""
 
     def __init__(self, library, devices=(), memory_cap=0):
         self._context = c_void_p()
-        self._library = ctypes.CDLL(str(library))
+        self._library = ctypes.CDLL(os.path.realpath(library))
         self._library.penstock_last_error.restype = ctypes.c_char_p
         numbers = (c_int * len(devices))(*devices)
-        self._call("create", ctypes.byref(self._context), numbers, len(devices), c_size_t(memory_cap))
+        self._call("create", ctypes.byref(self._context), numbers, len(devices), c_size_t(int(memory_cap)))
 
-    def __del__(self):
+    def close(self):
+        """Gives the GPUs' memory back."""
         if self._context:
             self._library.penstock_destroy(self._context)
+        self._context = None
 
-    def potrf(self, a, upper=False, out=None, zero_other=False, stream=None):
+    __del__ = close
+
+    def potrf(self, a, *, upper=False, out=None, zero_other=False, stream=None):
         return self._on_triangle("potrf", a, upper, out, zero_other, stream)
 
-    def lauum(self, a, upper=False, out=None, write_opposite=False, stream=None):
+    def lauum(self, a, *, upper=False, out=None, write_opposite=False, stream=None):
         return self._on_triangle("lauum", a, upper, out, write_opposite, stream)
 
-    def trsm(self, a, b, upper=False, transpose=False, alpha=1.0, out=None, stream=None):
+    def trsm(self, a, b, *, upper=False, transpose=False, alpha=1.0, out=None, stream=None):
         out = b if out is None else out
         matrix = _Array(a)
         layout, matrix_arguments = matrix.square()
@@ -82,14 +91,17 @@ class Context:
         if n != matrix.shape[0]:
             raise ValueError(f"the matrix has {matrix.shape[0]} rows, and the right-hand side {n}")
         real = ctypes.c_float if matrix.type == "float32" else ctypes.c_double
-        self._run("trsm", matrix, stream, layout, c_char(b"U" if upper else b"L"), c_char(b"T" if transpose else b"N"),
-                  c_int64(n), c_int64(m), real(alpha), *matrix_arguments, layout_b, *b_arguments, *x_arguments)
+        self._run("trsm", (a, b, out), stream, layout, c_char(b"U" if upper else b"L"),
+                  c_char(b"T" if transpose else b"N"), c_int64(n), c_int64(m), real(alpha), *matrix_arguments, layout_b,
+                  *b_arguments, *x_arguments)
         return out
 
-    def columns(self, bands, b, out=None, mask=None, status=None, variant="thomas", block_size=0, stream=None):
+    def columns(self, bands, b, *, out=None, mask=None, status=None, variant="thomas", block_size=0, stream=None):
         """`bands` is 3 or 5 arrays, the lowest first. Like `b` they are (columns, levels), with any strides."""
         out = b if out is None else out
         given = _Array(b)
+        if len(given.shape) != 2 or variant not in VARIANTS:
+            raise ValueError(f"b must have the shape (columns, levels), and the variant be one of {VARIANTS}")
         columns, levels = given.shape
         result = _Array(out, like=given, written=True)
         bands = [_Array(band, like=given) for band in bands]
@@ -107,11 +119,11 @@ class Context:
                 raise ValueError(f"a mask or a status must be a contiguous vector of {columns}")
             return c_void_p(array.address)
 
-        self._run("columns", given, stream, c_int64(columns), c_int64(levels), 0, len(bands),
+        self._run("columns", (b, out), stream, c_int64(columns), c_int64(levels), 0, len(bands),
                   (c_void_p * len(bands))(*(band.address for band in bands)), strides(bands[0]),
                   c_void_p(given.address), c_void_p(result.address), strides(given),
                   for_each_column(mask, types=("bool", "uint8")), for_each_column(status, types=("int32",), written=True),
-                  ("thomas", "pcr").index(variant), block_size)
+                  VARIANTS.index(variant), operator.index(block_size))
         return out
 
     def _on_triangle(self, name, a, upper, out, option, stream):
@@ -119,14 +131,20 @@ class Context:
         matrix = _Array(a)
         layout, arguments = matrix.square()
         _, result_arguments = _Array(out, like=matrix, written=True).matrix((layout,))
-        self._run(name, matrix, stream, layout, c_char(b"U" if upper else b"L"), c_int64(matrix.shape[0]), *arguments,
+        self._run(name, (a, out), stream, layout, c_char(b"U" if upper else b"L"), c_int64(matrix.shape[0]), *arguments,
                   *result_arguments, int(option))
         return out
 
-    def _run(self, name, array, stream, *arguments):
+    def _run(self, name, arrays, stream, *arguments):
+        on_gpu = [array for array in arrays if getattr(array, "is_cuda", False)]
+        waits = stream is None and on_gpu
+        if waits:
+            stream = sys.modules["torch"].cuda.current_stream(on_gpu[0].device)
         # CUDA's other name for the default stream is 1, which the interface can tell from none.
         handle = None if stream is None else c_void_p(getattr(stream, "cuda_stream", stream) or 1)
-        self._call(("s" if array.type == "float32" else "d") + name, self._context, *arguments, handle)
+        self._call(("s" if _Array(arrays[0]).type == "float32" else "d") + name, self._context, *arguments, handle)
+        if waits:
+            stream.synchronize()
 
     def _call(self, name, *arguments):
         function = getattr(self._library, "penstock_" + name)

@@ -9,7 +9,7 @@ namespace penstock::linalg {
 RidgeIteration::RidgeIteration(RidgeProblem problem, const Resources& resources, int mostIterations,
                                double wantedResidual)
     : problem_(std::move(problem)),
-      preconditioner_(problem_, resources),
+      resources_(resources),
       mostIterations_(mostIterations),
       wantedResidual_(wantedResidual),
       solution_(problem_.centres.view.rows * problem_.targets.view.columns),
@@ -18,13 +18,14 @@ RidgeIteration::RidgeIteration(RidgeProblem problem, const Resources& resources,
 
 // With a = T⁻¹ A⁻¹ solution, the system is A⁻ᵀ (T⁻ᵀ Kᵀ K T⁻¹ / n + penalty) A⁻¹ solution = A⁻ᵀ T⁻ᵀ Kᵀ y / n.
 void RidgeIteration::finishPass(std::vector<double> sum) {
+  if (pass_ == 0) preconditioner_.emplace(problem_, resources_);
   const bool predictsNext = pass_ == mostIterations_;
   const bool hadRows = !isIdle();
   if (hadRows) {
     for (double& value : sum) value /= problem_.points.view.rows;
-    std::vector<double> image = preconditioner_.solve(Factor::TTransposed, sum);
+    std::vector<double> image = preconditioner_->solve(Factor::TTransposed, sum);
     for (std::size_t index = 0; index < image.size(); ++index) image[index] += problem_.penalty * halfway_[index];
-    image = preconditioner_.solve(Factor::ATransposed, image);
+    image = preconditioner_->solve(Factor::ATransposed, image);
     if (pass_ == 0) {
       direction_ = remainder_ = image;
       firstSquares_ = squares_ = dotsOf(image, image);
@@ -36,8 +37,8 @@ void RidgeIteration::finishPass(std::vector<double> sum) {
     }
   }
   if (hadRows || predictsNext) {
-    halfway_ = preconditioner_.solve(Factor::A, predictsNext ? solution_ : direction_);
-    weights_ = preconditioner_.solve(Factor::T, halfway_);
+    halfway_ = preconditioner_->solve(Factor::A, predictsNext ? solution_ : direction_);
+    weights_ = preconditioner_->solve(Factor::T, halfway_);
   }
   ++pass_;
 }

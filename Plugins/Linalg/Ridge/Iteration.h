@@ -20,7 +20,8 @@ class RidgeIteration {
   // In the last pass these are the coefficients.
   const std::vector<double>& weights() const { return weights_; }
   // True if the iteration has converged, and this pass needs no rows.
-  bool isIdle() const { return pass_ > 0 && pass_ <= mostIterations_ && residual() <= wantedResidual_; }
+  bool isIdle() const { return pass_ > 0 && pass_ <= mostIterations_ && hasConverged(); }
+  bool hasConverged() const { return residual() <= wantedResidual_; }
 
   // For every pass but the last.
   void finishPass(std::vector<double> sum);
@@ -36,7 +37,9 @@ class RidgeIteration {
   void advance(const std::vector<double>& image);
 
   RidgeProblem problem_;
-  Preconditioner preconditioner_;
+  Resources resources_;
+  std::optional<Preconditioner>
+      preconditioner_;  // built after the first pass, so that other faults show before its cost
   int mostIterations_;
   double wantedResidual_;
   std::atomic<int> pass_ = 0;

@@ -30,9 +30,14 @@ class RidgeFit : public Sink {
                                    mostCheckedCentres));
     }
     sum_.resize(std::size_t{shape.centres} * shape.targets);
-    if (!coefficientsPath_->empty()) coefficientsFile_.emplace(*coefficientsPath_);
-    if (!centresPath_->empty()) centresFile_.emplace(*centresPath_);
-    if (!predictionsPath_->empty()) predictionsFile_.emplace(*predictionsPath_);
+    const auto open = [&](std::optional<OutputFile>& file, const std::filesystem::path& path) {
+      if (path.empty()) return;
+      setup.job().refuseToReplace(path);
+      file.emplace(path);
+    };
+    open(coefficientsFile_, *coefficientsPath_);
+    open(centresFile_, *centresPath_);
+    open(predictionsFile_, *predictionsPath_);
   }
 
   bool blocks() const override { return true; }
@@ -44,6 +49,9 @@ class RidgeFit : public Sink {
       const auto fitted = event.get(fitted_);
       predictions_.insert(predictions_.end(), fitted.value, fitted.value + fitted.size);
       if (block.endsPass) finished_ = block.iteration;
+      if (block.endsPass && !finished_->hasConverged()) {
+        event.warn("conjugate gradients stopped short of source.residual; raise source.iterations or source.penalty");
+      }
       return;
     }
     const auto projected = event.get(projected_);
@@ -80,11 +88,12 @@ class RidgeFit : public Sink {
     const double scale = rootMeanSquareOf(rowsOf(problem.targets.view, 0, problem.targets.view.rows));
     const double difference = rootMeanSquareOf(predictions_, predictDirectly(problem)) / (scale > 0 ? scale : 1);
     if (difference <= *tolerance_) return difference;
-    throw Error(fmt::format(
-        "the predictions differ from those of a direct solve by {:.1e} of the targets' size, and the tolerance is "
-        "{:.1e}. After "
-        "{} iterations the residual was {:.1e}; allow more, lower `residual`, raise the penalty or use float64",
-        difference, *tolerance_, finished_->iterations(), finished_->residual()));
+    const char* advice = finished_->hasConverged() ? "lower source.residual" : "raise source.iterations";
+    throw Error(
+        fmt::format("the predictions differ from those of a direct solve by {:.1e} of the targets' size, and the "
+                    "tolerance is {:.1e}. After {} iterations the residual was {:.1e}; {}, or raise source.penalty{}",
+                    difference, *tolerance_, finished_->iterations(), finished_->residual(), advice,
+                    problem.precision() == Precision::Float32 ? ", or use float64" : ""));
   }
 
   static Array likeTargets(const std::vector<double>& values, const Array& targets) {

@@ -156,9 +156,7 @@ class RidgeRows : public Source {
   std::shared_ptr<RidgeIteration> iteration_;
   std::uint64_t blocks_ = 0;
 };
-PENSTOCK_REGISTER(
-    RidgeRows,
-    "Builds Falkon's preconditioner, then streams blocks of points for each pass of kernel ridge regression");
+PENSTOCK_REGISTER(RidgeRows, "Streams blocks of points for each pass of kernel ridge regression");
 
 }  // namespace
 }  // namespace penstock::linalg

@@ -80,8 +80,7 @@ std::vector<Step> potrfSteps(TileGrid grid, Blocking blocking) {
   return steps;
 }
 
-// Tile (row, column) has the terms from k = row on. In the last panel the factor's triangle stays, and the result
-// streams.
+// Tile (row, column) has the terms from k = row on.
 std::vector<Step> lauumSteps(TileGrid grid, Blocking blocking) {
   std::vector<Step> steps;
   const auto add = [&](std::uint32_t row, std::uint32_t column, Interval terms) {
@@ -91,11 +90,9 @@ std::vector<Step> lauumSteps(TileGrid grid, Blocking blocking) {
                        grid.factor(k, row), grid.factor(k, column)});
     }
   };
-  for (const Interval rows : panelsOf(grid.rows, blocking.triangle, blocking.height)) {
-    const bool isLast = rows.end == grid.rows;
-    const std::uint32_t width = isLast ? 1 : rows.begin == 0 ? rows.end : blocking.width;
-    for (const Interval columns : split({0, rows.end}, width)) {
-      sweepBlock(rows, columns, split({rows.begin, grid.rows}, isLast ? grid.rows : blocking.depth), add);
+  for (const Interval columns : split({0, grid.columns}, blocking.width)) {
+    for (const Interval rows : split({columns.begin, grid.rows}, blocking.height)) {
+      sweepBlock(rows, columns, split({rows.begin, grid.rows}, blocking.depth), add);
     }
   }
   return steps;

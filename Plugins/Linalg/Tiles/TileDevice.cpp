@@ -9,14 +9,6 @@ LineCopy linesBetween(const MatrixView& from, const MatrixView& to) {
   return {to.data, to.pitch(), from.data, from.pitch(), to.lineBytes(), static_cast<std::size_t>(to.lines())};
 }
 
-// What is free, less room for the libraries, shared out if the card is listed more than once.
-std::size_t usableBytes(const Resources& resources, const WorkDevice& device, int index) {
-  constexpr std::size_t forLibraries = std::size_t{300} << 20;
-  const std::size_t share = device.freeBytes() / std::ranges::count(resources.devices, index);
-  const std::size_t usable = (share - std::min(forLibraries, share / 2)) / 20 * 19;
-  return std::min(usable, resources.memoryCap.value_or(usable));
-}
-
 }  // namespace
 
 TileQueue::TileQueue(const std::string& backend, const WorkDevice& device, Priority priority)
@@ -88,7 +80,8 @@ void TileQueue::store(const MatrixView& slot, const MatrixView& tile, Part part)
 
 TileDevice::TileDevice(const Resources& resources, int index)
     : device_(resources.backend, index),
-      budget_(divideMemory(usableBytes(resources, device_, index), loadQueues + storeQueues)),
+      cap_(resources.memoryCap),
+      timesListed_(std::ranges::count(resources.devices, index)),
       badMinor_(device_.allocatePinned(sizeof(std::int64_t))) {
   *badMinor() = 0;
   while (queues_.size() < 1 + arithmeticQueues + loadQueues + storeQueues) {
@@ -96,6 +89,13 @@ TileDevice::TileDevice(const Resources& resources, int index)
     const bool isUrgent = queues_.empty() || queues_.size() > arithmeticQueues;
     queues_.emplace_back(resources.backend, device_, isUrgent ? Priority::Urgent : Priority::Normal);
   }
+}
+
+void TileDevice::measureBudget() {
+  constexpr std::size_t forLibraries = std::size_t{300} << 20;
+  const std::size_t share = device_.freeBytes() / timesListed_ + reservedTileBytes_;
+  const std::size_t usable = (share - std::min(forLibraries, share / 2)) / 20 * 19;
+  budget_ = divideMemory(std::min(usable, cap_.value_or(usable)), loadQueues + storeQueues);
 }
 
 void TileDevice::reserve(std::size_t bytes, std::size_t staged) {

@@ -55,6 +55,8 @@ class TileDevice {
  public:
   TileDevice(const Resources& resources, int index);
 
+  // Asks anew what is free, since others may have taken some or given it back.
+  void measureBudget();
   const MemoryBudget& budget() const { return budget_; }
   // Waits only if the memory has to grow. `staged` is the size of a tile, or 0 if none passes through the host.
   void reserve(std::size_t bytes, std::size_t staged);
@@ -71,12 +73,14 @@ class TileDevice {
 
  private:
   // Several kernels at once fill each other's gaps. A copy queue alternates between the host's work and the link's.
-  static constexpr std::size_t arithmeticQueues = 4;
+  static constexpr std::size_t arithmeticQueues = 6;
   static constexpr std::size_t loadQueues = 4;
-  static constexpr std::size_t storeQueues = 3;
+  static constexpr std::size_t storeQueues = 2;
 
   WorkDevice device_;
-  MemoryBudget budget_;
+  std::optional<std::size_t> cap_;
+  std::size_t timesListed_;  // they share the card
+  MemoryBudget budget_{};
   std::shared_ptr<std::byte> tiles_;
   std::size_t reservedTileBytes_ = 0;
   std::size_t reservedStagingBytes_ = 0;

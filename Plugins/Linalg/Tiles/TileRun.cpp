@@ -101,8 +101,9 @@ void TileRun::enqueue() {
 void TileRun::enqueueStep(std::uint32_t number) {
   const Step& step = steps_[number];
   DeviceState& state = states_[step.lane % states_.size()];
-  TileQueue& queue = step.operation == Operation::Factorise ? state.device->urgent()
-                                                            : state.device->arithmetic(step.lane / states_.size());
+  TileQueue& queue = step.operation == Operation::Factorise
+                         ? state.device->urgent()
+                         : state.device->arithmetic(step.lane / states_.size() % operands_.lanes);
   const auto ids = tilesOf(step);
   std::array<Resident, 3> tiles;
   for (std::size_t role = 0; role < ids.size(); ++role) {

@@ -17,6 +17,7 @@ struct TileOperands {
   MatrixView result{};
   bool resultIsLower = false;
   double alpha = 1;
+  std::size_t lanes = 4;  // of arithmetic on each device
 };
 
 // Queues the steps of one call, with their copies and the markers between them. It never waits for a tile.

@@ -1,5 +1,6 @@
 #include "Plugins/Linalg/Tiles/TileSolver.h"
 
+#include <tuple>
 #include <utility>
 
 namespace penstock::linalg {
@@ -9,7 +10,8 @@ TileSolver::TileSolver(const Resources& resources) : wantedTile_(resources.tile)
 }
 
 std::int64_t TileSolver::potrf(const MatrixView& a, const MatrixView& l, WorkQueue* caller) {
-  run({.start = a, .result = l, .resultIsLower = true}, potrfSteps, caller);
+  // More lanes than the others, since a solve keeps one busy for long with little of the GPU.
+  run({.start = a, .result = l, .resultIsLower = true, .lanes = 6}, potrfSteps, caller);
   wait();
   // Tiles after a bad one are made from rubbish, and may be reported too.
   std::int64_t first = 0;
@@ -45,6 +47,12 @@ void TileSolver::zeroUpper(const MatrixView& matrix) {
 void TileSolver::run(const TileOperands& operands, const std::function<std::vector<Step>(TileGrid, Blocking)>& schedule,
                      WorkQueue* caller) {
   if (operands.result.empty()) return;
+  const auto sizeOf = [](const MatrixView& matrix) {
+    return std::tuple(matrix.rows, matrix.columns, matrix.precision);
+  };
+  if (sizeOf(std::exchange(lastResult_, operands.result)) != sizeOf(operands.result)) {
+    for (TileDevice& device : devices_) device.measureBudget();
+  }
   const auto tightest =
       std::ranges::min_element(devices_, {}, [](const auto& device) { return device.budget().total; });
   const TileLayout layout = layOutTiles(operands.result, tightest->budget(), devices_.size(), wantedTile_);

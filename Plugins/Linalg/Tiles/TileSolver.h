@@ -23,6 +23,7 @@ class TileSolver : public DenseSolver {
   void wait();
 
   std::int64_t wantedTile_;
+  MatrixView lastResult_;  // only its shape counts
   std::deque<TileDevice> devices_;
 };
 

@@ -141,6 +141,7 @@ TEST_F(LinalgCommand, SolvesColumnsWithAMask) {
 
   expectRefusal({"columns", "three.npy", "b.npy"}, 1, "1 of 7 columns: column 5 at level 3");
   expectRefusal({"columns", "five.npy", "b.npy", "--variant", "pcr"}, 2, "pcr is for tridiagonal systems");
+  expectRefusal({"columns", "five.npy", "b.npy", "--status", "b.npy"}, 2, "this one is an input");
   expectRefusal({"columns", "five.npy", "b.npy", "--block-size", "50"}, 2, "a multiple of 32");
   EXPECT_EQ(resultOf({"columns", "three.npy", "b.npy", "--status", "status.npy"}),
             textOf(columns([](auto column, auto) { return column == 5 ? NAN : column; })));

@@ -77,7 +77,7 @@ TEST(TileOrder, TheCapChoosesTheTile) {
   checkExactCase<float>({{"emulated", {0}, quarter}}, 300, Order::ByColumn, false);
   EXPECT_THAT(state->peakBytes.load(), testing::AllOf(testing::Le(quarter), testing::Gt(quarter / 2)));
   const Array a = Array::zeros(3000, 3000, Order::ByRow, Precision::Float64);
-  for (const std::size_t cap : {0, 100, 5000}) {
+  for (const std::size_t cap : {0, 100, 3000}) {
     EXPECT_THAT(
         [&] {
           makeDenseSolver({{"emulated", {0}, cap}})->potrf(a.view, a.view, nullptr);

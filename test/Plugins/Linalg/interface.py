@@ -45,18 +45,18 @@ def check_dense(context, n, place=lambda array: array, fetch=np.asarray):
         padded = np.full((n + 3, n + 3), np.nan, real, order)
         padded[:n, :n] = lower(np.where(np.tri(n), matrix, np.nan))
         a = place(padded)[:n, :n]
-        copy = context.potrf(a, upper, out=place(np.full((n, n), np.nan, real, order)), zero_other=True)
+        copy = context.potrf(a, upper=upper, out=place(np.full((n, n), np.nan, real, order)), zero_other=True)
         assert_close(lower(fetch(copy)), factor)
-        context.potrf(a, upper)
+        context.potrf(a, upper=upper)
         assert_close(np.tril(lower(fetch(a))), factor)
         assert np.isnan(fetch(a)).sum() == n * (n - 1) // 2
 
         b = random.standard_normal((n, 5))
         for transpose, order_of_b in zip((False, True), "CF"):
-            x = context.trsm(a, place(b.astype(real, order_of_b)), upper, transpose, alpha=2)
+            x = context.trsm(a, place(b.astype(real, order_of_b)), upper=upper, transpose=transpose, alpha=2)
             assert_close(fetch(x), np.linalg.solve(lower(factor).T if transpose else lower(factor), 2 * b))
 
-        context.lauum(a, upper, write_opposite=True)
+        context.lauum(a, upper=upper, write_opposite=True)
         assert_close(lower(fetch(a)), np.tril(factor, -1) + np.triu(factor.T @ factor))
 
     matrix[n - 7, n - 7] = -1
@@ -102,6 +102,10 @@ def check_refusals(context):
     assert info_of(lambda: context.columns([ones[:, :4]] * 4, ones[:, :4])) == -5
     assert info_of(lambda: context.columns([overlapping] * 3, overlapping)) == -10
     assert info_of(lambda: context.columns([ones[:, :4]] * 5, ones[:, :4], variant="pcr")) == -13
+    repeated = np.lib.stride_tricks.as_strided(np.ones(9), (3, 2), (32, 0))
+    assert info_of(lambda: context.columns([repeated] * 3, repeated)) == -10
+    square = np.eye(3)
+    assert info_of(lambda: context.trsm(square, np.eye(3), out=square)) == -13
     assert info_of(lambda: Context(LIBRARY, [999])) == -1000
     assert info_of(lambda: context.potrf(np.ones((0, 0)))) == 0
 
@@ -132,6 +136,10 @@ def check_torch(context):
             x = context.trsm(factor, b, stream=torch.cuda.current_stream()).clone()
             assert cycles == 1 or not torch.cuda.current_stream().query()
             assert_close(fetch(x), fetch(expected))
+    with torch.cuda.stream(torch.cuda.Stream()):  # and so it is with no stream named
+        torch.cuda._sleep(10**9)
+        b.copy_(factor @ expected)
+        assert_close(fetch(context.trsm(factor, b)), fetch(expected))
     print("PyTorch", torch.__version__, "passed")
 
 
