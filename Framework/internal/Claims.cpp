@@ -29,7 +29,12 @@ bool Scheduler::takeNextBatchWithVersions(Lane& lane) {
     lane.slot.versions.clear();
     waitingForVersions_.push_front(&lane);
     while (!waitingForVersions_.empty()) {
-      const Claim claim = claimEvents(*waitingForVersions_.front());
+      Claim claim = Claim::NoEventsLeft;
+      try {
+        claim = claimEvents(*waitingForVersions_.front());
+      } catch (const std::exception& error) {  // from the source, asked for an event's identifier
+        fail(error.what());
+      }
       if (claim == Claim::MustWait) break;
       served.emplace_back(waitingForVersions_.front(), claim);
       waitingForVersions_.pop_front();
@@ -44,7 +49,7 @@ bool Scheduler::takeNextBatchWithVersions(Lane& lane) {
       retire(next);
     } else {
       beginBatch(next);
-      dispatch(next, 0);
+      dispatch(next, Plan::sourceStep);
     }
   }
   return goesOn;

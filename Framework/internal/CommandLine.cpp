@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/program_options.hpp>
 #include <charconv>
+#include <fstream>
 
 #include "Framework/Command.h"
 #include "Framework/OutputFile.h"
@@ -36,6 +37,30 @@ constexpr std::array<ProcessFlag, 13> processFlags{{{"backend", "backend", "NAME
                                                     {"sync", "sync", nullptr}}};
 
 std::string longName(const std::string& name) { return name.substr(0, name.find(',')); }
+
+// A report replaces an earlier one, but neither data nor what the job itself writes.
+void refuseToSpoil(const JobFile& job, const char* flag, const std::filesystem::path& report) {
+  const auto refuse = [&](const char* reason) {
+    throw UsageError(fmt::format("--{} writes JSON, but '{}' {}", flag, report.string(), reason));
+  };
+  if (report.empty() || report.string().starts_with("/dev/")) return;
+  if (report.extension() == ".toml") refuse("looks like a job file");
+  const auto normal = [](const std::filesystem::path& path) {
+    return std::filesystem::absolute(path).lexically_normal();
+  };
+  for (const Section& section : job.sections) {
+    for (const Setting& setting : section.settings) {
+      const std::string* text = setting.value.as<std::string>();
+      if (text == nullptr || text->empty() || !section.name.starts_with("outputs.")) continue;
+      if (normal(setting.origin.directory / *text) == normal(report)) refuse("is an output of the job");
+    }
+  }
+  std::error_code unknown;
+  char first = '{';
+  if (report.extension() != ".json" && std::filesystem::is_regular_file(report, unknown))
+    std::ifstream(report) >> first;
+  if (first != '{') refuse("exists and holds something else; choose another path");
+}
 
 }  // namespace
 
@@ -207,8 +232,7 @@ void CommandLine::applyJobOptions(JobFile& job) const {
 Summary CommandLine::run(JobFile job) const {
   applyJobOptions(job);
   for (const char* name : {"summary", "trace"}) {
-    if (!text(name).value_or("").ends_with(".toml")) continue;
-    throw UsageError(fmt::format("--{} writes JSON, but '{}' looks like a job file", name, text(name).value()));
+    if (const std::optional<std::string> path = text(name)) refuseToSpoil(job, name, *path);
   }
   if (processRank() > 0) return runJob(job);
   std::optional<OutputFile> json;  // opened first, so that a bad path does not cost a whole run

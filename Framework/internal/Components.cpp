@@ -10,6 +10,24 @@
 #include "Framework/internal/Failures.h"
 
 namespace penstock::detail {
+namespace {
+
+// A version is loaded only when its events come, which may be days into the job.
+void checkPaths(const Node& node, const Section& version) {
+  Faults alreadyReported({});
+  for (const ParameterBase* parameter : node.component->declaredParameters()) {
+    const ParameterSpec& spec = parameter->spec();
+    const std::optional<Value> value =
+        spec.scalar == ScalarType::Path ? valueOf(version, spec, alreadyReported) : std::nullopt;
+    const std::string* path = value ? value->as<std::string>() : nullptr;
+    std::error_code unknown;
+    if (path == nullptr || path->empty() || std::filesystem::exists(*path, unknown)) continue;
+    throw Error(fmt::format("{}: {}.{}: there is no '{}'", version.find(spec.name)->origin.place, version.name,
+                            spec.name, *path));
+  }
+}
+
+}  // namespace
 
 void Components::prepare(const Node& node) {
   try {
@@ -41,6 +59,7 @@ void Components::prepareAllButSinks() {
   for (const std::uint32_t index : plan.order) {
     const Node& node = plan.nodes[index];
     if (node.type->role != Role::Sink && node.versions.empty()) prepare(node);
+    for (const NamedVersion& version : node.versions) checkPaths(node, version.section);
   }
 }
 

@@ -69,7 +69,7 @@ class JobRun {
         tally_.add(other);
         components_.mergeParts(other.sinkParts);
       }
-      finish();
+      finish(pending.size(), events.size() == Source::endless);
     } catch (const std::exception&) {
       suspendAfterFailure();
       leader.handOutNoMore();
@@ -140,12 +140,12 @@ class JobRun {
     }
     scheduler.addTo(tally_);
     if (const int signal = interruptingSignal(); signal != 0) {
-      throw Error(fmt::format("interrupted by SIG{} after {} events; the same command with --resume completes the job",
-                              sigabbrev_np(signal), summary.events));
+      throw Error(
+          fmt::format("interrupted by SIG{}; the same command with --resume completes the job", sigabbrev_np(signal)));
     }
   }
 
-  void finish() {
+  void finish(std::uint64_t eventsToRun, bool isEndless) {
     Summary& summary = tally_.summary;
     std::ranges::sort(summary.skipped, {}, &SkippedEvent::number);
     for (std::size_t filter = 0; filter < plan_.filters.size(); ++filter) {
@@ -155,7 +155,15 @@ class JobRun {
       summary.modules[index].results.emplace_back(decision.port->name,
                                                   fmt::format("accepted {} of {} events", count.accepted, count.seen));
     }
-    components_.finishSinks(summary);
+    if (isEndless || summary.events == eventsToRun) {
+      components_.finishSinks(summary);
+    } else if (!plan_.sinks.empty()) {
+      components_.suspendSinks();
+      printMessage(
+          fmt::format("warning: process.seconds ended the job with {} events to go, so its outputs are not "
+                      "finished; --resume goes on",
+                      eventsToRun - summary.events));
+    }
     summary.peakHostBytes = std::max(summary.peakHostBytes, peakResidentBytes());
   }
 

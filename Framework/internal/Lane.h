@@ -41,6 +41,7 @@ struct alignas(64) Lane {
   bool isShrunk = false;
   std::atomic<Outcome> outcome = Outcome::Fine;
   std::optional<PendingWarning> handledFault;
+  std::optional<PendingWarning> passingFault;  // the batch's, until one of its events fails alone
 
   Clock::time_point claimedAt;
   std::uint64_t eventsDone = 0;

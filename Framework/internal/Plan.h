@@ -95,9 +95,11 @@ struct Plan {
   std::vector<Chain> chains;
   std::vector<std::uint32_t> sinks;
   std::vector<std::uint32_t> filters;  // all that some node depends on
-  std::vector<Step> steps;             // each after those it needs: the source's is the first, and the sinks' the last
+  static constexpr std::uint32_t sourceStep = 0;
+  std::vector<Step> steps;  // each after those it needs: the source's is the first, and the sinks' the last
 
   const Source& sourceComponent() const { return static_cast<const Source&>(*nodes[source].component); }
+  std::uint32_t sinksStep() const { return static_cast<std::uint32_t>(steps.size() - 1); }
   Sink& sinkAt(std::uint32_t node) const { return static_cast<Sink&>(*nodes[node].component); }
   bool isMadeOnDevice(std::uint32_t product) const;
   bool readsTable(std::uint32_t table, bool onDevice) const;

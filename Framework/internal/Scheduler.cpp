@@ -7,8 +7,6 @@
 namespace penstock::detail {
 namespace {
 
-constexpr std::uint32_t sourceStep = 0;
-
 bool stepBlocks(const Plan& plan, const Step& step) {
   const auto moduleBlocks = [&](std::uint32_t node) {
     return static_cast<const Module&>(*plan.nodes[node].component).blocks();
@@ -74,7 +72,7 @@ void Scheduler::start(Pass pass) {
   for (const auto& lane : lanes_) {
     if (!takeNextBatch(*lane)) continue;
     beginBatch(*lane);
-    dispatch(*lane, sourceStep);
+    dispatch(*lane, Plan::sourceStep);
   }
 }
 
@@ -114,7 +112,7 @@ void Scheduler::drive(Lane& lane, std::uint32_t firstStep) noexcept {
     if (!execute(lane, step)) continue;
     if (plan_.steps[step].kind == Step::Kind::Sinks) {
       beginBatch(lane);
-      makeReady(sourceStep);
+      makeReady(Plan::sourceStep);
       continue;
     }
     if (lane.eventByEvent) {
@@ -133,7 +131,7 @@ bool Scheduler::execute(Lane& lane, std::uint32_t index) {
   const Step& step = plan_.steps[index];
   if (step.kind == Step::Kind::Sinks) return finishBatch(lane);
   if (step.kind == Step::Kind::Chain) return advanceChain(lane, index);
-  if (index == sourceStep) return readSource(lane);
+  if (index == Plan::sourceStep) return readSource(lane);
   const bool hasNoCallback = step.kind == Step::Kind::Complete && lane.slot.isRedoneOnCpu;
   if (isRunning(lane) && !hasNoCallback) guarded(lane, [&] { lane.slot.produce(step.index); });
   return true;
@@ -146,7 +144,7 @@ bool Scheduler::readSource(Lane& lane) {
     serviceThreads_->submit([this, &lane] {
       if (!observers.empty()) assignThreadRole(ThreadRole::Service);
       guarded(lane, [&] { conditions_.makeReady(lane.slot.versions, lane.slot.device); });
-      dispatch(lane, sourceStep);
+      dispatch(lane, Plan::sourceStep);
     });
     return false;
   }
@@ -218,9 +216,7 @@ void Scheduler::giveUpOnBatch(Lane& lane) {
 
 void Scheduler::prepareRerun(Lane& lane) {
   const Outcome outcome = lane.outcome;
-  lane.slot.warnings.clear();
-  lane.slot.dropProducts();
-  lane.slot.skipped.reset();
+  lane.slot.dropResults();
   lane.slot.isRedoneOnCpu = lane.slot.isRedoneOnCpu || outcome == Outcome::OnCpu;
   if (!lane.slot.isRedoneOnCpu) lane.handledFault.reset();
   lane.eventByEvent = lane.eventByEvent || outcome != Outcome::Restart;
@@ -242,11 +238,12 @@ bool Scheduler::finishBatch(Lane& lane) {
   // After a failure every batch still takes its turn, so that none is left waiting.
   const bool ordered = !plan_.sinks.empty() && !pass_.isWarmup;
   if (ordered && !takeTurn(lane)) return false;
+  if (std::optional<SkippedEvent>& skipped = lane.slot.skipped) {
+    guarded(lane, [&] { skipped->id = plan_.sourceComponent().id(skipped->number); });
+  }
   if (ordered && !failed_) guarded(lane, [&] { lane.slot.consume(job_.stored); });
   if (!pass_.isWarmup) guarded(lane, [&] { countBatch(lane); });
-  lane.slot.warnings.clear();
-  lane.slot.dropProducts();
-  lane.slot.skipped.reset();
+  lane.slot.dropResults();
   lane.slot.isRedoneOnCpu = false;
   lane.handledFault.reset();
   lane.position = isOver ? lane.end : lane.position + lane.slot.size();
@@ -256,8 +253,11 @@ bool Scheduler::finishBatch(Lane& lane) {
   if (lane.isShrunk) lane.device->resize(hasMore);
   lane.isShrunk = lane.isShrunk && hasMore;
   if (lane.device) lane.device->endBatch();
-  if (!hasMore && !pass_.isWarmup) lane.latencies.add(Clock::now() - lane.claimedAt);
-  return hasMore || takeNextBatch(lane);
+  if (hasMore) return true;
+  if (!pass_.isWarmup) lane.latencies.add(Clock::now() - lane.claimedAt);
+  if (lane.passingFault && !isOver) warnings_.add(plan_, *lane.passingFault);
+  lane.passingFault.reset();
+  return takeNextBatch(lane);
 }
 
 void Scheduler::countBatch(Lane& lane) {
@@ -280,7 +280,7 @@ bool Scheduler::takeTurn(Lane& lane) {
   if (lane.position == turn_) return true;
   if (lane.device && lane.device->arena().lease() && lane.device->context().pool().starvedAge() < lane.position) {
     lane.outcome = Outcome::Restart;
-    dispatch(lane, static_cast<std::uint32_t>(plan_.steps.size() - 1));
+    dispatch(lane, plan_.sinksStep());
   } else {
     waitingForTurn_.emplace(lane.position, &lane);
   }
@@ -291,7 +291,7 @@ void Scheduler::passTurn(std::uint64_t position) {
   const std::scoped_lock lock(turnMutex_);
   turn_ = position;
   if (const auto next = waitingForTurn_.extract(position)) {
-    dispatch(*next.mapped(), static_cast<std::uint32_t>(plan_.steps.size() - 1));
+    dispatch(*next.mapped(), plan_.sinksStep());
   }
 }
 
@@ -301,7 +301,7 @@ void Scheduler::evictWaiting(std::size_t device) {
   std::erase_if(waitingForTurn_, [&](const auto& entry) {
     Lane& lane = *entry.second;
     if (lane.deviceIndex != device || lane.position < lane.device->context().pool().starvedAge()) return false;
-    dispatch(lane, static_cast<std::uint32_t>(plan_.steps.size() - 1));
+    dispatch(lane, plan_.sinksStep());
     return true;
   });
 }
@@ -326,9 +326,14 @@ void Scheduler::handle(Lane& lane, const EventFault& fault) {
   const Node& node = plan_.nodes[fault.node];
   const std::uint64_t event = lane.slot.numbers.front();
   if (!lane.eventByEvent && std::ranges::any_of(plan_.nodes, goesOn)) {
-    lane.outcome = Outcome::Isolate;
-  } else if (node.onError == ErrorPolicy::Skip) {
-    lane.slot.skipped = {event, plan_.sourceComponent().id(event), node.label, fault.cause};
+    if (lane.outcome.exchange(Outcome::Isolate) == Outcome::Fine) {
+      lane.passingFault = {fault.node, event, "a batch failed, but not when it was run again", fault.cause};
+    }
+    return;
+  }
+  lane.passingFault.reset();
+  if (node.onError == ErrorPolicy::Skip) {
+    lane.slot.skipped = {event, {}, node.label, fault.cause};
     lane.handledFault = {fault.node, event, "an event was skipped", fault.cause};
     lane.outcome = Outcome::Skipped;
   } else if (node.onError == ErrorPolicy::Cpu && !lane.slot.isRedoneOnCpu) {

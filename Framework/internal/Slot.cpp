@@ -100,7 +100,6 @@ void Slot::consume(const std::vector<EventSelection>& stored) {
 
 void Slot::show(std::uint32_t index, std::uint32_t position) {
   const Observed observed(Phase::Consume, *this, index, position);
-  const Watched watched(*this, index, numbers[position], numbers[position]);
   Sink& sink = plan.sinkAt(index);
   if (skipped) {
     sink.skip(*skipped);
@@ -111,7 +110,9 @@ void Slot::show(std::uint32_t index, std::uint32_t position) {
   }
 }
 
-void Slot::dropProducts() {
+void Slot::dropResults() {
+  warnings.clear();
+  skipped.reset();
   for (std::uint32_t product = 0; product < plan.products.size(); ++product) {
     const bool isCollection = plan.products[product].port->type.schema != nullptr;
     for (std::uint32_t position = 0; position < size(); ++position) {

@@ -77,8 +77,8 @@ struct Slot {
   void produce(std::uint32_t node);
   // `stored` has an entry for each of the plan's sinks: the events that it is not shown.
   void consume(const std::vector<EventSelection>& stored);
-  // Collections keep their allocation for the next batch.
-  void dropProducts();
+  // Its products, warnings and skip. Collections keep their allocation for the next batch.
+  void dropResults();
   // Before those nodes run again.
   void dropWarningsOf(const std::vector<std::uint32_t>& nodes);
 

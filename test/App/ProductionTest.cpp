@@ -79,6 +79,15 @@ TEST_F(Production, TheWatchdogEndsAJobWhoseModuleNeverReturns) {
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(directory_.path()), {}), 1);
 }
 
+TEST_F(Production, ASummaryNeverReplacesData) {
+  const std::string data = directory_.write("old.h5", "\x89HDF");
+  EXPECT_THAT(runProgram(command({"--summary", data})).err, HasSubstr("exists and holds something else"));
+  EXPECT_EQ(readFile(data), "\x89HDF");
+  const ProgramRun run = runProgram(command({"--set=outputs.file.path=" + data + "2", "--summary", data + "2"}));
+  EXPECT_EQ(run.status, 2);
+  EXPECT_THAT(run.err, HasSubstr("is an output of the job"));
+}
+
 class UnderMpi : public Production {
  protected:
   void SetUp() override {

@@ -129,6 +129,18 @@ TEST(ErrorPolicy, NeverSkipsAFaultOfTheDevice) {
   }
 }
 
+TEST(ErrorPolicy, WarnsOfAFailureThatDoesNotComeAgain) {
+  std::atomic<bool> hasFailed = false;
+  onProduce = [&](const std::string& /*name*/, Event& event) {
+    if (event.number() == 7 && !hasFailed.exchange(true)) throw Error("just once");
+  };
+  const Collected run =
+      collect(pipeline(), {"first"},
+              {"process.backend=cpu", "process.on_error=skip", "process.keep=hook", "modules.hook.type=TestHook"});
+  EXPECT_EQ(run.events.size(), 60);
+  EXPECT_EQ(run.summary.warnings.at(0).message, "a batch failed, but not when it was run again");
+}
+
 TEST(ErrorPolicy, RefusesTheCpuForAModuleThatHasNoSuchImplementation) {
   emulateDevice();
   EXPECT_THAT(failureOf(pipeline(), {"process.backend=emulated", "process.on_error=cpu", "process.keep=hook",

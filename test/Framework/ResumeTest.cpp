@@ -59,6 +59,12 @@ TEST(Sinks, AreSuspendedWhenTheJobFails) {
               testing::StartsWith("0 1 2 suspend: event 5"));
 }
 
+TEST(Sinks, AreNotFinishedWhenTimeRunsOutBeforeTheEventsDo) {
+  const std::vector<std::string> timed{"process.seconds=0.01", "source.count=1000000000000", "process.events=-1"};
+  EXPECT_THAT(diaryOf(timed), testing::EndsWith("suspend"));
+  EXPECT_THAT(diaryOf({"process.seconds=100"}), testing::EndsWith("7 finish"));
+}
+
 TEST(Resume, ShowsEachSinkOnlyWhatItLacks) {
   const std::vector<std::string> stored{"outputs.a.stored=0-2,5", "outputs.b.type=TestDiary", "outputs.b.name=b",
                                         "outputs.b.stored=1-6"};

@@ -66,11 +66,15 @@ TEST(Versions, EachReachesADeviceOnce) {
 struct TestChangingSource : Source {
   ConditionsOutput<Offset> offset{this, "offset", "Its first record is the interval"};
   Output<Numbers> numbers{this, "numbers", "One zero"};
+  Parameter<std::uint64_t> damaged{this, "damaged", 400, "The event that has no identifier"};
   static inline std::atomic<std::uint64_t> consumed = 0;
   static inline std::atomic<std::uint64_t> mostAhead = 0;
 
   std::uint64_t size() const override { return 400; }
-  EventId id(std::uint64_t number) const override { return {number / 10, number % 10}; }
+  EventId id(std::uint64_t number) const override {
+    if (number == *damaged) throw Error("its identifier is damaged");
+    return {number / 10, number % 10};
+  }
   void produce(Event& event) const override {
     auto& out = event.create(numbers, 1);
     out.value[0] = 0;
@@ -115,6 +119,7 @@ TEST(Versions, OnlyAFewAreHeldAtOnce) {
     EXPECT_EQ(TestChangingSource::mostAhead, (versions - 1) * 10);
     EXPECT_LE(device->peakBytes, (versions + 1) * 800'000 + 12 * 140'000);
   }
+  EXPECT_EQ(failureOf(job, {"source.damaged=55", "process.on_error=skip"}), "its identifier is damaged");
   EXPECT_THAT(failureOf(job, {"process.memory=700kB"}),
               AllOf(HasSubstr("the conditions ask for"), HasSubstr("--memory")));
 }
@@ -136,6 +141,8 @@ TEST(Versions, AreCheckedWithTheJobFile) {
     return failureOf(jobWithVersions(versions), overrides);
   };
   EXPECT_EQ(faultOf("amount = 1\na = {valid = 1}"), "(no error)");
+  EXPECT_THAT(faultOf("amount = 1\na = {valid = 1}\nb = {valid = 9, file = 'gone.bin'}", {"process.keep=add"}),
+              HasSubstr("versions:8: conditions.shift.b.file: there is no 'gone.bin'"));
   EXPECT_THAT(faultOf("a = {amount = 1}"),
               HasSubstr("versions:6: [conditions.shift.a] is a version, and needs 'valid'"));
   EXPECT_THAT(faultOf("a = {valid = '1'}"), HasSubstr("[conditions.shift.a] needs 'amount'"));

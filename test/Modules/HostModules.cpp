@@ -46,6 +46,7 @@ PENSTOCK_REGISTER(TestNumbers, "Numbers");
 struct TestOffset : ConditionsSource {
   ConditionsOutput<Offset> offset{this, "offset", "One record"};
   Parameter<std::uint64_t> amount{this, "amount", required, "Its value"};
+  Parameter<std::filesystem::path> file{this, "file", "", "Never read"};
 
   void prepare(Setup& setup) override {
     ++offsetLoads;
