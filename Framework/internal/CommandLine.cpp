@@ -38,7 +38,7 @@ constexpr std::array<ProcessFlag, 13> processFlags{{{"backend", "backend", "NAME
 
 std::string longName(const std::string& name) { return name.substr(0, name.find(',')); }
 
-// A report replaces an earlier one, but neither data nor what the job itself writes.
+// A report replaces an earlier one, but neither data nor what the job itself reads or writes.
 void refuseToSpoil(const JobFile& job, const char* flag, const std::filesystem::path& report) {
   const auto refuse = [&](const char* reason) {
     throw UsageError(fmt::format("--{} writes JSON, but '{}' {}", flag, report.string(), reason));
@@ -51,8 +51,8 @@ void refuseToSpoil(const JobFile& job, const char* flag, const std::filesystem::
   for (const Section& section : job.sections) {
     for (const Setting& setting : section.settings) {
       const std::string* text = setting.value.as<std::string>();
-      if (text == nullptr || text->empty() || !section.name.starts_with("outputs.")) continue;
-      if (normal(setting.origin.directory / *text) == normal(report)) refuse("is an output of the job");
+      if (text == nullptr || !std::filesystem::path(*text).has_extension()) continue;  // so no label or choice
+      if (normal(setting.origin.directory / *text) == normal(report)) refuse("is a file of the job");
     }
   }
   std::error_code unknown;

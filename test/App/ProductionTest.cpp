@@ -85,7 +85,7 @@ TEST_F(Production, ASummaryNeverReplacesData) {
   EXPECT_EQ(readFile(data), "\x89HDF");
   const ProgramRun run = runProgram(command({"--set=outputs.file.path=" + data + "2", "--summary", data + "2"}));
   EXPECT_EQ(run.status, 2);
-  EXPECT_THAT(run.err, HasSubstr("is an output of the job"));
+  EXPECT_THAT(run.err, HasSubstr("is a file of the job"));
 }
 
 class UnderMpi : public Production {
