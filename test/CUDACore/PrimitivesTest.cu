@@ -4,8 +4,8 @@
 #include "CUDACore/Offsets.h"
 #include "CUDACore/Scan.cuh"
 #include "CUDACore/Sort.cuh"
+#include "Framework/Testing.h"
 #include "test/Modules/TestModules.h"
-#include "test/Support/Collect.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::test {

@@ -2,9 +2,9 @@
 
 #include <random>
 
+#include "Framework/Testing.h"
 #include "Framework/internal/Plan.h"
 #include "test/Modules/TestModules.h"
-#include "test/Support/Collect.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::test {

@@ -2,8 +2,8 @@
 
 // A job of test modules, and a fixture that runs it on the emulated device and on a GPU.
 
+#include "Framework/Testing.h"
 #include "test/Modules/TestModules.h"
-#include "test/Support/Collect.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::test {

@@ -4,8 +4,8 @@
 #include <numeric>
 #include <set>
 
+#include "Framework/Testing.h"
 #include "test/Modules/TestModules.h"
-#include "test/Support/Collect.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::test {

@@ -25,44 +25,20 @@ struct TestTrack {
 };
 using TestEvent = std::vector<TestTrack>;
 
-std::vector<TestEvent>& listedEvents() {
-  static std::vector<TestEvent> events;
-  return events;
-}
-
-class ListedTracks : public Source {
- public:
-  std::uint64_t size() const override { return listedEvents().size(); }
-
-  void produce(Event& event) const override {
-    Buffer<Tracks>& tracks = event.create(tracks_);
-    for (const TestTrack& track : listedEvents()[event.number()]) {
-      const std::size_t row = tracks.append();
-      for (std::uint32_t hit = 0; hit < mostTrackHits; ++hit) tracks.hits[row][hit] = hit < track.hits ? 0 : noRow;
+test::Collected findVertices(const std::vector<TestEvent>& events, const std::vector<std::string>& overrides) {
+  std::vector<test::StoredEvent> given;
+  for (const TestEvent& event : events) {
+    const View<Tracks> tracks = given.emplace_back().add<Tracks>("tracks", event.size());
+    for (std::size_t row = 0; row < tracks.size; ++row) {
+      const TestTrack& track = event[row];
+      for (std::uint32_t hit = track.hits; hit < mostTrackHits; ++hit) tracks.hits[row][hit] = noRow;
       tracks.quality[row] = track.quality;
-      tracks.phi[row] = tracks.tip[row] = tracks.q_over_pt[row] = tracks.cot_theta[row] = 0;
-      tracks.eta[row] = tracks.chi2[row] = 0;
       tracks.zip[row] = track.z;
       tracks.pt[row] = track.pt;
-      std::ranges::fill(tracks.covariance[row], 0.0F);
       tracks.covariance[row][varianceIndex(4)] = track.variance;
     }
   }
-
- private:
-  Output<Tracks> tracks_{this, "tracks", "The listed tracks"};
-};
-PENSTOCK_REGISTER(ListedTracks, "Tracks that a test lists");
-
-test::Collected findVertices(std::vector<TestEvent> events, const std::vector<std::string>& overrides) {
-  listedEvents() = std::move(events);
-  const char* job = R"(
-    [source]
-    type = "ListedTracks"
-    [modules.vertices]
-    type = "PixelVertexFinder"
-    tracks = "source")";
-  return test::collect(JobFile::parse(job, "vertex test"), {"vertices"}, overrides);
+  return test::runModule("PixelVertexFinder", given, overrides);
 }
 
 struct Found {
@@ -103,7 +79,7 @@ TestEvent twoCloseVertices(float z, std::size_t tracksInEach) {
   tracks.resize(2 * tracksInEach, {z + 8 * step});
   return tracks;
 }
-const std::string allInReachAreNear = "modules.vertices.max_pair_chi2=100";
+const std::string allInReachAreNear = "modules.tested.max_pair_chi2=100";
 
 class VertexFinder : public ::testing::TestWithParam<std::string> {
  protected:
@@ -190,7 +166,7 @@ TEST_P(VertexFinder, TheFitDropsAnOutlier) {
 TEST_P(VertexFinder, AVertexThatAFitEmptiesIsDeleted) {
   const TestEvent hollow{{-step}, {-step / 2}, {step / 2}, {step}};
   for (const std::string limit : {"fit_max_chi2", "refit_max_chi2"}) {
-    const Found found = find(joined({hollow, triple(3)}), {"modules.vertices." + limit + "=0.1"});
+    const Found found = find(joined({hollow, triple(3)}), {"modules.tested." + limit + "=0.1"});
     EXPECT_THAT(found.z, ElementsAre(3)) << limit;
     EXPECT_THAT(found.ndof, ElementsAre(0)) << limit;
     EXPECT_THAT(found.links, ElementsAre(-1, -1, -1, -1, -1, 0, -1)) << limit;
@@ -205,7 +181,7 @@ TEST_P(VertexFinder, NewVerticesOfSplitsFollowAllOldOnes) {
 
 TEST_P(VertexFinder, EachConditionCanPreventASplit) {
   for (const std::string cut : {"split_min_ndof=6", "split_min_chi2=20", "split_min_separation=100"}) {
-    const Found found = find(twoCloseVertices(0, 3), {allInReachAreNear, "modules.vertices." + cut});
+    const Found found = find(twoCloseVertices(0, 3), {allInReachAreNear, "modules.tested." + cut});
     EXPECT_THAT(found.z, ElementsAre(4 * step)) << cut;
   }
 }
@@ -232,8 +208,8 @@ TEST_P(VertexFinder, HasNoLimitOnTracksOrVertices) {
 TEST_P(VertexFinder, FollowsAChainOfThousandsOfTracks) {
   TestEvent chain;
   for (int track = 0; track < 3000; ++track) chain.push_back({static_cast<float>(track) * 3 * step});
-  const Found found = find(chain, {"modules.vertices.fit_max_chi2=1e9", "modules.vertices.refit_max_chi2=1e9",
-                                   "modules.vertices.split_min_chi2=1e9"});
+  const Found found = find(chain, {"modules.tested.fit_max_chi2=1e9", "modules.tested.refit_max_chi2=1e9",
+                                   "modules.tested.split_min_chi2=1e9"});
   EXPECT_THAT(found.ndof, ElementsAre(2999));
 }
 
@@ -308,7 +284,7 @@ TEST(VertexFinderOnGpu, GivesTheBytesOfTheCpuWhateverTheCutsAndTheBatch) {
       {"max_distance=0.5", "max_pair_chi2=1000", "max_seed_error=1", "fit_max_chi2=1e6"}};
   for (const std::vector<std::string>& cuts : settings) {
     const auto run = [&](std::vector<std::string> overrides) {
-      for (const std::string& cut : cuts) overrides.push_back("modules.vertices." + cut);
+      for (const std::string& cut : cuts) overrides.push_back("modules.tested." + cut);
       return findVertices(randomEvents(), overrides);
     };
     const test::Collected cpu = run({"process.backend=cpu"});
@@ -322,9 +298,8 @@ TEST(VertexFinderOnGpu, GivesTheBytesOfTheCpuWhateverTheCutsAndTheBatch) {
 
 TEST(VertexFinderOnGpu, GrowsAShrunkenRoom) {
   SKIP_WITHOUT_GPU();
-  const test::Collected run =
-      findVertices({joined({triple(1), triple(2), triple(3)}), triple(4)},
-                   {"process.backend=cuda", "process.batch=1", "modules.vertices.vertex_room=1"});
+  const test::Collected run = findVertices({joined({triple(1), triple(2), triple(3)}), triple(4)},
+                                           {"process.backend=cuda", "process.batch=1", "modules.tested.vertex_room=1"});
   EXPECT_GT(run.summary.redoneChains, 0U);
   EXPECT_THAT(Found(run.events.at(0)).z, ElementsAre(1, 2, 3));
   EXPECT_THAT(Found(run.events.at(1)).z, ElementsAre(4));
