@@ -17,7 +17,8 @@ int simulateSpectro(CommandLine& line) {
       .option("psf,p", "FILE", "Use this PSF, on a CCD of 4114 by 4128 pixels, in place of an invented one")
       .option("wavelength,w", "MIN,MAX,STEP", "The range that has light, in Angstrom (5760,7620,0.8)")
       .option("nspec,n", "N", "Number of fibres (500)")
-      .option("seed", "N", "Another seed gives other spectra and noise (1)");
+      .option("seed", "N", "Another seed gives other spectra and noise (1)")
+      .flag("overwrite", "Replace existing files");
   if (!line.parse()) return 0;
   const std::int64_t fibres = line.integer("nspec").value_or(Patching{}.fibres);
   if (fibres < 1 || fibres > mostSimulatedFibres)
@@ -35,13 +36,19 @@ int simulateSpectro(CommandLine& line) {
 
   const std::filesystem::path directory = *line.text("DIR");
   create_directories(directory);
-  OutputFile psfFile(directory / "psf-sim.fits");
-  OutputFile imageFile(directory / "preproc-sim.fits");
+  const std::array paths{directory / "psf-sim.fits", directory / "preproc-sim.fits"};
+  for (const std::filesystem::path& path : paths) {
+    if (exists(path) && !line.has("overwrite"))
+      throw UsageError(fmt::format("'{}' exists; --overwrite replaces it", path.string()));
+  }
+  OutputFile psfFile(paths[0]);
+  OutputFile imageFile(paths[1]);
   const Exposure exposure = simulate(spots.view(), size, line.integer("seed").value_or(1));
   psfFile.write(encodePsf(psf).bytes());
   imageFile.write(encodeImage(exposure.header, exposure.pixels).bytes());
   psfFile.commit();
   imageFile.commit();
+  fmt::print("Wrote {} and {}\n", paths[0].string(), paths[1].string());
   return 0;
 }
 

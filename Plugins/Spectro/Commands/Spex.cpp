@@ -37,7 +37,8 @@ void declareSpexFlags(CommandLine& line) {
       .option("psferr", "X", "The PSF's fractional error, for CHI2PIX (default: the PSF's PSFERR, or 0.01)")
       .option("loglevel", "LEVEL", "debug, info, warn, error or critical; from warn on there is no progress")
       .flag("use-gpu", "Accepted. A GPU is used if there is one; --backend cuda insists on it")
-      .flag("mpi", "Accepted. Under mpirun one rank extracts and writes the frame")
+      .flag("gpu", "The same, by its older name")
+      .flag("mpi", "Under mpirun or srun, one rank extracts and writes the frame")
       .flag("async-io", "Accepted")
       .option("ranks-per-bundle", "N", "Accepted")
       .runOptions();
@@ -45,8 +46,8 @@ void declareSpexFlags(CommandLine& line) {
 
 void checkSpexFiles(const CommandLine& line) {
   std::map<std::filesystem::path, std::string> optionOf;
-  for (const std::string option : {"input", "psf", "output", "model", "report"}) {
-    const bool isNeeded = option != "model" && option != "report";
+  for (const std::string option : {"input", "psf", "output", "model", "report", "summary", "trace"}) {
+    const bool isNeeded = option == "input" || option == "psf" || option == "output";
     if (!isNeeded && !line.has(option)) continue;
     const std::string path = line.text(option).value_or("");
     if (path.empty()) throw UsageError(fmt::format("--{} needs a file; see `penstock spex --help`", option));
@@ -104,9 +105,19 @@ bool isQuiet(const CommandLine& line) {
   throw UsageError(fmt::format("--loglevel takes debug, info, warn, error or critical, not '{}'", level));
 }
 
+// The framework knows the ranks of Open MPI's mpirun. To it, those of srun or MPICH are separate programs.
+bool isSpareRank() {
+  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) return false;
+  for (const char* name : {"PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
+    if (const char* rank = std::getenv(name)) return std::atoi(rank) > 0;
+  }
+  return false;
+}
+
 int spex(CommandLine& line) {
   declareSpexFlags(line);
   if (!line.parse()) return 0;
+  if (line.has("mpi") && isSpareRank()) return 0;
   checkSpexFiles(line);
   JobFile job = JobFile::parse(spexJob, "spex");
   job.set("source.images", Value::List{*line.text("input")}, "--input");

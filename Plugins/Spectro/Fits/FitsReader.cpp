@@ -70,7 +70,8 @@ void FitsReader::listHdus() {
 
 // CFITSIO divides by these sizes as soon as it reaches their header, so they are read without it.
 void FitsReader::refuseEmptyTiles(long long headerStart) const {
-  std::ifstream file(path_, std::ios::binary);
+  std::ifstream file;
+  if (!inflated_.bytes) file.open(path_, std::ios::binary);
   file.seekg(headerStart);
   std::string card(cardLength, ' ');
   bool hasBlocks = false;
@@ -137,6 +138,14 @@ int FitsReader::integer(const char* keyword, int least, int most) const {
   fail(fmt::format("{} is {}, but must be a whole number from {} to {}", keyword, value, least, most));
 }
 
+std::string FitsReader::camera() const {
+  std::string name;
+  for (const unsigned char letter : text("CAMERA").value_or("")) {
+    if (std::isalnum(letter) != 0) name += static_cast<char>(std::tolower(letter));
+  }
+  return name;
+}
+
 std::vector<std::string> FitsReader::cards() const {
   char* start = nullptr;
   int count = 0;
@@ -182,11 +191,11 @@ int FitsReader::imageType() const {
 
 void FitsReader::readPixels(int type, std::size_t first, std::size_t count, void* values) const {
   int status = 0;
-  // Quantised tiles stand for NaN by a number, which is only translated on request.
+  // Integers and quantised tiles stand for NaN by a number, which is only translated on request.
   float singleNan = NAN;
   double doubleNan = NAN;
   void* undefined = nullptr;
-  if (fits_is_compressed_image(file_.get(), &status) != 0 && (type == TFLOAT || type == TDOUBLE))
+  if ((type == TFLOAT || type == TDOUBLE) && (fits_is_compressed_image(file_.get(), &status) != 0 || text("BLANK")))
     undefined = type == TFLOAT ? static_cast<void*>(&singleNan) : &doubleNan;
   int anyUndefined = 0;
   fits_read_img(file_.get(), type, static_cast<long long>(first) + 1, static_cast<long long>(count), undefined, values,

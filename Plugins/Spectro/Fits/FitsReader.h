@@ -28,6 +28,8 @@ class FitsReader {
   std::optional<double> optionalNumber(const char* keyword) const;
   double number(const char* keyword) const;
   int integer(const char* keyword, int least, int most) const;
+  // DESI's keyword CAMERA, in lower case and without the stray quotes that its PSF files have; or empty.
+  std::string camera() const;
   // All but those that describe the HDU's own structure, name and checksums.
   std::vector<std::string> cards() const;
   // Header and data.

@@ -45,7 +45,8 @@ ImageFile::ImageFile(const std::filesystem::path& path) : file_(path) {
     file_.fail(
         fmt::format("its shape is {}, but must be two sides of 1 to {} pixels", describeShape(shape), mostImageSide));
   }
-  header_ = {path.string(), {static_cast<int>(shape[1]), static_cast<int>(shape[0])}, file_.cards(), {}};
+  header_ = {
+      path.string(), {static_cast<int>(shape[1]), static_cast<int>(shape[0])}, file_.cards(), {}, file_.camera()};
   isWide_ = !fitsSingle(file_.imageType());
   for (const std::string_view name : {"IVAR", "MASK"}) {
     file_.select(name);

@@ -16,6 +16,7 @@ struct ImageHeader {
   ImageSize size;
   std::vector<std::string> cards;
   std::string fibermap;  // the whole HDU
+  std::string camera;
 };
 
 class ImageFile {

@@ -1,13 +1,29 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include "Framework/Module.h"
 #include "Plugins/Spectro/Frames/ImageFile.h"
 
 namespace penstock::spectro {
 
-// An image's name, in a constant table with a row for each event. Outputs name their files after it.
+// Tells whether two paths lead to one file. It is all zero if there is none.
+struct FileIdentity {
+  std::uint64_t device;
+  std::uint64_t inode;
+
+  auto operator<=>(const FileIdentity&) const = default;
+  static FileIdentity of(const std::filesystem::path& path) {
+    struct stat status {};
+    return stat(path.c_str(), &status) == 0 ? FileIdentity{status.st_dev, status.st_ino} : FileIdentity{};
+  }
+};
+
+// A constant table has a row for each event. Outputs name their files after it, and keep off its inputs.
 struct ImageName {
   char text[256];
+  FileIdentity image;
+  FileIdentity psf;
 
   // No file has a longer one.
   static ImageName of(std::string_view name) {

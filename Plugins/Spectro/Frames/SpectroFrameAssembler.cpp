@@ -8,22 +8,26 @@ class SpectroFrameAssembler : public Module {
   void produce(Event& event) const {
     const Spots spots = spots_.get(event);
     const ImageHeader& header = event.get(header_);
-    warnOfGaps(event, spots, header.size);
+    if (const std::string camera = spots.layout.psf.camera;
+        !camera.empty() && !header.camera.empty() && camera != header.camera)
+      event.warn("'" + header.name + "' is from camera " + header.camera + ", but its PSF is for " + camera);
+    warnOfGaps(event, spots, header);
     event.put(file_, encodeFrame(spots.layout, header, event.get(bins_), event.get(resolution_), *withPixmask_));
   }
 
  private:
-  void warnOfGaps(const Event& event, const Spots& spots, ImageSize size) const {
+  void warnOfGaps(const Event& event, const Spots& spots, const ImageHeader& header) const {
     const ConstView<PatchOutcomes> outcomes = event.get(outcomes_);
     bool hasFailed[FitOptions::attempts + 1] = {};
     bool isOff = false;
     for (std::size_t patch = 0; patch < outcomes.size; ++patch) {
       hasFailed[outcomes.failures[patch]] = true;
-      isOff = isOff || !spots.patches[patch].fitsRows(size.height);
+      isOff = isOff || !spots.patches[patch].fitsRows(header.size.height);
     }
     if (isOff) event.warn("some patches reach past the top or the bottom of the CCD, so their bins are masked");
-    if (hasFailed[1]) event.warn("some patches had singular equations, and were solved with regularize = 1e-4");
-    if (hasFailed[2]) event.warn("some patches had singular equations, so their bins are masked; raise regularize");
+    const std::string singular = "'" + header.name + "': some patches had singular equations, ";
+    if (hasFailed[1]) event.warn(singular + "and were solved with regularize = 1e-4");
+    if (hasFailed[2]) event.warn(singular + "so their bins are masked; try another regularize");
   }
 
   Input<SpectrumBins> bins_{this, "spectra", "The extracted spectra"};

@@ -35,6 +35,8 @@ class SpectroImages : public Source {
       if (isNew) runs_.push_back({psf, numbers.empty() ? std::nullopt : std::optional(rangeOf(numbers))});
       runOfImage_.push_back(found->second);
       names.push_back(nameOf((*images_)[image]));
+      names.back().image = FileIdentity::of((*images_)[image]);
+      names.back().psf = FileIdentity::of(psf);
     }
     setup.publish(image_.names, std::move(names));
   }
@@ -59,8 +61,11 @@ class SpectroImages : public Source {
     const View<Pixels> values = event.createPinned(image_.pixels, pixels);
     const View<PixelRemainders> remainders =
         file.isWide() ? event.createPinned(image_.remainders, pixels) : event.create(image_.remainders);
-    if (file.read(values, remainders) > 0) {
-      event.warn("pixels that are not finite, or have a negative or infinite IVAR, were treated as masked");
+    if (const std::size_t unusable = file.read(values, remainders); unusable > 0) {
+      event.warn(
+          fmt::format("'{}': {} of its pixels were treated as masked, for a value or an IVAR that is not finite, or a "
+                      "negative IVAR",
+                      file.header().name, unusable));
     }
     event.put(image_.header, file.header());
   }

@@ -93,7 +93,7 @@ ImageSize Spectrograph::ccd() const {
 Psf Spectrograph::psf() const {
   const double halfRows = 0.5 * ccd().height;
   const LegendreSeries series{3, range.least - marginBelow, range.most + marginAbove};
-  Psf made{{fibres, halfWidth, halfHeight, hermiteDegree, hermiteDegree, series, series, series, 0.01}, {}};
+  Psf made{{fibres, halfWidth, halfHeight, hermiteDegree, hermiteDegree, series, series, series, 0.01, {}}, {}};
   made.coefficients.resize(made.format.firstCoefficient(fibres, centreX));
   Dice dice(1);
   for (int fibre = 0; fibre < fibres; ++fibre) {
@@ -123,7 +123,8 @@ Exposure simulate(const Spots& spots, ImageSize size, std::uint64_t seed) {
   Exposure exposure{{fmt::format("simulation {}", seed),
                      size,
                      {"SIMULATE=                    T / simulated pixels, not telescope data"},
-                     fibermapOf(layout.psf.fibres)},
+                     fibermapOf(layout.psf.fibres),
+                     layout.psf.camera},
                     Buffer<Pixels>(size.pixels()),
                     Buffer<TrueFluxes>(binRow(layout, layout.fibres, 0))};
   fillTruth(layout, dice, exposure.truth);

@@ -47,7 +47,8 @@ struct PsfFormat {
   LegendreSeries traceX;
   LegendreSeries traceY;
   LegendreSeries shape;
-  double error;  // the fraction by which the model may be off
+  double error;    // the fraction by which the model may be off
+  char camera[8];  // empty if the file does not say
 
   PENSTOCK_HOST_DEVICE int stampWidth() const { return 2 * halfWidth + 1; }
   PENSTOCK_HOST_DEVICE int stampHeight() const { return 2 * halfHeight + 1; }

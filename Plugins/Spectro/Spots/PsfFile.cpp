@@ -108,8 +108,10 @@ Psf readPsf(const std::filesystem::path& path) {
            .traceX = x.series,
            .traceY = y.series,
            .shape = seriesOf(file, file.integer("LEGDEG", 0, mostLegendreTerms - 1) + 1),
-           .error = file.optionalNumber("PSFERR").value_or(defaultPsfError)},
+           .error = file.optionalNumber("PSFERR").value_or(defaultPsfError),
+           .camera = {}},
           {}};
+  file.camera().copy(psf.format.camera, sizeof psf.format.camera - 1);
   psf.coefficients.resize(psf.format.firstCoefficient(psf.format.fibres, centreX));
   setQuantity(psf, centreX, x.coefficients);
   setQuantity(psf, centreY, y.coefficients);
@@ -130,6 +132,7 @@ FitsFile encodePsf(const Psf& psf) {
   writer.addKeyword("TDIM2", fmt::format("({},{})", format.shape.terms, format.fibres).c_str());
   addLimits(writer, format.shape);
   writer.addKeyword("PSFVER", "3");
+  writer.addKeyword("CAMERA", format.camera);
   writer.addKeyword("PSFERR", format.error);
   writer.addKeyword("LEGDEG", format.shape.terms - 1);
   writer.addKeyword("GHDEGX", format.degreeX);

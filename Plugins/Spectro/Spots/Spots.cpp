@@ -50,6 +50,21 @@ Layout layOut(const PsfFormat& psf, const WavelengthRange& range, const Patching
           .patchesPerSubbundle = static_cast<int>(std::ceil(bins / patching.coreBins))};
 }
 
+void checkFinite(const Layout& layout, std::span<const double> coefficients) {
+  for (int fibre = layout.firstFibre; fibre < layout.firstFibre + layout.fibres; ++fibre) {
+    for (std::size_t index = layout.psf.firstCoefficient(fibre, centreX);
+         index < layout.psf.firstCoefficient(fibre + 1, centreX); ++index) {
+      if (std::isfinite(coefficients[index])) continue;
+      const char* hdu = index < layout.psf.firstCoefficient(fibre, centreY)  ? "XTRACE"
+                        : index < layout.psf.firstCoefficient(fibre, sigmaX) ? "YTRACE"
+                                                                             : "PSF";
+      throw Error(fmt::format(
+          "the PSF's HDU {} has a coefficient for fibre {} that is not finite; mend it, or leave that bundle out", hdu,
+          fibre));
+    }
+  }
+}
+
 // Far outside its range a trace takes any value. It then only has to stay off the image.
 std::int32_t nearestPixel(double position) {
   constexpr double far = 1 << 28;
@@ -148,9 +163,8 @@ Box joined(const Box& one, const Box& other) {
 
 void check(const WavelengthRange& range) {
   if (std::isfinite(range.least + range.most + range.step) && range.step > 0 && range.least <= range.most) return;
-  throw UsageError(
-      fmt::format("the wavelength range {},{},{} needs a least, a most that is no lower, and a positive step",
-                  range.least, range.most, range.step));
+  throw UsageError(fmt::format("the wavelength range {},{},{} must be MIN,MAX,STEP with MIN <= MAX and STEP > 0",
+                               range.least, range.most, range.step));
 }
 
 void check(const Patching& patching) {
@@ -177,6 +191,7 @@ SpotTables locateSpots(Psf psf, std::optional<WavelengthRange> range, const Patc
   check(*range);
   check(patching);
   SpotTables tables{layOut(psf.format, *range, patching), std::move(psf.coefficients), {}, {}};
+  checkFinite(tables.layout, tables.coefficients);
   tables.corners = cornersOf(tables.layout, tables.coefficients.data());
   tables.patches = patchesOf(tables.layout, tables.corners, patching.pixelPadding);
   return tables;
@@ -200,9 +215,10 @@ void checkOnImage(const Spots& spots, int width, int height) {
   }
   if (anyFits) return;
   throw Error(fmt::format(
-      "the wavelength range {:g} to {:g} Angstrom is off the CCD: no patch lies within the image's "
-      "{} rows. The PSF is for {:g} to {:g} Angstrom",
-      layout.wavelength(0), layout.wavelength(layout.bins - 1), height, layout.psf.shape.least, layout.psf.shape.most));
+      "the wavelength range is off the CCD: no patch lies within the image's {} rows. With their padding the patches "
+      "span {:g} to {:g} Angstrom, and the PSF is for {:g} to {:g}",
+      height, layout.wavelength(-layout.padding), layout.wavelength(layout.solvedBins() + layout.padding - 1),
+      layout.psf.shape.least, layout.psf.shape.most));
 }
 
 }  // namespace penstock::spectro

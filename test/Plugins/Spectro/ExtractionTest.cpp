@@ -128,7 +128,7 @@ TEST_P(Extraction, TreatsUnusablePixelsAsMaskedAndWarns) {
   const auto unusable = extracted(scene.job());
   EXPECT_EQ(test::firstDifference(masked, unusable), "");
   EXPECT_THAT(masked.summary.warnings, testing::IsEmpty());
-  EXPECT_THAT(unusable.summary.warnings.at(0).message, testing::HasSubstr("treated as masked"));
+  EXPECT_THAT(unusable.summary.warnings.at(0).message, testing::HasSubstr("4 of its pixels were treated as masked"));
 }
 
 // One column has fewer pixels than there are bins, and large weights swamp the floor of the diagonal.
@@ -150,7 +150,8 @@ TEST_P(Extraction, RegularisesASingularPatchOrElseMasksIt) {
 
 TEST_P(Extraction, ASpotWithNoLightLeavesItsFibreUnmeasured) {
   Scene scene;
-  scene.psf.coefficients[scene.psf.format.firstCoefficient(1, sigmaX)] = NAN;
+  std::fill(&scene.psf.coefficients[scene.psf.format.firstCoefficient(1, sigmaX)],
+            &scene.psf.coefficients[scene.psf.format.firstCoefficient(2, centreX)], 0.0);
   const auto result = extracted(scene.job());
   const ConstView<SpectrumBins> bins = result.events.at(0).get<SpectrumBins>();
   EXPECT_GT(bins.inverse_error[10], 1e-2);

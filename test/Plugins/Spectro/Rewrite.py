@@ -47,6 +47,9 @@ write(
 with open("plain.fits", "rb") as plain, open("members.fits.gz", "wb") as packed:
     packed.write(gzip.compress(plain.read(50000)) + gzip.compress(plain.read()))
 write("precise.fits", IMAGE=fits.ImageHDU(image.astype("f8") + 1e-3 / 3, header))
+blank = image.astype("i4")
+blank[70, 30] = -999999
+write("blank.fits", IMAGE=fits.ImageHDU(blank, fits.Header([("BLANK", -999999)])))
 
 write("no-ivar.fits", IVAR=None)
 write("no-fibermap.fits", FIBERMAP=None)

@@ -106,6 +106,8 @@ TEST_F(SpexAndAstropy, ReadsOtherFormsAlikeAndWritesValidFiles) {
             "MODEL:float64[222, 74]\n"
             "BUNIT=8 LONGTEXT=150 A LONG KEY=1 HISTORY=4\n");
 
+  EXPECT_THAT(test::runProgram(spexCommand({"-i", path("blank.fits")})).err, HasSubstr("1 of its pixels"));
+
   ImageFile precise(path("precise.fits"));
   Buffer<Pixels> pixels(exposure.pixels.size);
   Buffer<PixelRemainders> remainders(pixels.size);
@@ -149,6 +151,7 @@ TEST_F(Spex, RefusesWhatCannotBeExtracted) {
   expectRefusal({"-i", path("absent.fits")}, 1, "absent.fits");
   expectRefusal({"-i", folder.write("text.fits", "text")}, 1, "not a FITS file");
   expectRefusal({"-p", path("c.fits"), "-o", path("c.fits")}, 2, "give each its own file");
+  expectRefusal({"--summary", path("psf.fits")}, 2, "give each its own file");
   expectRefusal({"-m", path("absent/model.fits")}, 1, "absent/model.fits");
   for (const char* size : {"ZTILE2", "ZVAL1"}) {
     std::string damaged = test::readFile(path("preproc-a.fits"));
@@ -158,6 +161,43 @@ TEST_F(Spex, RefusesWhatCannotBeExtracted) {
   psf.coefficients[psf.format.firstCoefficient(0, centreX)] = 3;
   save();
   expectRefusal({}, 1, "but the image has 74");
+  psf.coefficients[psf.format.firstCoefficient(2, centreY) + 1] = NAN;
+  save();
+  expectRefusal({}, 1, "YTRACE has a coefficient for fibre 2");
+}
+
+TEST_F(Spex, WarnsOfAnotherCamerasPsf) {
+  exposure.header.cards.emplace_back("CAMERA  = 'R3      '");
+  for (const std::string camera : {"'r3 '", "'r0 '"}) {
+    camera.copy(psf.format.camera, camera.size());
+    save();
+    EXPECT_EQ(test::runProgram(spexCommand({})).err.find("camera r3, but its PSF is for r") != std::string::npos,
+              camera[2] == '0');
+  }
+}
+
+TEST_F(Spex, LeavesTheFrameToTheFirstTaskOfSrun) {
+  for (const std::string task : {"1", "0"}) {
+    Words command = spexCommand({"--mpi"});
+    command.insert(command.begin(), {"env", "SLURM_PROCID=" + task});
+    EXPECT_EQ(test::runProgram(command).status, 0);
+    EXPECT_EQ(std::filesystem::exists(path("frame.fits")), task == "0");
+  }
+}
+
+TEST_F(Spex, ANightFailsIfItMakesNothingOrWouldReplaceAnInput) {
+  const auto runWith = [&, night = nightCommand()](const Words& more) {
+    Words command = night;
+    command.insert(command.end(), more.begin(), more.end());
+    return test::runProgram(command);
+  };
+  const auto nothing = runWith({"--set", "source.psfs=typo.fits"});
+  EXPECT_EQ(nothing.status, 1);
+  EXPECT_THAT(nothing.err, HasSubstr("every frame was skipped"));
+  const auto replacing =
+      runWith({"--set", "outputs.frames.directory=" + path("."), "--set", "outputs.frames.prefix=preproc-"});
+  EXPECT_EQ(replacing.status, 2);
+  EXPECT_THAT(replacing.err, HasSubstr("is an input of this job"));
 }
 
 TEST_F(Spex, NoticesATruncationAnywhere) {
@@ -223,11 +263,14 @@ TEST_F(Spex, ANightSkipsABadFrameAndThenOnlyDoesThatOne) {
   std::filesystem::rename(path("psf-b.fits"), path("aside"));
   const auto first = test::runProgram(night);
   EXPECT_EQ(first.status, 0) << first.err;
-  EXPECT_THAT(first.out, testing::AllOf(HasSubstr("psf-b.fits"), HasSubstr("files written: 2")));
+  EXPECT_THAT(first.out,
+              testing::AllOf(HasSubstr("psf-b.fits"), HasSubstr("frame-b.fits"), HasSubstr("files written: 2")));
   EXPECT_TRUE(test::readFile(path("out/frame-a.fits")) == frameOf({}));
   EXPECT_TRUE(test::readFile(path("out/frame-c.fits")) == frameOf({}));
   EXPECT_FALSE(std::filesystem::exists(path("out/frame-b.fits")));
 
+  EXPECT_EQ(test::runProgram(night).status, 0);
+  folder.write("out/frame-b.fits", "");
   std::filesystem::rename(path("aside"), path("psf-b.fits"));
   EXPECT_THAT(test::runProgram(night).out, HasSubstr("files written: 1"));
   EXPECT_TRUE(test::readFile(path("out/frame-b.fits")) ==
