@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <fstream>
 #include <iterator>
 
 #include "Framework/Module.h"
@@ -55,6 +56,36 @@ std::string reasonCell(const SkippedEvent& event) {
   return cell + '"';
 }
 
+// A resumed job may find the file finished. Then it is checked, and not replaced.
+class CsvFile {
+ public:
+  CsvFile(const JobInfo& job, std::filesystem::path path) : path_(std::move(path)) {
+    if (job.resume) finished_.open(path_, std::ios::binary);
+    if (finished_.is_open()) return;
+    job.refuseToReplace(path_);
+    file_.emplace(path_);
+  }
+
+  void write(std::string_view text) {
+    if (file_) return file_->write(text);
+    std::string found(text.size(), '\0');
+    requireSame(finished_.read(found.data(), std::ssize(found)) && found == text);
+  }
+  void close() { file_ ? file_->close() : requireSame(finished_.peek() == EOF); }
+  void commit() {
+    if (file_) file_->commit();
+  }
+
+ private:
+  void requireSame(bool isSame) const {
+    if (!isSame) throw Error(fmt::format("'{}' exists, and is not this job's result; move it away", path_.string()));
+  }
+
+  std::filesystem::path path_;
+  std::ifstream finished_;
+  std::optional<OutputFile> file_;
+};
+
 class CsvOutput : public Sink {
  public:
   bool blocks() const override { return true; }
@@ -92,24 +123,22 @@ class CsvOutput : public Sink {
   }
 
   void finish(Results& results) override {
-    for (OutputFile& file : files_) file.close();
-    for (OutputFile& file : files_) file.commit();
+    for (CsvFile& file : files_) file.close();
+    for (CsvFile& file : files_) file.commit();
     results.add("written", fmt::format("{} files in {}", files_.size(), directory_->string()));
   }
 
  private:
-  OutputFile& addFile(const JobInfo& job, const std::string& name) {
+  CsvFile& addFile(const JobInfo& job, const std::string& name) {
     if (name.find('/') != std::string::npos) {
       throw UsageError(fmt::format("'{}' cannot be a file's name; choose a label with no slash", name));
     }
-    const std::filesystem::path path = shardPath(*directory_ / (name + ".csv"), job.shard, job.shards);
-    job.refuseToReplace(path);
-    return files_.emplace_back(path);
+    return files_.emplace_back(job, shardPath(*directory_ / (name + ".csv"), job.shard, job.shards));
   }
 
   AnyInputs keep_{this, "keep", "The collections to write, each to LABEL.OUTPUT.csv"};
   Parameter<std::filesystem::path> directory_{this, "directory", required, "The folder to write to; made if missing"};
-  std::deque<OutputFile> files_;  // one for each product, then the skipped events'
+  std::deque<CsvFile> files_;  // one for each product, then the skipped events'
 };
 PENSTOCK_REGISTER(CsvOutput, "Writes a CSV file for each collection, with a line for each row; for small jobs");
 

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <sstream>
 
 #include "Framework/Module.h"
 #include "Framework/OutputFile.h"
@@ -24,6 +25,18 @@ void requireSameJob(const std::filesystem::path& path, const std::string& stored
                                "Restore those, or start again with --overwrite in place of --resume"));
 }
 
+// How and when the data reach the disk does not change them.
+std::string withoutWritingKeys(const std::string& identity) {
+  std::istringstream lines(identity);
+  std::string kept;
+  for (std::string line; std::getline(lines, line);) {
+    const std::string key = line.substr(0, line.rfind(" = "));
+    const bool isAboutWriting = key.ends_with(".checkpoint_seconds") || key.ends_with(".direct_io");
+    if (!key.starts_with("outputs.") || !isAboutWriting) kept += line + '\n';
+  }
+  return kept;
+}
+
 class Hdf5Output : public Sink {
  public:
   bool blocks() const override { return true; }
@@ -31,7 +44,7 @@ class Hdf5Output : public Sink {
 
   void prepare(Setup& setup) override {
     job_ = &setup.job();
-    identity_ = job_->identity();
+    identity_ = withoutWritingKeys(job_->identity());
     std::vector<Product> products;
     for (const AnyInputs::Product& product : keep_.products) products.push_back({product.name, product.schema});
     layout_.emplace(products);
@@ -63,10 +76,11 @@ class Hdf5Output : public Sink {
       suspend();
       folder_->commit(sealParts());
     }
-    if (folder_->whole()) folder_->publish();
+    const bool isNew = folder_->whole().has_value();
+    if (isNew) folder_->publish();
     const Reader file(folder_->output());
     folder_.reset();
-    results.add("written", fmt::format("{} events in {}", file.size(file.layout().kept.number), file.path().string()));
+    results.add(isNew ? "written" : "already complete", file.describeEvents());
   }
 
  private:
@@ -80,7 +94,12 @@ class Hdf5Output : public Sink {
     isComplete_ = whole || (!folder_->holdsWork() && std::filesystem::exists(folder_->output()));
     if (isComplete_) {
       const Reader file(whole.value_or(folder_->output()));
-      return requireSameJob(file.path(), file.provenance().identity, identity_);
+      const auto ofShard = [](std::uint64_t shard, std::uint64_t shards, const std::string& identity) {
+        return fmt::format("shard {}/{}\n{}", shard, shards, identity);
+      };
+      const Provenance& found = file.provenance();
+      return requireSameJob(file.path(), ofShard(found.shard, found.shards, found.identity),
+                            ofShard(job_->shard, job_->shards, identity_));
     }
     for (const std::filesystem::path& part : folder_->parts()) {
       const Journal journal = Journal::read(part);
@@ -91,7 +110,7 @@ class Hdf5Output : public Sink {
     std::ranges::sort(stored_, {}, &EventRange::first);
   }
 
-  void makeWay() const {
+  void makeWay() {
     if (!job_->resume && folder_->holdsWork()) {
       if (!job_->overwrite) {
         throw UsageError(
@@ -101,7 +120,12 @@ class Hdf5Output : public Sink {
       }
       folder_->discardWork();
     }
-    if (job_->overwrite) folder_->allowReplacing();
+    if (job_->overwrite && std::filesystem::exists(folder_->output())) {
+      // With a checkpoint from the start, --resume never takes the old file for this job's result.
+      folder_->allowReplacing();
+      partsByEnd_[0] = openPart(0);
+      suspend();
+    }
     const bool willWrite = !isComplete_ || folder_->whole();
     if (willWrite && !folder_->mayReplace()) job_->refuseToReplace(folder_->output());
   }
@@ -113,7 +137,7 @@ class Hdf5Output : public Sink {
   }
 
   // Going on in an earlier part saves a single process the copy at the end.
-  void openPart(std::uint64_t firstNumber) {
+  std::filesystem::path openPart(std::uint64_t firstNumber) {
     const auto later = partsByEnd_.upper_bound(firstNumber);
     const bool goesOn = later != partsByEnd_.begin();
     const std::filesystem::path path = goesOn ? std::prev(later)->second : folder_->newPart();
@@ -122,6 +146,7 @@ class Hdf5Output : public Sink {
     if (std::ranges::count(journal.hardware, job_->hardware) == 0) journal.hardware.push_back(job_->hardware);
     const Part::Settings settings{*compression_, std::chrono::duration<double>(*checkpoint_), *direct_};
     part_ = std::make_unique<Part>(path, *layout_, settings, std::move(journal));
+    return path;
   }
 
   // Returns a file with the events of them all.

@@ -58,6 +58,10 @@ int merge(CommandLine& line) {
   const std::vector<std::string> paths = line.texts("shard");
   const std::deque<Reader> inputs(paths.begin(), paths.end());
   requireAllShardsOfOneJob(inputs);
+  for (const std::string& path : paths) {
+    if (std::error_code absent; !std::filesystem::equivalent(path, *output, absent)) continue;
+    throw UsageError(fmt::format("'{}' is one of the shards; give --output another path", *output));
+  }
 
   const WorkFolder folder(*output, WorkFolder::Role::Owner);
   if (line.has("overwrite")) {
@@ -69,8 +73,7 @@ int merge(CommandLine& line) {
   }
   folder.commit(join(inputs, folder, asWholeJob(inputs.front().provenance())));
   folder.publish();
-  const Reader merged(folder.output());
-  fmt::print("{} events in {}\n", merged.size(merged.layout().kept.number), merged.path().string());
+  fmt::print("{}\n", Reader(folder.output()).describeEvents());
   return 0;
 }
 PENSTOCK_COMMAND("merge", "Join the HDF5 files of a job's shards, in event order", merge);

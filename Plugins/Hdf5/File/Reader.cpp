@@ -154,6 +154,11 @@ void Reader::checkSizes(const Layout::Table& table) const {
   }
 }
 
+std::string Reader::describeEvents() const {
+  const std::uint64_t events = size(layout_->kept.number);
+  return fmt::format("{} event{} in {}", events, events == 1 ? "" : "s", path_.string());
+}
+
 std::uint64_t Reader::storedBytes(std::size_t dataset) const {
   const auto lock = lockLibrary();
   return H5Dget_storage_size(datasets_[dataset].handle);

@@ -30,6 +30,9 @@ class Reader {
   unsigned compression() const { return compression_; }
   const Layout& layout() const { return *layout_; }
 
+  // "12 events in out.h5"
+  std::string describeEvents() const;
+
   std::uint64_t size(std::size_t dataset) const { return datasets_[dataset].rows; }
   std::uint64_t storedBytes(std::size_t dataset) const;
   void read(std::size_t dataset, Rows rows, void* to) const;

@@ -64,6 +64,9 @@ TEST_F(Hdf5Parts, MergeRefusesAllButEachShardOfOneJobOnce) {
   EXPECT_FALSE(fs::exists(output) || fs::exists(workFolder));
   EXPECT_EQ(merge(all).status, 0);
   expectRefusal(merge(all), 2, "--overwrite");
+  expectRefusal(runPenstock(Words{"merge", "--overwrite", "-o", shard(0)} + all), 2, "is one of the shards");
+  fs::copy_file(shard(0), shard(1), fs::copy_options::overwrite_existing);
+  expectRefusal(run({"--shard", "1/3", "--resume"}), 2, "it had: shard 0/3");
   runWell({"--shard", "1/3", "--overwrite", "--set", "source.rows=4"});
   expectRefusal(merge(all + Words{"--overwrite"}), 1, "rows = 4");
 }

@@ -156,6 +156,14 @@ TEST_F(Hdf5Resume, ReplacesAFinishedFileOnlyWithOverwrite) {
   runWell(brief + Words{"--resume"});
   EXPECT_EQ(contentOf(output).at("events/number").size(), sizeof(std::uint64_t));
 
+  // Even with no checkpoint of its own, a job that was told to replace it does.
+  fs::create_hard_link(output, folder.path() / "old.h5");
+  const Words rarely{"--overwrite", "--set", "outputs.file.checkpoint_seconds=1e6"};
+  EXPECT_EQ(run(brief + rarely, failingDisk("DISK_KILL_AT", 20)).status, killedStatus);
+  runWell(brief + summaryFlags + Words{"--resume"});
+  EXPECT_EQ(fromSummary("resumed_events"), 0U);
+  EXPECT_FALSE(fs::equivalent(output, folder.path() / "old.h5"));
+
   folder.write("out.h5", "somebody's notes");
   expectRefusal(run({"--resume"}), 1, "not an HDF5 file");
   EXPECT_EQ(readFile(output), "somebody's notes");
