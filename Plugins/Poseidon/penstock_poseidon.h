@@ -40,7 +40,8 @@ int penstock_poseidon_build_column_tree(int backend, const penstock_node* const*
                                         size_t column_count, penstock_node* tree);
 
 /* Does what `penstock precommit2` does, without its summary. `data` is NULL for zeros, and `layer_count` is 0 for
- * Filecoin's number. `commitments` takes comm_c, comm_r_last and comm_r. */
+ * Filecoin's number. `commitments` takes comm_c, comm_r_last and comm_r. It uses GPU 0, and warns on standard error.
+ * A replica that is there already is replaced, unless `data` is NULL and the cache shows no earlier run. */
 int penstock_poseidon_precommit2(int backend, const char* cache, const char* data, const char* replica,
                                  uint64_t sector_bytes, size_t layer_count, penstock_node commitments[3]);
 

@@ -111,9 +111,11 @@ int penstock_poseidon_precommit2(int backend, const char* cache, const char* dat
     if (data != nullptr && *data == '\0') throw Error("data is empty; give a path, or NULL for zeros");
     const SectorPaths paths{shapeOfSector(sectorBytes, static_cast<std::int64_t>(layerCount)), nonNull(cache, "cache"),
                             data == nullptr ? "" : data, nonNull(replica, "replica")};
+    refuseClashes({&paths, 1});
     JobFile job = sealingJob(paths, "penstock_poseidon_precommit2");
     job.set("process.backend", std::string(backendNames[static_cast<int>(backendOf(backend))]), job.name);
     job.set("process.quiet", true, job.name);
+    job.set("process.overwrite", data != nullptr, job.name);
     runJob(job);
     const Commitments sealed = readCommitments(paths);
     std::ranges::copy(std::array{sealed.commC, sealed.commRLast, sealed.commR()}, results.begin());

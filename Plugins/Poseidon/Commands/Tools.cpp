@@ -48,10 +48,13 @@ CommandLine& declareSealedSector(CommandLine& line) {
 SectorInputs sealedSectorFrom(const CommandLine& line) {
   neededText(line, "replica");
   if (line.has("period") && !line.has("seed")) throw UsageError("--period needs --seed");
-  if (line.has("data") && (line.has("seed") || line.has("replica-only"))) {
-    throw UsageError("--data needs the last layer's file, so it cannot be given with --seed or --replica-only");
+  const int dataFlags = int{line.has("data")} + int{line.has("zero-data")};
+  if (dataFlags > (line.has("seed") || line.has("replica-only") ? 0 : 1)) {
+    throw UsageError("give one of --data and --zero-data at most, and neither with --seed or --replica-only");
   }
-  return {pathsFrom(line), line.has("seed") ? std::optional(generatorFrom(line)) : std::nullopt};
+  SectorInputs sector{pathsFrom(line), line.has("seed") ? std::optional(generatorFrom(line)) : std::nullopt};
+  sector.dataIsKnown = !line.has("replica-only") && (dataFlags > 0 || line.has("seed"));
+  return sector;
 }
 
 std::uint64_t indexFrom(const CommandLine& line, const Shape& shape) {
@@ -98,6 +101,9 @@ void verifyAction(CommandLine& line) {
   const Node commR = asUsage([&] { return parseNode(neededText(line, "comm-r")); });
   const std::string path = line.text("proof").value_or("");
   const SectorProof proof = readProofFile(path);
+  if (proof.column.empty() && !line.has("replica-only")) {
+    throw Error(fmt::format("the proof '{}' is rejected: it has no column. To accept that, give --replica-only", path));
+  }
   try {
     verifyProof(proof, shape, index, commR, scopeFrom(line));
   } catch (const Error& error) {
@@ -109,6 +115,7 @@ void verifyAction(CommandLine& line) {
 void checkAction(CommandLine& line) {
   declareSealedSector(line)
       .option("data", "FILE", "Also check that the replica encodes this")
+      .flag("zero-data", "Also check that it encodes all zeros")
       .option("samples", "N", "Verify this many random proofs on the CPU, in place of hashing everything again");
   if (!declareBackend(line, "auto").parse()) return;
   const SectorInputs sector = sealedSectorFrom(line);
@@ -122,6 +129,8 @@ void checkAction(CommandLine& line) {
     checkEveryNode(sector, scopeFrom(line), hasherFrom(line, "auto"));
     fmt::print("Every node of {} is right\n", line.has("replica-only") ? "tree_r_last" : "tree_c and tree_r_last");
   }
+  if (!sector.dataIsKnown)
+    fmt::print("The encoding was not checked: that needs the layers, and --data or --zero-data\n");
   for (const auto& [name, value] : readCommitments(sector.paths).named()) fmt::print("{} {}\n", name, value);
 }
 
@@ -153,6 +162,7 @@ void generateAction(CommandLine& line) {
     }
     files[file].close();
   });
+  if (std::filesystem::exists(paths.pAux())) std::filesystem::rename(paths.pAux(), paths.previousPAux());
   for (OutputFile& file : files) file.commit();
 }
 

@@ -39,9 +39,9 @@ std::string Pace::describeRate() const {
 std::string Pace::describeLimit(bool generated) const {
   const double flushing = secondsOf(flushing_) / secondsOf(ended_ - began_);
   const double percentPerSecond = 100 * (1 - flushing) / secondsOf(reading_ + hashing_ + afterHashing_);
-  // Runs are hashed in order, so it is the slower kind of file access that makes one wait for another.
-  const Duration waiting = reading_ > writing_ ? afterHashing_ - writing_ : Duration{};
-  const double reading = percentPerSecond * secondsOf(reading_ + waiting);
+  // Runs are hashed in order, so it is file access that makes one wait for another.
+  const double withWaiting = secondsOf(reading_ + afterHashing_) / secondsOf(reading_ + writing_);
+  const double reading = percentPerSecond * secondsOf(reading_) * withWaiting;
   const double hashing = percentPerSecond * secondsOf(hashing_);
   const double writing = 100 - reading - hashing;
   const char* limit = lastHashed_.onGpu ? "the GPU" : "the CPU";

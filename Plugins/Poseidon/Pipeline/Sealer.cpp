@@ -15,6 +15,7 @@ class PoseidonSealer : public Sink {
 
   void prepare(Setup& setup) override {
     layout_ = setup.get(layoutTable_).front();
+    sharded_ = setup.job().shards > 1;
     std::vector<SectorPaths> written;
     for (const QueuedSector& queued : setup.get(queueTable_)) {
       entries_.push_back({queued.sector});
@@ -25,15 +26,21 @@ class PoseidonSealer : public Sink {
 
     SpaceClaims claims;
     for (Entry& entry : entries_) {
-      const Scope scope = entry.sector->failure() ? Scope::ReplicaOnly : Scope::Whole;  // its layers may be gone
-      entry.sealedEarlier = setup.job().resume && looksSealed(entry.sector->inputs(), scope);
+      const SectorPaths& paths = pathsOf(entry);
+      entry.sealedEarlier = setup.job().resume && looksSealed(entry.sector->inputs());
       if (entry.sealedEarlier) {
-        entry.commitments = readCommitments(pathsOf(entry));
+        entry.commitments = readCommitments(paths);
         continue;
       }
-      if (setup.job().shards > 1) claims.clear();  // the other sectors may be on other machines
-      entry.sector->attempt(0, [&] { claimSpace(pathsOf(entry), claims); });
-      entry.sector->wantOutputs();
+      // Filecoin's own tools expect a copy of the data at the replica's path.
+      std::error_code absent;
+      const bool holdsSomething = std::filesystem::file_size(paths.replica, absent) > 0 && !absent;
+      if (holdsSomething && !paths.hasEarlierOutputs()) setup.job().refuseToReplace(paths.replica);
+
+      // Bad inputs take an earlier p_aux away. A lack of space does not, nor does a cache whose layers were deleted.
+      if (sharded_) claims.clear();  // the other sectors may be on other machines
+      const bool hasBadInputs = entry.sector->failure() && paths.hasAnyLayer();
+      if (hasBadInputs || entry.sector->attempt(0, [&] { claimSpace(paths, claims); })) entry.sector->wantOutputs();
     }
   }
 
@@ -73,11 +80,15 @@ class PoseidonSealer : public Sink {
       const Entry& entry = entries_[index];
       const std::string& cache = pathsOf(entry).cache.native();
       const std::string name = fmt::format("sector {}{}", index, cache.empty() ? "" : " (" + cache + ")");
+      if (entry.sealedEarlier) results.add(name, "kept from an earlier run, after checking ten proofs");
+      if (!entry.commitments && !entry.begun && !sharded_)
+        results.add(name, "NOT SEALED: the job ran none of its events");
       if (entry.commitments) {
         for (const auto& [key, value] : entry.commitments->named()) results.add(name + " " + key, value);
         lines.push_back(fmt::format("{} is sealed: comm_r {}", name, toText(entry.commitments->commR())));
       } else if (entry.begun) {
-        lines.push_back(fmt::format("{} failed: {}", name, entry.sector->failure().value_or("")));
+        lines.push_back(fmt::format("{} failed: {}{}", name, entry.sector->failure().value_or(""),
+                                    pathsOf(entry).adviceOnPreviousPAux()));
         ++failures;
       }
     }
@@ -148,6 +159,7 @@ class PoseidonSealer : public Sink {
   Conditions<QueuedSector> queueTable_{this, "sectors", "The queue"};
 
   RunLayout layout_{};
+  bool sharded_ = false;
   std::vector<Entry> entries_;
   Entry* current_ = nullptr;
   std::vector<TreeTop> tops_;  // of the current sector

@@ -84,6 +84,10 @@ class SectorSource : public Source {
   void read(ColumnRun& run, Event& event) const {
     const SectorInputs& inputs = run.sector->inputs();
     const std::span<Node> nodes = nodesOf(event.createPinned(nodes_, layout_.inputNodes()));
+    if (run.firstColumn == 0 && !inputs.generator &&
+        std::filesystem::exists(inputs.paths.layer(layout_.shape.layers + 1))) {
+      event.warn("the cache has more layers than the sector's shape uses; check --layers");
+    }
     run.readBegan = Moment::clock::now();
     const Reading layers = inputs.readLayers(run.firstColumn, nodes.first(nodes.size() - layout_.columns));
     const Reading data = inputs.readData(run.firstColumn, nodes.last(layout_.columns));

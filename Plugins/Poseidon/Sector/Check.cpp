@@ -36,7 +36,7 @@ struct CheckedFile {
 CheckedFile replicaFile(const SectorPaths& paths) { return {paths.replica, paths.shape.columns()}; }
 
 void checkEncoding(const SectorInputs& sector, std::uint64_t first, std::span<const Node> key) {
-  if (!sector.hasData()) return;
+  if (!sector.dataIsKnown) return;
   std::vector<Node> replica(key.size());
   sector.readData(first, replica);
   std::ranges::transform(replica, key, replica.begin(), addModulo);
@@ -115,16 +115,21 @@ void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples
   });
 }
 
-bool looksSealed(const SectorInputs& sector, Scope scope) {
+bool looksSealed(const SectorInputs& sector) {
   constexpr std::uint64_t samples = 8;
+  const SectorPaths& paths = sector.paths;
+  const Scope scope = sector.generator || paths.hasAnyLayer() ? Scope::Whole : Scope::ReplicaOnly;
   try {
+    if (scope == Scope::Whole) sector.checkFiles();
+    if (!paths.data.empty()) NodeReader(paths.data, paths.shape.columns()).at(0);
     checkSamples(sector, scope, samples);
-    if (scope == Scope::ReplicaOnly || sector.hasData()) return true;
-    const SectorProof first = prove(sector, 0, scope);
-    return first.treeRLast.leaf == first.column.back();
   } catch (const Error&) {
     return false;
   }
+  return std::ranges::none_of(paths.inputs(), [&](const std::filesystem::path& input) {
+    std::error_code absent;  // then its time is the earliest
+    return std::filesystem::last_write_time(input, absent) > std::filesystem::last_write_time(paths.pAux());
+  });
 }
 
 }  // namespace penstock::poseidon

@@ -1,6 +1,6 @@
 #pragma once
 
-// Each throws Error at the first fault of a sealed sector. The replica is compared with the data only if there is any.
+// The checks throw Error at the first fault of a sealed sector.
 
 #include "Plugins/Poseidon/Batch/BatchHasher.h"
 #include "Plugins/Poseidon/Sector/Proof.h"
@@ -14,8 +14,8 @@ void checkEveryNode(const SectorInputs& sector, Scope scope, const BatchHasher& 
 // The first and the last node are always among them.
 void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples);
 
-// Whether the files are a whole seal of these inputs, as far as some samples tell. Here no data means zeros.
-// It does not throw.
-bool looksSealed(const SectorInputs& sector, Scope scope);
+// Whether the files are a seal of these inputs, by their times and some samples. If all layers have been deleted, only
+// the replica is sampled.
+bool looksSealed(const SectorInputs& sector);
 
 }  // namespace penstock::poseidon

@@ -11,6 +11,7 @@ struct SectorInputs {
   SectorPaths paths;
   std::optional<Generator> generator{};
   Reading reading = Reading::Cached;
+  bool dataIsKnown = true;  // if not, a check leaves the encoding out
 
   bool hasData() const { return generator || !paths.data.empty(); }
 

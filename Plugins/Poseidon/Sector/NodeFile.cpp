@@ -57,9 +57,10 @@ NodeReader::NodeReader(const std::filesystem::path& path, std::uint64_t nodes) :
   if (!S_ISREG(status.st_mode)) throw Error(fmt::format("'{}' is not a plain file", path.string()));
   const auto bytes = static_cast<std::uint64_t>(status.st_size);
   if (status.st_size == offsetOfNode(nodes)) return;
-  throw Error(fmt::format("'{}' is too {} at node {}: it has {} bytes, and should have {}; check the sector's size",
-                          path.string(), status.st_size < offsetOfNode(nodes) ? "short, ending" : "long, going on",
-                          std::min(nodes, bytes / sizeof(Node)), bytes, offsetOfNode(nodes)));
+  throw Error(fmt::format("'{}' is too {} at node {}: it has {} bytes, and should have {}{}", path.string(),
+                          status.st_size < offsetOfNode(nodes) ? "short, ending" : "long, going on",
+                          std::min(nodes, bytes / sizeof(Node)), bytes, offsetOfNode(nodes),
+                          nodes > 2 ? "; check the sector's size" : ""));
 }
 
 Reading NodeReader::read(std::uint64_t first, std::span<Node> nodes, Reading wanted) const {
@@ -105,7 +106,17 @@ NodeWriter::NodeWriter(const std::filesystem::path& path, std::uint64_t nodes)
   // A file system in memory would stop to allocate every page.
   struct statfs volume {};
   if (fstatfs(file_.number(), &volume) == 0 && volume.f_type == TMPFS_MAGIC) return;
-  if (fallocate(file_.number(), 0, 0, offsetOfNode(nodes)) != 0 && errno != EOPNOTSUPP) file_.fail("make room for");
+  if (fallocate(file_.number(), 0, 0, offsetOfNode(nodes)) == 0 || errno == EOPNOTSUPP) return;
+  const int cause = errno;
+  unlink(path.c_str());
+  errno = cause;
+  file_.fail("make room for");
+}
+
+bool NodeWriter::hasItsName() const {
+  struct stat own {};
+  struct stat named {};
+  return fstat(file_.number(), &own) == 0 && stat(file_.path().c_str(), &named) == 0 && own.st_ino == named.st_ino;
 }
 
 void NodeWriter::write(std::uint64_t first, std::span<const Node> nodes) const {

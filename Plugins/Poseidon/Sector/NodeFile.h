@@ -52,6 +52,8 @@ class NodeWriter {
   NodeWriter(const std::filesystem::path& path, std::uint64_t nodes);
 
   void write(std::uint64_t first, std::span<const Node> nodes) const;
+  // False once another process has put a file of its own under that name.
+  bool hasItsName() const;
   void flushToDisk() const { file_.flushToDisk(); }
 
  private:

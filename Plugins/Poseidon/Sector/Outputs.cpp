@@ -68,15 +68,14 @@ SectorOutputs::SectorOutputs(SectorPaths paths) : paths_(std::move(paths)), cach
 }
 
 SectorOutputs::~SectorOutputs() {
-  for (const File& file : files_) unlink(partialPath(file.path).c_str());
+  for (const File& file : files_) {
+    if (file.writer && file.writer->hasItsName()) unlink(partialPath(file.path).c_str());
+  }
 }
 
 const NodeWriter& SectorOutputs::opened(File& file) {
   const std::scoped_lock lock(file.creation);
-  if (!file.writer) {
-    unlink(partialPath(file.path).c_str());  // another thread may have made it, and found no room
-    file.writer.emplace(partialPath(file.path), file.nodes);
-  }
+  if (!file.writer) file.writer.emplace(partialPath(file.path), file.nodes);
   return *file.writer;
 }
 
@@ -95,7 +94,13 @@ void SectorOutputs::writeReplica(std::uint64_t first, std::span<const Node> node
 void SectorOutputs::commit(const Commitments& commitments) {
   opened(files_.back()).write(0, std::array{commitments.commC, commitments.commRLast});
   for (File& file : files_) opened(file).flushToDisk();
-  for (const File& file : files_) renameDurably(partialPath(file.path), file.path);
+  for (File& file : files_) {
+    // The cache is locked, but another sector's job may have been given the same replica.
+    if (!opened(file).hasItsName()) throw Error(fmt::format("another job is writing '{}' too", file.path.string()));
+    struct stat replaced {};
+    if (stat(file.path.c_str(), &replaced) == 0) chmod(partialPath(file.path).c_str(), replaced.st_mode & ACCESSPERMS);
+    renameDurably(partialPath(file.path), file.path);
+  }
   unlink(paths_.previousPAux().c_str());
 }
 

@@ -24,6 +24,11 @@ fs::path withoutLinks(fs::path path) {
   return unknown ? path : resolved;
 }
 
+bool isPresent(const fs::path& path) {
+  std::error_code unknown;
+  return fs::exists(path, unknown);
+}
+
 // The same for all names of a file.
 std::string identityOf(const fs::path& path) {
   struct stat status {};
@@ -45,6 +50,23 @@ std::vector<fs::path> SectorPaths::inputs() const {
   for (unsigned number = 1; number <= shape.layers; ++number) paths.push_back(layer(number));
   if (!data.empty()) paths.push_back(data);
   return paths;
+}
+
+bool SectorPaths::hasAnyLayer() const {
+  for (unsigned number = 1; number <= shape.layers; ++number) {
+    if (isPresent(layer(number))) return true;
+  }
+  return false;
+}
+
+bool SectorPaths::hasEarlierOutputs() const {
+  return isPresent(pAux()) || isPresent(previousPAux()) || isPresent(treeFile(Tree::C, 0));
+}
+
+std::string SectorPaths::adviceOnPreviousPAux() const {
+  if (isPresent(pAux()) || !isPresent(previousPAux())) return "";
+  return fmt::format(". An earlier seal's p_aux is kept as '{}'; rename it to go back to that seal",
+                     previousPAux().string());
 }
 
 std::vector<SectorPaths::Output> SectorPaths::outputs() const {
@@ -87,6 +109,13 @@ void refuseClashes(std::span<const SectorPaths> sectors) {
       claim(partialPath(output.path));
     }
     claim(sector.previousPAux());
+    const fs::path replica = withoutLinks(sector.replica);
+    const std::string name = replica.filename();
+    if ((name.starts_with("sc-02-data-") || name == "t_aux") &&
+        identityOf(replica.parent_path()) == identityOf(sector.cache)) {
+      throw UsageError(
+          fmt::format("the replica '{}' would destroy one of the cache's own files", sector.replica.string()));
+    }
   }
 }
 

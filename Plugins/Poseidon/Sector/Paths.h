@@ -25,6 +25,12 @@ struct SectorPaths {
   // The layers, then the data if there is any.
   std::vector<std::filesystem::path> inputs() const;
 
+  bool hasAnyLayer() const;
+  // Whether the cache shows that a job has begun to seal it.
+  bool hasEarlierOutputs() const;
+  // To add to a message: how to get an earlier p_aux back, if there is one.
+  std::string adviceOnPreviousPAux() const;
+
   struct Output {
     std::filesystem::path path;
     std::uint64_t nodes;

@@ -92,7 +92,7 @@ TEST(PoseidonProofs, ThoseOfARealSectorAreAccepted) {
                        "--index",
                        std::to_string(proof.index)};
     EXPECT_THAT(runPenstock(verify + Words{"--replica-only"}), Succeeds());
-    EXPECT_THAT(runPenstock(verify), FailsWith(1, "the path in tree_c is wrong"));
+    EXPECT_THAT(runPenstock(verify), FailsWith(1, "it has no column"));
   }
 }
 

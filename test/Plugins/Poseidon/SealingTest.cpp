@@ -59,7 +59,8 @@ TEST_P(PoseidonSealing, ASectorThatFailsLeavesTheRestOfTheQueueAlone) {
   EXPECT_THAT(run.err, HasSubstr("node 200 of '" + broken.paths.layer(2).string() + "' is not canonical"));
   EXPECT_TRUE(broken.files() == before);
   EXPECT_THAT(first.run(Words{"poseidon", "check", "--backend", "cpu"} + first.dataFlags()), Succeeds());
-  EXPECT_THAT(zeros.run({"poseidon", "check", "--backend", "cpu"}), Succeeds());
+  EXPECT_THAT(zeros.run({"poseidon", "check", "--backend", "cpu", "--zero-data"}), Succeeds());
+  EXPECT_THAT(first.run({"poseidon", "check", "--backend", "cpu", "--zero-data"}), FailsWith(1, "the last layer give"));
   EXPECT_EQ(readNodes(zeros.paths.replica), readNodes(zeros.paths.layer(2)));
 
   replaceNode(broken.paths.layer(2), 200, good);
@@ -82,9 +83,40 @@ TEST(PoseidonJob, ResumingDoesNotTrustTheSealOfOtherInputsOrALostReplica) {
     ASSERT_THAT(sector.seal({"--resume"}), Succeeds());
     EXPECT_TRUE(sector.files() == expected);
   }
+  EXPECT_THAT(sector.seal({"--resume"}).out, HasSubstr("kept from an earlier run"));
+  EXPECT_THAT(sector.seal({"--resume", "--data", "mistyped"}), FailsWith(1, "p_aux.previous"));
+  fs::rename(sector.paths.previousPAux(), sector.paths.pAux());
+
+  // A finalised sector has no layers, and cannot be sealed again.
   fs::remove(sector.paths.layer(1));
+  fs::remove(sector.paths.layer(2));
+  EXPECT_THAT(sector.seal(), FailsWith(1, "cannot open"));
   EXPECT_THAT(sector.seal({"--resume"}), Succeeds());
-  EXPECT_TRUE(fs::exists(sector.paths.pAux()));
+}
+
+TEST(PoseidonFaults, AFileThatIsNoEarlierReplicaIsReplacedOnlyOnRequest) {
+  const TestSector sector(eightTrees);
+  fs::copy(sector.paths.data, sector.paths.replica);
+  fs::permissions(sector.paths.replica, fs::perms::owner_all);
+  EXPECT_THAT(sector.run({"precommit2"}), FailsWith(2, "--overwrite"));
+  EXPECT_EQ(readNodes(sector.paths.replica), readNodes(sector.paths.data));
+  EXPECT_THAT(sector.seal({"--overwrite"}), Succeeds());
+  EXPECT_EQ(fs::status(sector.paths.replica).permissions(), fs::perms::owner_all);
+}
+
+TEST(PoseidonFaults, OfTwoJobsWithOneReplicaTheFirstFails) {
+  const TestSector first(eightTrees);
+  TestSector second(eightTrees);
+  second.paths.replica = first.paths.replica;
+  std::optional<SectorOutputs> earlier(first.paths);
+  earlier->writeReplica(0, std::vector<Node>{{1}});
+  SectorOutputs later(second.paths);
+  later.writeReplica(0, std::vector<Node>{{2}});
+  EXPECT_THROW(earlier->commit({}), Error);
+  earlier.reset();
+  EXPECT_FALSE(fs::exists(first.paths.pAux()));
+  later.commit({});
+  EXPECT_EQ(readNodes(first.paths.replica).at(0), Node{2});
 }
 
 TEST(PoseidonFaults, TheFirstBadNodeIsNamedAndNoPAuxIsLeft) {
@@ -126,9 +158,9 @@ TEST(PoseidonFaults, AReplicaThatWouldReplaceAnotherFileIsRefused) {
   fs::create_hard_link(paths.data, folder / "hard");
   fs::create_hard_link(paths.data, partialPath(folder / "unfinished"));
   const auto before = sector.files();
-  for (const fs::path& replica :
-       {paths.data, paths.cache / ".." / "data", folder / "soft", folder / "hard", folder / "dangling",
-        folder / "unfinished", paths.layer(2), paths.pAux(), paths.treeFile(Tree::RLast, 7)}) {
+  for (const fs::path& replica : {paths.data, paths.cache / ".." / "data", folder / "soft", folder / "hard",
+                                  folder / "dangling", folder / "unfinished", paths.layer(2), paths.pAux(),
+                                  paths.layer(3), paths.cache / "t_aux", paths.treeFile(Tree::RLast, 7)}) {
     EXPECT_THAT(sector.seal({"--replica", replica}), FailsWith(2, "would destroy")) << replica;
   }
   EXPECT_THAT(sector.seal({"--replica", paths.cache}), FailsWith(2, "is not a plain file"));
