@@ -1,9 +1,15 @@
 """Penstock's C interface for linear algebra, on NumPy arrays and PyTorch tensors. See docs/linalg-c.md."""
+from __future__ import annotations
+
 import ctypes
 import operator
 import os
 import sys
+from collections.abc import Sequence
 from ctypes import c_char, c_int, c_int64, c_size_t, c_void_p
+from typing import Any
+
+Array = Any  # a numpy.ndarray or a torch.Tensor; neither package has to be installed
 
 ROW_MAJOR, COLUMN_MAJOR = 101, 102
 VARIANTS = ("thomas", "pcr")
@@ -12,7 +18,7 @@ VARIANTS = ("thomas", "pcr")
 class Error(RuntimeError):
     """`info` is what the routine returned: above 0, the order of the first minor that is not positive definite."""
 
-    def __init__(self, info, message):
+    def __init__(self, info: int, message: str) -> None:
         super().__init__(message)
         self.info = info
 
@@ -20,10 +26,11 @@ class Error(RuntimeError):
 class _Array:
     """The address, type, shape and strides, in entries, of an array or a tensor."""
 
-    def __init__(self, array, types=("float32", "float64"), like=None, written=False):
+    def __init__(self, array: Array, types: Sequence[str] = ("float32", "float64"), like: _Array | None = None,
+                 written: bool = False) -> None:
         self.array = array
-        self.type = str(array.dtype).replace("torch.", "")
-        self.shape = tuple(array.shape)
+        self.type: str = str(array.dtype).replace("torch.", "")
+        self.shape: tuple[int, ...] = tuple(array.shape)
         if self.type not in types:
             raise TypeError(f"an array is {self.type}, and must be {' or '.join(types)}")
         if like is not None and (self.type, self.shape) != (like.type, like.shape):
@@ -35,7 +42,7 @@ class _Array:
         else:
             self.address, self.strides = array.ctypes.data, tuple(step // array.itemsize for step in array.strides)
 
-    def matrix(self, layouts=(ROW_MAJOR, COLUMN_MAJOR)):
+    def matrix(self, layouts: Sequence[int] = (ROW_MAJOR, COLUMN_MAJOR)) -> tuple[int, tuple[c_void_p, c_int64]]:
         """Its layout, and its address and leading dimension as arguments. A vector is one column."""
         if len(self.shape) not in (1, 2):
             raise ValueError(f"an array of the shape {self.shape} is neither a matrix nor a vector")
@@ -47,7 +54,7 @@ class _Array:
                 return layout, (c_void_p(self.address), c_int64(leading))
         raise ValueError("a matrix needs contiguous rows or columns, and a result the same as its input")
 
-    def square(self):
+    def square(self) -> tuple[int, tuple[c_void_p, c_int64]]:
         if len(self.shape) != 2 or self.shape[0] != self.shape[1]:
             raise ValueError(f"a matrix of the shape {self.shape} is not square")
         return self.matrix()
@@ -59,28 +66,31 @@ class Context:
     `stream` is a torch.cuda.Stream or a cudaStream_t as a number. With one, keep the arrays until it has passed.
     With none, work on CUDA tensors follows PyTorch's current stream, and is waited for."""
 
-    def __init__(self, library, devices=(), memory_cap=0):
+    def __init__(self, library: str | os.PathLike[str], devices: Sequence[int] = (), memory_cap: float = 0) -> None:
         self._context = c_void_p()
         self._library = ctypes.CDLL(os.path.realpath(library))
         self._library.penstock_last_error.restype = ctypes.c_char_p
         numbers = (c_int * len(devices))(*devices)
         self._call("create", ctypes.byref(self._context), numbers, len(devices), c_size_t(int(memory_cap)))
 
-    def close(self):
+    def close(self) -> None:
         """Gives the GPUs' memory back."""
         if self._context:
             self._library.penstock_destroy(self._context)
-        self._context = None
+        self._context = c_void_p()
 
     __del__ = close
 
-    def potrf(self, a, *, upper=False, out=None, zero_other=False, stream=None):
+    def potrf(self, a: Array, *, upper: bool = False, out: Array = None, zero_other: bool = False,
+              stream: Any = None) -> Array:
         return self._on_triangle("potrf", a, upper, out, zero_other, stream)
 
-    def lauum(self, a, *, upper=False, out=None, write_opposite=False, stream=None):
+    def lauum(self, a: Array, *, upper: bool = False, out: Array = None, write_opposite: bool = False,
+              stream: Any = None) -> Array:
         return self._on_triangle("lauum", a, upper, out, write_opposite, stream)
 
-    def trsm(self, a, b, *, upper=False, transpose=False, alpha=1.0, out=None, stream=None):
+    def trsm(self, a: Array, b: Array, *, upper: bool = False, transpose: bool = False, alpha: float = 1.0,
+             out: Array = None, stream: Any = None) -> Array:
         out = b if out is None else out
         matrix = _Array(a)
         layout, matrix_arguments = matrix.square()
@@ -96,7 +106,8 @@ class Context:
                   *b_arguments, *x_arguments)
         return out
 
-    def columns(self, bands, b, *, out=None, mask=None, status=None, variant="thomas", block_size=0, stream=None):
+    def columns(self, bands: Sequence[Array], b: Array, *, out: Array = None, mask: Array = None, status: Array = None,
+                variant: str = "thomas", block_size: int = 0, stream: Any = None) -> Array:
         """`bands` is 3 or 5 arrays, the lowest first. Like `b` they are (columns, levels), with any strides."""
         out = b if out is None else out
         given = _Array(b)
@@ -108,10 +119,10 @@ class Context:
         if result.strides != given.strides or len({band.strides for band in bands}) != 1:
             raise ValueError("the bands must have equal strides, and so must b and out")
 
-        def strides(array):
+        def strides(array: _Array) -> ctypes.Array[c_int64]:
             return (c_int64 * 3)(array.strides[1], array.strides[0], 0)
 
-        def for_each_column(array, **wanted):
+        def for_each_column(array: Array, **wanted: Any) -> c_void_p | None:
             if array is None:
                 return None
             array = _Array(array, **wanted)
@@ -126,7 +137,7 @@ class Context:
                   VARIANTS.index(variant), operator.index(block_size))
         return out
 
-    def _on_triangle(self, name, a, upper, out, option, stream):
+    def _on_triangle(self, name: str, a: Array, upper: bool, out: Array, option: bool, stream: Any) -> Array:
         out = a if out is None else out
         matrix = _Array(a)
         layout, arguments = matrix.square()
@@ -135,7 +146,7 @@ class Context:
                   *result_arguments, int(option))
         return out
 
-    def _run(self, name, arrays, stream, *arguments):
+    def _run(self, name: str, arrays: Sequence[Array], stream: Any, *arguments: object) -> None:
         on_gpu = [array for array in arrays if getattr(array, "is_cuda", False)]
         waits = stream is None and on_gpu
         if waits:
@@ -146,7 +157,7 @@ class Context:
         if waits:
             stream.synchronize()
 
-    def _call(self, name, *arguments):
+    def _call(self, name: str, *arguments: object) -> None:
         function = getattr(self._library, "penstock_" + name)
         function.restype = c_int64
         info = function(*arguments)

@@ -4,24 +4,26 @@ import itertools
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
+import numpy as np  # type: ignore[import-not-found]
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "Plugins/Linalg/Interface"))
-from penstock_linalg import Context, Error
+from penstock_linalg import Array, Context, Error
 
+Move = Callable[[Array], Array]
 BUILD = Path(sys.argv[1])
 LIBRARY = BUILD / "lib/penstock/libPenstockLinalg.so"
 random = np.random.default_rng(1)
 
 
-def assert_close(found, expected):
+def assert_close(found: Array, expected: Array) -> None:
     tolerance = 200 * np.finfo(found.dtype).eps * np.abs(expected).max()
     np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
 
 
-def info_of(call):
+def info_of(call: Callable[[], object]) -> int:
     try:
         call()
     except Error as error:
@@ -29,15 +31,15 @@ def info_of(call):
     return 0
 
 
-def positive_definite(n):
+def positive_definite(n: int) -> Array:
     root = random.standard_normal((n, n))
     return root @ root.T / n + np.eye(n)
 
 
-def check_dense(context, n, place=lambda array: array, fetch=np.asarray):
+def check_dense(context: Context, n: int, place: Move = lambda array: array, fetch: Move = np.asarray) -> None:
     """Falkon's steps, in one array whose lines have gaps. `place` moves an array to where it is to be worked on."""
     for real, order, upper in itertools.product((np.float32, np.float64), "CF", (False, True)):
-        def lower(array):
+        def lower(array: Array) -> Array:
             return array.T if upper else array
 
         matrix = positive_definite(n)
@@ -63,7 +65,7 @@ def check_dense(context, n, place=lambda array: array, fetch=np.asarray):
     assert info_of(lambda: context.potrf(place(matrix))) == n - 6
 
 
-def check_columns(context, place=lambda array: array, fetch=np.asarray):
+def check_columns(context: Context, place: Move = lambda array: array, fetch: Move = np.asarray) -> None:
     for count, order, variant in ((3, "C", "thomas"), (3, "F", "pcr"), (5, "F", "thomas")):
         bands = random.random((count, 300, 9))
         bands[count // 2] += count
@@ -80,7 +82,7 @@ def check_columns(context, place=lambda array: array, fetch=np.asarray):
         np.testing.assert_array_equal(fetch(status), np.arange(300) == 17)
 
 
-def check_files(context):
+def check_files(context: Context) -> None:
     """A mapped file is factorised in place, and NumPy and the command read each other's files."""
     matrix = positive_definite(200)
     with tempfile.TemporaryDirectory() as folder:
@@ -94,7 +96,7 @@ def check_files(context):
         assert_close(np.load(out), np.linalg.cholesky(matrix))
 
 
-def check_refusals(context):
+def check_refusals(context: Context) -> None:
     overlapping = np.lib.stride_tricks.as_strided(np.ones(9), (3, 3), (8, 8))
     assert info_of(lambda: context.potrf(overlapping)) == -6
     ones = np.ones((2, 1025))
@@ -110,14 +112,14 @@ def check_refusals(context):
     assert info_of(lambda: context.potrf(np.ones((0, 0)))) == 0
 
 
-def check_torch(context):
-    import torch
+def check_torch(context: Context) -> None:
+    import torch  # type: ignore[import-not-found]
 
-    def fetch(tensor):
+    def fetch(tensor: Array) -> Array:
         return tensor.cpu().numpy()
 
     for move in (lambda tensor: tensor, torch.Tensor.pin_memory, torch.Tensor.cuda):
-        def place(array):
+        def place(array: Array) -> Array:
             return move(torch.from_numpy(array))
 
         check_dense(context, 500, place, fetch)
@@ -143,7 +145,7 @@ def check_torch(context):
     print("PyTorch", torch.__version__, "passed")
 
 
-def main():
+def main() -> None:
     on_gpu = sys.argv[2] == "gpu"
     context = Context(LIBRARY, [0, 0], memory_cap=4 << 20) if on_gpu else Context(LIBRARY)
     check_dense(context, 500 if on_gpu else 60)
