@@ -5,6 +5,10 @@ namespace {
 
 constexpr std::size_t smallestLease = 64 << 10;
 
+Sizes largerOf(Sizes one, Sizes other) {
+  return {std::max(one.device, other.device), std::max(one.pinned, other.pinned)};
+}
+
 }  // namespace
 
 Arena::Arena(DeviceContext& context, bool allocatesSeparately)
@@ -67,7 +71,7 @@ bool Arena::outgrow() {
     if (needed_[kind] > sizes[kind]) sizes[kind] = needed_[kind] + needed_[kind] / 4;
   }
   want(sizes);
-  context_->noteGrownLease(wanted_);
+  if (isStarting_) context_->noteGrownLease(largerOf(wanted_, context_->grownLease()));
   return true;
 }
 
@@ -77,7 +81,7 @@ void Arena::learnFromOthers() {
   constexpr std::size_t ampleBudgetInLeases = 32;
   const Sizes grown = context_->grownLease();
   if (latest_.device.empty()) return want(grown);
-  const Sizes larger{std::max(wanted_.device, grown.device), std::max(wanted_.pinned, grown.pinned)};
+  const Sizes larger = largerOf(wanted_, grown);
   if (total(larger) <= context_->pool().budget() / ampleBudgetInLeases) want(larger);
 }
 

@@ -46,7 +46,7 @@ class DeviceContext {
   // The pool's, with what was set aside.
   MemoryPool::Statistics statistics() const;
 
-  // The sizes that a slot has most recently grown to; a hint for those that have yet to start.
+  // The most that a slot has grown to on its way to its first batch; a hint for the others.
   Sizes grownLease() const { return {grownBytes_.device, grownBytes_.pinned}; }
   void noteGrownLease(Sizes sizes) {
     for (const MemoryKind kind : memoryKinds) grownBytes_[kind] = sizes[kind];
