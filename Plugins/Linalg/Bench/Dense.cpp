@@ -189,11 +189,15 @@ void benchDense(const CommandLine& line, Precision precision) {
   fmt::print("{}, {}, order {}: {:.2f} GB of unpinned memory, with a cap of {:.2f} GB\n", device.name(),
              nameOf(precision), order, array.bytes() / 1e9, cap / 1e9);
   const GemmRate gemm = gemmRate(flops, device, precision);
+  if (line.has("in-core")) {
+    fillPositiveDefinite(matrix);
+    return printRate("cuSOLVER POTRF, in core", {inCoreSeconds(device, matrix)}, flops, gemm, "without copies");
+  }
   Vector probe(order);
   for (std::int64_t row = 0; row < order; ++row) probe[row] = uniformAt(order, row) - 0.5;
 
   // The first round loads the libraries and allocates, and is the one that is checked.
-  auto solver = makeDenseSolver({{"cuda", {0}, cap}});
+  const auto solver = makeDenseSolver({{"cuda", {0}, cap}});
   const auto factorise = [&] {
     if (solver->potrf(matrix, matrix, nullptr) != 0) throw Error("POTRF found the matrix not positive definite");
   };
@@ -219,11 +223,6 @@ void benchDense(const CommandLine& line, Precision precision) {
   };
   printRate("POTRF, host to host", potrfSeconds, flops, gemm, note(firstPotrf, potrfError));
   printRate("LAUUM, host to host", lauumSeconds, flops, gemm, note(firstLauum, lauumError));
-  solver.reset();
-  if (line.has("no-in-core")) return;
-  if (array.bytes() > device.freeBytes() / 10 * 9) return fmt::print("cuSOLVER in core: the matrix does not fit\n");
-  fillPositiveDefinite(matrix);
-  printRate("cuSOLVER POTRF, in core", {inCoreSeconds(device, matrix)}, flops, gemm, "without copies");
 }
 
 }  // namespace penstock::linalg

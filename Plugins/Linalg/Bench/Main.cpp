@@ -42,7 +42,7 @@ void runBenchmark(CommandLine line) {
       .option("order", "N", "dense: of the matrix (60000)")
       .option("cap-percent", "N", "dense: the memory cap, as a share of the matrix (25)")
       .flag("upper", "dense: work on the upper triangle of the Fortran-ordered matrix")
-      .flag("no-in-core", "dense: leave out cuSOLVER on the whole matrix")
+      .flag("in-core", "dense: time cuSOLVER instead, with the whole matrix on the GPU")
       .option("columns", "N", "columns: how many (24576)")
       .option("levels", "N", "columns: in each (63)")
       .option("block-size", "N", "columns: threads in a block");

@@ -75,10 +75,11 @@ class DiffusionColumns : public ColumnSource {
 
   // A step may lose five rounding units of the temperature, and more in proportion if the matrix is stiffer. The
   // other columns get twice that, since the worst of thousands of matrices rounds that much worse than a typical one.
+  // Over the first few steps, rounding has not yet averaged out along the column.
   // Past a hundredth of the amplitude, agreement would mean little.
   double tolerance(std::int64_t column) const {
-    const double units =
-        5 * std::max({1.0, diffusionNumber(column), 4 * *hyperdiffusion_}) * (column == 0 ? 1 : 2) * *steps_;
+    const double units = 5 * std::max({1.0, diffusionNumber(column), 4 * *hyperdiffusion_}) * (column == 0 ? 1 : 2) *
+                         std::max(*steps_, 10);
     return std::min(units * roundingUnit(model().precision) * (meanKelvin + amplitudeKelvin), amplitudeKelvin / 100);
   }
 

@@ -55,6 +55,10 @@ TEST_P(LinalgJobs, DiffusionConvergesToTheDifferentialEquation) {
   EXPECT_NEAR(gap("source.levels=252", "source.time_step=1.875", "source.steps=1920"), 2.01e-5, 1e-7);
 }
 
+TEST_P(LinalgJobs, DiffusionPassesAfterFewSteps) {
+  EXPECT_NEAR(decayFactor({"source.steps=2", "source.hyperdiffusion=0.25", "source.levels=64"}), 0.99505, 1e-4);
+}
+
 TEST_P(LinalgJobs, TheDiffusionCheckCanFail) {
   expectFailure("diffusion.toml", {"source.columns=9", "source.steps=1", "source.diffusivity=1e9"}, "is off by");
 }
