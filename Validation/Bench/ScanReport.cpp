@@ -16,7 +16,7 @@ namespace penstock::bench {
 namespace {
 
 constexpr int csvFormatVersion = 1;
-constexpr double confidence = 0.95;
+constexpr double scanConfidence = 0.95;
 
 template <class Run, class Figure>
 std::vector<double> each(const std::vector<Run>& runs, Figure figure) {
@@ -68,7 +68,8 @@ std::string spreadText(const std::vector<double>& rates) {
 }
 
 std::string ratioText(const Figures& figures, const ScanResult::Peer* peer) {
-  return peer == nullptr ? "" : fmt::format("{:.3f}", pairedRatio(figures.rates, ratesOf(*peer), confidence).estimate);
+  return peer == nullptr ? ""
+                         : fmt::format("{:.3f}", pairedRatio(figures.rates, ratesOf(*peer), scanConfidence).estimate);
 }
 
 std::string settingsTable(const std::vector<Figures>& all, const ScanResult::Peer* peer) {
@@ -95,11 +96,11 @@ std::string peersText(const ScanResult& result, const Figures& best) {
     text += fmt::format("Peer {}: {:.1f} events/s, spread {}, median {:.1f}: {}\n", &peer - result.peers.data() + 1,
                         mean(rates), spreadText(rates), median(rates), peer.command);
   }
-  const Ratio ratio = pairedRatio(best.rates, ratesOf(*bestPeer(result)), confidence);
+  const Ratio ratio = pairedRatio(best.rates, ratesOf(*bestPeer(result)), scanConfidence);
   text += fmt::format("Ratio of the best setting to peer {}: {:.3f}", bestPeer(result) - result.peers.data() + 1,
                       ratio.estimate);
   if (ratio.interval) {
-    text += fmt::format(" ({:g}% interval {:.3f} to {:.3f})", 100 * confidence, ratio.interval->least,
+    text += fmt::format(" ({:g}% interval {:.3f} to {:.3f})", 100 * scanConfidence, ratio.interval->least,
                         ratio.interval->most);
   }
   return text + '\n';
