@@ -56,6 +56,7 @@ TEST_P(ChangingConditions, GainsComeFromTheFileOfEachVersion) {
   constexpr std::size_t tableAt = 24052;
   for (std::size_t gainCode = tableAt; gainCode < gains.size(); gainCode += 2) gains[gainCode] += 50;
   folder.write("higher.bin", gains);
+  folder.write("damaged.bin", gains.substr(0, 10));
   const JobFile job = JobFile::read(
       folder.write("job.toml", "format = 1\ninclude = ['" + (test::sourceDirectory() / "jobs/pixel.toml").string() +
                                    R"(']
@@ -63,7 +64,7 @@ TEST_P(ChangingConditions, GainsComeFromTheFileOfEachVersion) {
     type = "PixelGainFile"
     old = { valid = "1:0-1:1", path = "data/gain.bin" }
     new = { valid = "1:2-1:3", path = "higher.bin" }
-    lost = { valid = "1:4-1:4", path = "missing.bin" })"));
+    damaged = { valid = "1:4-1:4", path = "damaged.bin" })"));
 
   const test::Collected nominal = run("pixel.toml", {"digis"}, {"process.events=4"});
   const test::Collected changing = test::collect(job, {"digis"}, small({"process.events=4"}));
@@ -72,7 +73,7 @@ TEST_P(ChangingConditions, GainsComeFromTheFileOfEachVersion) {
         changing.events.at(event).get<Digis>().charge[0] - nominal.events.at(event).get<Digis>().charge[0];
     EXPECT_THAT(change, event < 2 ? testing::Matcher<int>(0) : testing::Gt(0)) << "event " << event;
   }
-  EXPECT_THAT(test::failureOf(job, small({})), testing::ContainsRegex("event 4.*missing.bin"));
+  EXPECT_THAT(test::failureOf(job, small({})), testing::ContainsRegex("event 4.*damaged.bin"));
   EXPECT_THAT(test::failureOf(job, small({"process.only_events=5"})), testing::HasSubstr("no version is valid"));
 }
 
