@@ -7,6 +7,7 @@
 
 #include "Framework/Command.h"
 #include "Framework/OutputFile.h"
+#include "Framework/internal/PartialFailure.h"
 #include "Framework/internal/Process.h"
 #include "Framework/internal/Trace.h"
 
@@ -239,15 +240,22 @@ Summary CommandLine::run(JobFile job) const {
   if (const std::optional<std::string> path = text("summary")) json.emplace(*path);
   std::optional<detail::Trace> trace;
   if (const std::optional<std::string> path = text("trace")) trace.emplace(*path);
-  Summary summary = runJob(job);
-  fmt::print("{}", summary.toText());
-  std::fflush(stdout);
-  if (trace) trace->commit();
-  if (json) {
+  const auto report = [&](const Summary& summary) {
+    fmt::print("{}", summary.toText());
+    std::fflush(stdout);
+    if (trace) trace->commit();
+    if (!json) return;
     json->write(summary.toJson());
     json->commit();
+  };
+  try {
+    Summary summary = runJob(job);
+    report(summary);
+    return summary;
+  } catch (const detail::PartialFailure& failure) {
+    report(failure.summary);
+    throw;
   }
-  return summary;
 }
 
 }  // namespace penstock

@@ -8,6 +8,7 @@
 
 #include "Framework/internal/Executor.h"
 #include "Framework/internal/Failures.h"
+#include "Framework/internal/PartialFailure.h"
 
 namespace penstock::detail {
 namespace {
@@ -97,9 +98,15 @@ void Components::finishSinks(Summary& summary) {
     const std::uint32_t node = openSinks_.front();
     openSinks_.erase(openSinks_.begin());
     Results results;
-    callSink(node, [&](Sink& sink) { sink.finish(results); });
-    summary.modules[static_cast<std::size_t>(std::ranges::find(order, node) - order.begin())].results =
-        std::move(results.entries);
+    Summary::Module& entry = summary.modules[static_cast<std::size_t>(std::ranges::find(order, node) - order.begin())];
+    try {
+      callSink(node, [&](Sink& sink) { sink.finish(results); });
+    } catch (const Error& error) {
+      if (results.entries.empty()) throw;
+      entry.results = std::move(results.entries);
+      throw PartialFailure(error, summary);
+    }
+    entry.results = std::move(results.entries);
   }
 }
 

@@ -155,6 +155,7 @@ class JobRun {
       summary.modules[index].results.emplace_back(decision.port->name,
                                                   fmt::format("accepted {} of {} events", count.accepted, count.seen));
     }
+    summary.peakHostBytes = std::max(summary.peakHostBytes, peakResidentBytes());
     if (isEndless || summary.events == eventsToRun) {
       components_.finishSinks(summary);
     } else if (!plan_.sinks.empty()) {
@@ -164,7 +165,6 @@ class JobRun {
                       "finished; --resume goes on",
                       eventsToRun - summary.events));
     }
-    summary.peakHostBytes = std::max(summary.peakHostBytes, peakResidentBytes());
   }
 
   // The first cause is the one that the job ends with.
