@@ -243,7 +243,10 @@ Summary CommandLine::run(JobFile job) const {
   const auto report = [&](const Summary& summary) {
     fmt::print("{}", summary.toText());
     std::fflush(stdout);
-    if (trace) trace->commit();
+    if (trace) {
+      trace->commit();
+      fmt::print("{}", describeBusyTime(trace->records()));
+    }
     if (!json) return;
     json->write(summary.toJson());
     json->commit();

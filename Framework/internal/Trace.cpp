@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <map>
+
 #include "Framework/internal/Plan.h"
 
 namespace penstock::detail {
@@ -9,7 +12,41 @@ namespace {
 
 std::atomic<std::uint64_t> tracesMade = 0;
 
+using KernelTimes = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
+
+double busyPercent(const KernelTimes& byStart, std::uint64_t from, std::uint64_t to) {
+  std::uint64_t busy = 0;
+  std::uint64_t countedUntil = from;
+  for (const auto& [start, end] : byStart) {
+    countedUntil = std::clamp(start, countedUntil, to);
+    const std::uint64_t until = std::clamp(end, countedUntil, to);
+    busy += until - countedUntil;
+    countedUntil = until;
+  }
+  return 100 * static_cast<double>(busy) / static_cast<double>(std::max<std::uint64_t>(to - from, 1));
+}
+
 }  // namespace
+
+std::string describeBusyTime(const TraceRecords& records) {
+  std::map<std::uint32_t, KernelTimes> byDevice;
+  for (const DeviceWork& work : records.deviceWork) {
+    if (work.kind == DeviceWork::Kind::Kernel) byDevice[work.device].emplace_back(work.start, work.end);
+  }
+  std::string text;
+  for (auto& [device, kernels] : byDevice) {
+    std::ranges::sort(kernels);
+    const std::uint64_t first = kernels.front().first;
+    const std::uint64_t last = std::max(first, std::ranges::max(kernels, {}, &KernelTimes::value_type::second).second);
+    const std::uint64_t tenth = (last - first) / 10;
+    text += fmt::format(
+        "Trace: GPU {} ran kernels for {:.1f}% of the {:.3f} s from the first to the last, and {:.1f}% of the middle "
+        "four fifths\n",
+        device, busyPercent(kernels, first, last), 1e-9 * static_cast<double>(last - first),
+        busyPercent(kernels, first + tenth, last - tenth));
+  }
+  return text;
+}
 
 Trace::Trace(const std::filesystem::path& path, std::uint64_t mostRecords)
     : file_(path), mostRecords_(mostRecords), serial_(++tracesMade) {}

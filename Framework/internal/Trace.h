@@ -32,6 +32,9 @@ struct TraceRecords {
 // In the Trace Event Format, which Perfetto reads.
 void writeTrace(const TraceRecords& records, OutputFile& file);
 
+// A line for each GPU, on the share of the time in which it ran at least one kernel.
+std::string describeBusyTime(const TraceRecords& records);
+
 // Make it before the job runs, and commit it afterwards.
 class Trace : public Observer {
  public:
@@ -45,6 +48,8 @@ class Trace : public Observer {
 
   // Writes the file, and warns of what it lacks.
   void commit();
+  // After commit.
+  const TraceRecords& records() const { return records_; }
 
  private:
   static constexpr std::uint64_t never = ~std::uint64_t{0};

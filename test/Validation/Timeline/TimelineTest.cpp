@@ -8,6 +8,7 @@
 #include "Framework/Module.h"
 #include "Framework/internal/DeviceProbe.h"
 #include "Framework/internal/HostQueue.h"
+#include "Framework/internal/Trace.h"
 #include "Validation/Timeline/Audit.h"
 #include "Validation/Timeline/BusyTime.h"
 #include "test/Support/Environment.h"
@@ -166,6 +167,21 @@ TEST_F(Timeline, AnAuditThatSawTooLittleIsNoPass) {
   const ProgramRun run = runPenstock({"audit", sourceDirectory() / "jobs/example.toml", "--backend", "cpu"});
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.err, HasSubstr("nothing to audit"));
+}
+
+TEST(BusyTime, OfATraceCountsOverlappingKernelsOnceAndNoCopies) {
+  constexpr std::uint64_t millisecond = 1'000'000;
+  detail::TraceRecords records;
+  EXPECT_EQ(describeBusyTime(records), "");
+  for (const auto& [start, end] : {std::pair(1500, 2000), {1000, 1020}, {1200, 1400}, {1250, 1300}, {1400, 1500}}) {
+    detail::DeviceWork& work = records.deviceWork.emplace_back();
+    work.start = start * millisecond;
+    work.end = end * millisecond;
+  }
+  records.deviceWork.back().kind = detail::DeviceWork::Kind::Copy;
+  EXPECT_EQ(describeBusyTime(records),
+            "Trace: GPU 0 ran kernels for 72.0% of the 1.000 s from the first to the last, and 75.0% of the middle "
+            "four fifths\n");
 }
 
 TEST(BusyTime, IsTheUnionOfItsIntervals) {
