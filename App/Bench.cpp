@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "Framework/Command.h"
-#include "Framework/internal/Executor.h"
+#include "Framework/Parallel.h"
 #include "Framework/internal/Plan.h"
 #include "Validation/Bench/Files.h"
 #include "Validation/Bench/ScanReport.h"
@@ -42,8 +42,8 @@ std::vector<ScanSetting> chooseSettings(const CommandLine& line, const detail::P
   }
   if (!plan.chains.empty()) return combine({}, {2, 4, 8, 16}, {1, 4, 16, 64});
   std::vector<unsigned> threads;
-  for (unsigned count = 1; count < detail::coreCount(); count *= 2) threads.push_back(count);
-  threads.push_back(detail::coreCount());
+  for (unsigned count = 1; count < coreCount(); count *= 2) threads.push_back(count);
+  threads.push_back(coreCount());
   return combine(threads, {}, {});
 }
 

@@ -8,7 +8,7 @@ namespace penstock {
 namespace {
 
 int describe(CommandLine& line) {
-  if (!line.positional("type", "A type from the list, or process", false).parse()) return 0;
+  if (!line.optionalPositional("type", "A type from the list, or process").parse()) return 0;
   const std::optional<std::string> type = line.text("type");
   fmt::print("{}", type ? detail::describeComponentType(*type) : detail::listTypes());
   return 0;

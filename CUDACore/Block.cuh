@@ -4,16 +4,18 @@
 
 #include "CUDACore/Launch.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 
 inline constexpr unsigned warpLanes = 32;
 inline constexpr unsigned allLanes = 0xFFFFFFFF;
+
+__device__ inline std::uint32_t laneNumber() { return threadIdx.x % warpLanes; }
 
 // The sum of the first `count` values, for every lane of a warp that calls it together. With a count for each event,
 // it gives an event's offset.
 __device__ inline std::uint64_t warpSumOfFirst(const std::uint32_t* values, std::uint32_t count) {
   std::uint64_t sum = 0;
-  for (std::uint32_t index = threadIdx.x % warpLanes; index < count; index += warpLanes) sum += values[index];
+  for (std::uint32_t index = laneNumber(); index < count; index += warpLanes) sum += values[index];
   for (unsigned distance = warpLanes / 2; distance > 0; distance /= 2) sum += __shfl_xor_sync(allLanes, sum, distance);
   return sum;
 }
@@ -24,4 +26,4 @@ __device__ inline std::uint32_t eventsForBlock(DeviceRows rows) {
   return __syncthreads_or(events == 0) != 0 ? 0 : events;
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -11,7 +11,13 @@
 
 #include "Framework/Batch.h"
 
-namespace penstock::cuda {
+namespace penstock::detail {
+
+inline constexpr int bulkPriority = -1;
+
+}  // namespace penstock::detail
+
+namespace penstock::gpu {
 
 // Throws DeviceFault if the context is spoilt, and Error for any other failure.
 void check(cudaError_t status, const char* action);
@@ -28,20 +34,31 @@ struct Shape {
   dim3 blocks;
   dim3 threads;
   std::size_t sharedBytes = 0;
+  // For a long kernel that fills the card: all other work of the job goes ahead of it. Otherwise each slot's later
+  // kernels wait behind every slot's long one, and all slots reach the host together.
+  bool isBulk = false;
 };
 
 #ifdef __CUDACC__
 
 template <class... Parameters, class... Arguments>
-void launch(const Stream& stream, Shape shape, void (*kernel)(Parameters...), const Arguments&... arguments) {
-  cudaLaunchConfig_t config{shape.blocks, shape.threads, shape.sharedBytes, streamOf(stream), nullptr, 0};
+void launch(cudaStream_t stream, Shape shape, void (*kernel)(Parameters...), const Arguments&... arguments) {
+  cudaLaunchAttribute bulk{cudaLaunchAttributePriority, {}, {}};
+  bulk.val.priority = penstock::detail::bulkPriority;
+  cudaLaunchConfig_t config{shape.blocks, shape.threads, shape.sharedBytes, stream, &bulk, shape.isBulk ? 1U : 0U};
   check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+}
+
+template <class... Parameters, class... Arguments>
+void launch(const Stream& stream, Shape shape, void (*kernel)(Parameters...), const Arguments&... arguments) {
+  launch(streamOf(stream), shape, kernel, arguments...);
 }
 
 // A thread's first item and its step, in a loop over x that works with any grid.
 __device__ inline std::uint32_t firstItem() { return blockIdx.x * blockDim.x + threadIdx.x; }
 __device__ inline std::uint32_t itemStep() { return gridDim.x * blockDim.x; }
 
+// Internal.
 template <class Work>
 __global__ void forEachRowKernel(DeviceRows rows, Work work) {
   if (firstItem() < rows.size()) work(firstItem());
@@ -56,6 +73,6 @@ void forEachRow(const Stream& stream, DeviceRows rows, Work work) {
 
 #endif
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu
 
 #endif

@@ -2,7 +2,7 @@
 
 #include "CUDACore/Offsets.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 constexpr unsigned scanThreads = 128;
@@ -33,4 +33,4 @@ void offsetsFromCounts(const Stream& stream, const std::uint32_t* counts, std::u
   launch(stream, {1, scanThreads}, scanEventCounts, counts, offsets, room);
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

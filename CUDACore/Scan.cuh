@@ -7,7 +7,7 @@
 
 #include "CUDACore/Launch.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace detail {
 
 template <class T>
@@ -35,4 +35,4 @@ T* exclusiveSum(Stream& stream, DeviceRows rows, const T* values) {
   return sums;
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

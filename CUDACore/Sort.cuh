@@ -4,7 +4,7 @@
 
 #include "CUDACore/Launch.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace detail {
 
 template <class Key>
@@ -36,4 +36,4 @@ std::uint32_t* sortedRows(Stream& stream, DeviceRows rows, const Key* keys, int 
   return order.Current();
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

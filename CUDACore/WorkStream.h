@@ -8,7 +8,7 @@
 
 #include "Framework/WorkQueue.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 
 // Also makes the queue's device current.
 cudaStream_t streamOf(const WorkQueue& queue);
@@ -16,6 +16,6 @@ cudaStream_t streamOf(const WorkQueue& queue);
 // A queue on a stream that stays its owner's: it is neither waited for nor destroyed with the queue.
 WorkQueue borrowStream(int device, cudaStream_t stream);
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu
 
 #endif

@@ -25,8 +25,7 @@ class Stream {
  public:
   explicit Stream(detail::ChainRun& run) : run_(&run) {}
 
-  // Opaque outside the back ends.
-  Queue& queue() const;
+  Queue& queue() const;  // internal
   // The most events that the batch can hold. Size launches by it; kernels read the true count.
   std::uint32_t maxEvents() const;
 

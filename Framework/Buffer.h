@@ -61,7 +61,7 @@ class Buffer : public View<T> {
     this->size = 0;
   }
 
-  // Overwrites the whole allocation, so that a row left unwritten cannot pass for a result.
+  // Internal: overwrites the whole allocation, so that a row left unwritten cannot pass for a result.
   void poison() { storage_.poison(schemaOf<T>()); }
 
  private:

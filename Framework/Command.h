@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <map>
 #include <optional>
 #include <string>
@@ -20,7 +21,8 @@ class CommandLine {
   // Names have no dashes in front; "output,o" adds a short form.
   CommandLine& flag(const std::string& name, const std::string& help);
   CommandLine& option(const std::string& name, const std::string& valueName, const std::string& help);
-  CommandLine& positional(const std::string& name, const std::string& help, bool needed = true);
+  CommandLine& positional(const std::string& name, const std::string& help);
+  CommandLine& optionalPositional(const std::string& name, const std::string& help);
   // One or more, after all other positional arguments. `texts` gives them.
   CommandLine& positionalList(const std::string& name, const std::string& help);
   // The flags of `penstock run` that change the job: --set, --backend, --threads and the like.
@@ -38,7 +40,13 @@ class CommandLine {
   // Of an option that is given several times, `text` and `integer` take the last.
   std::optional<std::string> text(const std::string& name) const;
   std::vector<std::string> texts(const std::string& name) const;
-  std::optional<std::int64_t> integer(const std::string& name) const;
+  // Refuses one that is missing or empty.
+  std::string neededText(const std::string& name) const;
+  std::optional<std::int64_t> integer(const std::string& name,
+                                      std::int64_t least = std::numeric_limits<std::int64_t>::min(),
+                                      std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
+  // If the option was given, sets `key` as --set would; a flag sets it to true. Faults then name the option.
+  void copyTo(JobFile& job, const std::string& name, std::string_view key) const;
 
   void applyJobOptions(JobFile& job) const;
   // Applies the flags, runs the job, prints its summary, and writes the file of --summary.

@@ -34,6 +34,7 @@ class Component {
   // The files that it reads, besides those that a parameter names. A resumed job is refused if one has changed.
   virtual std::vector<std::filesystem::path> inputFiles() const { return {}; }
 
+  // Internal.
   const std::vector<detail::ParameterBase*>& declaredParameters() const { return parameters_; }
   const std::vector<detail::Port*>& declaredPorts() const { return ports_; }
 
@@ -126,6 +127,9 @@ class Sink : public Component {
   virtual void suspend() {}
   // True moves consume, skip and reject from the workers to the service threads.
   virtual bool blocks() const { return false; }
+
+  // A job is refused if a sink's path parameter names a file that the job reads, unless the sink says true here.
+  virtual bool mayNameInputs() const { return false; }
 
   // With --resume, after prepare: the events that earlier runs stored. It is not shown those again.
   virtual std::vector<EventRange> stored() const { return {}; }

@@ -10,7 +10,7 @@ namespace penstock {
 // The rows of all events of a batch, one event after another.
 template <class Offset>
 struct BasicDeviceRows {
-  const std::uint32_t* eventCount;
+  const std::uint32_t* eventCount;  // internal
   Offset* offsets;     // where each event starts, then the total; whoever creates the collection writes them
   std::uint32_t room;  // the only member that the host may read
 
@@ -30,8 +30,8 @@ template <Collection T>
 struct DeviceView : T::template Columns<false>, BasicDeviceRows<std::uint32_t> {
   PENSTOCK_HOST_DEVICE operator DeviceRows() const { return {eventCount, offsets, room}; }
 
-  PENSTOCK_HOST_DEVICE View<T> event(std::uint32_t number) const {
-    return {this->fromRow(begin(number)), end(number) - begin(number)};
+  PENSTOCK_HOST_DEVICE View<T> event(std::uint32_t position) const {
+    return {this->fromRow(begin(position)), end(position) - begin(position)};
   }
 };
 
@@ -41,8 +41,8 @@ struct ConstDeviceView : T::template Columns<true>, DeviceRows {
   PENSTOCK_HOST_DEVICE ConstDeviceView(const DeviceView<T>& view)
       : T::template Columns<true>(view.template fromRow<true>(0)), DeviceRows(view) {}
 
-  PENSTOCK_HOST_DEVICE ConstView<T> event(std::uint32_t number) const {
-    return {this->fromRow(begin(number)), end(number) - begin(number)};
+  PENSTOCK_HOST_DEVICE ConstView<T> event(std::uint32_t position) const {
+    return {this->fromRow(begin(position)), end(position) - begin(position)};
   }
 };
 
@@ -79,7 +79,7 @@ struct DeviceTable {
 struct DeviceRoom {
   std::uint32_t rows;
   detail::HeaderWord* largestClaim;
-  std::uint32_t* eventCount;
+  std::uint32_t* eventCount;  // internal
 
   // Says that the batch needs `needed` rows. On false, write none past `rows`: the chain is redone with more.
   // events() then drops to zero at once, so a kernel that claims and has barriers must read it once for its block.
@@ -93,9 +93,9 @@ struct DeviceRoom {
 // Lets a kernel fail one event with its module's message. Leave that event no rows, and go on with the others.
 struct DeviceFailure {
   detail::HeaderWord* statuses;
-  std::uint32_t rank;  // higher for earlier modules, so that the first cause is the one kept
+  std::uint32_t precedence;  // internal: higher for earlier modules, so that the first cause is the one kept
 
-  PENSTOCK_HOST_DEVICE void raise(std::uint32_t event) const { detail::raiseTo(statuses + event, rank); }
+  PENSTOCK_HOST_DEVICE void raise(std::uint32_t event) const { detail::raiseTo(statuses + event, precedence); }
 };
 
 }  // namespace penstock

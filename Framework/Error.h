@@ -1,6 +1,8 @@
 #pragma once
 
+#include <filesystem>
 #include <stdexcept>
+#include <string_view>
 
 namespace penstock {
 
@@ -21,5 +23,10 @@ class DeviceFault : public Error {
  public:
   using Error::Error;
 };
+
+// After a failed system call: throws Error("cannot ACTION 'PATH': the cause in errno; ADVICE"). Without advice of its
+// own, a failure to create or write gets what suits the cause.
+[[noreturn]] void throwFileError(std::string_view action, const std::filesystem::path& path,
+                                 std::string_view advice = {});
 
 }  // namespace penstock

@@ -64,10 +64,8 @@ struct Summary {
 // Loads the plugins installed with Penstock, and those in the folders of PENSTOCK_PLUGIN_PATH. Later calls do nothing.
 void loadPlugins();
 
-// Under mpirun, this process's rank; otherwise 0. Only rank 0 gets the whole job's summary, so only it should print.
-unsigned processRank();
-
 // Throws UsageError with every fault of the job file, or Error with the first cause of a failure.
+// Under mpirun, all ranks call it, and only rank 0 gets the whole job's summary.
 Summary runJob(const JobFile& job);
 
 }  // namespace penstock

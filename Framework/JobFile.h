@@ -9,6 +9,7 @@
 #include "Framework/Value.h"
 
 namespace penstock {
+namespace detail {
 
 struct Origin {
   std::string place;                // "job.toml:12", or the flag that gave the value
@@ -31,6 +32,8 @@ struct Section {
   void set(Setting setting);
 };
 
+}  // namespace detail
+
 // A job as written, with its includes merged. Only syntax has been checked.
 class JobFile {
  public:
@@ -43,13 +46,15 @@ class JobFile {
   // `key` is a section and one of its keys, such as "modules.hits.clusters". Messages quote `place`.
   void set(std::string_view key, Value value, const std::string& place);
   // `text` is a TOML value, or else plain text.
-  void setTyped(std::string_view key, const std::string& text, const std::string& place);
+  void setFromText(std::string_view key, const std::string& text, const std::string& place);
+  // Drops a section, such as "outputs.file", if it is there.
+  void remove(std::string_view sectionName);
 
-  const Section* find(std::string_view name) const;
-  Section& section(const std::string& name, const Origin& originIfNew);
-
+  // Internal.
+  const detail::Section* find(std::string_view name) const;
+  detail::Section& section(const std::string& name, const detail::Origin& originIfNew);
   std::string name;
-  std::vector<Section> sections;
+  std::vector<detail::Section> sections;
   std::vector<std::string> faults;  // reported with all the others when the job is checked
 };
 

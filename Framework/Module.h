@@ -1,6 +1,6 @@
 #pragma once
 
-// The one header that a module, source, sink or conditions source includes.
+// What a module, source, sink or conditions source includes.
 
 #include <memory>
 

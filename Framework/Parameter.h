@@ -118,6 +118,9 @@ class Parameter : public detail::ParameterBase {
   template <std::same_as<Required> Tag>  // a template, so that {} stays an empty default
   Parameter(Component* owner, const char* name, Tag /*noDefault*/, const char* help, Range range = {})
       : ParameterBase(owner, makeSpec(name, help, std::nullopt, range, {})) {}
+  template <std::same_as<Required> Tag>
+  Parameter(Component* owner, const char* name, Tag /*noDefault*/, const char* help, Choices choices)
+      : ParameterBase(owner, makeSpec(name, help, std::nullopt, {}, std::move(choices))) {}
 
   const T& operator*() const { return value_; }
   const T* operator->() const { return &value_; }

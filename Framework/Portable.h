@@ -10,6 +10,6 @@
 namespace penstock::detail {
 
 // Raised whenever plugins have to be compiled again.
-constexpr int interfaceVersion = 2;
+constexpr int interfaceVersion = 3;
 
 }  // namespace penstock::detail

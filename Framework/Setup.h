@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -21,10 +20,9 @@ struct HostTable {
 }  // namespace detail
 
 // The job, and this process's part in it.
-struct JobInfo {
-  std::string version;   // of Penstock
-  std::string hardware;  // the CPU and the GPUs
-  std::string resolved;  // a job file with its includes, flags and defaults written out
+class JobInfo {
+ public:
+  std::string version;  // of Penstock
   bool resume = false;
   bool overwrite = false;
   unsigned rank = 0;
@@ -32,13 +30,24 @@ struct JobInfo {
   unsigned shard = 0;
   unsigned shards = 1;
 
+  // The CPU and the GPUs.
+  virtual std::string hardware() const = 0;
+  // A job file with its includes, flags and defaults written out.
+  virtual std::string resolved() const = 0;
   // All that a resumed job may not change, a line for each key and input file. The shards of a job have the same.
   // It reads those files, so ask once, in prepare.
-  std::function<std::string()> identity;
+  virtual std::string identity() const = 0;
 
   // Throws UsageError if the file exists, unless the job has --overwrite.
   void refuseToReplace(const std::filesystem::path& output) const;
+
+ protected:
+  ~JobInfo() = default;
 };
+
+// For messages: the first line at which two identities, or other texts, differ, each under its name.
+std::string firstDifferentLine(const std::string& left, const std::string& leftName, const std::string& right,
+                               const std::string& rightName);
 
 // What a component can use before the first event.
 class Setup {
@@ -60,9 +69,6 @@ class Setup {
     (*tables_)[output.id] = {storage, std::as_bytes(std::span(*storage)), storage->size()};
   }
 
-  // Calls `work` for each index below `count`, on the job's threads.
-  static void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work);
-
  private:
   std::span<const std::byte> constantTable(const detail::Port& port) const;
 
@@ -75,7 +81,7 @@ class Results {
  public:
   void add(std::string name, std::string value) { entries.emplace_back(std::move(name), std::move(value)); }
 
-  std::vector<std::pair<std::string, std::string>> entries;
+  std::vector<std::pair<std::string, std::string>> entries;  // internal
 };
 
 }  // namespace penstock

@@ -9,14 +9,19 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace penstock {
 
+class Component;
 class Device;
 class Queue;
+class Setup;
 
 // A point in a queue's work. An empty one has always been reached.
-using Marker = std::shared_ptr<void>;
+struct Marker {
+  std::shared_ptr<void> state{};  // internal
+};
 
 // Lines of equal length, each a pitch after the one before. Both ends are in device or pinned memory.
 struct LineCopy {
@@ -29,25 +34,24 @@ struct LineCopy {
 };
 
 // An urgent queue's kernels overtake those of other queues.
-enum class Priority : std::uint8_t { Normal, Urgent };
+enum class QueuePriority : std::uint8_t { Normal, Urgent };
 
 // Runs work in the order it was queued. One thread uses it at a time. Its destructor waits for the work.
 class WorkQueue {
  public:
-  explicit WorkQueue(std::shared_ptr<Queue> queue) : queue_(std::move(queue)) {}
-
-  // Makes its device current on this thread, for a launch or a library, and is otherwise opaque.
-  Queue& activate() const;
-
   Marker mark();
   // Later work starts once the marker is reached. It may come from any device of the same back end.
   void await(const Marker& marker);
   void copy(const LineCopy& lines);
   void fill(std::byte* device, std::uint8_t value, std::size_t bytes);
-  // `work` neither throws nor calls the device, and is left out after a fault. It may call Setup::parallelFor.
+  // `work` neither throws nor calls the device, and is left out after a fault. It may call parallelFor.
   void runOnHost(std::function<void()> work);
   // Sleeps until all work is done. Throws DeviceFault after a fault.
   void wait();
+
+  // Internal.
+  explicit WorkQueue(std::shared_ptr<Queue> queue) : queue_(std::move(queue)) {}
+  Queue& activate() const;
 
  private:
   std::shared_ptr<Queue> queue_;
@@ -63,7 +67,7 @@ class WorkDevice {
 
   std::string name() const;
   std::size_t freeBytes() const;
-  WorkQueue makeQueue(Priority priority = Priority::Normal) const;
+  WorkQueue makeQueue(QueuePriority priority = QueuePriority::Normal) const;
 
   // These throw Error if there is too little. Keep the memory until the work that uses it is done.
   std::shared_ptr<std::byte> allocate(std::size_t bytes) const;
@@ -73,5 +77,15 @@ class WorkDevice {
  private:
   std::shared_ptr<Device> device_;
 };
+
+// What a job allows a component that opens WorkDevices of its own.
+struct DeviceChoice {
+  std::string backend = "cpu";
+  std::vector<int> devices{0};
+  std::optional<std::size_t> memoryCap{};  // device plus pinned bytes on each; none allows what is free
+};
+
+// A module has the back end that it was placed on. Any other component has the device's if any module does.
+DeviceChoice chosenDevices(const Setup& setup, const Component& component);
 
 }  // namespace penstock

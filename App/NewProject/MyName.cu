@@ -19,8 +19,8 @@ struct MyName : Module {
   void acquire(Batch& batch) const {
     const auto in = batch.get(raw);
     const auto out = batch.create(corrected, in);
-    cuda::forEachRow(batch, in,
-                     [=, less = *pedestal] __device__(unsigned row) { out.voltage[row] = in.voltage[row] - less; });
+    gpu::forEachRow(batch, in,
+                    [=, less = *pedestal] __device__(unsigned row) { out.voltage[row] = in.voltage[row] - less; });
   }
 #endif
 };

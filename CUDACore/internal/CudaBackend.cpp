@@ -7,7 +7,7 @@
 #include "CUDACore/internal/PinnedMemory.h"
 #include "Framework/Error.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 class CudaDevice : public Device {
@@ -31,7 +31,9 @@ class CudaDevice : public Device {
   }
 
   std::unique_ptr<Queue> makeQueue() override { return std::make_unique<CudaQueue>(index_); }
-  std::unique_ptr<Queue> makeUrgentQueue() override { return std::make_unique<CudaQueue>(index_, Priority::Urgent); }
+  std::unique_ptr<Queue> makeUrgentQueue() override {
+    return std::make_unique<CudaQueue>(index_, QueuePriority::Urgent);
+  }
 
   std::byte* allocate(MemoryKind kind, std::size_t bytes) override {
     check(cudaSetDevice(index_), "selecting the GPU");
@@ -95,4 +97,4 @@ class CudaBackend : public Backend {
 [[maybe_unused]] const bool registered = (registerBackend("cuda", std::make_shared<CudaBackend>()), true);
 
 }  // namespace
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

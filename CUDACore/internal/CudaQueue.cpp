@@ -7,11 +7,10 @@
 #include <vector>
 
 #include "CUDACore/Launch.h"
-#include "CUDACore/Priority.h"
 #include "CUDACore/WorkStream.h"
 #include "Framework/Error.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 std::string describe(cudaError_t status) {
@@ -53,7 +52,7 @@ void favourLaterKernels(cudaGraph_t graph) {
   const auto isBulk = [&](cudaGraphNode_t kernel) {
     cudaKernelNodeAttrValue value{};
     require(cudaGraphKernelNodeGetAttribute(kernel, cudaLaunchAttributePriority, &value));
-    return value.priority == bulkPriority;
+    return value.priority == detail::bulkPriority;
   };
   if (std::ranges::any_of(kernels, isBulk)) return;
   int least = 0;
@@ -87,9 +86,9 @@ WorkQueue borrowStream(int device, cudaStream_t stream) {
   return WorkQueue(std::make_shared<CudaQueue>(device, stream));
 }
 
-CudaQueue::CudaQueue(int device, Priority priority) : device_(device) {
+CudaQueue::CudaQueue(int device, QueuePriority priority) : device_(device) {
   check(cudaSetDevice(device_), "selecting the GPU");
-  const int rank = bulkPriority - (priority == Priority::Urgent ? 2 : 1);  // lower goes first
+  const int rank = detail::bulkPriority - (priority == QueuePriority::Urgent ? 2 : 1);  // lower goes first
   check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, rank), "creating a stream");
 }
 
@@ -159,13 +158,14 @@ void CudaQueue::replay(std::size_t recording) {
 Marker CudaQueue::mark() {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "creating an event");
-  Marker marker(event, cudaEventDestroy);
+  Marker marker{{event, cudaEventDestroy}};
   check(cudaEventRecord(event, stream_), "recording an event");
   return marker;
 }
 
 void CudaQueue::await(const Marker& marker) {
-  check(cudaStreamWaitEvent(stream_, static_cast<cudaEvent_t>(marker.get())), "making a stream wait for an event");
+  check(cudaStreamWaitEvent(stream_, static_cast<cudaEvent_t>(marker.state.get())),
+        "making a stream wait for an event");
 }
 
 void CudaQueue::copyLines(const LineCopy& lines) {
@@ -188,4 +188,4 @@ void CudaQueue::runOnHost(std::function<void()> work) {
   check(status, "queueing host work");
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -7,12 +7,12 @@
 
 #include "Framework/internal/Queue.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 
 // A non-blocking stream.
 class CudaQueue : public Queue {
  public:
-  explicit CudaQueue(int device, Priority priority = Priority::Normal);
+  explicit CudaQueue(int device, QueuePriority priority = QueuePriority::Normal);
   CudaQueue(int device, cudaStream_t borrowed) : device_(device), stream_(borrowed), ownsStream_(false) {}
   CudaQueue(const CudaQueue&) = delete;
   CudaQueue& operator=(const CudaQueue&) = delete;
@@ -48,4 +48,4 @@ class CudaQueue : public Queue {
   std::map<std::size_t, std::shared_ptr<CUgraphExec_st>> recordings_;
 };
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -3,7 +3,7 @@
 #include "CUDACore/Launch.h"
 #include "CUDACore/internal/CudaQueue.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 __global__ void fillBytes(std::byte* bytes, std::uint8_t value, std::size_t count) {
@@ -27,4 +27,4 @@ void CudaQueue::fill(std::byte* device, std::uint8_t value, std::size_t bytes) {
   check(cudaGetLastError(), "filling memory");
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -3,7 +3,7 @@
 #include "CUDACore/Launch.h"
 #include "CUDACore/internal/CudaQueue.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 constexpr unsigned gatherThreads = 256;
@@ -48,4 +48,4 @@ void CudaQueue::gather(const GatheredEvents& events, std::span<const GatheredCol
   check(cudaGetLastError(), "launching the copy of the accepted events");
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -6,7 +6,7 @@
 #include <cctype>
 #include <string_view>
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 bool isPartOfName(char character) {
@@ -60,4 +60,4 @@ std::string stableKernelName(const char* mangled) {
   return name;
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -2,10 +2,10 @@
 
 #include <string>
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 
 // A kernel's name without what changes from build to build: hashes of paths, CUB's version and parameter lists.
-// Such as "cuda::forEachRowKernel<example::Scale::acquire::{lambda#1}>".
+// Such as "gpu::forEachRowKernel<example::ExampleScale::acquire::{lambda#1}>".
 std::string stableKernelName(const char* mangled);
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

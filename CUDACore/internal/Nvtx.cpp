@@ -8,7 +8,7 @@
 #include "CUDACore/internal/CudaQueue.h"
 #include "Framework/internal/Observer.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 nvtxEventAttributes_t blankAttributes() {
@@ -70,4 +70,4 @@ class NvtxObserver : public detail::Observer {
     std::getenv("NVTX_INJECTION64_PATH") != nullptr ? std::make_unique<NvtxObserver>() : nullptr;
 
 }  // namespace
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -3,7 +3,7 @@
 #include "CUDACore/Launch.h"
 #include "CUDACore/internal/CudaQueue.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 constexpr unsigned rangesPerLaunch = 64;  // within the 4 KB of a kernel's arguments
@@ -76,4 +76,4 @@ void CudaQueue::pack(std::span<const PackedRange> ranges) {
   }
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <span>
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 constexpr std::size_t hugePageBytes = 2 << 20;
@@ -63,4 +63,4 @@ void freePinned(void* memory) noexcept {
   munmap(entry.mapped().data(), entry.mapped().size());
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -4,6 +4,7 @@
 
 #include <thread>
 
+#include "Framework/Parallel.h"
 #include "Framework/internal/Executor.h"
 #include "Framework/internal/Registry.h"
 #include "Framework/internal/Team.h"

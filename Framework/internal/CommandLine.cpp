@@ -9,6 +9,7 @@
 #include "Framework/OutputFile.h"
 #include "Framework/internal/PartialFailure.h"
 #include "Framework/internal/Process.h"
+#include "Framework/internal/Team.h"
 #include "Framework/internal/Trace.h"
 
 namespace penstock {
@@ -46,14 +47,11 @@ void refuseToSpoil(const JobFile& job, const char* flag, const std::filesystem::
   };
   if (report.empty() || report.string().starts_with("/dev/")) return;
   if (report.extension() == ".toml") refuse("looks like a job file");
-  const auto normal = [](const std::filesystem::path& path) {
-    return std::filesystem::absolute(path).lexically_normal();
-  };
-  for (const Section& section : job.sections) {
-    for (const Setting& setting : section.settings) {
+  for (const detail::Section& section : job.sections) {
+    for (const detail::Setting& setting : section.settings) {
       const std::string* text = setting.value.as<std::string>();
       if (text == nullptr || !std::filesystem::path(*text).has_extension()) continue;  // so no label or choice
-      if (normal(setting.origin.directory / *text) == normal(report)) refuse("is a file of the job");
+      if (resolvedPath(setting.origin.directory / *text) == resolvedPath(report)) refuse("is a file of the job");
     }
   }
   std::error_code unknown;
@@ -80,8 +78,13 @@ CommandLine& CommandLine::option(const std::string& name, const std::string& val
   return *this;
 }
 
-CommandLine& CommandLine::positional(const std::string& name, const std::string& help, bool needed) {
-  declared_.push_back({needed ? Form::Positional : Form::OptionalPositional, name, boost::to_upper_copy(name), help});
+CommandLine& CommandLine::positional(const std::string& name, const std::string& help) {
+  declared_.push_back({Form::Positional, name, boost::to_upper_copy(name), help});
+  return *this;
+}
+
+CommandLine& CommandLine::optionalPositional(const std::string& name, const std::string& help) {
+  declared_.push_back({Form::OptionalPositional, name, boost::to_upper_copy(name), help});
   return *this;
 }
 
@@ -195,7 +198,14 @@ std::optional<std::string> CommandLine::text(const std::string& name) const {
   return has(name) ? std::optional(given_.at(name).back()) : std::nullopt;
 }
 
-std::optional<std::int64_t> CommandLine::integer(const std::string& name) const {
+std::string CommandLine::neededText(const std::string& name) const {
+  if (!has(name)) throw UsageError(fmt::format("--{} is missing; see `penstock {} --help`", name, command_));
+  if (given_.at(name).back().empty())
+    throw UsageError(fmt::format("--{} needs a value, and was given an empty one", name));
+  return given_.at(name).back();
+}
+
+std::optional<std::int64_t> CommandLine::integer(const std::string& name, std::int64_t least, std::int64_t most) const {
   const std::optional<std::string> digits = text(name);
   if (!digits) return std::nullopt;
   std::int64_t number = 0;
@@ -204,7 +214,15 @@ std::optional<std::int64_t> CommandLine::integer(const std::string& name) const 
   if (status != std::errc{} || stop != end) {
     throw UsageError(fmt::format("--{} takes a whole number, not '{}'", name, *digits));
   }
-  return number;
+  if (number >= least && number <= most) return number;
+  const std::string upTo = most == std::numeric_limits<std::int64_t>::max() ? "on" : fmt::format("to {}", most);
+  throw UsageError(fmt::format("--{} takes a number from {} {}, not {}", name, least, upTo, number));
+}
+
+void CommandLine::copyTo(JobFile& job, const std::string& name, std::string_view key) const {
+  if (!has(name)) return;
+  const auto isFlag = [&](const Declared& each) { return each.form == Form::Flag && longName(each.name) == name; };
+  job.setFromText(key, std::ranges::any_of(declared_, isFlag) ? "true" : neededText(name), "--" + name);
 }
 
 void CommandLine::applyJobOptions(JobFile& job) const {
@@ -214,20 +232,16 @@ void CommandLine::applyJobOptions(JobFile& job) const {
       throw UsageError(fmt::format("--set takes KEY=VALUE, such as process.threads=4, not '{}'", assignment));
     }
     const std::string key = assignment.substr(0, equals);
-    job.setTyped(key, assignment.substr(equals + 1), "--set " + key);
+    job.setFromText(key, assignment.substr(equals + 1), "--set " + key);
   }
   // Either flag also wins over a job file that asks for the opposite.
   if (has("resume") != has("overwrite"))
     job.set(has("resume") ? "process.overwrite" : "process.resume", false, has("resume") ? "--resume" : "--overwrite");
   for (const ProcessFlag& processFlag : processFlags) {
-    std::optional<std::string> value = text(processFlag.name);
-    if (!value) continue;
-    const std::string name = processFlag.name;
-    if (processFlag.valueName == nullptr) value = "true";
-    if (name == "devices" && !value->starts_with('[')) value = "[" + *value + "]";
-    if (value->empty()) throw UsageError(fmt::format("--{} needs a value, and was given an empty one", name));
-    job.setTyped(fmt::format("process.{}", processFlag.key), *value, "--" + name);
+    copyTo(job, processFlag.name, fmt::format("process.{}", processFlag.key));
   }
+  if (has("devices") && !neededText("devices").starts_with('['))
+    job.setFromText("process.devices", "[" + neededText("devices") + "]", "--devices");
 }
 
 Summary CommandLine::run(JobFile job) const {
@@ -235,7 +249,7 @@ Summary CommandLine::run(JobFile job) const {
   for (const char* name : {"summary", "trace"}) {
     if (const std::optional<std::string> path = text(name)) refuseToSpoil(job, name, *path);
   }
-  if (processRank() > 0) return runJob(job);
+  if (detail::processRank() > 0) return runJob(job);
   std::optional<OutputFile> json;  // opened first, so that a bad path does not cost a whole run
   if (const std::optional<std::string> path = text("summary")) json.emplace(*path);
   std::optional<detail::Trace> trace;

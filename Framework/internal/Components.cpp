@@ -6,29 +6,13 @@
 #include <algorithm>
 #include <utility>
 
+#include "Framework/Parallel.h"
 #include "Framework/internal/Executor.h"
 #include "Framework/internal/Failures.h"
+#include "Framework/internal/InputFiles.h"
 #include "Framework/internal/PartialFailure.h"
 
 namespace penstock::detail {
-namespace {
-
-// A version is loaded only when its events come, which may be days into the job.
-void checkPaths(const Node& node, const Section& version) {
-  Faults alreadyReported({});
-  for (const ParameterBase* parameter : node.component->declaredParameters()) {
-    const ParameterSpec& spec = parameter->spec();
-    const std::optional<Value> value =
-        spec.scalar == ScalarType::Path ? valueOf(version, spec, alreadyReported) : std::nullopt;
-    const std::string* path = value ? value->as<std::string>() : nullptr;
-    std::error_code unknown;
-    if (path == nullptr || path->empty() || std::filesystem::exists(*path, unknown)) continue;
-    throw Error(fmt::format("{}: {}.{}: there is no '{}'", version.find(spec.name)->origin.place, version.name,
-                            spec.name, *path));
-  }
-}
-
-}  // namespace
 
 void Components::prepare(const Node& node) {
   try {
@@ -60,11 +44,12 @@ void Components::prepareAllButSinks() {
   for (const std::uint32_t index : plan.order) {
     const Node& node = plan.nodes[index];
     if (node.type->role != Role::Sink && node.versions.empty()) prepare(node);
-    for (const NamedVersion& version : node.versions) checkPaths(node, version.section);
+    requireFilesOfVersions(node);
   }
 }
 
 void Components::prepareSinks() {
+  refuseOutputsOverInputs(job_->plan);
   for (const std::uint32_t sink : job_->plan.sinks) {
     prepare(job_->plan.nodes[sink]);
     openSinks_.push_back(sink);

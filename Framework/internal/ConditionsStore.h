@@ -40,7 +40,7 @@ class ConditionsStore {
   bool changes() const { return !series_.empty(); }
 
   // Events must be asked for in order, by one thread at a time. False, holding nothing, if that would keep more
-  // versions than process.versions: then try again once another batch has let go of its own.
+  // versions than process.conditions_versions: then try again once another batch has let go of its own.
   bool tryHold(std::uint64_t event, HeldVersions& held);
   bool holdFor(const HeldVersions& held, std::uint64_t event) const;
 

@@ -1,4 +1,4 @@
-#include "Framework/DeviceChoice.h"
+#include "Framework/WorkQueue.h"
 
 #include <algorithm>
 

@@ -39,7 +39,8 @@ DeviceContext::DeviceContext(std::unique_ptr<Device> device, std::size_t index, 
 DeviceTables DeviceContext::copyTables(const std::vector<HostTable>& tables) {
   constexpr std::size_t mostStaged = 4 << 20;
   const auto take = [this](MemoryKind kind, std::size_t bytes) {
-    return setAside(kind, bytes, "the conditions", "raise --memory or, if they change, lower process.versions");
+    return setAside(kind, bytes, "the conditions",
+                    "raise --memory or, if they change, lower process.conditions_versions");
   };
   const std::scoped_lock lock(copyMutex_);
   copyQueue_->activate();

@@ -1,7 +1,6 @@
 #include "Framework/internal/Executor.h"
 
 #include <oneapi/tbb/global_control.h>
-#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <atomic>
@@ -82,8 +81,6 @@ void ThreadPool::work() {
     lock.lock();
   }
 }
-
-unsigned coreCount() { return static_cast<unsigned>(tbb::info::default_concurrency()); }
 
 std::unique_ptr<Executor> makeWorkers(unsigned threads) {
   if (underThreadSanitizer) return std::make_unique<ThreadPool>(threads);

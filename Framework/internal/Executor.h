@@ -38,9 +38,6 @@ class ThreadPool : public Executor {
   std::vector<std::thread> threads_;
 };
 
-// The cores that this process may use.
-unsigned coreCount();
-
 // The workers: oneTBB's, or plain threads under ThreadSanitizer, which cannot see oneTBB's synchronisation.
 std::unique_ptr<Executor> makeWorkers(unsigned threads);
 

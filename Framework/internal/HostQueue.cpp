@@ -145,13 +145,13 @@ void HostQueue::replay(std::size_t recording) {
 
 Marker HostQueue::mark() {
   const auto reached = std::make_shared<std::promise<void>>();
-  Marker marker = std::make_shared<std::shared_future<void>>(reached->get_future());
+  Marker marker{std::make_shared<std::shared_future<void>>(reached->get_future())};
   thread_.submit([reached] { reached->set_value(); });
   return marker;
 }
 
 void HostQueue::await(const Marker& marker) {
-  thread_.submit([reached = *static_cast<const std::shared_future<void>*>(marker.get())] { reached.wait(); });
+  thread_.submit([reached = *static_cast<const std::shared_future<void>*>(marker.state.get())] { reached.wait(); });
 }
 
 void HostQueue::copyLines(const LineCopy& lines) {

@@ -105,7 +105,7 @@ class JobRun {
   EventSelection prepareInputs() {
     for (Observer* observer : observers) observer->beginJob(plan_);
     devices_ = openDevices(job_);
-    for (const auto& device : devices_) job_.hardware += ", " + device->name();
+    for (const auto& device : devices_) job_.deviceNames.push_back(device->name());
     if (!*plan_.process->quiet && job_.rank == 0) printMessage(describePlacement(plan_));
     components_.prepareAllButSinks();
 

@@ -18,6 +18,11 @@
 #include "Framework/internal/Text.h"
 
 namespace penstock {
+
+using detail::Origin;
+using detail::Section;
+using detail::Setting;
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -267,7 +272,7 @@ void JobFile::set(std::string_view key, Value value, const std::string& place) {
   setKey(*this, key, {"", std::move(value), {place, {}}, std::nullopt});
 }
 
-void JobFile::setTyped(std::string_view key, const std::string& text, const std::string& place) {
+void JobFile::setFromText(std::string_view key, const std::string& text, const std::string& place) {
   std::optional<Value> value;
   try {
     const toml::table table = parseToml("value = " + text, place, "job");
@@ -276,6 +281,10 @@ void JobFile::setTyped(std::string_view key, const std::string& text, const std:
     value.reset();
   }
   setKey(*this, key, {"", value.value_or(Value(text)), {place, {}}, text});
+}
+
+void JobFile::remove(std::string_view sectionName) {
+  std::erase_if(sections, [&](const Section& section) { return section.name == sectionName; });
 }
 
 const Section* JobFile::find(std::string_view sectionName) const {

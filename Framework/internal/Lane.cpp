@@ -30,7 +30,7 @@ std::string describeDeviceFault(const Lanes& lanes, const std::string& cause) {
 
 std::optional<std::string> findOverrun(const Lanes& lanes) {
   const Plan& plan = lanes.front()->slot.plan;
-  const double limit = *plan.process->timeLimit;
+  const double limit = *plan.process->moduleSeconds;
   if (limit == 0) return std::nullopt;
   // The earliest, since others may only be waiting for it.
   auto earliest = Clock::now() - std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(limit));
@@ -39,7 +39,7 @@ std::optional<std::string> findOverrun(const Lanes& lanes) {
     const Clock::time_point since = activity.since;
     return std::exchange(earliest, std::min(since, earliest)) > since;
   };
-  const std::string cause = fmt::format("it has run for more than the {} s of process.time_limit", limit);
+  const std::string cause = fmt::format("it has run for more than the {} s of process.module_seconds", limit);
   for (const auto& lane : lanes) {
     for (const std::uint32_t node : plan.order) {
       const Activity& activity = lane->slot.activities[node];

@@ -54,7 +54,7 @@ using Lanes = std::vector<std::unique_ptr<Lane>>;
 
 // The message for a fault of the device, with the chains in flight.
 std::string describeDeviceFault(const Lanes& lanes, const std::string& cause);
-// Names a module or chain that has been at its work for longer than process.time_limit.
+// Names a module or chain that has been at its work for longer than process.module_seconds.
 std::optional<std::string> findOverrun(const Lanes& lanes);
 
 }  // namespace penstock::detail

@@ -1,15 +1,15 @@
 #include "Framework/OutputFile.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <map>
 #include <mutex>
 #include <utility>
 
 #include "Framework/Error.h"
-#include "Framework/OutputFolder.h"
 #include "Framework/internal/Signals.h"
 
 namespace penstock {
@@ -34,10 +34,11 @@ bool isStream(const fs::path& path) {
          (fs::exists(path, unknown) && !fs::is_regular_file(path, unknown));
 }
 
-fs::path resolved(const fs::path& path) {
-  std::error_code unknown;
-  fs::path target = fs::weakly_canonical(fs::absolute(path), unknown);
-  return unknown ? path : target;
+// The system drops a file without a name when its process dies. Null where the file system has none such.
+std::FILE* openUnnamed(const fs::path& folder) {
+  if (access("/proc/self/fd", X_OK) != 0) return nullptr;  // through which it gets its name
+  const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
+  return descriptor < 0 ? nullptr : fdopen(descriptor, "wb");
 }
 
 }  // namespace
@@ -46,6 +47,15 @@ void detail::removePartialFilesForGood() {
   unfinished.mutex.lock();
   std::error_code ignored;
   for (const auto& entry : unfinished.partialOf) fs::remove_all(entry.second, ignored);
+}
+
+fs::path resolvedPath(const fs::path& path) {
+  std::error_code unknown;  // such as a loop of links; whoever opens the file meets the cause
+  const fs::path whole = fs::absolute(path, unknown);
+  const fs::path target = fs::weakly_canonical(whole, unknown);
+  if (unknown) return whole;
+  // That leaves a link whose target is missing.
+  return fs::is_symlink(target, unknown) ? resolvedPath(target.parent_path() / fs::read_symlink(target)) : target;
 }
 
 fs::path shardPath(const fs::path& path, unsigned shard, unsigned shards) {
@@ -57,17 +67,19 @@ fs::path shardPath(const fs::path& path, unsigned shard, unsigned shards) {
 OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
   if (isStream(path_)) {
     stream_ = std::fopen(path_.c_str(), "abe");
-    if (stream_ == nullptr) fail("create");
+    if (stream_ == nullptr) throwFileError("create", path_);
     return;
   }
-  path_ = resolved(path_);
+  path_ = resolvedPath(path_);
   const std::scoped_lock lock(unfinished.mutex);
   if (unfinished.partialOf.contains(path_)) {
     throw UsageError(fmt::format("two outputs would both be written to '{}'; give each its own path", path_.string()));
   }
   partialPath_ = path_.parent_path() / fmt::format(".penstock-{}-{}.partial", getpid(), unfinished.serial++);
-  stream_ = std::fopen(partialPath_.c_str(), "wbxe");
-  if (stream_ == nullptr) fail("create");
+  stream_ = openUnnamed(path_.parent_path());
+  isUnnamed_ = stream_ != nullptr;
+  if (!isUnnamed_) stream_ = std::fopen(partialPath_.c_str(), "wbxe");
+  if (stream_ == nullptr) throwFileError("create", path_);
   unfinished.partialOf[path_] = partialPath_;
 }
 
@@ -81,31 +93,33 @@ OutputFile::~OutputFile() {
 
 void OutputFile::write(std::span<const std::byte> bytes) {
   if (stream_ == nullptr) throw Error(fmt::format("{} was written to after it was closed", path_.string()));
-  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size()) fail("write");
+  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size())
+    throwFileError("write", path_);
 }
 
 void OutputFile::close() {
   if (stream_ == nullptr) return;
-  if (std::fflush(stream_) != 0 || (!partialPath_.empty() && fsync(fileno(stream_)) != 0)) fail("write");
-  if (std::fclose(std::exchange(stream_, nullptr)) != 0) fail("write");
+  if (std::fflush(stream_) != 0 || (!partialPath_.empty() && fsync(fileno(stream_)) != 0))
+    throwFileError("write", path_);
+  if (isUnnamed_) {
+    const std::string open = fmt::format("/proc/self/fd/{}", fileno(stream_));
+    const std::scoped_lock lock(unfinished.mutex);
+    if (linkat(AT_FDCWD, open.c_str(), AT_FDCWD, partialPath_.c_str(), AT_SYMLINK_FOLLOW) != 0)
+      throwFileError("create", path_);
+  }
+  if (std::fclose(std::exchange(stream_, nullptr)) != 0) throwFileError("write", path_);
 }
 
 void OutputFile::commit() {
   close();
   if (partialPath_.empty()) return;
   const std::scoped_lock lock(unfinished.mutex);
-  if (std::rename(partialPath_.c_str(), path_.c_str()) != 0) fail("create");
+  if (std::rename(partialPath_.c_str(), path_.c_str()) != 0) throwFileError("create", path_);
   unfinished.partialOf.erase(path_);
   partialPath_.clear();
 }
 
-void OutputFile::fail(const char* action) const {
-  const std::string cause = std::generic_category().message(errno);
-  throw Error(fmt::format("cannot {} '{}': {}; check that its folder exists, can be written and has space", action,
-                          path_.string(), cause));
-}
-
-OutputFolder::OutputFolder(const fs::path& path) : path_(path.empty() ? path : resolved(path)) {
+OutputFolder::OutputFolder(const fs::path& path) : path_(path.empty() ? path : resolvedPath(path)) {
   if (path.empty()) throw UsageError("the name of the folder to write is empty; give one");
   if (!path_.has_filename()) path_ = path_.parent_path();
   std::error_code error;

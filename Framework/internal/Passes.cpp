@@ -64,7 +64,7 @@ struct PassControl {
 };
 
 void runPass(Scheduler& scheduler, const Process& process, Scheduler::Pass pass, PassControl control) {
-  const double timeLimit = *process.timeLimit;
+  const double timeLimit = *process.moduleSeconds;
   scheduler.start(std::move(pass));
   while (!scheduler.waitUntil(std::min({Clock::now() + control.tick, control.stop, deadlineAfter(timeLimit / 4)}))) {
     if (Clock::now() >= control.stop) {

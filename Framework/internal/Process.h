@@ -29,10 +29,10 @@ struct Process : Component {
   Parameter<std::string> onError{
       this, "on_error", "stop", "When a module fails an event: end the job, leave the event out, or redo it on the CPU",
       Choices{"stop", "skip", "cpu"}};
-  Parameter<double> timeLimit{this, "time_limit", 0, "Seconds that a module may spend on one event; 0 is no limit",
-                              Range{0, 1e9}};
-  Parameter<unsigned> versions{this, "versions", 4, "Versions of one changing set of conditions to hold at once",
-                               Range{1, 1024}};
+  Parameter<double> moduleSeconds{this, "module_seconds", 0,
+                                  "Seconds that a module may spend on one event; 0 is no limit", Range{0, 1e9}};
+  Parameter<unsigned> versions{this, "conditions_versions", 4,
+                               "Versions of one changing set of conditions to hold at once", Range{1, 1024}};
   Parameter<std::string> shard{this, "shard", "0/1",
                                "Run only part I of N of the events, such as 0/4; I counts from 0"};
   Parameter<bool> resume{this, "resume", false, "Complete a job that ended early, keeping what its outputs stored"};

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a back end provides. Modules meet it only through helpers such as cuda::launch.
+// What a back end provides. Modules meet it only through helpers such as gpu::launch.
 
 #include <cstddef>
 #include <cstdint>

@@ -2,20 +2,25 @@
 
 #include <vector>
 
-#include "Framework/Ranks.h"
 #include "Framework/internal/EventSelection.h"
 #include "Framework/internal/Plan.h"
+#include "Framework/internal/Ranks.h"
 
 namespace penstock::detail {
 
 // The only kind of JobInfo that a Setup hands out.
-struct RunningJob : JobInfo {
+struct RunningJob final : JobInfo {
   RunningJob(const Plan& jobPlan, Ranks::Place ownPlace);
   RunningJob(const RunningJob&) = delete;
   RunningJob& operator=(const RunningJob&) = delete;
 
+  std::string hardware() const override;
+  std::string resolved() const override;
+  std::string identity() const override;
+
   const Plan& plan;
   Ranks::Place place;
+  std::vector<std::string> deviceNames;
   std::vector<HostTable> tables;       // the constant ones
   std::vector<EventSelection> stored;  // by Plan::sinks: what earlier runs left in each
 };

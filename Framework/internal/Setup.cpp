@@ -1,7 +1,8 @@
 #include "Framework/Setup.h"
 
 #include <fmt/format.h>
-#include <oneapi/tbb/parallel_for.h>
+
+#include <sstream>
 
 #include "Framework/Error.h"
 
@@ -14,8 +15,20 @@ void JobInfo::refuseToReplace(const std::filesystem::path& output) const {
   throw UsageError(fmt::format("'{}' exists; choose another path, or replace it with --overwrite", output.string()));
 }
 
-void Setup::parallelFor(std::size_t count, const std::function<void(std::size_t)>& work) {
-  tbb::parallel_for(std::size_t{0}, count, work);
+std::string firstDifferentLine(const std::string& left, const std::string& leftName, const std::string& right,
+                               const std::string& rightName) {
+  std::istringstream leftLines(left);
+  std::istringstream rightLines(right);
+  const auto next = [](std::istream& lines) {
+    std::string line;
+    return std::getline(lines, line) ? line : "(nothing more)";
+  };
+  while (leftLines || rightLines) {
+    const std::string leftLine = next(leftLines);
+    const std::string rightLine = next(rightLines);
+    if (leftLine != rightLine) return fmt::format("\n  {}: {}\n  {}: {}\n", leftName, leftLine, rightName, rightLine);
+  }
+  return "\n";
 }
 
 std::span<const std::byte> Setup::constantTable(const detail::Port& port) const {

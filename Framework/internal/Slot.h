@@ -111,7 +111,7 @@ struct Slot {
 class Watched {
  public:
   Watched(Slot& slot, std::uint32_t node, std::uint64_t firstEvent, std::uint64_t lastEvent)
-      : activity_(*slot.plan.process->timeLimit > 0 ? &slot.activities[node] : nullptr) {
+      : activity_(*slot.plan.process->moduleSeconds > 0 ? &slot.activities[node] : nullptr) {
     if (activity_ != nullptr) activity_->begin(firstEvent, lastEvent);
   }
   Watched(const Watched&) = delete;

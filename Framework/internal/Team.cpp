@@ -172,12 +172,10 @@ void Leader::dismiss(Setback::Kind outcome) {
 std::optional<std::vector<EventSelection>> Follower::join(const std::string& identity) {
   const Reply reply = askLeader(*ranks_, {});
   if (reply.isOver) return std::nullopt;
-  if (const auto [own, other] = std::ranges::mismatch(identity, reply.identity); identity != reply.identity) {
-    const std::size_t start = identity.substr(0, static_cast<std::size_t>(own - identity.begin())).rfind('\n') + 1;
-    const auto lineOf = [&](const std::string& text) { return text.substr(start, text.find('\n', start) - start); };
+  if (identity != reply.identity) {
     throw UsageError(
-        fmt::format("it has `{}`, and rank 0 `{}`; all ranks must run the same job, with the same back end",
-                    lineOf(identity), lineOf(reply.identity)));
+        fmt::format("its job is not that of rank 0:{}  All ranks must run the same job, with the same back end",
+                    firstDifferentLine(identity, "it has", reply.identity, "rank 0")));
   }
   return std::vector<EventSelection>(reply.stored.begin(), reply.stored.end());
 }
@@ -190,16 +188,15 @@ void Follower::leave(const Tally& tally, const Setback& setback) {
   Setback{askLeader(*ranks_, {Request::Kind::Leave, 0, tally, setback}).outcome, ""}.throwIfAny();
 }
 
-}  // namespace detail
-
 bool registerRanks(std::unique_ptr<Ranks> (*connect)()) noexcept {
-  detail::connectRanks = connect;
+  connectRanks = connect;
   return true;
 }
 
 unsigned processRank() {
-  const Ranks* ranks = detail::connectedRanks();
+  const Ranks* ranks = connectedRanks();
   return ranks != nullptr ? ranks->place().rank : 0;
 }
 
+}  // namespace detail
 }  // namespace penstock

@@ -7,14 +7,16 @@
 #include <map>
 #include <optional>
 
-#include "Framework/Ranks.h"
 #include "Framework/internal/EventSelection.h"
+#include "Framework/internal/Ranks.h"
 #include "Framework/internal/Tally.h"
 
 namespace penstock::detail {
 
 // Null unless mpirun started this process with others. Throws Error if the MPI plugin is then missing.
 Ranks* connectedRanks();
+// Under mpirun, this process's rank; otherwise 0.
+unsigned processRank();
 
 // Why a job ended early, in a form that can be sent.
 struct Setback {

@@ -87,7 +87,7 @@ void applyOverrides(JobFile& job, const std::vector<std::string>& overrides) {
   job.set("process.quiet", true, "the test");
   for (const std::string& assignment : overrides) {
     const std::size_t equals = assignment.find('=');
-    job.setTyped(assignment.substr(0, equals), assignment.substr(equals + 1), "the test");
+    job.setFromText(assignment.substr(0, equals), assignment.substr(equals + 1), "the test");
   }
 }
 

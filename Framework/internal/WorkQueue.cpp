@@ -28,7 +28,7 @@ Queue& WorkQueue::activate() const {
 Marker WorkQueue::mark() { return activate().mark(); }
 
 void WorkQueue::await(const Marker& marker) {
-  if (marker) activate().await(marker);
+  if (marker.state) activate().await(marker);
 }
 
 void WorkQueue::copy(const LineCopy& lines) {
@@ -58,8 +58,8 @@ std::string WorkDevice::name() const { return device_->name(); }
 
 std::size_t WorkDevice::freeBytes() const { return device_->freeBytes(); }
 
-WorkQueue WorkDevice::makeQueue(Priority priority) const {
-  return WorkQueue(priority == Priority::Urgent ? device_->makeUrgentQueue() : device_->makeQueue());
+WorkQueue WorkDevice::makeQueue(QueuePriority priority) const {
+  return WorkQueue(priority == QueuePriority::Urgent ? device_->makeUrgentQueue() : device_->makeQueue());
 }
 
 std::shared_ptr<std::byte> WorkDevice::allocate(std::size_t bytes) const {

@@ -1,1 +1,1 @@
-penstock_add_plugin(Example SOURCES Scale.cu SampleSource.cpp Spin.cpp CUDA_SOURCES DeviceSpin.cu)
+penstock_add_plugin(Example SOURCES ExampleScale.cu ExampleSource.cpp ExampleSpin.cpp CUDA_SOURCES ExampleDeviceSpin.cu)

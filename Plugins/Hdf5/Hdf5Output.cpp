@@ -21,7 +21,7 @@ std::uint64_t countEvents(const std::vector<EventRange>& ranges) {
 void requireSameJob(const std::filesystem::path& path, const std::string& stored, const std::string& wanted) {
   if (stored == wanted) return;
   throw UsageError(fmt::format("cannot resume '{}', which is from other parameters or another input:{}{}",
-                               path.string(), firstDifference(stored, "it had", wanted, "now"),
+                               path.string(), firstDifferentLine(stored, "it had", wanted, "now"),
                                "Restore those, or start again with --overwrite in place of --resume"));
 }
 
@@ -143,7 +143,7 @@ class Hdf5Output : public Sink {
     const std::filesystem::path path = goesOn ? std::prev(later)->second : folder_->newPart();
     Journal journal = goesOn ? Journal::read(path) : Journal{};
     journal.identity = partIdentity();
-    if (std::ranges::count(journal.hardware, job_->hardware) == 0) journal.hardware.push_back(job_->hardware);
+    if (std::ranges::count(journal.hardware, job_->hardware()) == 0) journal.hardware.push_back(job_->hardware());
     const Part::Settings settings{*compression_, std::chrono::duration<double>(*checkpoint_), *direct_};
     part_ = std::make_unique<Part>(path, *layout_, settings, std::move(journal));
     return path;
@@ -158,7 +158,7 @@ class Hdf5Output : public Sink {
       found += countEvents(journal.events);
       const std::set hardware(journal.hardware.begin(), journal.hardware.end());
       ChunkStore store(part, *layout_, *compression_, std::move(journal.store));
-      seal(store, {job_->version, job_->resolved, identity_, hardware, job_->shard, job_->shards, journal.rejected});
+      seal(store, {job_->version, job_->resolved(), identity_, hardware, job_->shard, job_->shards, journal.rejected});
     }
     if (const std::uint64_t expected = countEvents(stored_) + newEvents_; found != expected || parts.empty()) {
       throw Error(fmt::format("'{}' holds {} events, not the {} that were written to it; run the job with --resume",

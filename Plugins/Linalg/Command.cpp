@@ -67,7 +67,7 @@ int linalgCommand(CommandLine& line) {
   line.positional("routine",
                   "potrf (Cholesky), lauum (L^T L or U U^T), trsm (triangular solve) or columns (banded solves)")
       .positional("in.npy", "A square matrix; for columns, bands of the shape (3 or 5, columns, levels)")
-      .positional("b.npy", "trsm, columns: the right-hand side", false)
+      .optionalPositional("b.npy", "trsm, columns: the right-hand side")
       .option("output,o", "OUT.npy", "The file to write; it may be an input");
   for (const RoutineFlag& flag : routineFlags) {
     const std::string help = fmt::format("{}: {}", flag.routines, flag.help);
@@ -83,7 +83,7 @@ int linalgCommand(CommandLine& line) {
     if (flag.routines.find(routine) == std::string_view::npos) {
       throw UsageError(fmt::format("{} is for {}, not for {}", place, flag.routines, routine));
     }
-    job.setTyped(flag.key, flag.valueName == nullptr ? "true" : line.text(flag.name).value_or(""), place);
+    job.setFromText(flag.key, flag.valueName == nullptr ? "true" : line.text(flag.name).value_or(""), place);
   }
   for (const char* input : {"in.npy", "b.npy", "mask"}) {
     std::error_code missing;

@@ -3,10 +3,12 @@
 #include <limits>
 
 #include "Framework/Error.h"
-#include "Framework/Ranks.h"
+#include "Framework/internal/Ranks.h"
 
 namespace penstock::mpi {
 namespace {
+
+using detail::Ranks;
 
 constexpr int messageTag = 0;
 
@@ -44,7 +46,7 @@ class MpiRanks : public Ranks {
 };
 
 [[maybe_unused]] const bool registered =
-    registerRanks([]() -> std::unique_ptr<Ranks> { return std::make_unique<MpiRanks>(); });
+    detail::registerRanks([]() -> std::unique_ptr<Ranks> { return std::make_unique<MpiRanks>(); });
 
 }  // namespace
 }  // namespace penstock::mpi

@@ -14,12 +14,8 @@ namespace penstock::pixel {
 // Without O_NONBLOCK, opening a pipe would wait for a writer.
 InputFile::InputFile(std::filesystem::path path)
     : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-  if (descriptor_ < 0) {
-    const std::string cause = std::generic_category().message(errno);
-    throw Error(
-        fmt::format("cannot open {}: {}; expected a Patatrack data folder, such as `penstock simulate-pixel` writes",
-                    path_.string(), cause));
-  }
+  if (descriptor_ < 0)
+    throwFileError("open", path_, "expected a Patatrack data folder, such as `penstock simulate-pixel` writes");
   struct stat status {};
   if (fstat(descriptor_, &status) != 0 || !S_ISREG(status.st_mode)) {
     close(descriptor_);

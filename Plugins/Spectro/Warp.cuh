@@ -6,8 +6,8 @@
 
 namespace penstock::spectro {
 
-inline constexpr int lanes = cuda::warpLanes;
-using cuda::allLanes;
+inline constexpr int lanes = gpu::warpLanes;
+using gpu::allLanes;
 
 __device__ inline int laneNumber() { return threadIdx.x % lanes; }
 __device__ inline int warpInBlock() { return threadIdx.x / lanes; }
@@ -15,8 +15,8 @@ __device__ inline int warpsInBlock() { return blockDim.x / lanes; }
 __device__ inline int warpInGrid() { return blockIdx.x * warpsInBlock() + warpInBlock(); }
 
 // A warp for each item.
-inline cuda::Shape warpsFor(std::size_t items, unsigned warpsPerBlock) {
-  return {cuda::blocksFor(items, warpsPerBlock), warpsPerBlock * lanes};
+inline gpu::Shape warpsFor(std::size_t items, unsigned warpsPerBlock) {
+  return {gpu::blocksFor(items, warpsPerBlock), warpsPerBlock * lanes};
 }
 
 // Over each `width` neighbouring lanes, for all of them.

@@ -16,7 +16,7 @@ namespace penstock::bench {
 
 std::string readWholeFile(const std::filesystem::path& path) {
   const std::ifstream file(path, std::ios::binary);
-  if (!file) throw Error(fmt::format("cannot read {}: {}", path.string(), std::generic_category().message(errno)));
+  if (!file) throwFileError("read", path);
   std::ostringstream text;
   text << file.rdbuf();
   return std::move(text).str();

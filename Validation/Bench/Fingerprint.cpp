@@ -65,8 +65,8 @@ void Fingerprint::addNamedPaths(const Value& value, const fs::path& directory) {
 }
 
 Fingerprint& Fingerprint::addJob(const JobFile& job) {
-  for (const Section& section : job.sections) {
-    for (const Setting& setting : section.settings) {
+  for (const detail::Section& section : job.sections) {
+    for (const detail::Setting& setting : section.settings) {
       addText(section.name).addText(setting.key).addText(toToml(setting.value));
       const bool isLabel = setting.key == "keep" || setting.value == Value(std::string("source"));
       const auto* text = setting.value.as<std::string>();

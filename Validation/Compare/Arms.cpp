@@ -14,7 +14,7 @@ using detail::Port;
 
 bool isModule(const Node& node) { return node.type->role == detail::Role::Module; }
 
-void setText(Section& section, const std::string& key, const std::string& text) {
+void setText(detail::Section& section, const std::string& key, const std::string& text) {
   section.set({key, text, section.origin, std::nullopt});
 }
 
@@ -90,13 +90,13 @@ class TwinJob {
   }
 
   void addTwin(const Node& node) {
-    Section twin = node.section;
+    detail::Section twin = node.section;
     twin.name = "modules." + twins_.emplace(node.label, unusedLabel(node.label)).first->second;
     for (const Port* port : node.component->declaredPorts()) {
       if (mode_ == Mode::Chain && isInput(*port)) readFromTwin(node, *port, twin);
     }
     if (differs(node)) {
-      Section& reference = job_.section(node.section.name, node.section.origin);
+      detail::Section& reference = job_.section(node.section.name, node.section.origin);
       if (variants_) {
         setText(reference, "variant", variants_->reference);
         setText(twin, "variant", variants_->candidate);
@@ -108,7 +108,7 @@ class TwinJob {
   }
 
   // Inputs may share a key, so a bare label has to stay bare.
-  void readFromTwin(const Node& node, const Port& input, Section& twin) const {
+  void readFromTwin(const Node& node, const Port& input, detail::Section& twin) const {
     const std::string& maker = plan_.nodes[plan_.products[input.id].node].label;
     if (!twins_.contains(maker)) return;
     detail::Faults none({});

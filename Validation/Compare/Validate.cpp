@@ -32,8 +32,8 @@ void requireObjects(const Findings& findings) {
 }
 
 std::string repeatCommand(const JobFile& job, std::vector<std::string> flags, const std::string& events) {
-  for (const Section& section : job.sections) {
-    for (const Setting& setting : section.settings) {
+  for (const detail::Section& section : job.sections) {
+    for (const detail::Setting& setting : section.settings) {
       const std::string key = section.name + "." + setting.key;
       if (!setting.typed || key == "process.events" || key == "process.only_events") continue;
       flags.insert(flags.end(), {"--set", key + "=" + *setting.typed});

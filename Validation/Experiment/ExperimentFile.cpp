@@ -40,7 +40,7 @@ struct ArmSection : Component {
 // An arm's own section over [both]: a list adds to the shared one, and any other key replaces it.
 class ArmReader {
  public:
-  ArmReader(const Section& sharedSection, const ArmSection& shared, Section section, Faults& faults)
+  ArmReader(const detail::Section& sharedSection, const ArmSection& shared, detail::Section section, Faults& faults)
       : sharedSection_(&sharedSection), shared_(&shared), section_(std::move(section)), faults_(&faults) {
     detail::bindParameters(own_, section_, {}, faults);
   }
@@ -83,7 +83,7 @@ class ArmReader {
     return list;
   }
 
-  const Origin& originOf(const std::string& key) const {
+  const detail::Origin& originOf(const std::string& key) const {
     return (section_.find(key) != nullptr ? section_ : *sharedSection_).find(key)->origin;
   }
 
@@ -115,12 +115,13 @@ class ArmReader {
       for (const auto& [section, keys] : {std::pair(sharedSection_, shared_), std::pair(&section_, &own_)}) {
         for (const std::string& assignment : *keys->set) {
           const std::size_t equals = assignment.find('=');
-          job.setTyped(assignment.substr(0, equals), assignment.substr(equals + 1), section->find("set")->origin.place);
+          job.setFromText(assignment.substr(0, equals), assignment.substr(equals + 1),
+                          section->find("set")->origin.place);
           arm.invocation.words.push_back("--set=" + assignment);
         }
       }
-      for (Section& section : job.sections) {
-        for (Setting& setting : section.settings) {
+      for (detail::Section& section : job.sections) {
+        for (detail::Setting& setting : section.settings) {
           if (setting.typed) setting.origin.directory = folder;
         }
       }
@@ -134,9 +135,9 @@ class ArmReader {
     }
   }
 
-  const Section* sharedSection_;
+  const detail::Section* sharedSection_;
   const ArmSection* shared_;
-  Section section_;
+  detail::Section section_;
   ArmSection own_;
   Faults* faults_;
 };
@@ -161,7 +162,7 @@ Experiment::Experiment(const fs::path& path) : name(path.stem()) {
   if (file.find("nsys") != nullptr) detail::bindParameters(nsys.emplace(), section("nsys"), {}, faults);
   if (file.find("ncu") != nullptr) detail::bindParameters(ncu.emplace(), section("ncu"), {}, faults);
 
-  const Section both = section("both");
+  const detail::Section both = section("both");
   ArmSection shared;
   detail::bindParameters(shared, both, {}, faults);
   const ArmReader baseline(both, shared, section("baseline"), faults);

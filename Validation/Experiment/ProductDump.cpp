@@ -44,7 +44,7 @@ class ProductDump : public Sink {
   void writeCount(std::uint64_t count) { file_->write(std::as_bytes(std::span(&count, 1))); }
 
   AnyInputs keep_{this, "keep", "The collections to write"};
-  Parameter<std::filesystem::path> path_{this, "file", required, "The file to write"};
+  Parameter<std::filesystem::path> path_{this, "path", required, "The file to write"};
   std::unique_ptr<OutputFile> file_;
 };
 PENSTOCK_REGISTER(ProductDump, "Writes collections as they are in memory, for `penstock experiment` to compare");

@@ -72,8 +72,9 @@ Facts factsOf(const Arm& arm, const Facts& machine, const fs::path& results) {
   }
   facts["program"] = arm.invocation.words.front();
   facts["job"] = arm.job->name;
-  for (const Section& section : arm.job->sections) {
-    for (const Setting& setting : section.settings) facts[section.name + "." + setting.key] = toToml(setting.value);
+  for (const detail::Section& section : arm.job->sections) {
+    for (const detail::Setting& setting : section.settings)
+      facts[section.name + "." + setting.key] = toToml(setting.value);
   }
   return facts;
 }

@@ -26,7 +26,7 @@ Invocation dumping(const Arm& arm, const ProductsSection& section, const Texts& 
   invocation.words.insert(invocation.words.end(), {"--set=outputs.experiment_dump.type=ProductDump",
                                                    "--set=outputs.experiment_dump.keep=" +
                                                        toToml(Value::List(products.begin(), products.end())),
-                                                   "--set=outputs.experiment_dump.file=" + toToml(output.string())});
+                                                   "--set=outputs.experiment_dump.path=" + toToml(output.string())});
   return invocation;
 }
 

@@ -32,7 +32,7 @@ Wording wordingOf(Fault fault) {
       {"driver allocation",
        "it stalls every stream. Use Batch::scratch. If the framework made it, its pool was still growing: raise "
        "--warmup"},
-      {"default stream", "that work is not ordered with the slot's. Use cuda::launch, or pass cuda::streamOf(batch)"},
+      {"default stream", "that work is not ordered with the slot's. Use gpu::launch, or pass gpu::streamOf(batch)"},
   }};
   return wordings.at(static_cast<std::size_t>(fault));
 }
@@ -101,10 +101,10 @@ class Auditor : public detail::Observer {
 
 // On a shared GPU, the pool can still be growing after less than a second.
 void addWarmup(JobFile& job) {
-  const Section* process = job.find("process");
+  const detail::Section* process = job.find("process");
   if (process != nullptr && process->find("warmup") != nullptr) return;
   if (*detail::makePlan(job).process->warmupSeconds >= 1) return;
-  job.setTyped("process.warmup_seconds", "1", "the audit's warm-up");
+  job.setFromText("process.warmup_seconds", "1", "the audit's warm-up");
 }
 
 }  // namespace

@@ -18,7 +18,7 @@ TEST(Commands, RunPrintsPlacementAndSummaryAndWritesJson) {
   const ProgramRun run =
       runPenstock({"run", exampleJob(), "--events", "12", "--threads=2", "--backend", "cpu", "--summary", json});
   ASSERT_EQ(run.status, 0) << run.err;
-  EXPECT_THAT(run.err, AllOf(testing::ContainsRegex("scaled +Scale +cpu"), Not(HasSubstr("\r"))));
+  EXPECT_THAT(run.err, AllOf(testing::ContainsRegex("scaled +ExampleScale +cpu"), Not(HasSubstr("\r"))));
   EXPECT_THAT(run.out, AllOf(testing::StartsWith("12 events in "), HasSubstr("Memory peaks: host"),
                              HasSubstr("Warnings: none")));
   const auto summary = boost::json::parse(readFile(json)).as_object();
@@ -63,8 +63,9 @@ TEST(Commands, CheckGraphDescribeHelpAndVersion) {
   EXPECT_THAT(runPenstock({"check", exampleJob()}).out, HasSubstr("has no faults"));
   EXPECT_THAT(runPenstock({"graph", exampleJob()}).out,
               AllOf(testing::StartsWith("digraph"), HasSubstr("n0 -> n1 [label=\"samples\"")));
-  EXPECT_THAT(runPenstock({"describe"}).out, AllOf(HasSubstr("SampleSource"), HasSubstr("Checksum")));
-  EXPECT_THAT(runPenstock({"describe", "Scale"}).out, AllOf(HasSubstr("factor = 2"), HasSubstr("voltage: float32, V")));
+  EXPECT_THAT(runPenstock({"describe"}).out, AllOf(HasSubstr("ExampleSource"), HasSubstr("Checksum")));
+  EXPECT_THAT(runPenstock({"describe", "ExampleScale"}).out,
+              AllOf(HasSubstr("factor = 2"), HasSubstr("voltage: float32, V")));
   EXPECT_THAT(runPenstock({"describe", "process"}).out, HasSubstr("streams = 0"));
   EXPECT_THAT(runPenstock({"--help"}).out, HasSubstr("describe"));
   EXPECT_THAT(runPenstock({"run", "-h"}).out, HasSubstr("--only-events LIST"));
@@ -87,7 +88,7 @@ TEST(Commands, WrongUsageGivesStatusTwoAndAdvice) {
       {{"run", exampleJob(), "--summary", "job.toml"}, "looks like a job file"},
       {{"run", exampleJob(), "--summary", "both.json", "--trace", "./both.json"}, "give each its own path"},
       {{"run", exampleJob(), "--only-events", "5-2"}, "--only-events: '5-2'"},
-      {{"describe", "scale"}, "did you mean 'Scale'?"},
+      {{"describe", "examplescale"}, "did you mean 'ExampleScale'?"},
   };
   for (const auto& [arguments, advice] : cases) {
     const ProgramRun run = runPenstock(arguments);

@@ -24,6 +24,7 @@ bool mayInclude(const std::string& file, const std::string& header) {
     const bool isCuda = header.starts_with("cuda") || header.starts_with("cub/") || header.starts_with("thrust/");
     return !isCuda || from == "CUDACore" || from.starts_with("Plugins/");
   }
+  if (from == "Plugins/Mpi" && header == "Framework/internal/Ranks.h") return true;
   if (from.starts_with("Plugins/") || file.starts_with("App/NewProject/")) {
     return to == from || ((to == "Framework" || to == "CUDACore") && !isInternal(header));
   }

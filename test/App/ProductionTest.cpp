@@ -73,7 +73,7 @@ TEST_F(Production, AHundredJobsExitCleanlyAfterErrorsAndInterrupts) {
 TEST_F(Production, TheWatchdogEndsAJobWhoseModuleNeverReturns) {
   const ProgramRun run =
       runProgram(command({"--set=modules.slow.seconds=1000", "--set=modules.slow.event=9",
-                          "--set=process.time_limit=0.5", "--summary", directory_.path() / "summary.json"}));
+                          "--set=process.module_seconds=0.5", "--summary", directory_.path() / "summary.json"}));
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.err, HasSubstr("error: event 9, module 'slow' (TestStall): it has run for more than the 0.5 s"));
   EXPECT_EQ(std::distance(std::filesystem::directory_iterator(directory_.path()), {}), 1);

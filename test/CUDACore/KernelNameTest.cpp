@@ -2,18 +2,18 @@
 
 #include <gtest/gtest.h>
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 TEST(KernelName, LosesTheHashOfAnAnonymousNamespace) {
-  EXPECT_EQ(stableKernelName("_ZN8penstock4cuda43_GLOBAL__N__0a1b2c3d_10_Offsets_cu_1122334a4scanEPKj"), "cuda::scan");
+  EXPECT_EQ(stableKernelName("_ZN8penstock3gpu43_GLOBAL__N__0a1b2c3d_10_Offsets_cu_1122334a4scanEPKj"), "gpu::scan");
 }
 
 TEST(KernelName, KeepsTemplateArguments) {
   EXPECT_EQ(stableKernelName("_ZN5pixel3fitILi4ELb1EEEvPf"), "pixel::fit<4, true>");
-  EXPECT_EQ(stableKernelName("_ZN8penstock4cuda16forEachRowKernelIZNKS_7example5Scale7acquireERNS_5BatchEEUljE_EEvNS_"
+  EXPECT_EQ(stableKernelName("_ZN8penstock3gpu16forEachRowKernelIZNKS_7example5Scale7acquireERNS_5BatchEEUljE_EEvNS_"
                              "10DeviceRowsET_"),
-            "cuda::forEachRowKernel<example::Scale::acquire::{lambda#1}>");
+            "gpu::forEachRowKernel<example::Scale::acquire::{lambda#1}>");
 }
 
 TEST(KernelName, LosesTheVersionOfCub) {
@@ -23,4 +23,4 @@ TEST(KernelName, LosesTheVersionOfCub) {
 TEST(KernelName, LeavesAPlainNameAlone) { EXPECT_EQ(stableKernelName("sm90_gemm_128x64"), "sm90_gemm_128x64"); }
 
 }  // namespace
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -46,14 +46,14 @@ struct TestPrimitives : Module {
     const auto out = batch.create(ranked, in);
     auto* keys = batch.scratch<std::uint64_t>(in.room);
     auto* counts = batch.zeroedScratch<std::uint32_t>(batch.maxEvents());
-    cuda::forEachRow(batch, in, [=] __device__(std::uint32_t row) {
+    gpu::forEachRow(batch, in, [=] __device__(std::uint32_t row) {
       const std::uint32_t event = eventOf(in, row);
       keys[row] = std::uint64_t{event} << 32 | keyOf(in.value[row]);
       atomicAdd(&counts[event], (row - in.begin(event)) % 2);
     });
-    const std::uint64_t* sums = cuda::exclusiveSum(batch, in, in.value);
-    const std::uint32_t* order = cuda::sortedRows(batch, in, keys, batch.maxEvents() == 1 ? 32 : 44);
-    cuda::forEachRow(batch, in, [=] __device__(std::uint32_t row) {
+    const std::uint64_t* sums = gpu::exclusiveSum(batch, in, in.value);
+    const std::uint32_t* order = gpu::sortedRows(batch, in, keys, batch.maxEvents() == 1 ? 32 : 44);
+    gpu::forEachRow(batch, in, [=] __device__(std::uint32_t row) {
       const std::uint32_t first = in.begin(eventOf(in, row));
       out.sum_before[row] = sums[row] - sums[first];
       out.row[row] = order[row] - first;
@@ -61,9 +61,9 @@ struct TestPrimitives : Module {
 
     const DeviceRoom rows = batch.get(room);
     const auto half = batch.create(ticks, rows.rows);
-    cuda::offsetsFromCounts(batch, counts, half.offsets, rows);
-    cuda::forEachRow(batch, half,
-                     [=] __device__(std::uint32_t row) { half.row[row] = row - half.begin(eventOf(half, row)); });
+    gpu::offsetsFromCounts(batch, counts, half.offsets, rows);
+    gpu::forEachRow(batch, half,
+                    [=] __device__(std::uint32_t row) { half.row[row] = row - half.begin(eventOf(half, row)); });
   }
 };
 PENSTOCK_REGISTER(TestPrimitives, "Scans and sorts");

@@ -150,13 +150,13 @@ TEST(ErrorPolicy, RefusesTheCpuForAModuleThatHasNoSuchImplementation) {
 
 TEST(Watchdog, NamesTheModuleAndTheEvent) {
   const JobFile job = JobFile::parse(R"(
-    process = {time_limit = 0.25, keep = "slow"}
+    process = {module_seconds = 0.25, keep = "slow"}
     source = {type = "TestNumbers"}
     modules.slow = {type = "TestStall", event = 17, seconds = 0.8})",
                                      "job");
   EXPECT_EQ(failureOf(job),
-            "event 17, module 'slow' (TestStall): it has run for more than the 0.25 s of process.time_limit");
-  EXPECT_EQ(failureOf(job, {"process.time_limit=100", "modules.slow.seconds=0.01"}), "(no error)");
+            "event 17, module 'slow' (TestStall): it has run for more than the 0.25 s of process.module_seconds");
+  EXPECT_EQ(failureOf(job, {"process.module_seconds=100", "modules.slow.seconds=0.01"}), "(no error)");
 }
 
 TEST(Watchdog, NamesAChainThatTheDeviceDoesNotFinish) {
@@ -164,8 +164,8 @@ TEST(Watchdog, NamesAChainThatTheDeviceDoesNotFinish) {
   onDevice = [] { std::this_thread::sleep_for(std::chrono::milliseconds(800)); };
   EXPECT_THAT(
       failureOf(pipeline(), {"process.backend=emulated", "process.keep=hook", "modules.hook.type=TestDeviceHook",
-                             "process.time_limit=0.25", "process.only_events=3"}),
-      AllOf(StartsWith("event 3, the device work of hook: "), HasSubstr("time_limit")));
+                             "process.module_seconds=0.25", "process.only_events=3"}),
+      AllOf(StartsWith("event 3, the device work of hook: "), HasSubstr("module_seconds")));
 }
 
 }  // namespace

@@ -25,7 +25,7 @@ struct TestDiary : Sink {
   void prepare(Setup& setup) override {
     entries[*name].clear();
     identity = setup.job().identity();
-    resolved = setup.job().resolved;
+    resolved = setup.job().resolved();
     setup.job().refuseToReplace(*path);
   }
   void consume(const Event& event) override { entries[*name] += fmt::format("{} ", event.number()); }

@@ -114,7 +114,7 @@ TEST(Versions, OnlyAFewAreHeldAtOnce) {
   for (const unsigned versions : {1U, 3U}) {
     const auto device = emulateDevice(versions);
     TestChangingSource::consumed = TestChangingSource::mostAhead = 0;
-    EXPECT_EQ(failureOf(job, {fmt::format("process.versions={}", versions)}), "(no error)");
+    EXPECT_EQ(failureOf(job, {fmt::format("process.conditions_versions={}", versions)}), "(no error)");
     EXPECT_EQ(TestChangingSource::consumed, 400);
     EXPECT_EQ(TestChangingSource::mostAhead, (versions - 1) * 10);
     EXPECT_LE(device->peakBytes, (versions + 1) * 800'000 + 12 * 140'000);
@@ -142,7 +142,7 @@ TEST(Versions, AreCheckedWithTheJobFile) {
   };
   EXPECT_EQ(faultOf("amount = 1\na = {valid = 1}"), "(no error)");
   EXPECT_THAT(faultOf("amount = 1\na = {valid = 1}\nb = {valid = 9, file = 'gone.bin'}", {"process.keep=add"}),
-              HasSubstr("versions:8: conditions.shift.b.file: there is no 'gone.bin'"));
+              AllOf(HasSubstr("versions:8: conditions.shift.b.file: there is no '"), HasSubstr("/gone.bin'")));
   EXPECT_THAT(faultOf("a = {amount = 1}"),
               HasSubstr("versions:6: [conditions.shift.a] is a version, and needs 'valid'"));
   EXPECT_THAT(faultOf("a = {valid = '1'}"), HasSubstr("[conditions.shift.a] needs 'amount'"));

@@ -25,7 +25,7 @@ TEST_P(WorkQueues, MarkersOrderCopiesAndHostWork) {
   const auto onDevice = device.allocate(6);
   const auto pinned = device.allocatePinned(9);
   WorkQueue up = device.makeQueue();
-  WorkQueue down = device.makeQueue(Priority::Urgent);
+  WorkQueue down = device.makeQueue(QueuePriority::Urgent);
   std::string seen;
   Marker lastRound;
   for (const char* text : {"ab-cd-ef-", "gh-ij-kl-", "mn-op-qr-"}) {

@@ -18,7 +18,7 @@ template <class Work>
 void launchAlone(Stream& stream, Work work) {
   if (auto* emulated = dynamic_cast<detail::HostQueue*>(&stream.queue())) return emulated->launch(work);
 #if PENSTOCK_WITH_CUDA
-  cuda::launch(stream, {1, 1}, runAlone<Work>, work);
+  gpu::launch(stream, {1, 1}, runAlone<Work>, work);
 #endif
 }
 

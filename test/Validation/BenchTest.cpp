@@ -163,8 +163,8 @@ TEST_F(Bench, ResumesOnlyAnUnfinishedScanOfTheSameJob) {
 
 TEST_F(Bench, AJobThatFailsGivesItsOwnMessage) {
   const test::ProgramRun run =
-      bench({"--threads=1", "--set=outputs.dump.type=ProductDump", "--set=source.type=SampleSource",
-             "--set=outputs.dump.keep=source", "--set=outputs.dump.file=/no/such/folder/dump"});
+      bench({"--threads=1", "--set=outputs.dump.type=ProductDump", "--set=source.type=ExampleSource",
+             "--set=outputs.dump.keep=source", "--set=outputs.dump.path=/no/such/folder/dump"});
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.err, testing::AllOf(HasSubstr("every setting failed"), HasSubstr("cannot create")));
 }

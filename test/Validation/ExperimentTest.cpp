@@ -32,8 +32,8 @@ class Experiments : public testing::Test {
   std::string jobExperiment(const std::string& moreOfTheJob = "") const {
     folder.write(
         "job.toml",
-        "[process]\nbackend = 'cpu'\nstreams = 2\nkeep = ['scaled']\n[source]\ntype = 'SampleSource'\nlength = 5\n"
-        "[modules.scaled]\ntype = 'Scale'\nsamples = 'source'\nfactor = 2.0\n" +
+        "[process]\nbackend = 'cpu'\nstreams = 2\nkeep = ['scaled']\n[source]\ntype = 'ExampleSource'\nlength = 5\n"
+        "[modules.scaled]\ntype = 'ExampleScale'\nsamples = 'source'\nfactor = 2.0\n" +
             moreOfTheJob);
     return "[experiment]\nrepeats = 2\nwarmup_runs = 0\nevents = 5\nseconds = 0.001\n[kernels]\nevents = 2\n"
            "[both]\njob = 'job.toml'\n[modified]\n";

@@ -8,7 +8,7 @@
 
 #include "Framework/internal/Observer.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 
 // Remembers who queued what until its record arrives. A replayed kernel takes its events from the launch of the
 // graph, and its module from the node that it was recorded as.
@@ -67,4 +67,4 @@ class Causes {
   std::unordered_map<std::uint64_t, std::string> clonedNodes_;
 };
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -8,7 +8,7 @@
 
 #include "Framework/Error.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 // Never closed, since the driver goes on calling into it.
@@ -77,4 +77,4 @@ ApiFunction::ApiFunction(std::string_view fullName)
           name, {"cudaMalloc", "cudaFree", "cudaHostAlloc", "cudaHostRegister", "cudaHostUnregister", "cuMemAlloc",
                  "cuMemFree", "cuMemCreate", "cuMemHostAlloc", "cuMemHostRegister", "cuMemHostUnregister"})) {}
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 
 // CUPTI is loaded only when a timeline needs it, so that a machine without it still runs jobs.
 struct Cupti {
@@ -39,4 +39,4 @@ struct ApiFunction {
   bool allocates;  // or frees
 };
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -7,7 +7,7 @@
 #include "CUDACore/internal/Cupti/Records.h"
 #include "Framework/Error.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 constexpr std::array activityKinds{CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
@@ -184,4 +184,4 @@ std::unique_ptr<detail::DeviceProbe> makeProbe(detail::DeviceListener listener) 
 [[maybe_unused]] const bool probeRegistered = (detail::registerDeviceProbe("cuda", makeProbe), true);
 
 }  // namespace
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -6,7 +6,7 @@
 
 #include "CUDACore/internal/KernelName.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 namespace {
 
 using detail::DeviceWork;
@@ -123,4 +123,4 @@ void RecordReader::report(const Record& record, DeviceWork work) {
   listener_->onWork(work);
 }
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -7,7 +7,7 @@
 #include "CUDACore/internal/Cupti/Library.h"
 #include "Framework/internal/DeviceProbe.h"
 
-namespace penstock::cuda {
+namespace penstock::gpu {
 
 // Turns CUPTI's activity records into device work. Any thread may use it.
 class RecordReader {
@@ -33,4 +33,4 @@ class RecordReader {
   std::map<std::string, std::uint32_t, std::less<>> localBytes_;  // by mangled name
 };
 
-}  // namespace penstock::cuda
+}  // namespace penstock::gpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "Framework/Command.h"
+#include "Framework/Setup.h"
 #include "Plugins/Hdf5/Store/Join.h"
 
 namespace penstock::hdf5 {
@@ -20,8 +21,8 @@ void requireAllShardsOfOneJob(const std::deque<Reader>& inputs) {
   for (const Reader& input : inputs) {
     if (whatShardsShare(input) != whatShardsShare(first)) {
       throw Error(fmt::format("these are not shards of one job:{}Give only the files that one job wrote with --shard",
-                              firstDifference(whatShardsShare(first), first.path().string(), whatShardsShare(input),
-                                              input.path().string())));
+                              firstDifferentLine(whatShardsShare(first), first.path().string(), whatShardsShare(input),
+                                                 input.path().string())));
     }
     if (const auto [entry, isNew] = byShard.emplace(input.provenance().shard, &input); !isNew) {
       throw Error(fmt::format("'{}' and '{}' are both shard {}; give each shard once", entry->second->path().string(),

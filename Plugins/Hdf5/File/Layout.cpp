@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <sstream>
-
 namespace penstock::hdf5 {
 namespace {
 
@@ -56,22 +54,6 @@ std::string typeName(const Column& column) {
   const char* integer = column.kind == NumberKind::Signed ? "int" : "uint";
   return fmt::format("{}{}{}", column.kind == NumberKind::Floating ? "float" : integer, 8 * column.numberBytes,
                      column.numbersPerRow > 1 ? fmt::format("[{}]", column.numbersPerRow) : "");
-}
-
-std::string firstDifference(const std::string& left, const std::string& leftName, const std::string& right,
-                            const std::string& rightName) {
-  std::istringstream leftLines(left);
-  std::istringstream rightLines(right);
-  const auto next = [](std::istream& lines) {
-    std::string line;
-    return std::getline(lines, line) ? line : "(nothing more)";
-  };
-  while (leftLines || rightLines) {
-    const std::string leftLine = next(leftLines);
-    const std::string rightLine = next(rightLines);
-    if (leftLine != rightLine) return fmt::format("\n  {}: {}\n  {}: {}\n", leftName, leftLine, rightName, rightLine);
-  }
-  return "\n";
 }
 
 }  // namespace penstock::hdf5

@@ -73,8 +73,4 @@ class Layout {
 // "float32", or "int32[5]".
 std::string typeName(const Column& column);
 
-// For a message: the first line in which two texts differ, as each has it.
-std::string firstDifference(const std::string& left, const std::string& leftName, const std::string& right,
-                            const std::string& rightName);
-
 }  // namespace penstock::hdf5

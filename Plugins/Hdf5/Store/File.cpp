@@ -14,18 +14,6 @@
 
 namespace penstock::hdf5 {
 
-void throwFileError(const char* action, const std::filesystem::path& path) {
-  const int cause = errno;
-  const char* advice = "";
-  if (cause == ENOSPC || cause == EDQUOT || cause == EFBIG) {
-    advice = "; make room and try again. A job goes on with --resume";
-  } else if (cause == ENOENT || cause == EACCES || cause == EROFS || cause == ENOTDIR) {
-    advice = "; check that its folder exists and can be written";
-  }
-  throw Error(
-      fmt::format("cannot {} '{}': {}{}", action, path.string(), std::generic_category().message(cause), advice));
-}
-
 File::File(std::filesystem::path path, int flags)
     : path_(std::move(path)), descriptor_(::open(path_.c_str(), flags | O_CLOEXEC, DEFFILEMODE)) {
   if (descriptor_ < 0) throwFileError("open", path_);

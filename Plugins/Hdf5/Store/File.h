@@ -46,7 +46,4 @@ void syncFolder(const std::filesystem::path& folder);
 // Replaces any file at `to`, and returns when the new name is on the disk.
 void renameDurably(const std::filesystem::path& from, const std::filesystem::path& to);
 
-// Throws Error with the cause in errno.
-[[noreturn]] void throwFileError(const char* action, const std::filesystem::path& path);
-
 }  // namespace penstock::hdf5

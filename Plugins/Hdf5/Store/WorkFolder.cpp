@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "Framework/Error.h"
+#include "Framework/OutputFile.h"
 #include "Plugins/Hdf5/Store/Journal.h"
 
 namespace penstock::hdf5 {
@@ -26,14 +27,9 @@ constexpr std::string_view partPrefix = "part-";
 
 // Through any symbolic link, so that two names of one file share a lock.
 fs::path finalPath(const fs::path& output) {
-  std::error_code unknown;
-  fs::path path = fs::weakly_canonical(fs::absolute(output, unknown), unknown);
-  // That leaves a link whose target does not exist yet.
-  if (std::error_code absent; !unknown && fs::is_symlink(path, absent)) {
-    return finalPath(path.parent_path() / fs::read_symlink(path));
-  }
-  if (unknown) throw Error(fmt::format("cannot write '{}': {}", output.string(), unknown.message()));
-  if (!path.has_filename() || (fs::exists(path) && !fs::is_regular_file(path))) {
+  fs::path path = resolvedPath(output);
+  std::error_code unknown;  // then creating it fails, with the cause
+  if (!path.has_filename() || (fs::exists(path, unknown) && !fs::is_regular_file(path, unknown))) {
     throw UsageError(fmt::format("'{}' is not a plain file, as an HDF5 output has to be", output.string()));
   }
   return path;

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "Framework/Error.h"
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 
 namespace penstock::linalg {
 namespace {
@@ -159,7 +159,7 @@ std::shared_ptr<std::byte> NpyFile::nativeNumbers() const {
   std::shared_ptr<std::byte> copy = allocateZeros(stored.size());
   constexpr std::size_t piece = std::size_t{1} << 20;
   const std::size_t turn = isTurned ? word - 1 : 0;
-  Setup::parallelFor((stored.size() + piece - 1) / piece, [&, to = copy.get()](std::size_t task) {
+  parallelFor((stored.size() + piece - 1) / piece, [&, to = copy.get()](std::size_t task) {
     const std::size_t end = std::min(stored.size(), (task + 1) * piece);
     for (std::size_t index = task * piece; index < end; ++index) to[index] = stored[index ^ turn];
   });

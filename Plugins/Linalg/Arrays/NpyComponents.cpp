@@ -34,6 +34,7 @@ PENSTOCK_REGISTER(NpyMatrices, "One event, with a matrix and a right-hand side f
 
 class NpyOutput : public Sink {
  public:
+  bool mayNameInputs() const override { return true; }
   void prepare(Setup& /*setup*/) override { file_.emplace(*path_); }
   bool blocks() const override { return true; }
 

@@ -30,7 +30,7 @@ class ColumnBench {
     if (!isBlockSize(blockSize_)) throw UsageError("--block-size must be a multiple of 32");
     checkLibrary(cublasCreate(&blas_), "its start");
     checkSparse(cusparseCreate(&sparse_));
-    cuda::check(cudaMemset(filler_.get(), 0, fillerBytes), "filling memory");
+    gpu::check(cudaMemset(filler_.get(), 0, fillerBytes), "filling memory");
   }
   ColumnBench(const ColumnBench&) = delete;
   ColumnBench& operator=(const ColumnBench&) = delete;
@@ -62,7 +62,7 @@ class ColumnBench {
   static constexpr std::size_t fillerBytes = std::size_t{512} << 20;
 
   static void copy(void* to, const void* from, std::size_t bytes) {
-    cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault), "copying");
+    gpu::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault), "copying");
   }
   Real* array(Place place) const { return reinterpret_cast<Real*>(working_.get()) + place * arrayWords_; }
 
@@ -116,7 +116,7 @@ class ColumnBench {
   void report(const std::string& name, Place result, const std::function<void()>& work) {
     const double seconds = time(work);
     std::vector<Real> found(words_);
-    cuda::check(cudaMemcpy(found.data(), array(result), words_ * sizeof(Real), cudaMemcpyDefault), "copying");
+    gpu::check(cudaMemcpy(found.data(), array(result), words_ * sizeof(Real), cudaMemcpyDefault), "copying");
     for (std::size_t word = 0; word < words_; ++word) {
       if (std::abs(found[word] - onHost_[Solution * arrayWords_ + word]) < 8 * std::numeric_limits<Real>::epsilon())
         continue;

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <mutex>
 
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Linalg/Arrays/Array.h"
 #include "Plugins/Linalg/Bench/Bench.h"
 #include "Plugins/Linalg/Dense/DenseSolver.h"
@@ -24,7 +24,7 @@ std::pair<std::int64_t, std::int64_t> lowerStretch(const MatrixView& matrix, std
 // Random digits, since a card draws less power and runs faster on simple numbers. The eigenvalues of the random part
 // are within 0.6 sqrt(n) of zero.
 void fillPositiveDefinite(const MatrixView& matrix) {
-  Setup::parallelFor(matrix.rows, [&](std::int64_t line) {
+  parallelFor(matrix.rows, [&](std::int64_t line) {
     withReal(matrix.precision, [&]<class Real>(Real) {
       Real* words = matrix.as<Real>() + line * matrix.leading;
       const auto [begin, end] = lowerStretch(matrix, line);
@@ -47,7 +47,7 @@ Products multiplyTriangle(const MatrixView& matrix, const Vector& x, const Vecto
   Vector scaledLines(x.size());
   Vector dots(x.size());
   std::mutex mutex;
-  Setup::parallelFor(tasks, [&](std::int64_t task) {
+  parallelFor(tasks, [&](std::int64_t task) {
     Vector sum(x.size());
     withReal(matrix.precision, [&]<class Real>(Real) {
       for (std::int64_t line = task; line < matrix.rows; line += tasks) {
@@ -110,7 +110,7 @@ GemmRate gemmRate(double flops, const WorkDevice& device, Precision precision) {
   fillPositiveDefinite(numbers.view.transposed());
   const std::shared_ptr<std::byte> a = device.allocate(numbers.bytes());
   const std::shared_ptr<std::byte> c = device.allocate(numbers.bytes());
-  cuda::check(cudaMemcpy(a.get(), numbers.view.data, numbers.bytes(), cudaMemcpyDefault), "copying");
+  gpu::check(cudaMemcpy(a.get(), numbers.view.data, numbers.bytes(), cudaMemcpyDefault), "copying");
   cublasHandle_t handle = nullptr;
   checkLibrary(cublasCreate(&handle), "its start");
   const auto rateOf = [&](int products) {
@@ -125,7 +125,7 @@ GemmRate gemmRate(double flops, const WorkDevice& device, Precision precision) {
                        "GEMM");
         }
       });
-      cuda::check(cudaDeviceSynchronize(), "waiting for the GPU");
+      gpu::check(cudaDeviceSynchronize(), "waiting for the GPU");
     };
     return products * productFlops / wallSeconds(multiply);
   };
@@ -160,7 +160,7 @@ double inCoreSeconds(const WorkDevice& device, const MatrixView& matrix) {
                  "POTRF");
   };
   const double seconds = medianSeconds(
-      1, factorise, [&] { cuda::check(cudaMemcpy(onDevice.get(), matrix.data, bytes, cudaMemcpyDefault), "copying"); });
+      1, factorise, [&] { gpu::check(cudaMemcpy(onDevice.get(), matrix.data, bytes, cudaMemcpyDefault), "copying"); });
   cusolverDnDestroy(handle);
   if (*reinterpret_cast<int*>(info.get()) != 0) throw Error("cuSOLVER found the matrix not positive definite");
   return seconds;

@@ -15,7 +15,7 @@ std::int64_t countOption(const CommandLine& line, const std::string& name, std::
 double medianSeconds(std::int64_t repeats, const std::function<void()>& work, const std::function<void()>& prepare) {
   const auto makeEvent = [] {
     cudaEvent_t event = nullptr;
-    cuda::check(cudaEventCreate(&event), "creating an event");
+    gpu::check(cudaEventCreate(&event), "creating an event");
     return std::shared_ptr<CUevent_st>(event, cudaEventDestroy);
   };
   const auto start = makeEvent();
@@ -23,11 +23,11 @@ double medianSeconds(std::int64_t repeats, const std::function<void()>& work, co
   std::vector<float> milliseconds(repeats + 1);
   for (float& time : milliseconds) {
     prepare();
-    cuda::check(cudaEventRecord(start.get()), "recording an event");
+    gpu::check(cudaEventRecord(start.get()), "recording an event");
     work();
-    cuda::check(cudaEventRecord(end.get()), "recording an event");
-    cuda::check(cudaEventSynchronize(end.get()), "waiting for the GPU");
-    cuda::check(cudaEventElapsedTime(&time, start.get(), end.get()), "reading a timer");
+    gpu::check(cudaEventRecord(end.get()), "recording an event");
+    gpu::check(cudaEventSynchronize(end.get()), "waiting for the GPU");
+    gpu::check(cudaEventElapsedTime(&time, start.get(), end.get()), "reading a timer");
   }
   std::sort(milliseconds.begin() + 1, milliseconds.end());
   return milliseconds[1 + repeats / 2] / 1e3;

@@ -49,9 +49,9 @@ class ColumnSolver : public Module {
       if (precisionOf<Real> != model_.precision) return;
       auto systems =
           systemsOf(mask.room, mask.active, bands, batch.get(secondBands_.of(type)), solution.x, status.bad_level);
-      copyMaskedColumns(cuda::streamOf(batch), systems, mask);
+      copyMaskedColumns(gpu::streamOf(batch), systems, mask);
       for (int step = 0; step < model_.steps; ++step) {
-        solveColumnsOnDevice(cuda::streamOf(batch), systems, kernel);
+        solveColumnsOnDevice(gpu::streamOf(batch), systems, kernel);
         systems.rightHandSide = solution.x;
       }
     };

@@ -41,7 +41,7 @@ __global__ void __launch_bounds__(1024) solveByCyclicReduction(BandedSystems<Rea
     diagonal = systems.diagonal[inBands];
   }
   // A bad pivot spreads to other levels, so the earliest round counts first.
-  constexpr int none = ::cuda::std::numeric_limits<int>::max();
+  constexpr int none = cuda::std::numeric_limits<int>::max();
   int firstBad = none;
   if (level == 0) firstBadLevels[place] = none;
   for (int distance = 1, round = 0;; distance *= 2, ++round) {
@@ -63,7 +63,7 @@ __global__ void __launch_bounds__(1024) solveByCyclicReduction(BandedSystems<Rea
 
   firstBad = firstBadLevels[place];
   if (isActive) {
-    systems.solution[inVectors] = firstBad == none ? row.value : ::cuda::std::numeric_limits<Real>::quiet_NaN();
+    systems.solution[inVectors] = firstBad == none ? row.value : cuda::std::numeric_limits<Real>::quiet_NaN();
   }
   if (exists && level == 0 && systems.status != nullptr) {
     systems.status[column] = firstBad == none ? 0 : firstBad % mostLevels + 1;

@@ -69,6 +69,7 @@ PENSTOCK_REGISTER(NpyColumns, "Blocks of banded systems from NumPy files");
 
 class NpyColumnsOutput : public Sink {
  public:
+  bool mayNameInputs() const override { return true; }
   void prepare(Setup& setup) override {
     model_ = setup.get(in_.model).front();
     writeNpyHeader(solutionFile_.emplace(*path_), npyTypeOf(model_.precision), {model_.columns, model_.levels},

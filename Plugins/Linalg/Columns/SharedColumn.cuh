@@ -101,7 +101,7 @@ struct SharedColumn {
   }
 
   __device__ void substitute(bool hasFailed) const {
-    Real next = hasFailed ? ::cuda::std::numeric_limits<Real>::quiet_NaN() : 0;  // a NaN reaches every level
+    Real next = hasFailed ? cuda::std::numeric_limits<Real>::quiet_NaN() : 0;  // a NaN reaches every level
     Real afterNext = 0;
     forEachRun<run>(levels, [&]<int count>(int done) {
       const int top = levels - 1 - done;

@@ -17,7 +17,7 @@ void launchColumns(cudaStream_t stream, std::int64_t blocks, int threads, std::s
   if (blocks > std::numeric_limits<int>::max()) throw Error("there are too many columns for one call; split them");
   cudaLaunchConfig_t config{
       static_cast<unsigned>(blocks), static_cast<unsigned>(threads), sharedBytes, stream, nullptr, 0};
-  cuda::check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching the column solver");
+  gpu::check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching the column solver");
 }
 
 template <class Real>
@@ -49,8 +49,8 @@ void launchThomas(cudaStream_t stream, const BandedSystems<Real>& systems, const
   shape.isPacked = isPackedLike(systems, shape);
   if (columnBytes > sharedWithoutAsking) {
     constexpr int largestColumn = 6 * (mostLevels + 1) * sizeof(Real);
-    cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, largestColumn),
-                "asking for shared memory");
+    gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, largestColumn),
+               "asking for shared memory");
   }
   launchColumns(stream, (systems.columns + shape.columns - 1) / shape.columns, threads, shape.columns * columnBytes,
                 kernel, systems, choice.liveColumns, shape);
@@ -68,7 +68,7 @@ void launchCyclicReduction(cudaStream_t stream, const BandedSystems<Real>& syste
 
 template <class Real>
 __global__ void copyMasked(BandedSystems<Real> systems, DeviceRows live) {
-  const std::int64_t column = cuda::firstItem();
+  const std::int64_t column = gpu::firstItem();
   if (column >= live.size() || systems.isActive(column)) return;
   for (int level = 0; level < systems.levels; ++level) {
     const std::int64_t word = systems.startOf(column, systems.vectorStrides) + level * systems.vectorStrides.level;
@@ -80,7 +80,7 @@ __global__ void copyMasked(BandedSystems<Real> systems, DeviceRows live) {
 
 template <class Real>
 void copyMaskedColumns(cudaStream_t stream, const BandedSystems<Real>& systems, DeviceRows liveColumns) {
-  launchColumns(stream, cuda::blocksFor(systems.columns, defaultColumnThreads), defaultColumnThreads, 0,
+  launchColumns(stream, gpu::blocksFor(systems.columns, defaultColumnThreads), defaultColumnThreads, 0,
                 copyMasked<Real>, systems, liveColumns);
 }
 

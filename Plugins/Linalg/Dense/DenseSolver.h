@@ -2,7 +2,6 @@
 
 #include <memory>
 
-#include "Framework/DeviceChoice.h"
 #include "Framework/WorkQueue.h"
 #include "Plugins/Linalg/Dense/MatrixView.h"
 

@@ -6,7 +6,7 @@
 
 #include <cstring>
 
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 
 namespace penstock::linalg {
 namespace {
@@ -53,7 +53,7 @@ void copyOnHost(const MatrixView& from, const MatrixView& to, Part part, std::in
   constexpr std::size_t bytesForTask = std::size_t{128} << 10;
   const auto linesForTask = static_cast<std::int64_t>(std::max<std::size_t>(1, bytesForTask / to.lineBytes()));
   const std::size_t word = wordBytes(to.precision);
-  Setup::parallelFor((to.lines() + linesForTask - 1) / linesForTask, [&](std::size_t task) {
+  parallelFor((to.lines() + linesForTask - 1) / linesForTask, [&](std::size_t task) {
     const std::int64_t first = static_cast<std::int64_t>(task) * linesForTask;
     for (std::int64_t line = first; line < std::min(first + linesForTask, to.lines()); ++line) {
       const std::int64_t begin = part != Part::All && to.byColumn() ? firstLine + line : 0;

@@ -41,12 +41,12 @@ void restoreGpu(std::optional<int> gpu) {
 
 Whereabouts whereIs(const void* address) {
   cudaPointerAttributes attributes{};
-  cuda::check(cudaPointerGetAttributes(&attributes, address), "asking where an array is");
+  gpu::check(cudaPointerGetAttributes(&attributes, address), "asking where an array is");
   if (attributes.type == cudaMemoryTypeUnregistered) return {};
   return {attributes.type == cudaMemoryTypeHost ? Memory::Pinned : Memory::Device, attributes.device};
 }
 
-WorkQueue queueOn(int gpu, void* stream) { return cuda::borrowStream(gpu, static_cast<cudaStream_t>(stream)); }
+WorkQueue queueOn(int gpu, void* stream) { return gpu::borrowStream(gpu, static_cast<cudaStream_t>(stream)); }
 
 #else
 

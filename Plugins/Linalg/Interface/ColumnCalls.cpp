@@ -1,5 +1,5 @@
 #include "CUDACore/WorkStream.h"
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Linalg/Columns/SolveOnDevice.h"
 #include "Plugins/Linalg/Interface/Call.h"
 
@@ -44,7 +44,7 @@ ColumnStrides stridesArgument(const penstock_strides* strides, int position) {
 template <class Real>
 void solveInParallel(const BandedSystems<Real>& systems) {
   constexpr std::int64_t columnsForTask = 256;
-  Setup::parallelFor((systems.columns + columnsForTask - 1) / columnsForTask, [&](std::int64_t task) {
+  parallelFor((systems.columns + columnsForTask - 1) / columnsForTask, [&](std::int64_t task) {
     solveColumnsOnHost(systems, task * columnsForTask, std::min(systems.columns, (task + 1) * columnsForTask));
   });
 }
@@ -100,7 +100,7 @@ std::int64_t columnsCall(penstock_context* context, std::int64_t columns, std::i
     }
 #if PENSTOCK_WITH_CUDA
     solveColumnsOnDevice(
-        cuda::streamOf(*call.caller()), systems,
+        gpu::streamOf(*call.caller()), systems,
         {variant == PENSTOCK_THOMAS ? ColumnMethod::Thomas : ColumnMethod::CyclicReduction, blockSize});
 #endif
     call.finish();

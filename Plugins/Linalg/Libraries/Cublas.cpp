@@ -68,14 +68,14 @@ class CudaBlas : public Blas {
     checkLibrary(cusolverDnXpotrf(solver(), nullptr, fill, a.rows, type, a.data, a.leading, type,
                                   workspace_.get() + infoBytes, deviceBytes, hostWorkspace_.data(), hostBytes, info),
                  "POTRF");
-    findBadMinor(cuda::streamOf(*queue_), a, info, offset, badMinor);
+    findBadMinor(gpu::streamOf(*queue_), a, info, offset, badMinor);
   }
 
   void copy(const MatrixView& from, const MatrixView& to, Part part) override {
-    copyOnDevice(cuda::streamOf(*queue_), from, to, part);
+    copyOnDevice(gpu::streamOf(*queue_), from, to, part);
   }
 
-  void changeOrder(const MatrixView& matrix) override { changeOrderOnDevice(cuda::streamOf(*queue_), matrix); }
+  void changeOrder(const MatrixView& matrix) override { changeOrderOnDevice(gpu::streamOf(*queue_), matrix); }
 
  private:
   static constexpr std::size_t infoBytes = 256;  // keeps what follows it aligned
@@ -84,7 +84,7 @@ class CudaBlas : public Blas {
   // out. This leaves most of the work to GEMM, and inverts nothing, so it is as accurate.
   void solveByHalves(const MatrixView& l, const MatrixView& b) {
     constexpr std::int64_t leaf = 128;
-    if (l.rows <= leaf) return substituteOnDevice(cuda::streamOf(*queue_), l, b);
+    if (l.rows <= leaf) return substituteOnDevice(gpu::streamOf(*queue_), l, b);
     const std::int64_t half = (l.rows + 2 * leaf - 1) / (2 * leaf) * leaf;
     const MatrixView top = b.block(0, 0, half, b.columns);
     const MatrixView bottom = b.block(half, 0, b.rows, b.columns);
@@ -95,7 +95,7 @@ class CudaBlas : public Blas {
 
   // A handle takes device memory, so a queue gets only those that it uses.
   cublasHandle_t blas() {
-    cudaStream_t stream = cuda::streamOf(*queue_);
+    cudaStream_t stream = gpu::streamOf(*queue_);
     if (blas_) return blas_.get();
     cublasHandle_t handle = nullptr;
     checkLibrary(cublasCreate(&handle), "its start");
@@ -105,7 +105,7 @@ class CudaBlas : public Blas {
   }
 
   cusolverDnHandle_t solver() {
-    cudaStream_t stream = cuda::streamOf(*queue_);
+    cudaStream_t stream = gpu::streamOf(*queue_);
     if (solver_) return solver_.get();
     cusolverDnHandle_t handle = nullptr;
     checkLibrary(cusolverDnCreate(&handle), "its start");

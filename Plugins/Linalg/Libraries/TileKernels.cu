@@ -132,7 +132,7 @@ template <class... Parameters>
 void launchOn(cudaStream_t stream, dim3 blocks, unsigned threads, void (*kernel)(Parameters...),
               Parameters... arguments) {
   cudaLaunchConfig_t config{blocks, threads, 0, stream, nullptr, 0};
-  cuda::check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
+  gpu::check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
 }
 
 }  // namespace
@@ -143,7 +143,7 @@ void copyOnDevice(cudaStream_t stream, const MatrixView& from, const MatrixView&
 }
 
 void changeOrderOnDevice(cudaStream_t stream, const MatrixView& matrix) {
-  const unsigned patches = cuda::blocksFor(std::max(matrix.rows, matrix.columns), patch);
+  const unsigned patches = gpu::blocksFor(std::max(matrix.rows, matrix.columns), patch);
   withReal(matrix.precision, [&]<class Real>(Real) {
     launchOn(stream, {patches, patches}, tileThreads, exchangePatches<Real>, matrix.as<Real>(), matrix.leading,
              static_cast<int>(matrix.lines()), static_cast<int>(matrix.lineLength()));
@@ -151,7 +151,7 @@ void changeOrderOnDevice(cudaStream_t stream, const MatrixView& matrix) {
 }
 
 void substituteOnDevice(cudaStream_t stream, const MatrixView& l, const MatrixView& b) {
-  launchOn(stream, cuda::blocksFor(b.columns, columnsInBlock), columnsInBlock,
+  launchOn(stream, gpu::blocksFor(b.columns, columnsInBlock), columnsInBlock,
            b.precision == Precision::Float32 ? substitute<float> : substitute<double>, l, b);
 }
 

@@ -109,8 +109,8 @@ void kernelProductsOnDevice(const Stream& stream, const KernelProductViews& view
   const auto kernel = views.shape.precision == Precision::Float32 ? multiplyByKernel<float> : multiplyByKernel<double>;
   for (int projects = 0; projects < 2; ++projects) {
     const std::uint32_t ownPoints = projects != 0 ? views.shape.centres : views.rows.room / views.shape.rowWords();
-    cuda::launch(stream, {dim3(cuda::blocksFor(ownPoints, patchEdge), stream.maxEvents()), patchThreads}, kernel, views,
-                 projects != 0);
+    gpu::launch(stream, {dim3(gpu::blocksFor(ownPoints, patchEdge), stream.maxEvents()), patchThreads}, kernel, views,
+                projects != 0);
   }
 }
 

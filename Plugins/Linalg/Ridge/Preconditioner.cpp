@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "Framework/Error.h"
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 
 namespace penstock::linalg {
 
@@ -16,7 +16,7 @@ Preconditioner::Preconditioner(const RidgeProblem& problem, const Resources& res
   diagonalOfT_ = factorise(lowerT(), problem.jitter(), "the kernel of the centres");
   solver_->lauum(lowerT(), lowerA(), nullptr);
   const MatrixView product = lowerA();
-  Setup::parallelFor(centres, [&](std::int64_t column) {
+  parallelFor(centres, [&](std::int64_t column) {
     for (std::int64_t row = column; row < centres; ++row)
       setEntry(product, row, column, entryOf(product, row, column) / centres);
   });

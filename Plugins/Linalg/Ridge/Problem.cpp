@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "Framework/Error.h"
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Linalg/Dense/Blas.h"
 #include "Plugins/Linalg/Random.h"
 
@@ -33,7 +33,7 @@ std::vector<double> rowsOf(const MatrixView& matrix, std::int64_t first, std::in
 
 void RidgeProblem::fillKernel(const MatrixView& somePoints, const MatrixView& kernel, bool onlyLower) const {
   const std::vector<double> allCentres = rowsOf(centres.view, 0, centres.view.rows);
-  Setup::parallelFor(kernel.rows, [&](std::int64_t row) {
+  parallelFor(kernel.rows, [&](std::int64_t row) {
     const std::vector<double> point = rowsOf(somePoints, row, 1);
     const double* centre = allCentres.data();
     for (std::int64_t column = 0; column < (onlyLower ? row + 1 : kernel.columns); ++column) {
@@ -50,7 +50,7 @@ void generateData(RidgeProblem& problem, std::int64_t rows, std::int64_t feature
   problem.points = Array::zeros(rows, features, Order::ByRow, precision);
   problem.targets = Array::zeros(rows, 1, Order::ByColumn, precision);
   problem.targets.isVector = true;
-  Setup::parallelFor(rows, [&](std::int64_t row) {
+  parallelFor(rows, [&](std::int64_t row) {
     const auto random = [&](std::int64_t index) { return uniformAt(seed, row * (features + 1) + index) - 0.5; };
     double target = noise * random(features);
     for (std::int64_t feature = 0; feature < features; ++feature) {

@@ -66,10 +66,11 @@ class RidgeRows : public Source {
 
   void load(std::size_t pass, Setup& setup) const override {
     if (std::cmp_not_equal(pass, iteration_->pass())) {
-      throw Error(fmt::format(
-          "pass {} needs the result of the one before. The job must have process.versions = 1 and a RidgeFit output, "
-          "and run all events in order in one process; to validate or warm up, use at most {} events",
-          pass, blocks_));
+      throw Error(
+          fmt::format("pass {} needs the result of the one before. The job must have process.conditions_versions = 1 "
+                      "and a RidgeFit output, "
+                      "and run all events in order in one process; to validate or warm up, use at most {} events",
+                      pass, blocks_));
     }
     setup.publish(weights_, recordsOf<CentreWeight>(iteration_->weights()));
   }

@@ -11,7 +11,7 @@ LineCopy linesBetween(const MatrixView& from, const MatrixView& to) {
 
 }  // namespace
 
-TileQueue::TileQueue(const std::string& backend, const WorkDevice& device, Priority priority)
+TileQueue::TileQueue(const std::string& backend, const WorkDevice& device, QueuePriority priority)
     : queue_(device.makeQueue(priority)), blas_(makeBlas(backend, device, queue_)) {}
 
 // Its memory and handles go before the queue does.
@@ -87,7 +87,7 @@ TileDevice::TileDevice(const Resources& resources, int index)
   while (queues_.size() < 1 + arithmeticQueues + loadQueues + storeQueues) {
     // The few kernels of the queues that copy must not wait behind the arithmetic.
     const bool isUrgent = queues_.empty() || queues_.size() > arithmeticQueues;
-    queues_.emplace_back(resources.backend, device_, isUrgent ? Priority::Urgent : Priority::Normal);
+    queues_.emplace_back(resources.backend, device_, isUrgent ? QueuePriority::Urgent : QueuePriority::Normal);
   }
 }
 

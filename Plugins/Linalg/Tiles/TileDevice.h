@@ -20,7 +20,7 @@ struct Progress {
 // A queue with its own library handles and staging memory.
 class TileQueue {
  public:
-  TileQueue(const std::string& backend, const WorkDevice& device, Priority priority);
+  TileQueue(const std::string& backend, const WorkDevice& device, QueuePriority priority);
   TileQueue(const TileQueue&) = delete;
   TileQueue& operator=(const TileQueue&) = delete;
   ~TileQueue();

@@ -35,7 +35,7 @@ __global__ void __launch_bounds__(threads) findModuleSpans(DeviceClustering task
   const ConstView<Digis> digis = task.digis.event(event);
   std::int32_t* links = task.links.event(event).cluster;
   ModuleSpan* spans = scratch.events[event].spans;
-  for (std::uint32_t digi = cuda::firstItem(); digi < digis.size; digi += cuda::itemStep()) {
+  for (std::uint32_t digi = gpu::firstItem(); digi < digis.size; digi += gpu::itemStep()) {
     const std::uint32_t module = digis.module[digi];
     const bool startsRun = digi == 0 || digis.module[digi - 1] != module;
     const bool endsRun = digi + 1 == digis.size || digis.module[digi + 1] != module;
@@ -99,7 +99,7 @@ __global__ void __launch_bounds__(threads) scanModules(DeviceClustering task, Sc
   using Scan = cub::BlockScan<std::uint32_t, threads>;
   __shared__ Scan::TempStorage storage;
   const std::uint32_t event = blockIdx.x;
-  if (event >= cuda::eventsForBlock(task.digis)) return;
+  if (event >= gpu::eventsForBlock(task.digis)) return;
   std::uint32_t* clusters = scratch.events[event].clusters;
   const std::uint32_t firstModule = threadIdx.x * modulesPerThread;
   std::uint32_t counts[modulesPerThread];
@@ -110,7 +110,7 @@ __global__ void __launch_bounds__(threads) scanModules(DeviceClustering task, Sc
   for (unsigned item = 0; item < modulesPerThread; ++item) {
     if (firstModule + item < moduleCount) clusters[firstModule + item] = counts[item];
   }
-  const auto end = static_cast<std::uint32_t>(cuda::warpSumOfFirst(scratch.clustersOfEvent, event + 1));
+  const auto end = static_cast<std::uint32_t>(gpu::warpSumOfFirst(scratch.clustersOfEvent, event + 1));
   if (threadIdx.x != 0) return;
   task.clusters.offsets[event + 1] = end;
   if (event != 0) return;
@@ -123,7 +123,7 @@ __global__ void __launch_bounds__(threads) placeClusters(DeviceClustering task, 
   if (event >= task.digis.events()) return;
   const ConstView<Digis> digis = task.digis.event(event);
   std::int32_t* links = task.links.event(event).cluster;
-  for (std::uint32_t digi = cuda::firstItem(); digi < digis.size; digi += cuda::itemStep()) {
+  for (std::uint32_t digi = gpu::firstItem(); digi < digis.size; digi += gpu::itemStep()) {
     const std::int32_t rank = links[digi];
     if (rank != noRow)
       links[digi] = rank + static_cast<std::int32_t>(scratch.events[event].clusters[digis.module[digi]]);
@@ -131,8 +131,8 @@ __global__ void __launch_bounds__(threads) placeClusters(DeviceClustering task, 
 
   // The found clusters are in no order, so this event's range of them only shares out the work.
   const DeviceView<Clusters>& clusters = task.clusters;
-  for (std::uint32_t index = clusters.begin(event) + cuda::firstItem(); index < clusters.end(event);
-       index += cuda::itemStep()) {
+  for (std::uint32_t index = clusters.begin(event) + gpu::firstItem(); index < clusters.end(event);
+       index += gpu::itemStep()) {
     const FoundCluster found = scratch.found[index];
     const std::uint32_t row =
         clusters.begin(found.event) + scratch.events[found.event].clusters[found.module] + found.rank;
@@ -163,12 +163,12 @@ void findClusters(Stream& stream, const DeviceClustering& task) {
                         {perDigi(), perDigi(), perDigi()}};
 
   const std::uint32_t digisPerEvent = task.digis.room / events;
-  const dim3 digiBlocks(cuda::blocksFor(digisPerEvent, digisPerBlock), events);
-  cuda::launch(stream, {digiBlocks, threads}, findModuleSpans, task, scratch);
-  cuda::launch(stream, {{cuda::blocksFor(digisPerEvent, tile::tileDigis), events}, tile::threads}, clusterTiles, task,
-               scratch);
-  cuda::launch(stream, {events, threads}, scanModules, task, scratch);
-  cuda::launch(stream, {digiBlocks, threads}, placeClusters, task, scratch);
+  const dim3 digiBlocks(gpu::blocksFor(digisPerEvent, digisPerBlock), events);
+  gpu::launch(stream, {digiBlocks, threads}, findModuleSpans, task, scratch);
+  gpu::launch(stream, {{gpu::blocksFor(digisPerEvent, tile::tileDigis), events}, tile::threads}, clusterTiles, task,
+              scratch);
+  gpu::launch(stream, {events, threads}, scanModules, task, scratch);
+  gpu::launch(stream, {digiBlocks, threads}, placeClusters, task, scratch);
 }
 
 }  // namespace penstock::pixel

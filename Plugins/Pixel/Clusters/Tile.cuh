@@ -225,10 +225,10 @@ __device__ __forceinline__ std::uint32_t listRoots(const Tile& tile, const Store
 __device__ __forceinline__ void rankClusters(const Tile& tile, Shared& shared, std::uint32_t candidates) {
   const std::uint32_t lanesBefore = (1U << threadIdx.x) - 1;
   std::uint32_t kept = 0;
-  for (std::uint32_t index = threadIdx.x; index - threadIdx.x < candidates; index += cuda::warpLanes) {
+  for (std::uint32_t index = threadIdx.x; index - threadIdx.x < candidates; index += gpu::warpLanes) {
     const std::uint32_t module = shared.ranks[index];
-    const std::uint32_t sameModule = __match_any_sync(cuda::allLanes, module);
-    const std::uint32_t keptLanes = __ballot_sync(cuda::allLanes, module != none);
+    const std::uint32_t sameModule = __match_any_sync(gpu::allLanes, module);
+    const std::uint32_t keptLanes = __ballot_sync(gpu::allLanes, module != none);
     const std::uint32_t rank =
         module == none ? none : shared.clustersOfModule[module] + __popc(sameModule & lanesBefore);
     __syncwarp();
@@ -261,7 +261,7 @@ __device__ __forceinline__ void measureGroups(const Tile& tile, const Store& sto
   const bool isKept = root != none && tile.cuts.keeps(module, charge);
   shared.ranks[threadIdx.x] = isKept ? firstDigiIn(store.key(tile, root)) : none;
   __syncthreads();
-  if (threadIdx.x < cuda::warpLanes) rankClusters(tile, shared, candidates);
+  if (threadIdx.x < gpu::warpLanes) rankClusters(tile, shared, candidates);
   __syncthreads();
   if (root != none) store.groups[root] = shared.ranks[threadIdx.x];
   if (!isKept) return;

@@ -1,15 +1,15 @@
 // `penstock pixeltrack`: the pixel job behind the command line of the Patatrack benchmark, pixeltrack-standalone.
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <span>
 
-#include "CUDACore/Launch.h"
 #include "Framework/Command.h"
+#include "Framework/Parallel.h"
+#include "Framework/WorkQueue.h"
 
 namespace penstock::pixel {
 namespace {
@@ -99,29 +99,17 @@ Value labelsOf(std::span<const Stage> chosen) {
   return {std::move(labels)};
 }
 
-std::int64_t usableCores() {
-  cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
-
 void setConcurrency(const CommandLine& line, JobFile& job) {
   const std::optional<std::int64_t> threads = line.integer("numberOfThreads");
   if (threads) job.set("process.threads", *threads, "--numberOfThreads");
   if (const std::optional<std::int64_t> streams = line.integer("numberOfStreams")) {
     const std::int64_t workers = threads.value_or(line.integer("threads").value_or(0));
-    const std::int64_t oneForEachWorker = workers > 0 ? workers : usableCores();
+    const std::int64_t oneForEachWorker = workers > 0 ? workers : coreCount();
     job.set("process.streams", *streams == 0 ? oneForEachWorker : *streams, "--numberOfStreams");
   }
 }
 
-bool runsOnGpu([[maybe_unused]] const CommandLine& line) {
-#if PENSTOCK_WITH_CUDA
-  int devices = 0;
-  return line.text("backend") != "cpu" && cudaGetDeviceCount(&devices) == cudaSuccess && devices > 0;
-#else
-  return false;
-#endif
-}
+bool runsOnGpu(const CommandLine& line) { return line.text("backend") != "cpu" && !WorkDevice::whyUnavailable("cuda"); }
 
 // With no warm-up, the clock includes reserving memory for each event in flight, which takes as long as running dozens.
 // The sum is least when their number is about the square root of the job's.
@@ -169,7 +157,7 @@ void addOutputs(const CommandLine& line, std::span<const Stage> chosen, const st
   const auto add = [&](const std::string& flag, const char* type, const char* pathKey, const std::string& path) {
     if (!line.has(flag)) return;
     job.set(fmt::format("outputs.{}.type", flag), std::string(type), "--" + flag);
-    job.set(fmt::format("outputs.{}.products", flag), labelsOf(chosen), "--" + flag);
+    job.set(fmt::format("outputs.{}.keep", flag), labelsOf(chosen), "--" + flag);
     job.set(fmt::format("outputs.{}.{}", flag, pathKey), path, "--" + flag);
   };
   add("dump", "PixelCsvOutput", "directory", line.text("dump").value_or(""));

@@ -34,9 +34,8 @@ int simulatePixel(CommandLine& line) {
 
   JobFile job = JobFile::parse(folderJob, "simulate-pixel");
   job.set("outputs.folder.directory", line.text("DIR").value_or(""), "DIR");
-  for (const std::string name : {"pileup", "seed"}) {
-    if (const auto value = line.text(name)) job.setTyped("source." + name, *value, "--" + name);
-  }
+  line.copyTo(job, "pileup", "source.pileup");
+  line.copyTo(job, "seed", "source.seed");
   line.run(std::move(job));
   return 0;
 }

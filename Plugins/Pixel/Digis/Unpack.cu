@@ -92,7 +92,7 @@ __global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task,
   FedWork& shared = scratch.feds[event * fedThreads + blockIdx.x];
   const FedWork work = shared;
   if (work.words == 0 && blockIdx.x != 0) return;
-  const auto eventStart = static_cast<std::uint32_t>(cuda::warpSumOfFirst(scratch.digiCounts, event));
+  const auto eventStart = static_cast<std::uint32_t>(gpu::warpSumOfFirst(scratch.digiCounts, event));
   if (blockIdx.x == 0 && threadIdx.x == 0) {
     if (event == 0) task.digis.offsets[0] = 0;
     task.digis.offsets[event + 1] = eventStart + scratch.digiCounts[event];
@@ -123,10 +123,10 @@ __global__ void __launch_bounds__(wordThreads) recordErrors(DeviceUnpacking task
   using Scan = cub::BlockScan<std::uint32_t, wordThreads>;
   __shared__ Scan::TempStorage storage;
   const std::uint32_t event = blockIdx.x;
-  const std::uint32_t events = cuda::eventsForBlock(task.words);
+  const std::uint32_t events = gpu::eventsForBlock(task.words);
   if (event >= events) return;
-  const std::uint64_t total = cuda::warpSumOfFirst(scratch.errorCounts, events);
-  auto next = static_cast<std::uint32_t>(cuda::warpSumOfFirst(scratch.errorCounts, event));
+  const std::uint64_t total = gpu::warpSumOfFirst(scratch.errorCounts, events);
+  auto next = static_cast<std::uint32_t>(gpu::warpSumOfFirst(scratch.errorCounts, event));
   const std::uint32_t end = next + scratch.errorCounts[event];
   if (threadIdx.x == 0) {
     if (event == 0) task.errors.offsets[0] = 0;
@@ -164,9 +164,9 @@ void unpack(Stream& stream, const DeviceUnpacking& task) {
   const unsigned events = stream.maxEvents();
   const UnpackScratch scratch{stream.scratch<FedWork>(std::size_t{events} * fedThreads),
                               stream.scratch<std::uint32_t>(events), stream.scratch<std::uint32_t>(events)};
-  cuda::launch(stream, {events, fedThreads}, locatePayloads, task, scratch);
-  cuda::launch(stream, {{fedCount, events}, wordThreads}, unpackWords, task, scratch);
-  cuda::launch(stream, {events, wordThreads}, recordErrors, task, scratch);
+  gpu::launch(stream, {events, fedThreads}, locatePayloads, task, scratch);
+  gpu::launch(stream, {{fedCount, events}, wordThreads}, unpackWords, task, scratch);
+  gpu::launch(stream, {events, wordThreads}, recordErrors, task, scratch);
 }
 
 }  // namespace penstock::pixel

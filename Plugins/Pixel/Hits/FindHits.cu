@@ -10,7 +10,7 @@ constexpr unsigned hitThreads = 256;
 __global__ void __launch_bounds__(hitThreads)
     makeHits(ConstDeviceView<Clusters> clusters, DeviceTable<ModuleGeometry> geometry, DeviceTable<BeamSpot> beamSpot,
              DeviceView<Hits> hits) {
-  const std::uint32_t row = cuda::firstItem();
+  const std::uint32_t row = gpu::firstItem();
   if (row >= clusters.size()) return;
   const ModuleGeometry place = geometry[clusters.module[row]];
   makeHit(row, clusters, place, beamSpot[0], hits);
@@ -20,8 +20,8 @@ __global__ void __launch_bounds__(hitThreads)
 
 void findHits(const Stream& stream, const ConstDeviceView<Clusters>& clusters, DeviceTable<ModuleGeometry> geometry,
               DeviceTable<BeamSpot> beamSpot, const DeviceView<Hits>& hits) {
-  cuda::launch(stream, {cuda::blocksFor(clusters.room, hitThreads), hitThreads}, makeHits, clusters, geometry, beamSpot,
-               hits);
+  gpu::launch(stream, {gpu::blocksFor(clusters.room, hitThreads), hitThreads}, makeHits, clusters, geometry, beamSpot,
+              hits);
 }
 
 }  // namespace penstock::pixel

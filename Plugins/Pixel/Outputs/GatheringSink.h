@@ -32,8 +32,9 @@ class GatheringSink : public Sink {
   // Adds a result if any event was left out, and returns its text.
   std::string reportLeftOut(Results& results) const {
     if (skipped_ + rejected_ == 0) return "";
-    results.add("left_out", fmt::format("{} skipped and {} rejected events", skipped_, rejected_));
-    return results.entries.back().second;
+    std::string text = fmt::format("{} skipped and {} rejected events", skipped_, rejected_);
+    results.add("left_out", text);
+    return text;
   }
 
  private:

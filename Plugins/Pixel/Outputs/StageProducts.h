@@ -27,7 +27,7 @@ struct Reconstruction {
 class StageProducts {
  public:
   explicit StageProducts(Component* owner)
-      : inputs_(owner, "products", "The labels of the digis, clusters and hits, then of any tracks and vertices") {}
+      : inputs_(owner, "keep", "The labels of the digis, clusters and hits, then of any tracks and vertices") {}
 
   // Call it in prepare. Throws UsageError if a stage is missing or is there twice.
   void resolve();

@@ -1,6 +1,7 @@
 #include <optional>
 
 #include "Framework/Module.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Pixel/Conditions/DetectorConditions.h"
 #include "Plugins/Pixel/Raw/RawFile.h"
 
@@ -14,8 +15,8 @@ class PixelRawFile : public Source {
     conditions_.publish(setup, readConditions(*directory_));
     if (!*preload_) return;
     loaded_.resize(file_->events());
-    Setup::parallelFor(loaded_.size(),
-                       [&](std::size_t event) { file_->read(event, loaded_[event].words, loaded_[event].fragments); });
+    parallelFor(loaded_.size(),
+                [&](std::size_t event) { file_->read(event, loaded_[event].words, loaded_[event].fragments); });
   }
 
   std::vector<std::filesystem::path> inputFiles() const override {

@@ -32,19 +32,19 @@ template <class Row>
 __device__ void gatherColumn(const Row* from, const std::uint32_t* rows, std::uint32_t count, Row* to) {
   using Number = std::remove_all_extents_t<Row>;
   constexpr std::size_t width = std::is_array_v<Row> ? std::extent_v<Row> : 1;
-  for (std::size_t item = cuda::firstItem(); item < count * width; item += cuda::itemStep()) {
+  for (std::size_t item = gpu::firstItem(); item < count * width; item += gpu::itemStep()) {
     reinterpret_cast<Number*>(to)[item] = reinterpret_cast<const Number*>(from + rows[item / width])[item % width];
   }
 }
 
 __global__ void __launch_bounds__(blockThreads) copyTracks(DeviceTrackSelection task, Listing listing) {
   const std::uint32_t event = blockIdx.y;
-  const std::uint32_t events = cuda::eventsForBlock(task.tracks);
+  const std::uint32_t events = gpu::eventsForBlock(task.tracks);
   if (event >= events) return;
-  const auto before = static_cast<std::uint32_t>(cuda::warpSumOfFirst(listing.counts, event));
+  const auto before = static_cast<std::uint32_t>(gpu::warpSumOfFirst(listing.counts, event));
   const std::uint32_t count = listing.counts[event];
-  if (cuda::firstItem() == 0) task.selected.offsets[event] = before;
-  if (cuda::firstItem() == 0 && event == events - 1) {
+  if (gpu::firstItem() == 0) task.selected.offsets[event] = before;
+  if (gpu::firstItem() == 0 && event == events - 1) {
     task.selected.offsets[events] = before + count;
     task.room.claim(before + count);
   }
@@ -61,9 +61,9 @@ __global__ void __launch_bounds__(blockThreads) copyTracks(DeviceTrackSelection 
 void selectTracks(Stream& stream, const DeviceTrackSelection& task) {
   const selecting::Listing listing{stream.scratch<std::uint32_t>(task.tracks.room),
                                    stream.scratch<std::uint32_t>(stream.maxEvents())};
-  cuda::launch(stream, {stream.maxEvents(), selecting::blockThreads}, selecting::listTracks, task, listing);
-  cuda::launch(stream, {{selecting::copyingBlocksPerEvent, stream.maxEvents()}, selecting::blockThreads},
-               selecting::copyTracks, task, listing);
+  gpu::launch(stream, {stream.maxEvents(), selecting::blockThreads}, selecting::listTracks, task, listing);
+  gpu::launch(stream, {{selecting::copyingBlocksPerEvent, stream.maxEvents()}, selecting::blockThreads},
+              selecting::copyTracks, task, listing);
 }
 
 }  // namespace penstock::pixel

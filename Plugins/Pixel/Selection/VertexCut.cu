@@ -5,7 +5,7 @@ namespace penstock::pixel {
 
 void decideByVertex(const Stream& stream, const ConstDeviceView<Vertices>& vertices, LeadingVertexCut cut,
                     const DeviceView<Decision>& decisions) {
-  cuda::forEachRow(stream, decisions, [=] __device__(std::uint32_t event) {
+  gpu::forEachRow(stream, decisions, [=] __device__(std::uint32_t event) {
     decisions.accept[event] = cut.accepts(vertices.event(event));
   });
 }

@@ -2,7 +2,6 @@
 
 #include "Framework/Module.h"
 #include "Framework/OutputFile.h"
-#include "Framework/OutputFolder.h"
 #include "Plugins/Pixel/Digis/Products.h"
 #include "Plugins/Pixel/Raw/Products.h"
 #include "Plugins/Pixel/Simulation/ConditionsWriter.h"

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "Framework/Module.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Pixel/Simulation/Simulator.h"
 
 namespace penstock::pixel {
@@ -25,7 +26,7 @@ class PixelSimulation : public Source {
         simulation::Settings{*seed_, *pileup_, *beamLength_, *materialScale_, *noisePixels_});
     conditions_.publish(setup, simulator_->conditions());
     pooled_.resize(*pool_);
-    Setup::parallelFor(pooled_.size(), [this](std::size_t number) {
+    parallelFor(pooled_.size(), [this](std::size_t number) {
       pooled_[number] = std::make_unique<SimulatedEvent>(simulator_->simulate(number));
     });
   }

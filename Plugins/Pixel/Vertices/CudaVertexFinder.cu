@@ -107,9 +107,9 @@ void queueVertexFinding(Stream& stream, const ConstDeviceView<Tracks>& tracks, c
       .words = stream.scratch<std::uint32_t>(rows * vertexing::BlockVertexFinder::wordsPerTrack),
       .staged = {stream.scratch<vertexing::FittedVertex>(rows), stream.scratch<std::uint32_t>(rows)},
       .vertexCounts = stream.scratch<std::uint32_t>(stream.maxEvents())};
-  const cuda::Shape blockPerEvent{stream.maxEvents(), vertexing::blockThreads};
-  cuda::launch(stream, blockPerEvent, vertexing::findVertices, tracks, cuts, scratch, links.vertex);
-  cuda::launch(stream, blockPerEvent, vertexing::storeVertices, DeviceRows(tracks), scratch, room, vertices);
+  const gpu::Shape blockPerEvent{stream.maxEvents(), vertexing::blockThreads};
+  gpu::launch(stream, blockPerEvent, vertexing::findVertices, tracks, cuts, scratch, links.vertex);
+  gpu::launch(stream, blockPerEvent, vertexing::storeVertices, DeviceRows(tracks), scratch, room, vertices);
 }
 
 }  // namespace penstock::pixel

@@ -52,7 +52,7 @@ struct WarpCluster {
     return false;
   }
 
-  static __device__ std::uint32_t lane() { return threadIdx.x % warpLanes; }
+  static __device__ std::uint32_t lane() { return gpu::laneNumber(); }
 
  private:
   static constexpr unsigned allLanes = 0xFFFFFFFF;

@@ -1,7 +1,7 @@
 #include "Plugins/Poseidon/Batch/BatchHasher.h"
 
 #include "Framework/Error.h"
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Poseidon/Batch/GpuBatch.h"
 #include "Plugins/Poseidon/Hash/Hash.h"
 #include "Plugins/Poseidon/Sector/Shape.h"
@@ -31,15 +31,14 @@ void BatchHasher::hashGroups(std::span<const Node> inputs, std::span<Node> diges
 #if PENSTOCK_WITH_CUDA
   if (onGpu_) return hashOnGpu(std::array{inputs.data()}, arity, digests);
 #endif
-  Setup::parallelFor(digests.size(),
-                     [&](std::size_t group) { digests[group] = hash(inputs.subspan(group * arity, arity)); });
+  parallelFor(digests.size(), [&](std::size_t group) { digests[group] = hash(inputs.subspan(group * arity, arity)); });
 }
 
 void BatchHasher::hashColumns(std::span<const Node* const> layers, std::span<Node> digests) const {
 #if PENSTOCK_WITH_CUDA
   if (onGpu_) return hashOnGpu(layers, 1, digests);
 #endif
-  Setup::parallelFor(digests.size(), [&](std::size_t index) {
+  parallelFor(digests.size(), [&](std::size_t index) {
     std::vector<Node> column;
     for (const Node* layer : layers) column.push_back(layer[index]);
     digests[index] = hash(column);

@@ -11,7 +11,7 @@ namespace {
 class DeviceNodes {
  public:
   explicit DeviceNodes(std::size_t count) {
-    cuda::check(cudaMallocAsync(&nodes_, count * sizeof(Node), cudaStreamPerThread), "allocating device memory");
+    gpu::check(cudaMallocAsync(&nodes_, count * sizeof(Node), cudaStreamPerThread), "allocating device memory");
   }
   DeviceNodes(const DeviceNodes&) = delete;
   DeviceNodes& operator=(const DeviceNodes&) = delete;
@@ -24,7 +24,7 @@ class DeviceNodes {
 };
 
 void copyBytes(void* to, const void* from, std::size_t bytes) {
-  cuda::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamPerThread), "copying nodes");
+  gpu::check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, cudaStreamPerThread), "copying nodes");
 }
 
 }  // namespace
@@ -60,7 +60,7 @@ void hashOnGpu(std::span<const Node* const> arrays, std::size_t nodesFromEach, s
     launchHashes(cudaStreamPerThread, {table.layout, header, gather, count, {inputs, 0}, {results, 0}}, 1);
     copyBytes(&digests[first], results, count * sizeof(Node));
   }
-  cuda::check(cudaStreamSynchronize(cudaStreamPerThread), "hashing");
+  gpu::check(cudaStreamSynchronize(cudaStreamPerThread), "hashing");
 }
 
 }  // namespace penstock::poseidon

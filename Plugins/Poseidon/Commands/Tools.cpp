@@ -6,7 +6,7 @@
 #include <deque>
 
 #include "Framework/OutputFile.h"
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Poseidon/Commands/Flags.h"
 #include "Plugins/Poseidon/Hash/Arity.h"
 #include "Plugins/Poseidon/Sector/Check.h"
@@ -153,7 +153,7 @@ void generateAction(CommandLine& line) {
   std::error_code reportedByTheFiles;
   std::filesystem::create_directories(paths.cache, reportedByTheFiles);
   std::deque<OutputFile> files(inputs.begin(), inputs.end());
-  Setup::parallelFor(files.size(), [&](std::size_t file) {
+  parallelFor(files.size(), [&](std::size_t file) {
     const unsigned stream = file < paths.shape.layers ? static_cast<unsigned>(file) + 1 : Generator::dataStream;
     std::vector<Node> nodes(std::min<std::uint64_t>(paths.shape.columns(), 1 << 15));
     for (std::uint64_t first = 0; first < paths.shape.columns(); first += nodes.size()) {

@@ -1,4 +1,4 @@
-#include "CUDACore/Priority.h"
+#include "CUDACore/Launch.h"
 #include "Plugins/Poseidon/Cuda/Kernels.h"
 #include "Plugins/Poseidon/Cuda/Permutation.h"
 
@@ -13,8 +13,8 @@ template <Variant variant>
 __global__ void __launch_bounds__(mostHashThreads, hashBlocksPerMultiprocessor) hashNodes(const HashWork work) {
   using kernel::Number;
   extern __shared__ kernel::HalfNumber states[];
-  const std::uint32_t run = cuda::firstItem() / work.hashesPerRun;
-  const std::size_t hash = cuda::firstItem() % work.hashesPerRun;
+  const std::uint32_t run = gpu::firstItem() / work.hashesPerRun;
+  const std::size_t hash = gpu::firstItem() % work.hashesPerRun;
   if (run >= work.header->runs) return;
 
   const auto* const table = reinterpret_cast<const Number*>(work.header->table);
@@ -34,18 +34,14 @@ void launchHashes(cudaStream_t stream, const HashWork& work, std::uint32_t mostR
   constexpr unsigned warp = 32;
   const unsigned stateBytes = work.layout.width * sizeof(Node);
   const unsigned threads = std::min(mostHashThreads, sharedBytesPerBlock / stateBytes / warp * warp);
-  const unsigned blocks = cuda::blocksFor(std::size_t{mostRuns} * work.hashesPerRun, threads);
-  cudaLaunchAttribute bulk{cudaLaunchAttributePriority, {}, {}};
-  bulk.val.priority = cuda::bulkPriority;
-  const unsigned attributes = work.gather == Gather::Columns ? 1 : 0;
-  const cudaLaunchConfig_t config{blocks, threads, threads * stateBytes, stream, &bulk, attributes};
+  const unsigned blocks = gpu::blocksFor(std::size_t{mostRuns} * work.hashesPerRun, threads);
   const auto hashes =
       work.layout.variant == Variant::Sparse ? hashNodes<Variant::Sparse> : hashNodes<Variant::Recurrence>;
   // Blocks of different arities share a multiprocessor only if they divide its memory in the same way.
-  cuda::check(
+  gpu::check(
       cudaFuncSetAttribute(hashes, cudaFuncAttributePreferredSharedMemoryCarveout, cudaSharedmemCarveoutMaxShared),
       "configuring the hashes");
-  cuda::check(cudaLaunchKernelEx(&config, hashes, work), "launching the hashes");
+  gpu::launch(stream, {blocks, threads, threads * stateBytes, work.gather == Gather::Columns}, hashes, work);
 }
 
 }  // namespace penstock::poseidon

@@ -15,7 +15,7 @@ struct RunRows {
   __device__ std::uint32_t runs() const { return input.size() / inputRows; }
 
   __device__ void writeOffsets() const {
-    for (std::uint32_t event = cuda::firstItem(); event <= input.events(); event += cuda::itemStep()) {
+    for (std::uint32_t event = gpu::firstItem(); event <= input.events(); event += gpu::itemStep()) {
       outputOffsets[event] = input.begin(event) / inputRows * outputRows;
     }
   }
@@ -23,12 +23,12 @@ struct RunRows {
 
 __global__ void layOutRuns(RunRows rows, DeviceHash hash, WorkHeader* header) {
   rows.writeOffsets();
-  if (cuda::firstItem() == 0) *header = {&hash.constants[hash.place.first].node, rows.runs()};
+  if (gpu::firstItem() == 0) *header = {&hash.constants[hash.place.first].node, rows.runs()};
 }
 
 const WorkHeader* startHashing(Stream& stream, const RunRows& rows, const DeviceHash& hash) {
   WorkHeader* const header = stream.scratch<WorkHeader>(1);
-  cuda::launch(stream, {1, 32}, layOutRuns, rows, hash, header);
+  gpu::launch(stream, {1, 32}, layOutRuns, rows, hash, header);
   return header;
 }
 
@@ -36,10 +36,10 @@ const WorkHeader* startHashing(Stream& stream, const RunRows& rows, const Device
 __global__ void addKeyToData(RunRows rows, const kernel::Number* nodes, kernel::Number* replica) {
   rows.writeOffsets();
   const std::uint32_t columns = rows.outputRows;
-  const std::uint32_t run = cuda::firstItem() / columns;
+  const std::uint32_t run = gpu::firstItem() / columns;
   if (run >= rows.runs()) return;
-  const std::uint32_t data = (run + 1) * rows.inputRows - columns + cuda::firstItem() % columns;
-  replica[cuda::firstItem()] = kernel::add(nodes[data], nodes[data - columns]);
+  const std::uint32_t data = (run + 1) * rows.inputRows - columns + gpu::firstItem() % columns;
+  replica[gpu::firstItem()] = kernel::add(nodes[data], nodes[data - columns]);
 }
 
 }  // namespace
@@ -50,16 +50,16 @@ void hashColumns(Stream& stream, const RunLayout& layout, const DeviceHash& hash
       startHashing(stream, {nodes, layout.inputNodes(), leaves.offsets, layout.columns}, hash);
   const RunNodes<const Node> inputs{reinterpret_cast<const Node*>(nodes.node), layout.inputNodes()};
   const RunNodes<Node> digests{reinterpret_cast<Node*>(leaves.node), layout.columns};
-  launchHashes(cuda::streamOf(stream), {hash.place.layout, header, Gather::Columns, layout.columns, inputs, digests},
+  launchHashes(gpu::streamOf(stream), {hash.place.layout, header, Gather::Columns, layout.columns, inputs, digests},
                stream.maxEvents());
 }
 
 void encodeReplica(Stream& stream, const RunLayout& layout, const ConstDeviceView<SectorNodes>& nodes,
                    const DeviceView<TreeLeaves>& replica) {
   constexpr unsigned threads = 256;
-  cuda::launch(stream, {cuda::blocksFor(replica.room, threads), threads}, addKeyToData,
-               RunRows{nodes, layout.inputNodes(), replica.offsets, layout.columns},
-               reinterpret_cast<const kernel::Number*>(nodes.node), reinterpret_cast<kernel::Number*>(replica.node));
+  gpu::launch(stream, {gpu::blocksFor(replica.room, threads), threads}, addKeyToData,
+              RunRows{nodes, layout.inputNodes(), replica.offsets, layout.columns},
+              reinterpret_cast<const kernel::Number*>(nodes.node), reinterpret_cast<kernel::Number*>(replica.node));
 }
 
 void buildRows(Stream& stream, const RunLayout& layout, const DeviceHash& hash,
@@ -70,7 +70,7 @@ void buildRows(Stream& stream, const RunLayout& layout, const DeviceHash& hash,
   for (unsigned row = 1; row <= layout.topRow(); ++row) {
     const RunNodes<Node> parents{reinterpret_cast<Node*>(rows.node) + layout.rowStart(row), outputRows};
     const auto hashes = static_cast<std::uint32_t>(rowNodes(layout.columns, row));
-    launchHashes(cuda::streamOf(stream), {hash.place.layout, header, Gather::Groups, hashes, children, parents},
+    launchHashes(gpu::streamOf(stream), {hash.place.layout, header, Gather::Groups, hashes, children, parents},
                  stream.maxEvents());
     children = {parents.first, parents.stride};
   }

@@ -7,7 +7,7 @@ namespace penstock::poseidon {
 
 JobFile sealingJob(const SectorPaths& paths, const std::string& name) {
   JobFile job = JobFile::parse(poseidonJobText, name);
-  std::erase_if(job.sections, [](const Section& section) { return section.name == "source"; });
+  job.remove("source");
   job.set("source.type", std::string("PoseidonSectorFiles"), name);
   job.set("source.sector_size", std::to_string(paths.shape.columns() * sizeof(Node)), name);
   job.set("source.layers", std::int64_t{paths.shape.layers}, name);

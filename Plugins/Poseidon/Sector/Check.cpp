@@ -6,7 +6,7 @@
 #include <random>
 
 #include "Framework/Error.h"
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Poseidon/Field/Element.h"
 
 namespace penstock::poseidon {
@@ -110,7 +110,7 @@ void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples
   checkNode(0);
   checkNode(columns - 1);
   const Generator random{std::random_device()()};
-  Setup::parallelFor(parts, [&](std::size_t part) {
+  parallelFor(parts, [&](std::size_t part) {
     checkNode(static_cast<std::uint64_t>((__uint128_t{part} * columns + random.node(0, part)[0] % columns) / parts));
   });
 }

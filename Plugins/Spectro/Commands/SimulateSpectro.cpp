@@ -20,9 +20,7 @@ int simulateSpectro(CommandLine& line) {
       .option("seed", "N", "Another seed gives other spectra and noise (1)")
       .flag("overwrite", "Replace existing files");
   if (!line.parse()) return 0;
-  const std::int64_t fibres = line.integer("nspec").value_or(Patching{}.fibres);
-  if (fibres < 1 || fibres > mostSimulatedFibres)
-    throw UsageError(fmt::format("--nspec must be from 1 to {}, not {}", mostSimulatedFibres, fibres));
+  const std::int64_t fibres = line.integer("nspec", 1, mostSimulatedFibres).value_or(Patching{}.fibres);
   const Spectrograph invented{static_cast<int>(fibres), line.has("wavelength")
                                                             ? rangeOf(numbersOf(line, "wavelength", 3))
                                                             : WavelengthRange{5760, 7620, 0.8}};

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "Framework/OutputFile.h"
 #include "Plugins/Spectro/Commands/Numbers.h"
 
 namespace penstock::spectro {
@@ -10,7 +11,7 @@ namespace {
 constexpr std::string_view spexJob = R"(format = 1
 process = { streams = 1, overwrite = true }
 source = { type = "SpectroImages" }
-outputs.frame_file = { type = "SpectroFileOutput", file = "frame" }
+outputs.frame_file = { type = "SpectroFileOutput", contents = "frame" }
 
 [modules]
 spectra = { type = "SpectroExtractor", image = "source" }
@@ -49,12 +50,9 @@ void checkSpexFiles(const CommandLine& line) {
   for (const std::string option : {"input", "psf", "output", "model", "report", "summary", "trace"}) {
     const bool isNeeded = option == "input" || option == "psf" || option == "output";
     if (!isNeeded && !line.has(option)) continue;
-    const std::string path = line.text(option).value_or("");
-    if (path.empty()) throw UsageError(fmt::format("--{} needs a file; see `penstock spex --help`", option));
-    std::error_code unknown;
-    const auto [earlier, isNew] =
-        optionOf.try_emplace(weakly_canonical(std::filesystem::absolute(path), unknown), option);
-    if (isNew || unknown) continue;
+    const std::string path = line.neededText(option);
+    const auto [earlier, isNew] = optionOf.try_emplace(resolvedPath(path), option);
+    if (isNew) continue;
     throw UsageError(fmt::format("--{} and --{} are both '{}'; give each its own file", earlier->second, option, path));
   }
 }
@@ -89,7 +87,7 @@ void addSpexOutputs(const CommandLine& line, JobFile& job) {
     add("modules.model", {{"type", "SpectroModel"}, {"image", "source"}, {"spectra", "spectra"}});
   if (const auto path = line.text("model")) {
     add("modules.model_bytes", {{"type", "SpectroModelAssembler"}, {"image", "source"}, {"model", "model"}});
-    add("outputs.model_file", {{"type", "SpectroFileOutput"}, {"file", "model_bytes"}, {"path", *path}});
+    add("outputs.model_file", {{"type", "SpectroFileOutput"}, {"contents", "model_bytes"}, {"path", *path}});
   }
   if (const auto path = line.text("report")) {
     add("outputs.report",

@@ -27,7 +27,7 @@ Inflated inflateIfGzipped(const std::filesystem::path& path) {
   const auto fail = [&](const char* problem) { throw Error(fmt::format("'{}' {}", path.string(), problem)); };
   if (std::error_code unknown; exists(path, unknown) && !is_regular_file(path, unknown)) fail("is not a plain file");
   std::ifstream file(path, std::ios::binary);
-  if (!file) throw Error(fmt::format("cannot open '{}': {}", path.string(), std::generic_category().message(errno)));
+  if (!file) throwFileError("open", path);
   char start[2] = {};
   if (!file.read(start, 2) || std::string_view(start, 2) != gzipMagic) return {};
 

@@ -110,7 +110,7 @@ class SpectroFileOutput : public Sink {
   // One file reaches the disk while the next are handed to the system.
   static constexpr unsigned filesAtOnce = 3;
 
-  Input<FitsFile> file_{this, "file", "A frame's or a model's"};
+  Input<FitsFile> file_{this, "contents", "A frame's or a model's"};
   Conditions<ImageName> names_{this, "names", "Of the images"};
   Parameter<std::filesystem::path> path_{this, "path", {}, "Where to write it, in a job of one image"};
   Parameter<std::filesystem::path> directory_{this, "directory", {}, "Or a folder: preproc-X.fits gives frame-X.fits"};

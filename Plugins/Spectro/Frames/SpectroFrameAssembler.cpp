@@ -36,7 +36,7 @@ class SpectroFrameAssembler : public Module {
   Input<ImageHeader> header_{this, "image", "Gives the keywords and the fibre map"};
   SpotsInput spots_{this};
   Parameter<bool> withPixmask_{this, "pixmask_fraction", false, "Add the HDU PIXMASK_FRACTION"};
-  Output<FitsFile> file_{this, "file", "The bytes of the frame's file"};
+  Output<FitsFile> file_{this, "contents", "The bytes of the frame's file"};
 };
 PENSTOCK_REGISTER(SpectroFrameAssembler, "Makes DESI's frame file of the spectra, in memory");
 

@@ -15,14 +15,14 @@ struct ModelFrame {
 };
 
 __global__ void clearModel(ModelFrame frame) {
-  if (cuda::firstItem() < 2)
-    frame.models.offsets[frame.event + cuda::firstItem()] = frame.firstRow + cuda::firstItem() * frame.size.pixels();
-  if (cuda::firstItem() < frame.size.pixels()) frame.models.value[frame.firstRow + cuda::firstItem()] = 0;
+  if (gpu::firstItem() < 2)
+    frame.models.offsets[frame.event + gpu::firstItem()] = frame.firstRow + gpu::firstItem() * frame.size.pixels();
+  if (gpu::firstItem() < frame.size.pixels()) frame.models.value[frame.firstRow + gpu::firstItem()] = 0;
 }
 
 // Of a whole subbundle: the columns that its patches on the image cover.
 __global__ void findColumns(DeviceSpots spots, int imageRows, int2* columns) {
-  const int subbundle = cuda::firstItem();
+  const int subbundle = gpu::firstItem();
   if (subbundle >= spots.layout.fibres / spots.layout.coreFibres) return;
   int2 covered{INT_MAX, 0};
   for (int index = 0; index < spots.layout.patchesPerSubbundle; ++index) {
@@ -83,15 +83,15 @@ void project(Stream& stream, const DeviceSpots& spots, ConstDeviceView<SpectrumB
   ModelFrame frame{0, 0, {}, bins, models};
   for (const ImageSize size : sizes) {
     frame.size = size;
-    cuda::launch(stream, {cuda::blocksFor(size.pixels(), threads), threads}, clearModel, frame);
-    cuda::launch(stream, {cuda::blocksFor(subbundles, threads), threads}, findColumns, spots, size.height, columns);
-    const std::size_t segments = std::size_t{cuda::blocksFor(size.width, lanes)} * size.height;
+    gpu::launch(stream, {gpu::blocksFor(size.pixels(), threads), threads}, clearModel, frame);
+    gpu::launch(stream, {gpu::blocksFor(subbundles, threads), threads}, findColumns, spots, size.height, columns);
+    const std::size_t segments = std::size_t{gpu::blocksFor(size.width, lanes)} * size.height;
     for (int first = 0; first < subbundles; first += atOnce) {
       const int end = std::min(first + atOnce, subbundles);
       const DeviceStamps stamps =
           renderStamps(stream, spots, first * layout.coreFibres, (end - first) * layout.coreFibres, memory);
-      cuda::launch(stream, warpsFor(segments, threads / lanes), addSubbundles, frame, spots, stamps, columns, first,
-                   end);
+      gpu::launch(stream, warpsFor(segments, threads / lanes), addSubbundles, frame, spots, stamps, columns, first,
+                  end);
     }
     ++frame.event;
     frame.firstRow += size.pixels();

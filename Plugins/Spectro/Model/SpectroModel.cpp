@@ -36,7 +36,7 @@ PENSTOCK_REGISTER(SpectroModel, "Projects extracted spectra back onto the CCD");
 struct SpectroModelAssembler : Module {
   Input<ModelPixels> model{this, "model", "The model image"};
   Input<ImageHeader> header{this, "image", "Gives its keywords"};
-  Output<FitsFile> file{this, "file", "The bytes of the model's file"};
+  Output<FitsFile> file{this, "contents", "The bytes of the model's file"};
 
   void produce(Event& event) const { event.put(file, encodeModel(event.get(header), event.get(model))); }
 };

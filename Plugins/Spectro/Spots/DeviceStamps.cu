@@ -74,9 +74,9 @@ DeviceStamps renderStamps(const Stream& stream, const DeviceSpots& spots, int fi
   const int count = spots.layout.spot(fibres, 0);
   const std::size_t warpBytes = StampTables(spots.layout.psf).size * sizeof(double);
   const auto warps = static_cast<unsigned>(std::min<std::size_t>(4, plainSharedBytes / warpBytes));
-  cuda::Shape shape = warpsFor(count, warps);
+  gpu::Shape shape = warpsFor(count, warps);
   shape.sharedBytes = warps * warpBytes;
-  cuda::launch(stream, shape, drawStamps, spots, stamps, count);
+  gpu::launch(stream, shape, drawStamps, spots, stamps, count);
   return stamps;
 }
 

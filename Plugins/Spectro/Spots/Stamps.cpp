@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Spectro/Vectorised.h"
 
 namespace penstock::spectro {
@@ -57,7 +57,7 @@ void Stamps::render(const Spots& spots, int firstFibre, int fibres) {
   pixels_ = layout.psf.stampPixels();
   firstSpot_ = layout.spot(firstFibre, 0);
   values_.resize(layout.spot(fibres, 0) * pixels_);
-  Setup::parallelFor(fibres, [&](std::size_t index) {
+  parallelFor(fibres, [&](std::size_t index) {
     const int fibre = firstFibre + static_cast<int>(index);
     std::vector<double> quantities(layout.psf.quantities());
     for (int spot = layout.spot(fibre, 0); spot < layout.spot(fibre + 1, 0); ++spot) {

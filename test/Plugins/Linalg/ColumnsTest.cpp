@@ -83,7 +83,7 @@ struct BandedBatch {
     const WorkDevice device("cuda", 0);
     const auto upload = [&]<class T>(const std::vector<T>& values) {
       const auto memory = device.allocate(values.size() * sizeof(T));
-      cuda::check(cudaMemcpy(memory.get(), values.data(), values.size() * sizeof(T), cudaMemcpyDefault), "copying");
+      gpu::check(cudaMemcpy(memory.get(), values.data(), values.size() * sizeof(T), cudaMemcpyDefault), "copying");
       return std::shared_ptr<T>(memory, reinterpret_cast<T*>(memory.get()));
     };
     const auto deviceWords = upload(words);
@@ -91,8 +91,8 @@ struct BandedBatch {
     const auto deviceStatus = upload(status);
     solveColumnsOnDevice(nullptr, pointingAt(deviceWords.get(), deviceMask.get(), deviceStatus.get()),
                          {method == "pcr" ? ColumnMethod::CyclicReduction : ColumnMethod::Thomas, blockSize});
-    cuda::check(cudaMemcpy(words.data(), deviceWords.get(), words.size() * sizeof(Real), cudaMemcpyDefault), "copying");
-    cuda::check(cudaMemcpy(status.data(), deviceStatus.get(), status.size() * 4, cudaMemcpyDefault), "copying");
+    gpu::check(cudaMemcpy(words.data(), deviceWords.get(), words.size() * sizeof(Real), cudaMemcpyDefault), "copying");
+    gpu::check(cudaMemcpy(status.data(), deviceStatus.get(), status.size() * 4, cudaMemcpyDefault), "copying");
 #endif
   }
 

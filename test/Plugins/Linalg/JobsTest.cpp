@@ -14,10 +14,10 @@ class LinalgJobs : public OnBackend {
   // The results of its one output, as numbers.
   std::map<std::string, double> run(const std::string& name, const std::vector<std::string>& settings) const {
     JobFile job = JobFile::read(test::sourceDirectory() / "jobs" / name);
-    job.setTyped("process.backend", GetParam(), "the test");
-    job.setTyped("process.quiet", "true", "the test");
+    job.setFromText("process.backend", GetParam(), "the test");
+    job.setFromText("process.quiet", "true", "the test");
     for (const std::string& setting : settings) {
-      job.setTyped(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "the test");
+      job.setFromText(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "the test");
     }
     const Summary summary = runJob(job);
     std::map<std::string, double> results;

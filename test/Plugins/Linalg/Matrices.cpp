@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Linalg/Random.h"
 
 namespace penstock::linalg {
@@ -17,7 +17,7 @@ std::vector<double> byRows(const Entries& entries, std::int64_t rows, std::int64
 // NaN if any entry is.
 double oneNorm(const Entries& entries, std::int64_t rows, std::int64_t columns) {
   std::vector<double> sums(columns);
-  Setup::parallelFor(columns, [&](std::int64_t column) {
+  parallelFor(columns, [&](std::int64_t column) {
     for (std::int64_t row = 0; row < rows; ++row) sums[column] += std::abs(entries(row, column));
   });
   double norm = 0;

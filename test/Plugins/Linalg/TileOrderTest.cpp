@@ -5,7 +5,7 @@
 #include <random>
 
 #include "Framework/Error.h"
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 #include "test/Plugins/Linalg/Matrices.h"
 
 namespace penstock::linalg {
@@ -14,7 +14,7 @@ namespace {
 // Calls visit(row, column) in the order of memory, on all threads.
 template <class Visit>
 void forLowerTriangle(const MatrixView& matrix, Visit visit) {
-  Setup::parallelFor(matrix.rows, [&](std::int64_t line) {
+  parallelFor(matrix.rows, [&](std::int64_t line) {
     for (std::int64_t word = matrix.byColumn() ? line : 0; word < (matrix.byColumn() ? matrix.rows : line + 1);
          ++word) {
       matrix.byColumn() ? visit(word, line) : visit(line, word);

@@ -22,8 +22,7 @@ class Gathering : public ::testing::Test {
   }
 
   static std::string output(const std::string& label, const std::string& keys) {
-    return fmt::format("[outputs.{}]\nproducts = ['digis', 'clusters', 'hits', 'tracks', 'vertices']\n{}\n", label,
-                       keys);
+    return fmt::format("[outputs.{}]\nkeep = ['digis', 'clusters', 'hits', 'tracks', 'vertices']\n{}\n", label, keys);
   }
 
   std::string validator() const {

@@ -24,7 +24,7 @@ Measured measure(const std::vector<std::pair<std::string, std::string>>& setting
   const test::TempDirectory folder;
   JobFile job = JobFile::read(test::sourceDirectory() / "jobs/pixel-performance.toml");
   job.set("outputs.performance.path", (folder.path() / "page.html").string(), "the test");
-  for (const auto& [key, value] : settings) job.setTyped(key, value, "the test");
+  for (const auto& [key, value] : settings) job.setFromText(key, value, "the test");
   Measured measured;
   for (const Summary::Module& module : runJob(job).modules) {
     if (module.label == "performance") measured.results.insert(module.results.begin(), module.results.end());

@@ -11,11 +11,11 @@ __global__ void computeEach(KernelResults* cases) { cases[blockIdx.x].compute();
 void computeOnGpu(std::vector<KernelResults>& cases) {
   const std::size_t bytes = cases.size() * sizeof(KernelResults);
   KernelResults* device = nullptr;
-  cuda::check(cudaMalloc(&device, bytes), "allocating");
-  cuda::check(cudaMemcpy(device, cases.data(), bytes, cudaMemcpyDefault), "copying in");
+  gpu::check(cudaMalloc(&device, bytes), "allocating");
+  gpu::check(cudaMemcpy(device, cases.data(), bytes, cudaMemcpyDefault), "copying in");
   computeEach<<<cases.size(), 1>>>(device);
-  cuda::check(cudaMemcpy(cases.data(), device, bytes, cudaMemcpyDefault), "copying out");
-  cuda::check(cudaFree(device), "freeing");
+  gpu::check(cudaMemcpy(cases.data(), device, bytes, cudaMemcpyDefault), "copying out");
+  gpu::check(cudaFree(device), "freeing");
 }
 
 }  // namespace penstock::poseidon::test

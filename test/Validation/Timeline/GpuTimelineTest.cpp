@@ -83,9 +83,9 @@ TEST(GpuTrace, EachPixelKernelHasTheSameModulesUnderReplay) {
   const auto kernelsOf = [](const char* graphs) {
     loadPlugins();
     JobFile job = JobFile::read(sourceDirectory() / "jobs/pixel.toml");
-    job.setTyped("process.graphs", graphs, "the test");
-    job.setTyped("process.batch", "1", "the test");
-    job.setTyped("process.events", "400", "the test");
+    job.setFromText("process.graphs", graphs, "the test");
+    job.setFromText("process.batch", "1", "the test");
+    job.setFromText("process.events", "400", "the test");
     std::set<std::pair<std::string, std::string>> kernels;
     const ParsedTrace trace = traceOf(job);
     EXPECT_TRUE(trace.slicesNest());

@@ -25,19 +25,19 @@ struct PlantedFault : Module {
   mutable int total = 0;
 
   void acquire(Batch& batch) const {
-    const cudaStream_t stream = cuda::streamOf(batch);
+    const cudaStream_t stream = gpu::streamOf(batch);
     int* values = batch.zeroedScratch<int>(count);
-    cuda::launch(batch, {1, 1}, useLocalMemory, values);
+    gpu::launch(batch, {1, 1}, useLocalMemory, values);
     if (*fault == "thrust") thrust::exclusive_scan(thrust::cuda::par.on(stream), values, values + count, values);
     if (*fault == "member") {
-      cuda::check(cudaMemcpyAsync(&total, values, sizeof total, cudaMemcpyDeviceToHost, stream), "copying");
+      gpu::check(cudaMemcpyAsync(&total, values, sizeof total, cudaMemcpyDeviceToHost, stream), "copying");
     }
-    if (*fault == "wait") cuda::check(cudaStreamSynchronize(stream), "waiting");
+    if (*fault == "wait") gpu::check(cudaStreamSynchronize(stream), "waiting");
     if (*fault == "default stream") doNothing<<<1, 1>>>();
     if (*fault == "allocation") {
       void* memory = nullptr;
-      cuda::check(cudaMalloc(&memory, count), "allocating");
-      cuda::check(cudaFree(memory), "freeing");
+      gpu::check(cudaMalloc(&memory, count), "allocating");
+      gpu::check(cudaFree(memory), "freeing");
     }
   }
 };

@@ -138,7 +138,7 @@ TEST_F(Timeline, ATraceSaysWhatItLacks) {
 }
 
 TEST_F(Timeline, AFullTraceStopsAndSaysSo) {
-  const ParsedTrace trace = traceOf(jobWith("type = 'Spin'", "events = 20000\nthreads = 1"), 100);
+  const ParsedTrace trace = traceOf(jobWith("type = 'ExampleSpin'", "events = 20000\nthreads = 1"), 100);
   EXPECT_THAT(trace.slices, SizeIs(101));
   EXPECT_THAT(trace.omissions, ElementsAre(HasSubstr("full at 100 records")));
 }

@@ -27,7 +27,7 @@ std::int64_t nanosecondsOf(const json::object& event, const char* key) {
 JobFile jobWith(const std::string& keys, const std::string& process) {
   loadPlugins();
   return JobFile::parse("format = 1\n[process]\nquiet = true\nkeep = ['planted']\n" + process +
-                            "\n[source]\ntype = 'SampleSource'\n[modules.planted]\n" + keys,
+                            "\n[source]\ntype = 'ExampleSource'\n[modules.planted]\n" + keys,
                         "test.toml");
 }
 

@@ -237,8 +237,8 @@ void findConnections(const Stream& stream, const TrackCuts& cuts, const Workspac
   // Long shares fill the queue better; short ones spread a lone event over the whole device.
   constexpr std::size_t usualMiddleHits = 12288;
   const unsigned shareBits = std::countr_zero(blockHits) + (stream.maxEvents() >= 8 ? 1 : 0);
-  const dim3 blocks(cuda::blocksFor(usualMiddleHits, 1U << shareBits), stream.maxEvents());
-  cuda::launch(stream, {blocks, connectThreads}, connectDoublets, cuts, work, shareBits);
+  const dim3 blocks(gpu::blocksFor(usualMiddleHits, 1U << shareBits), stream.maxEvents());
+  gpu::launch(stream, {blocks, connectThreads}, connectDoublets, cuts, work, shareBits);
 }
 
 }  // namespace penstock::pixel::tracking

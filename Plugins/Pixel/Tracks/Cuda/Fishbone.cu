@@ -10,7 +10,7 @@ constexpr unsigned fishboneThreads = 128;
 __global__ void __launch_bounds__(fishboneThreads)
     nameAndRemoveDoublets(const __grid_constant__ Workspace work, float leastCosineSquared, std::uint32_t maxPerHit) {
   const Atomic64 connections = work.batch->connections;
-  const std::uint32_t self = cuda::firstItem();
+  const std::uint32_t self = gpu::firstItem();
   if (self == 0) work.connectionRoom.claim(connections);
   if (connections > work.connectionRoom.rows || self / 2 >= connections) return;
 
@@ -69,8 +69,8 @@ __global__ void __launch_bounds__(fishboneThreads)
 }  // namespace
 
 void removeFishbones(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  cuda::launch(stream, {cuda::blocksFor(work.connectionRoom.rows, fishboneThreads / 2), fishboneThreads},
-               nameAndRemoveDoublets, work, cuts.fishboneCosineSquared, cuts.limits.perHit);
+  gpu::launch(stream, {gpu::blocksFor(work.connectionRoom.rows, fishboneThreads / 2), fishboneThreads},
+              nameAndRemoveDoublets, work, cuts.fishboneCosineSquared, cuts.limits.perHit);
 }
 
 }  // namespace penstock::pixel::tracking

@@ -30,7 +30,7 @@ struct FittedTrack {
 // Gives this thread its track, if there is one. The slower, longer tracks go first.
 __device__ bool findTask(const Workspace& work, FittedTrack& track) {
   const std::uint32_t longer = work.batch->longerFits;
-  const std::uint32_t index = cuda::firstItem();
+  const std::uint32_t index = gpu::firstItem();
   if (index >= longer + work.batch->tripletFits) return false;
   const FitTask task = work.fitTasks[index < longer ? work.tracks.room - 1 - index : index - longer];
   track = {task.row, work.hits.begin(work.chainGroups[task.chain].event), work.chains[task.chain]};
@@ -100,10 +100,10 @@ __global__ void __launch_bounds__(fitThreads) settleHits(const __grid_constant__
 }  // namespace
 
 void fitAndGrade(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  const cuda::Shape perTrack{cuda::blocksFor(work.tracks.room, fitThreads), fitThreads};
-  cuda::launch(stream, perTrack, fitTracks, work, cuts.fit, cuts.quality);
-  cuda::launch(stream, perTrack, settleDoublets, work);
-  cuda::launch(stream, perTrack, settleHits, work);
+  const gpu::Shape perTrack{gpu::blocksFor(work.tracks.room, fitThreads), fitThreads};
+  gpu::launch(stream, perTrack, fitTracks, work, cuts.fit, cuts.quality);
+  gpu::launch(stream, perTrack, settleDoublets, work);
+  gpu::launch(stream, perTrack, settleHits, work);
 }
 
 }  // namespace penstock::pixel::tracking

@@ -47,7 +47,7 @@ __device__ bool isConnection(const Workspace& work, std::uint32_t number) {
 // One thread for each connection.
 __global__ void __launch_bounds__(threads)
     countNtuplets(const __grid_constant__ TrackCuts cuts, const __grid_constant__ Workspace work) {
-  const std::uint32_t number = cuda::firstItem();
+  const std::uint32_t number = gpu::firstItem();
   if (!isConnection(work, number)) return;
   const Connection start = work.connections[number];
   const DoubletKey key = work.doublets[2 * number].key;
@@ -141,7 +141,7 @@ __global__ void __launch_bounds__(threads)
 
 // One thread for each connection.
 __global__ void __launch_bounds__(threads) listChains(const __grid_constant__ Workspace work, std::uint32_t minHits) {
-  const std::uint32_t number = cuda::firstItem();
+  const std::uint32_t number = gpu::firstItem();
   if (!isConnection(work, number)) return;
   const std::uint32_t offset = work.offsetInOrigin[number];
   const Connection start = work.connections[number];
@@ -210,7 +210,7 @@ __global__ void __launch_bounds__(threads) rankChains(const __grid_constant__ Wo
   if (blockIdx.x * threads >= total) return;
   clearFits(work.tracks, total);
 
-  const std::uint32_t self = cuda::firstItem();
+  const std::uint32_t self = gpu::firstItem();
   std::uint32_t row = 0;
   std::uint32_t hitsToFit = 0;
   if (self < total) {
@@ -229,12 +229,12 @@ __global__ void __launch_bounds__(threads) rankChains(const __grid_constant__ Wo
 }  // namespace
 
 void findNtuplets(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  const cuda::Shape perConnection{cuda::blocksFor(work.connectionRoom.rows, threads), threads};
-  cuda::launch(stream, perConnection, countNtuplets, cuts, work);
-  cuda::launch(stream, {dim3(stream.maxEvents(), cuts.pairCount), scanThreads}, scanOrigins, cuts, work);
-  cuda::launch(stream, {1, threads}, placeEvents, work, cuts.pairCount, cuts.limits.tracks);
-  cuda::launch(stream, perConnection, listChains, work, cuts.minHits);
-  cuda::launch(stream, {cuda::blocksFor(work.tracks.room, threads), threads}, rankChains, work);
+  const gpu::Shape perConnection{gpu::blocksFor(work.connectionRoom.rows, threads), threads};
+  gpu::launch(stream, perConnection, countNtuplets, cuts, work);
+  gpu::launch(stream, {dim3(stream.maxEvents(), cuts.pairCount), scanThreads}, scanOrigins, cuts, work);
+  gpu::launch(stream, {1, threads}, placeEvents, work, cuts.pairCount, cuts.limits.tracks);
+  gpu::launch(stream, perConnection, listChains, work, cuts.minHits);
+  gpu::launch(stream, {gpu::blocksFor(work.tracks.room, threads), threads}, rankChains, work);
 }
 
 }  // namespace penstock::pixel::tracking

@@ -97,7 +97,7 @@ __global__ void __launch_bounds__(sortThreads) sortHitsByPhi(const __grid_consta
 }  // namespace
 
 void sortHits(const Stream& stream, const Workspace& work) {
-  cuda::launch(stream, {dim3(stream.maxEvents(), layerCount), sortThreads}, sortHitsByPhi, work);
+  gpu::launch(stream, {dim3(stream.maxEvents(), layerCount), sortThreads}, sortHitsByPhi, work);
 }
 
 }  // namespace penstock::pixel::tracking

@@ -9,8 +9,8 @@
 
 namespace penstock::pixel::tracking {
 
-using cuda::allLanes;
-using cuda::warpLanes;
+using gpu::allLanes;
+using gpu::warpLanes;
 using Atomic64 = unsigned long long;
 
 inline constexpr std::uint32_t none = ~0U;
@@ -134,7 +134,7 @@ void removeFishbones(const Stream& stream, const TrackCuts& cuts, const Workspac
 void findNtuplets(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
 void fitAndGrade(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
 
-__device__ inline std::uint32_t laneNumber() { return threadIdx.x % warpLanes; }
+using gpu::laneNumber;
 
 // How many lanes before this one voted yes.
 __device__ inline std::uint32_t rankAmong(std::uint32_t votes) { return __popc(votes & ((1U << laneNumber()) - 1)); }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "Framework/Setup.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Spectro/Extraction/Cpu/Matrices.h"
 #include "Plugins/Spectro/Spots/Stamps.h"
 #include "Plugins/Spectro/Vectorised.h"
@@ -200,7 +200,7 @@ void extract(const Spots& spots, const Image& image, const FitOptions& options, 
   const std::size_t patchesPerBundle = spots.patches.size() / (layout.fibres / layout.bundleSize);
   for (std::size_t first = 0; first < spots.patches.size(); first += patchesPerBundle) {
     stamps.render(spots, spots.patches[first].firstFibre, layout.bundleSize);
-    Setup::parallelFor(patchesPerBundle, [&](std::size_t index) {
+    parallelFor(patchesPerBundle, [&](std::size_t index) {
       const Patch& patch = spots.patches[first + index];
       if (!patch.fitsRows(image.size.height)) return;
       const PatchSolver solver(spots, stamps, patch, image);

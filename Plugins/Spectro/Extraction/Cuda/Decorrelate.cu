@@ -184,13 +184,13 @@ DenseMemory::DenseMemory(const PatchSizes& sizes)
   constexpr int staticSharedBytes = 1024;
   int device = 0;
   int bytes = 0;
-  cuda::check(cudaGetDevice(&device), "asking for the device");
-  cuda::check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
-              "asking for the size of shared memory");
+  gpu::check(cudaGetDevice(&device), "asking for the device");
+  gpu::check(cudaDeviceGetAttribute(&bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, device),
+             "asking for the size of shared memory");
   bytes -= staticSharedBytes;
   for (const auto kernel : {formCovariances, decorrelateSpectra}) {
-    cuda::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
-                "allowing a kernel more shared memory");
+    gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes),
+               "allowing a kernel more shared memory");
   }
   sharedValues = bytes / sizeof(double);
 }
@@ -202,11 +202,11 @@ std::size_t DenseMemory::spillValues() const {
 void decorrelate(const Stream& stream, const Chunk& chunk, const DenseMemory& memory) {
   const auto launchBlocks = [&](void (*kernel)(Chunk, BlockMemory), std::size_t values) {
     const bool fits = values <= memory.sharedValues;
-    cuda::launch(stream, {static_cast<unsigned>(chunk.spectra()), denseThreads, fits ? values * sizeof(double) : 0},
-                 kernel, chunk, BlockMemory{fits ? nullptr : memory.spill, values});
+    gpu::launch(stream, {static_cast<unsigned>(chunk.spectra()), denseThreads, fits ? values * sizeof(double) : 0},
+                kernel, chunk, BlockMemory{fits ? nullptr : memory.spill, values});
   };
   launchBlocks(formCovariances, memory.covarianceValues);
-  cuda::launch(stream, warpsFor(chunk.spectra(), 2), factorCovariances, chunk);
+  gpu::launch(stream, warpsFor(chunk.spectra(), 2), factorCovariances, chunk);
   launchBlocks(decorrelateSpectra, memory.rootValues);
 }
 

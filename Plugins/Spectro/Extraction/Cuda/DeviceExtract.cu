@@ -38,12 +38,12 @@ std::size_t subbundlesPerChunk(const Layout& layout, const PatchSizes& sizes, co
 __global__ void clearFrame(DeviceFrame frame, Layout layout, std::uint32_t patches) {
   const auto bins = static_cast<std::uint32_t>(binRow(layout, layout.fibres, 0));
   const std::uint32_t bands = bins * layout.diagonals();
-  if (const std::uint32_t end = frame.event + cuda::firstItem(); cuda::firstItem() < 2) {
+  if (const std::uint32_t end = frame.event + gpu::firstItem(); gpu::firstItem() < 2) {
     frame.bins.offsets[end] = end * bins;
     frame.resolution.offsets[end] = end * bands;
     frame.outcomes.offsets[end] = end * patches;
   }
-  for (std::uint32_t row = cuda::firstItem(); row < bands; row += cuda::itemStep()) {
+  for (std::uint32_t row = gpu::firstItem(); row < bands; row += gpu::itemStep()) {
     frame.resolution.value[frame.event * bands + row] = 0;
     if (row < patches) frame.outcomes.failures[frame.event * patches + row] = 0;
     if (row >= bins) continue;
@@ -78,8 +78,8 @@ void extract(Stream& stream, const DeviceSpots& spots, std::span<const Patch> pa
     chunk.frame = frame;
     int* spoilt = stream.zeroedScratch<int>(patches.size());
     constexpr unsigned clearingThreads = 256;
-    cuda::launch(stream, {cuda::blocksFor(binRow(layout, layout.fibres, 0), clearingThreads), clearingThreads},
-                 clearFrame, frame, layout, static_cast<std::uint32_t>(patches.size()));
+    gpu::launch(stream, {gpu::blocksFor(binRow(layout, layout.fibres, 0), clearingThreads), clearingThreads},
+                clearFrame, frame, layout, static_cast<std::uint32_t>(patches.size()));
     for (std::size_t first = 0; first < patches.size(); first += mostPatches) {
       const std::span<const Patch> part = patches.subspan(first, std::min(mostPatches, patches.size() - first));
       const int firstFibre = part.front().firstFibre;

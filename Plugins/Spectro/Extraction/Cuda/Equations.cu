@@ -153,11 +153,11 @@ __global__ void solvePatches(Chunk chunk) {
 }  // namespace
 
 void formEquations(const Stream& stream, const Chunk& chunk) {
-  cuda::launch(stream, warpsFor(chunk.patches * chunk.sizes.vectorValues(), tileSize), formRows, chunk);
+  gpu::launch(stream, warpsFor(chunk.patches * chunk.sizes.vectorValues(), tileSize), formRows, chunk);
 }
 
 void solveEquations(const Stream& stream, const Chunk& chunk) {
-  cuda::launch(stream, warpsFor(chunk.patches, 1), solvePatches, chunk);
+  gpu::launch(stream, warpsFor(chunk.patches, 1), solvePatches, chunk);
 }
 
 }  // namespace penstock::spectro

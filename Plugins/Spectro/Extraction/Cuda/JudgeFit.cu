@@ -72,9 +72,9 @@ __global__ void averageOverSpots(Chunk chunk) {
 void judgeFit(const Stream& stream, const Chunk& chunk) {
   const std::size_t patches = chunk.patches;
   const std::size_t spectra = chunk.spectra();
-  cuda::launch(stream, warpsFor(patches * chunk.sizes.boxHeight * segmentsOfRow(chunk.sizes), judgingWarps),
-               comparePixels, chunk);
-  cuda::launch(stream, warpsFor(spectra * chunk.spots.layout.coreBins, judgingWarps), averageOverSpots, chunk);
+  gpu::launch(stream, warpsFor(patches * chunk.sizes.boxHeight * segmentsOfRow(chunk.sizes), judgingWarps),
+              comparePixels, chunk);
+  gpu::launch(stream, warpsFor(spectra * chunk.spots.layout.coreBins, judgingWarps), averageOverSpots, chunk);
 }
 
 }  // namespace penstock::spectro

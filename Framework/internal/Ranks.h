@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-namespace penstock {
+namespace penstock::detail {
 
 // The processes that share one job, as the MPI plugin provides them. Only the thread that runs jobs calls it.
 class Ranks {
@@ -32,4 +32,4 @@ class Ranks {
 // `connect` is called once, when a process that mpirun started first needs its place.
 bool registerRanks(std::unique_ptr<Ranks> (*connect)()) noexcept;
 
-}  // namespace penstock
+}  // namespace penstock::detail

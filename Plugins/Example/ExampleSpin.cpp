@@ -4,7 +4,7 @@
 
 namespace penstock::example {
 
-struct Spin : Module {
+struct ExampleSpin : Module {
   Parameter<unsigned> microseconds{this, "microseconds", 0, "How long each event keeps a worker busy"};
 
   void produce(Event& /*event*/) const {
@@ -14,6 +14,6 @@ struct Spin : Module {
     }
   }
 };
-PENSTOCK_REGISTER(Spin, "Keeps a worker busy, to measure the scheduler");
+PENSTOCK_REGISTER(ExampleSpin, "Keeps a worker busy, to measure the scheduler");
 
 }  // namespace penstock::example

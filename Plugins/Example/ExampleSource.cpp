@@ -3,7 +3,7 @@
 
 namespace penstock::example {
 
-struct SampleSource : Source {
+struct ExampleSource : Source {
   Output<Samples> samples{this, "samples", "A ramp that starts at the event's number"};
   Parameter<unsigned> length{this, "length", 1000, "Samples in each event"};
 
@@ -14,6 +14,6 @@ struct SampleSource : Source {
     for (std::size_t row = 0; row < out.size; ++row) out.voltage[row] = static_cast<float>(event.number() + row);
   }
 };
-PENSTOCK_REGISTER(SampleSource, "Endless events of samples");
+PENSTOCK_REGISTER(ExampleSource, "Endless events of samples");
 
 }  // namespace penstock::example

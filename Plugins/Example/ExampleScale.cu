@@ -4,7 +4,7 @@
 
 namespace penstock::example {
 
-struct Scale : Module {
+struct ExampleScale : Module {
   Input<Samples> samples{this, "samples", "What to scale"};
   Output<Samples> scaled{this, "scaled", "Each sample times the factor"};
   Parameter<float> factor{this, "factor", 2, "What to multiply by"};
@@ -19,11 +19,10 @@ struct Scale : Module {
   void acquire(Batch& batch) const {
     const auto in = batch.get(samples);
     const auto out = batch.create(scaled, in);
-    cuda::forEachRow(batch, in,
-                     [=, by = *factor] __device__(unsigned row) { out.voltage[row] = by * in.voltage[row]; });
+    gpu::forEachRow(batch, in, [=, by = *factor] __device__(unsigned row) { out.voltage[row] = by * in.voltage[row]; });
   }
 #endif
 };
-PENSTOCK_REGISTER(Scale, "Multiplies samples by a factor");
+PENSTOCK_REGISTER(ExampleScale, "Multiplies samples by a factor");
 
 }  // namespace penstock::example

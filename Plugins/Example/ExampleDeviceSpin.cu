@@ -6,17 +6,17 @@
 namespace penstock::example {
 
 __global__ void spin(unsigned microseconds) {
-  namespace chrono = ::cuda::std::chrono;
+  namespace chrono = cuda::std::chrono;
   const auto end = chrono::system_clock::now() + chrono::microseconds(microseconds);
   while (chrono::system_clock::now() < end) {
   }
 }
 
-struct DeviceSpin : Module {
+struct ExampleDeviceSpin : Module {
   Parameter<unsigned> microseconds{this, "microseconds", 0, "How long each batch's kernel runs"};
 
-  void acquire(Batch& batch) const { cuda::launch(batch, {1, 1}, spin, *microseconds); }
+  void acquire(Batch& batch) const { gpu::launch(batch, {1, 1}, spin, *microseconds); }
 };
-PENSTOCK_REGISTER(DeviceSpin, "Keeps a stream busy, to measure what waiting costs");
+PENSTOCK_REGISTER(ExampleDeviceSpin, "Keeps a stream busy, to measure what waiting costs");
 
 }  // namespace penstock::example
