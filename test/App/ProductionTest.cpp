@@ -115,7 +115,8 @@ TEST_F(UnderMpi, AFailureOnAnyRankEndsTheJobWithOneMessage) {
       runProgram(underMpirun(2, command({"--set=process.on_error=stop", "--events=12", "--set=source.group=6"})));
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.err, HasSubstr("error: rank 1: event 5, module 'more'"));
-  EXPECT_EQ(run.err.find("error: "), run.err.rfind("error: "));
+  const std::string lines = "\n" + run.err;  // among them mpirun's own
+  EXPECT_EQ(lines.find("\nerror: "), lines.rfind("\nerror: ")) << run.err;
   EXPECT_EQ(run.out, "");
 }
 

@@ -65,6 +65,19 @@ TEST(Sinks, AreNotFinishedWhenTimeRunsOutBeforeTheEventsDo) {
   EXPECT_THAT(diaryOf({"process.seconds=100"}), testing::EndsWith("7 finish"));
 }
 
+TEST(Sinks, MayNotNameAFileThatTheJobReads) {
+  const TempDirectory directory;
+  const std::filesystem::path input = directory.write("input", "precious");
+  std::filesystem::create_hard_link(input, directory.path() / "twin");
+  const auto writing = [&](const std::filesystem::path& path) {
+    return diaryOf({"modules.options.type=TestOptions", "process.keep=options", "process.overwrite=true",
+                    "modules.options.file=" + input.string(), "outputs.a.path=" + path.string()});
+  };
+  EXPECT_THAT(writing(input), HasSubstr("outputs.a.path: the job reads '" + input.string()));
+  EXPECT_THAT(writing(directory.path() / "twin"), HasSubstr("cannot also write it"));
+  EXPECT_EQ(writing(directory.write("other", "old")), "0 1 2 3 4 5 6 7 finish");
+}
+
 TEST(Resume, ShowsEachSinkOnlyWhatItLacks) {
   const std::vector<std::string> stored{"outputs.a.stored=0-2,5", "outputs.b.type=TestDiary", "outputs.b.name=b",
                                         "outputs.b.stored=1-6"};

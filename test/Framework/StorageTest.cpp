@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include "Framework/Buffer.h"
 #include "Framework/Error.h"
 #include "Framework/OutputFile.h"
@@ -61,6 +64,26 @@ TEST(OutputFile, AppearsWholeOrNotAtAll) {
   file.commit();
   EXPECT_EQ(readFile(path), "new");
   EXPECT_EQ(std::distance(fs::directory_iterator(directory.path()), {}), 1);
+}
+
+TEST(OutputFile, LeavesNothingThatAKillWouldStrand) {
+  const TempDirectory directory;
+  const int unnamed = open(directory.path().c_str(), O_TMPFILE | O_WRONLY, S_IRWXU);
+  if (unnamed < 0) GTEST_SKIP() << "this file system has no files without a name";
+  close(unnamed);
+  OutputFile file(directory.path() / "result");
+  file.write("half");
+  EXPECT_TRUE(fs::is_empty(directory.path()));
+}
+
+TEST(OutputFile, TwoNamesOfOneFileResolveAlike) {
+  const TempDirectory directory;
+  const fs::path folder = fs::canonical(directory.path());
+  fs::create_directory_symlink(".", folder / "here");
+  fs::create_symlink("here/missing", folder / "link");
+  fs::create_symlink("loop", folder / "loop");
+  EXPECT_EQ(resolvedPath(folder / "here/link"), folder / "missing");
+  EXPECT_EQ(resolvedPath(folder / "loop"), folder / "loop");
 }
 
 TEST(OutputFile, ReportsAMissingFolderAndAFullDisk) {
