@@ -36,19 +36,25 @@ bool spoilsContext(cudaError_t status) {
   }
 }
 
+void require(cudaError_t status) { check(status, "preparing a graph"); }
+
+std::vector<cudaGraphNode_t> nodesOfType(cudaGraph_t graph, cudaGraphNodeType wanted) {
+  std::size_t count = 0;
+  require(cudaGraphGetNodes(graph, nullptr, &count));
+  std::vector<cudaGraphNode_t> nodes(count);
+  require(cudaGraphGetNodes(graph, nodes.data(), &count));
+  std::erase_if(nodes, [&](cudaGraphNode_t node) {
+    cudaGraphNodeType type{};
+    require(cudaGraphNodeGetType(node, &type));
+    return type != wanted;
+  });
+  return nodes;
+}
+
 // A later kernel outranks an earlier one, so the card finishes one batch before it does much of the next. Otherwise all
 // slots advance together, and then all want the link at once. A graph with a bulk kernel has chosen its own order.
 void favourLaterKernels(cudaGraph_t graph) {
-  const auto require = [](cudaError_t status) { check(status, "ranking a graph's kernels"); };
-  std::size_t count = 0;
-  require(cudaGraphGetNodes(graph, nullptr, &count));
-  std::vector<cudaGraphNode_t> kernels(count);
-  require(cudaGraphGetNodes(graph, kernels.data(), &count));
-  std::erase_if(kernels, [&](cudaGraphNode_t node) {
-    cudaGraphNodeType type{};
-    require(cudaGraphNodeGetType(node, &type));
-    return type != cudaGraphNodeTypeKernel;
-  });
+  const std::vector<cudaGraphNode_t> kernels = nodesOfType(graph, cudaGraphNodeTypeKernel);
   const auto isBulk = [&](cudaGraphNode_t kernel) {
     cudaKernelNodeAttrValue value{};
     require(cudaGraphKernelNodeGetAttribute(kernel, cudaLaunchAttributePriority, &value));
@@ -138,6 +144,8 @@ void CudaQueue::record(std::size_t recording, const std::function<void()>& work)
   check(status, "recording a graph");
   if (interruption) std::rethrow_exception(interruption);
 
+  if (isCuptiWatching && !nodesOfType(graph.get(), cudaGraphNodeTypeMemset).empty())
+    throw Error("CUPTI 13.0 can crash when a graph with a memset node is launched");
   favourLaterKernels(graph.get());
 
   // Growth usually changes only arguments and grids, and updating a graph is much cheaper than building one.

@@ -2,12 +2,16 @@
 
 #include <cuda_runtime.h>
 
+#include <atomic>
 #include <map>
 #include <memory>
 
 #include "Framework/internal/Queue.h"
 
 namespace penstock::gpu {
+
+// During --trace and `penstock audit`.
+inline std::atomic<bool> isCuptiWatching = false;
 
 // A non-blocking stream.
 class CudaQueue : public Queue {

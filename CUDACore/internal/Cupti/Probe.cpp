@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "CUDACore/internal/CudaQueue.h"
 #include "CUDACore/internal/Cupti/Records.h"
 #include "Framework/Error.h"
 
@@ -87,6 +88,7 @@ class CuptiProbe : public detail::DeviceProbe {
   static void becomeCurrent(CuptiProbe* probe) {
     const std::scoped_lock lock(currentMutex);
     current = probe;
+    isCuptiWatching = probe != nullptr;
   }
 
   void watchFunctions(CUpti_CallbackDomain domain, CUpti_CallbackId count, std::vector<ApiFunction>& functions) {

@@ -77,6 +77,13 @@ TEST(GpuTrace, KernelsCarryTheirModuleWithAndWithoutGraphs) {
   }
 }
 
+TEST(GpuTrace, AChainWithAMemsetIsNotReplayed) {
+  SKIP_WITHOUT_GPU();
+  const ParsedTrace trace = traceOf(planting("memset", true));
+  EXPECT_THAT(trace.named("fill"), SizeIs(100));
+  for (const TraceEvent& fill : trace.named("fill")) EXPECT_EQ(fill.arguments.at("replayed"), "false");
+}
+
 // Its rooms grow, so that its graphs are recorded again and updated in place.
 TEST(GpuTrace, EachPixelKernelHasTheSameModulesUnderReplay) {
   SKIP_WITHOUT_GPU();

@@ -32,6 +32,7 @@ struct PlantedFault : Module {
     if (*fault == "member") {
       gpu::check(cudaMemcpyAsync(&total, values, sizeof total, cudaMemcpyDeviceToHost, stream), "copying");
     }
+    if (*fault == "memset") gpu::check(cudaMemsetAsync(values, 0, count, stream), "filling");
     if (*fault == "wait") gpu::check(cudaStreamSynchronize(stream), "waiting");
     if (*fault == "default stream") doNothing<<<1, 1>>>();
     if (*fault == "allocation") {
