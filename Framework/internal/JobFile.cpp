@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <charconv>
 #include <fstream>
 
 // Header-only, so that this limit holds.
@@ -278,7 +279,10 @@ void JobFile::setFromText(std::string_view key, const std::string& text, const s
     const toml::table table = parseToml("value = " + text, place, "job");
     if (table.size() == 1) value = toValue(*table.get("value"));
   } catch (const UsageError&) {
-    value.reset();
+    // TOML has no .5 or 2., which people type.
+    double number = 0;
+    const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
+    if (fault == std::errc{} && end == text.data() + text.size() && text.find('.') != std::string::npos) value = number;
   }
   setKey(*this, key, {"", value.value_or(Value(text)), {place, {}}, text});
 }
