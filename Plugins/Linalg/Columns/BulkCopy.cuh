@@ -1,71 +1,67 @@
 #pragma once
 
-#include <cuda_pipeline.h>
+// Copies between shared and global memory, in pieces that are multiples of 16 bytes and aligned so. They use the copy
+// engine of compute capability 9.0 and later. Call them only under `if constexpr (hasBulkCopies)`.
 
 #include <cstdint>
 
 namespace penstock::linalg {
 
-// Fills `count` arrays that follow each other in shared memory, and waits. All are multiples of 16 bytes and aligned
-// so, and the whole block calls it.
-template <int count>
-__device__ void loadWholeArrays(uint4* shared, const void* const (&sources)[count], unsigned bytes) {
 #if __CUDA_ARCH__ >= 900
-  // The copy engine serves a multiprocessor's blocks in turn, so the first solve while the last still wait.
-  __shared__ std::uint64_t arrival;
-  const auto barrier = static_cast<unsigned>(__cvta_generic_to_shared(&arrival));
-  const auto start = static_cast<unsigned>(__cvta_generic_to_shared(shared));
-  if (threadIdx.x == 0) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier) : "memory");
-    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(count * bytes)
-                 : "memory");
-#pragma unroll
-    for (int array = 0; array < count; ++array) {
-      asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
-                       start + array * bytes),
-                   "l"(__cvta_generic_to_global(sources[array])), "r"(bytes), "r"(barrier)
-                   : "memory");
-    }
-  }
-  __syncthreads();
-  for (unsigned hasArrived = 0; hasArrived == 0;) {
-    asm volatile("{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], 0; selp.u32 %0, 1, 0, done; }"
-                 : "=r"(hasArrived)
-                 : "r"(barrier)
-                 : "memory");
-  }
+inline constexpr bool hasBulkCopies = true;
 #else
-  const unsigned vectors = bytes / sizeof(uint4);
-  for (unsigned item = threadIdx.x; item < vectors; item += blockDim.x) {
-#pragma unroll
-    for (int array = 0; array < count; ++array) {
-      __pipeline_memcpy_async(shared + array * vectors + item, static_cast<const uint4*>(sources[array]) + item,
-                              sizeof(uint4));
-    }
-  }
-  __pipeline_commit();
-  __pipeline_wait_prior(0);
-  __syncthreads();
+inline constexpr bool hasBulkCopies = false;
 #endif
+
+__device__ inline unsigned sharedAddress(const void* shared) {
+  return static_cast<unsigned>(__cvta_generic_to_shared(shared));
 }
 
-// Likewise, for one array that the block has written. It may then end.
-__device__ inline void storeWholeArray(void* target, const uint4* shared, unsigned bytes) {
-#if __CUDA_ARCH__ >= 900
-  asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
-  __syncthreads();
-  if (threadIdx.x != 0) return;
-  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(__cvta_generic_to_global(target)),
-               "r"(static_cast<unsigned>(__cvta_generic_to_shared(shared))), "r"(bytes)
+// The whole block makes one, and waits on it. Any of its threads may load.
+class BulkLoads {
+ public:
+  // `barrier` is in shared memory.
+  __device__ BulkLoads(std::uint64_t* barrier, unsigned totalBytes) : barrier_(sharedAddress(barrier)) {
+    if (threadIdx.x == 0) {
+      asm volatile("mbarrier.init.shared::cta.b64 [%0], 1;" ::"r"(barrier_) : "memory");
+      asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+      asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier_), "r"(totalBytes)
+                   : "memory");
+    }
+    __syncthreads();
+  }
+
+  __device__ void load(void* shared, const void* global, unsigned bytes) const {
+    asm volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::"r"(
+                     sharedAddress(shared)),
+                 "l"(__cvta_generic_to_global(global)), "r"(bytes), "r"(barrier_)
+                 : "memory");
+  }
+
+  __device__ void wait() const {
+    for (unsigned hasArrived = 0; hasArrived == 0;) {
+      asm volatile(
+          "{ .reg .pred done; mbarrier.try_wait.parity.shared::cta.b64 done, [%1], 0; selp.u32 %0, 1, 0, done; }"
+          : "=r"(hasArrived)
+          : "r"(barrier_)
+          : "memory");
+    }
+  }
+
+ private:
+  unsigned barrier_;
+};
+
+// Each thread that wrote to shared memory calls this, and then the block synchronises, before a bulk store.
+__device__ inline void releaseToBulkStores() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
+
+// The thread may then end.
+__device__ inline void storeInBulk(void* global, const void* shared, unsigned bytes) {
+  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(__cvta_generic_to_global(global)),
+               "r"(sharedAddress(shared)), "r"(bytes)
                : "memory");
   asm volatile("cp.async.bulk.commit_group;" ::: "memory");
   asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
-#else
-  __syncthreads();
-  for (unsigned item = threadIdx.x; item < bytes / sizeof(uint4); item += blockDim.x)
-    static_cast<uint4*>(target)[item] = shared[item];
-#endif
 }
 
 }  // namespace penstock::linalg

@@ -2,9 +2,7 @@
 
 // Parallel cyclic reduction: a thread for each level, and as many columns as fit in the block.
 
-#include <cuda/std/limits>
-
-#include "Plugins/Linalg/Columns/SharedColumn.cuh"
+#include "Plugins/Linalg/Columns/Elimination.cuh"
 
 namespace penstock::linalg {
 
@@ -32,31 +30,32 @@ __global__ void __launch_bounds__(1024) solveByCyclicReduction(BandedSystems<Rea
   const bool isActive = exists && systems.isActive(column);
 
   ReducedRow<Real> row{};
-  Real diagonal = 1;
+  Pivot<Real> diagonal(1, 0);
   const std::int64_t inVectors = systems.startOf(column, systems.vectorStrides) + level * systems.vectorStrides.level;
   if (isActive) {
     const std::int64_t inBands = systems.startOf(column, systems.bandStrides) + level * systems.bandStrides.level;
     row = {level > 0 ? systems.lower[inBands] : 0, level + 1 < levels ? systems.upper[inBands] : 0,
            systems.rightHandSide[inVectors]};
-    diagonal = systems.diagonal[inBands];
+    diagonal.rounded = systems.diagonal[inBands];
   }
   // A bad pivot spreads to other levels, so the earliest round counts first.
   constexpr int none = cuda::std::numeric_limits<int>::max();
   int firstBad = none;
   if (level == 0) firstBadLevels[place] = none;
   for (int distance = 1, round = 0;; distance *= 2, ++round) {
-    const Divisor<Real> divisor(diagonal);
-    if (firstBad == none && !isUsablePivot(diagonal)) firstBad = round * mostLevels + level;
-    row = {divisor.into(row.lower), divisor.into(row.upper), divisor.into(row.value)};
+    const Divisor<Real> divisor(diagonal.rounded);
+    if (firstBad == none && !isUsablePivot(diagonal.rounded)) firstBad = round * mostLevels + level;
+    row = {divisor.into(row.lower, diagonal.lost), divisor.into(row.upper, diagonal.lost),
+           divisor.into(row.value, diagonal.lost)};
     __syncthreads();
     if (distance >= levels) break;
     rows[thread] = row;
     __syncthreads();
     const ReducedRow<Real> below = isActive && level >= distance ? rows[thread - distance] : ReducedRow<Real>{};
     const ReducedRow<Real> above = isActive && level + distance < levels ? rows[thread + distance] : ReducedRow<Real>{};
-    diagonal = 1 - row.lower * below.upper - row.upper * above.lower;
+    diagonal = {1, fma(row.upper, above.lower, row.lower * below.upper)};
     row = {-row.lower * below.lower, -row.upper * above.upper,
-           row.value - row.lower * below.value - row.upper * above.value};
+           row.value - fma(row.upper, above.value, row.lower * below.value)};
   }
   if (firstBad != none) atomicMin(&firstBadLevels[place], firstBad);
   __syncthreads();

@@ -26,12 +26,31 @@ std::vector<double> cosineProfile(int levels) {
   return profile;
 }
 
+// A step solves with I + first D + second D², where D is the second difference with its sign turned.
+struct Weights {
+  double first;  // K dt / dz²
+  double second;
+
+  double rate(double eigenvalue) const { return eigenvalue * (first + second * eigenvalue); }
+  double norm() const { return 1 + rate(4); }
+};
+
+// In rounding units of the temperature. The test's own limit is five for each step, up to its own weights. Beyond
+// those, and for a few steps, the limit is the worst case: elimination is exact for entries that are off by four units,
+// the inverse has the norm 1, and the start is rounded too.
+double allowedUnits(const Weights& weights, int steps) {
+  const auto worstCase = [&](int count) { return 1 + 4 * weights.norm() * count; };
+  return weights.first <= 1 && weights.second <= 0.25 ? std::max(5.0 * steps, worstCase(1)) : worstCase(steps);
+}
+
 class DiffusionColumns : public ColumnSource {
  public:
   void prepare(Setup& setup) override {
     const Precision precision = *precision_ == "float32" ? Precision::Float32 : Precision::Float64;
     publishModel(setup, {*columns_, *levels_, *hyperdiffusion_ > 0, precision, *steps_});
     profile_ = cosineProfile(*levels_);
+    whole_ = {*diffusivity_ * *timeStep_ / std::pow(*height_ / *levels_, 2), *hyperdiffusion_};
+    grain_ = std::ldexp(2 * roundingUnit(precision), std::ilogb(whole_.norm()));
     for (int level = 0; level < *levels_; ++level) {
       Row& once = differences_.emplace_back();
       Row& twice = squaredDifferences_.emplace_back();
@@ -49,13 +68,14 @@ class DiffusionColumns : public ColumnSource {
     ColumnSource::produce(event);
     const double exact = std::pow(2 * std::sin(std::numbers::pi / (2 * *levels_)), 2);
     const double continuous = std::pow(std::numbers::pi / *levels_, 2);
+    const double unit = roundingUnit(model().precision) * (meanKelvin + amplitudeKelvin);
     auto& decay = event.create(decay_, columnsOf(event));
     for (std::size_t column = 0; column < decay.size; ++column) {
-      const double number = diffusionNumber(firstColumn(event) + column);
-      const auto rate = [&](double eigenvalue) { return eigenvalue * (number + *hyperdiffusion_ * eigenvalue); };
-      decay.factor[column] = std::exp(-*steps_ * std::log1p(rate(exact)));
-      decay.continuous_factor[column] = std::exp(-*steps_ * rate(continuous));
-      decay.tolerance[column] = tolerance(firstColumn(event) + column);
+      const Weights weights = weightsOf(firstColumn(event) + column);
+      decay.factor[column] = std::exp(-*steps_ * std::log1p(weights.rate(exact)));
+      decay.continuous_factor[column] = std::exp(-*steps_ * weights.rate(continuous));
+      // Past a hundredth of the amplitude, agreement would mean little.
+      decay.tolerance[column] = std::min(allowedUnits(weights, *steps_) * unit, amplitudeKelvin / 100);
     }
   }
 
@@ -66,29 +86,19 @@ class DiffusionColumns : public ColumnSource {
     return row != column ? -1 : (row > 0 ? 1 : 0) + (row + 1 < *levels_ ? 1 : 0);
   }
 
-  // K dt / dz^2. Column 0 has the whole diffusivity. The others have half of it or more, and neighbours differ widely,
-  // so that columns which are mixed up show.
-  double diffusionNumber(std::int64_t column) const {
+  // Column 0 has the whole diffusivity. The others have half of it or more, and neighbours differ widely, so that
+  // columns which are mixed up show. The weights are rounded, and not the bands, whose rows must add up to exactly 1.
+  Weights weightsOf(std::int64_t column) const {
     const double share = 1 - static_cast<double>(column * 1237 % 4093) / 8192;
-    return share * *diffusivity_ * *timeStep_ / std::pow(*height_ / *levels_, 2);
-  }
-
-  // A step may lose five rounding units of the temperature, and more in proportion if the matrix is stiffer. The
-  // other columns get twice that, since the worst of thousands of matrices rounds that much worse than a typical one.
-  // Over the first few steps, rounding has not yet averaged out along the column.
-  // Past a hundredth of the amplitude, agreement would mean little.
-  double tolerance(std::int64_t column) const {
-    const double units = 5 * std::max({1.0, diffusionNumber(column), 4 * *hyperdiffusion_}) * (column == 0 ? 1 : 2) *
-                         std::max(*steps_, 10);
-    return std::min(units * roundingUnit(model().precision) * (meanKelvin + amplitudeKelvin), amplitudeKelvin / 100);
+    return {std::round(share * whole_.first / grain_) * grain_, std::round(whole_.second / grain_) * grain_};
   }
 
   void readColumn(std::int64_t column, std::span<Row> rows) const override {
-    const double number = diffusionNumber(column);
+    const Weights weights = weightsOf(column);
     for (std::size_t level = 0; level < rows.size(); ++level) {
       for (int band = 0; band < 5; ++band) {
-        rows[level][band] = (band == 2 ? 1 : 0) + number * differences_[level][band] +
-                            *hyperdiffusion_ * squaredDifferences_[level][band];
+        rows[level][band] = (band == 2 ? 1 : 0) + weights.first * differences_[level][band] +
+                            weights.second * squaredDifferences_[level][band];
       }
       rows[level][5] = meanKelvin + amplitudeKelvin * profile_[level];
     }
@@ -106,6 +116,8 @@ class DiffusionColumns : public ColumnSource {
   Parameter<std::string> precision_{this, "precision", "float32", "Of the systems", Choices{"float32", "float64"}};
   Parameter<bool> cycles_{this, "cycle", false, "Start again after the last column, for a benchmark"};
   Output<ExactDecay> decay_{this, "decay", "The right answer"};
+  Weights whole_{};
+  double grain_ = 0;  // its multiples are exact in every band
   std::vector<double> profile_;
   std::vector<Row> differences_;
   std::vector<Row> squaredDifferences_;

@@ -1,59 +1,84 @@
 #include <bit>
+#include <numeric>
 
 #include "Framework/Error.h"
 #include "Plugins/Linalg/Columns/CyclicReduction.cuh"
 #include "Plugins/Linalg/Columns/SolveOnDevice.h"
-#include "Plugins/Linalg/Columns/Thomas.cuh"
+#include "Plugins/Linalg/Columns/StagedThomas.cuh"
+#include "Plugins/Linalg/Columns/StreamedThomas.cuh"
 
 namespace penstock::linalg {
 namespace {
 
-constexpr int threadsInWarp = 32;
+constexpr int threadsInWarp = gpu::warpLanes;
 constexpr int defaultColumnThreads = 128;
+// Of shared memory for a block, less a kernel's own: what it gets without asking, and what every card can give.
+constexpr std::size_t sharedWithoutAsking = (48 << 10) - 128;
+constexpr std::size_t mostSharedBytes = (64 << 10) - 128;
 
-template <class... Parameters, class... Arguments>
-void launchColumns(cudaStream_t stream, std::int64_t blocks, int threads, std::size_t sharedBytes,
-                   void (*kernel)(Parameters...), const Arguments&... arguments) {
-  if (blocks > std::numeric_limits<int>::max()) throw Error("there are too many columns for one call; split them");
-  cudaLaunchConfig_t config{
-      static_cast<unsigned>(blocks), static_cast<unsigned>(threads), sharedBytes, stream, nullptr, 0};
-  gpu::check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching the column solver");
+unsigned blocksForColumns(std::int64_t columns, int inBlock) {
+  if (columns / inBlock >= std::numeric_limits<int>::max())
+    throw Error("there are too many columns for one call; split them");
+  return gpu::blocksFor(columns, inBlock);
+}
+
+template <class Kernel>
+void allowSharedMemory(Kernel* kernel, std::size_t bytes) {
+  if (bytes <= sharedWithoutAsking) return;
+  gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, mostSharedBytes),
+             "asking for shared memory");
 }
 
 template <class Real>
-bool isPackedLike(const BandedSystems<Real>& systems, const ThomasShape& shape) {
-  std::uintptr_t addresses = 0;
+inline constexpr int wordsInVector = sizeof(uint4) / sizeof(Real);
+
+// The most of a block's columns, a power of two, that can be copied as one piece; or 0.
+template <class Real>
+int pieceColumnsOf(const BandedSystems<Real>& systems, const StagedShape& shape) {
+  const bool isContiguous = shape.pitch == systems.levels && systems.bandStrides.column == systems.levels &&
+                            systems.vectorStrides.column == systems.levels;
+  const int columns = isContiguous ? std::gcd(shape.columns, systems.groupColumns) : 1;
+  const auto steps = [&](const ColumnStrides& strides) { return (columns * strides.column) | strides.group; };
+  std::uintptr_t bytes =
+      ((columns * systems.levels) | steps(systems.bandStrides) | steps(systems.vectorStrides)) * sizeof(Real);
   const Real* const arrays[] = {systems.secondLower, systems.lower,         systems.diagonal, systems.upper,
                                 systems.secondUpper, systems.rightHandSide, systems.solution};
-  for (const Real* array : arrays) addresses |= reinterpret_cast<std::uintptr_t>(array);
-  const auto isDense = [&](const ColumnStrides& strides) {
-    return strides.level == 1 && strides.column == shape.pitch;
-  };
-  return addresses % sizeof(uint4) == 0 && systems.groupColumns == 0 && shape.pitch == systems.levels &&
-         shape.words % wordsInVector<Real> == 0 && isDense(systems.bandStrides) && isDense(systems.vectorStrides);
+  for (const Real* array : arrays) bytes |= reinterpret_cast<std::uintptr_t>(array);
+  return bytes % sizeof(uint4) == 0 ? columns : 0;
 }
 
 // Several small blocks on a multiprocessor let one's arithmetic overlap another's copies.
-template <class Real>
-void launchThomas(cudaStream_t stream, const BandedSystems<Real>& systems, const ColumnKernel& choice) {
-  constexpr int sharedWithoutAsking = (48 << 10) - 128;  // less the kernel's own
-  constexpr int threadsForColumn = 4;                    // all of them copy
-  const auto kernel = systems.isPentadiagonal() ? solveByThomas<Real, true> : solveByThomas<Real, false>;
+template <class Real, bool penta>
+void launchStagedThomas(cudaStream_t stream, const BandedSystems<Real>& systems, const ColumnKernel& choice) {
+  constexpr int threadsForColumn = 4;  // all of them copy
+  constexpr int vector = wordsInVector<Real>;
+  // An odd number of accesses for each column keeps the threads in different banks.
+  const bool takesVectors = systems.levels % vector == 0;
+  const auto kernel = takesVectors ? solveByStagedThomas<Real, penta, vector> : solveByStagedThomas<Real, penta, 1>;
   const int threads = choice.blockSize > 0 ? choice.blockSize : defaultColumnThreads;
-  ThomasShape shape{};
-  shape.pitch = systems.levels | 1;
-  const int columnBytes = (systems.isPentadiagonal() ? 6 : 4) * shape.pitch * static_cast<int>(sizeof(Real));
+  StagedShape shape{};
+  shape.pitch = takesVectors ? systems.levels | vector : systems.levels;
+  const std::size_t columnBytes = sizeof(Real) * (penta ? 6 : 4) * shape.pitch;
   const int mostColumns = std::max(threadsInWarp, threads / threadsForColumn);
-  shape.columns = std::bit_floor<unsigned>(std::clamp(sharedWithoutAsking / columnBytes, 1, mostColumns));
-  shape.words = shape.columns * shape.pitch;
-  shape.isPacked = isPackedLike(systems, shape);
-  if (columnBytes > sharedWithoutAsking) {
-    constexpr int largestColumn = 6 * (mostLevels + 1) * sizeof(Real);
-    gpu::check(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, largestColumn),
-               "asking for shared memory");
+  shape.columns = std::bit_floor<unsigned>(std::clamp<int>(sharedWithoutAsking / columnBytes, 1, mostColumns));
+  shape.pieceColumns = pieceColumnsOf(systems, shape);
+  shape.pieces = shape.pieceColumns > 0 ? shape.columns / shape.pieceColumns : 0;
+  allowSharedMemory(kernel, shape.columns * columnBytes);
+  gpu::launch(stream, {blocksForColumns(systems.columns, shape.columns), dim3(threads), shape.columns * columnBytes},
+              kernel, systems, choice.liveColumns, shape);
+}
+
+template <class Real, bool penta>
+void launchThomas(cudaStream_t stream, const BandedSystems<Real>& systems, const ColumnKernel& choice) {
+  if (systems.bandStrides.level == 1 && systems.vectorStrides.level == 1) {
+    return launchStagedThomas<Real, penta>(stream, systems, choice);
   }
-  launchColumns(stream, (systems.columns + shape.columns - 1) / shape.columns, threads, shape.columns * columnBytes,
-                kernel, systems, choice.liveColumns, shape);
+  const std::size_t columnBytes = streamedColumnBytes<Real, penta>(systems.levels);
+  const int columns = std::min<int>(choice.blockSize > 0 ? choice.blockSize : threadsInWarp,
+                                    std::bit_floor(mostSharedBytes / columnBytes));
+  allowSharedMemory(solveByStreamedThomas<Real, penta>, columns * columnBytes);
+  gpu::launch(stream, {blocksForColumns(systems.columns, columns), dim3(columns), columns * columnBytes},
+              solveByStreamedThomas<Real, penta>, systems, choice.liveColumns);
 }
 
 template <class Real>
@@ -61,9 +86,10 @@ void launchCyclicReduction(cudaStream_t stream, const BandedSystems<Real>& syste
   const int threads = std::max(choice.blockSize > 0 ? choice.blockSize : defaultColumnThreads,
                                (systems.levels + threadsInWarp - 1) / threadsInWarp * threadsInWarp);
   const int columns = threads / systems.levels;
-  launchColumns(stream, (systems.columns + columns - 1) / columns, threads,
-                threads * (sizeof(ReducedRow<Real>) + sizeof(int)), solveByCyclicReduction<Real>, systems,
-                choice.liveColumns);
+  gpu::launch(
+      stream,
+      {blocksForColumns(systems.columns, columns), dim3(threads), threads * (sizeof(ReducedRow<Real>) + sizeof(int))},
+      solveByCyclicReduction<Real>, systems, choice.liveColumns);
 }
 
 template <class Real>
@@ -80,15 +106,15 @@ __global__ void copyMasked(BandedSystems<Real> systems, DeviceRows live) {
 
 template <class Real>
 void copyMaskedColumns(cudaStream_t stream, const BandedSystems<Real>& systems, DeviceRows liveColumns) {
-  launchColumns(stream, gpu::blocksFor(systems.columns, defaultColumnThreads), defaultColumnThreads, 0,
-                copyMasked<Real>, systems, liveColumns);
+  gpu::launch(stream, {blocksForColumns(systems.columns, defaultColumnThreads), defaultColumnThreads}, copyMasked<Real>,
+              systems, liveColumns);
 }
 
 template <class Real>
 void solveColumnsOnDevice(cudaStream_t stream, const BandedSystems<Real>& systems, const ColumnKernel& kernel) {
   if (systems.columns == 0) return;
-  if (kernel.method == ColumnMethod::Thomas) return launchThomas(stream, systems, kernel);
-  launchCyclicReduction(stream, systems, kernel);
+  if (kernel.method == ColumnMethod::CyclicReduction) return launchCyclicReduction(stream, systems, kernel);
+  (systems.isPentadiagonal() ? launchThomas<Real, true> : launchThomas<Real, false>)(stream, systems, kernel);
 }
 
 template void copyMaskedColumns(cudaStream_t, const BandedSystems<float>&, DeviceRows);

@@ -6,14 +6,6 @@
 namespace penstock::linalg {
 namespace {
 
-// Elimination leaves x[i] + near[i] x[i+1] + far[i] x[i+2] = value[i].
-template <class Real>
-struct EliminatedRow {
-  Real near;
-  Real far;
-  Real value;
-};
-
 // One column's state. Each level waits for the divisions of the one before, so several columns take turns.
 template <class Real>
 class HostColumn {
@@ -32,20 +24,22 @@ class HostColumn {
     };
     const EliminatedRow<Real> last = rows_[level - 1];
     Real lower = entry(systems.lower, -1);
-    Real pivot = entry(systems.diagonal, 0);
+    Real eliminated = 0;
     Real upper = entry(systems.upper, 1);
     Real value = systems.rightHandSide[inVectors_ + level * systems.vectorStrides.level];
     if (systems.isPentadiagonal()) {
       const Real secondLower = entry(systems.secondLower, -2);
       lower -= secondLower * rows_[level - 2].near;
-      pivot -= secondLower * rows_[level - 2].far;
+      eliminated = secondLower * rows_[level - 2].far;
       value -= secondLower * rows_[level - 2].value;
       upper -= lower * last.far;
     }
-    pivot -= lower * last.near;
-    if (status_ == 0 && !isUsablePivot(pivot)) status_ = level + 1;
-    rows_[level] = {upper / pivot, systems.isPentadiagonal() ? entry(systems.secondUpper, 2) / pivot : 0,
-                    (value - lower * last.value) / pivot};
+    const Pivot<Real> pivot(entry(systems.diagonal, 0), eliminated + lower * last.near);
+    if (status_ == 0 && !isUsablePivot(pivot.rounded)) status_ = level + 1;
+    const Real lostShare = pivot.lost / pivot.rounded;
+    rows_[level] = {(upper - lostShare * upper) / pivot.rounded,
+                    systems.isPentadiagonal() ? entry(systems.secondUpper, 2) / pivot.rounded : 0,
+                    (value - (lower * last.value + lostShare * (value - lower * last.value))) / pivot.rounded};
   }
 
   void substitute(const BandedSystems<Real>& systems) const {

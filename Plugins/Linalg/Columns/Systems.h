@@ -20,6 +20,25 @@ PENSTOCK_HOST_DEVICE bool isUsablePivot(Real pivot) {
   return (size >= least) & (size < 1 / least);
 }
 
+// A pivot is a difference. Its rounding error is the same at most levels and in every time step, so it adds up where
+// others cancel. A solver therefore keeps what was lost, and corrects its quotients.
+template <class Real>
+struct Pivot {
+  PENSTOCK_HOST_DEVICE Pivot(Real diagonal, Real eliminated)
+      : rounded(diagonal - eliminated), lost(diagonal - rounded - eliminated) {}
+
+  Real rounded;
+  Real lost;
+};
+
+// Elimination leaves x[i] + near[i] x[i+1] + far[i] x[i+2] = value[i].
+template <class Real>
+struct EliminatedRow {
+  Real near;
+  Real far;
+  Real value;
+};
+
 // In words. Columns may come in groups, as the nodes of an element do.
 struct ColumnStrides {
   std::int64_t level;

@@ -1,7 +1,8 @@
 #include "Plugins/Linalg/Ridge/KernelProducts.h"
 
 #include <algorithm>
-#include <cmath>
+
+#include "Plugins/Linalg/Ridge/Problem.h"
 
 namespace penstock::linalg {
 
@@ -14,11 +15,7 @@ void kernelProductsOnHost(const KernelShape& shape, ConstView<PointRows> rows,
   for (std::size_t row = 0; row < rows.size / shape.rowWords(); ++row) {
     const double* point = rows.value + row * shape.rowWords();
     for (std::size_t centre = 0; centre < shape.centres; ++centre) {
-      double distance = 0;
-      for (std::size_t feature = 0; feature < shape.features; ++feature) {
-        distance += std::pow(point[feature] - centres[centre * shape.features + feature].value, 2);
-      }
-      kernel[centre] = std::exp(shape.exponentScale * distance);
+      kernel[centre] = gaussian(point, &centres[centre * shape.features].value, shape.features, shape.exponentScale);
     }
     for (std::size_t target = 0; target < shape.targets; ++target) {
       double sum = point[shape.features + target];

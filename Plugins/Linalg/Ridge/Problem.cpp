@@ -35,11 +35,9 @@ void RidgeProblem::fillKernel(const MatrixView& somePoints, const MatrixView& ke
   const std::vector<double> allCentres = rowsOf(centres.view, 0, centres.view.rows);
   parallelFor(kernel.rows, [&](std::int64_t row) {
     const std::vector<double> point = rowsOf(somePoints, row, 1);
-    const double* centre = allCentres.data();
     for (std::int64_t column = 0; column < (onlyLower ? row + 1 : kernel.columns); ++column) {
-      double distance = 0;
-      for (const double coordinate : point) distance += std::pow(coordinate - *centre++, 2);
-      setEntry(kernel, row, column, std::exp(exponentScale() * distance));
+      setEntry(kernel, row, column,
+               gaussian(point.data(), allCentres.data() + column * point.size(), point.size(), exponentScale()));
     }
   });
 }

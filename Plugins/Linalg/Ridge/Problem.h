@@ -1,8 +1,17 @@
 #pragma once
 
+#include <cmath>
+
 #include "Plugins/Linalg/Arrays/Array.h"
 
 namespace penstock::linalg {
+
+inline double gaussian(const double* point, const double* centre, std::size_t features, double exponentScale) {
+  double distance = 0;
+  for (std::size_t feature = 0; feature < features; ++feature)
+    distance += std::pow(point[feature] - centre[feature], 2);
+  return std::exp(exponentScale * distance);
+}
 
 // Kernel ridge regression on a few centres: minimise |K a - y|² / n + penalty aᵀ C a, where K is the Gaussian kernel
 // of the points and the centres, and C that of the centres with a little added to its diagonal.

@@ -50,7 +50,8 @@ class RidgeFit : public Sink {
       predictions_.insert(predictions_.end(), fitted.value, fitted.value + fitted.size);
       if (block.endsPass) finished_ = block.iteration;
       if (block.endsPass && !finished_->hasConverged()) {
-        event.warn("conjugate gradients stopped short of source.residual; raise source.iterations or source.penalty");
+        event.warn(
+            "conjugate gradients stopped short of source.max_residual; raise source.iterations or source.penalty");
       }
       return;
     }
@@ -88,7 +89,7 @@ class RidgeFit : public Sink {
     const double scale = rootMeanSquareOf(rowsOf(problem.targets.view, 0, problem.targets.view.rows));
     const double difference = rootMeanSquareOf(predictions_, predictDirectly(problem)) / (scale > 0 ? scale : 1);
     if (difference <= *tolerance_) return difference;
-    const char* advice = finished_->hasConverged() ? "lower source.residual" : "raise source.iterations";
+    const char* advice = finished_->hasConverged() ? "lower source.max_residual" : "raise source.iterations";
     throw Error(
         fmt::format("the predictions differ from those of a direct solve by {:.1e} of the targets' size, and the "
                     "tolerance is {:.1e}. After {} iterations the residual was {:.1e}; {}, or raise source.penalty{}",

@@ -142,7 +142,8 @@ class RidgeRows : public Source {
   Parameter<double> sigma_{this, "sigma", 1, "The kernel is exp(-distance^2 / (2 sigma^2))", Range{1e-15, 1e15}};
   Parameter<double> penalty_{this, "penalty", 1e-4, "The ridge penalty, lambda", Range{0, 1e15}};
   Parameter<int> iterations_{this, "iterations", 40, "The most steps of conjugate gradients", Range{1, 10000}};
-  Parameter<double> residual_{this, "residual", 1e-5, "Stop once it has fallen to this share", Range{0, 1}};
+  Parameter<double> residual_{this, "max_residual", 1e-5, "Stop once the residual has fallen to this share",
+                              Range{0, 1}};
   Parameter<std::int64_t> blockRows_{this, "rows_per_event", 4096, "The points of one event", Range{1, 1 << 24}};
   Parameter<std::int64_t> seed_{this, "seed", 1, "For the centres, and for generated data", Range{0}};
   Parameter<std::int64_t> generatedRows_{this, "generated_rows", 10000, "Points to generate", Range{1, 1e10}};

@@ -9,7 +9,7 @@
 namespace penstock::linalg {
 namespace {
 
-enum class Arrangement : std::uint8_t { Dense, Padded, Interleaved, Grouped };
+enum class Arrangement : std::uint8_t { Dense, Padded, Aligned, Interleaved, Grouped, Mixed };
 
 struct ColumnCase {
   std::int64_t columns;
@@ -27,8 +27,10 @@ struct BandedBatch {
     shape.columns = with.columns;
     shape.levels = with.levels;
     shape.groupColumns = with.arrangement == Arrangement::Grouped ? 16 : 0;
-    const ColumnStrides strides[] = {{1, levels}, {1, levels + 3}, {with.columns + 1, 1}, {1, levels, 16 * levels}};
+    const ColumnStrides strides[] = {{1, levels},           {1, levels + 3},          {1, levels + 4},
+                                     {with.columns + 1, 1}, {1, levels, 16 * levels}, {1, levels}};
     shape.bandStrides = shape.vectorStrides = strides[static_cast<int>(with.arrangement)];
+    if (with.arrangement == Arrangement::Mixed) shape.vectorStrides = {with.columns, 1};
     shape.bandStrides.group *= 2;
     arrayWords = ((with.columns + 16) * (levels + 3) * 2 + 3) / 4 * 4;
     words.assign(7 * arrayWords, NAN);
@@ -155,16 +157,16 @@ ON_BACKENDS(ColumnSolvers, "cpu", "thomas", "pcr");
 
 TEST_P(ColumnSolvers, SolveEveryLayoutAndLengthAndWriteNothingElse) {
   int number = 0;
-  for (const int levels : {1, 2, 3, 8, 31, 63, 64, 257, 1023, 1024}) {
-    for (const auto arrangement :
-         {Arrangement::Dense, Arrangement::Padded, Arrangement::Interleaved, Arrangement::Grouped}) {
+  for (const int levels : {1, 2, 3, 8, 30, 60, 63, 64, 257, 1023, 1024}) {
+    for (const auto arrangement : {Arrangement::Dense, Arrangement::Padded, Arrangement::Aligned,
+                                   Arrangement::Interleaved, Arrangement::Grouped, Arrangement::Mixed}) {
       for (const bool penta : {false, true}) {
         if (penta && GetParam() == "pcr") continue;
         SCOPED_TRACE(std::to_string(levels) + " levels, case " + std::to_string(++number));
         const ColumnCase with{levels > 100 ? 19 : 101, levels, arrangement, penta};
         const int blockSize = std::array{0, 32, 96, 1024, 0}[number % 5];
-        expectSolved<float>(with, number % 3 == 0, blockSize);
-        expectSolved<double>(with, number % 3 != 0, blockSize);
+        expectSolved<float>(with, number % 7 < 3, blockSize);
+        expectSolved<double>(with, number % 7 >= 3, blockSize);
       }
     }
   }
@@ -199,8 +201,9 @@ TEST_P(ColumnSolvers, StiffSystemsStayAccurate) {
 }
 
 TEST_P(ColumnSolvers, BadPivotsAreReportedByColumn) {
-  for (const bool penta : {false, GetParam() != "pcr"}) {
-    BandedBatch<float> batch({40, 63, Arrangement::Dense, penta});
+  for (const int number : {0, 1, 2, 3}) {
+    const bool penta = number % 2 == 1 && GetParam() != "pcr";
+    BandedBatch<float> batch({40, 63, number < 2 ? Arrangement::Dense : Arrangement::Interleaved, penta});
     batch.band(0, 3, 0) = 0;
     batch.band(0, 17, 40) = NAN;
     batch.band(0, 18, 5) = NAN;

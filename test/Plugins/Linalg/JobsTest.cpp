@@ -4,10 +4,42 @@
 
 #include "Framework/Error.h"
 #include "Framework/Job.h"
+#include "Plugins/Linalg/Columns/Products.h"
+#include "Plugins/Linalg/Columns/Systems.h"
 #include "test/Plugins/Linalg/Files.h"
 
 namespace penstock::linalg {
 namespace {
+
+// A planted fault, for three bands in float64: the last column's diagonal is off by `units` of rounding.
+class BiasedSolver : public Module {
+ public:
+  void prepare(Setup& setup) override { model_ = setup.get(modelInput_).front(); }
+
+  void produce(Event& event) const {
+    const auto bands = event.get(bands_);
+    std::vector<double> diagonal(bands.diagonal, bands.diagonal + bands.size);
+    for (double& entry : std::span(diagonal).last(model_.levels)) entry += *units_ * 0x1p-53 * entry;
+    double* x = event.create(solution_, bands.size).x;
+    std::copy_n(bands.right_hand_side, bands.size, x);
+    const auto strides = ColumnStrides::levelFastest(model_.levels);
+    const BandedSystems<double> systems{model_.columns, model_.levels, 0,       nullptr, bands.lower, diagonal.data(),
+                                        bands.upper,    nullptr,       strides, x,       x,           strides};
+    for (int step = 0; step < model_.steps; ++step) solveColumnsOnHost(systems, 0, model_.columns);
+    event.create(unusedSolution_, 0);
+    event.create(unusedStatus_, 0);
+  }
+
+ private:
+  Conditions<ColumnModel> modelInput_{this, "model", "The shape"};
+  Input<Bands64> bands_{this, "systems", "The source"};
+  Output<Solution64> solution_{this, "solution64", "The solution"};
+  Output<Solution32> unusedSolution_{this, "solution32", "Empty"};
+  Output<ColumnStatus> unusedStatus_{this, "status", "Empty"};
+  Parameter<int> units_{this, "units", 0, "The fault"};
+  ColumnModel model_{};
+};
+PENSTOCK_REGISTER(BiasedSolver, "For a test");
 
 class LinalgJobs : public OnBackend {
  protected:
@@ -55,12 +87,36 @@ TEST_P(LinalgJobs, DiffusionConvergesToTheDifferentialEquation) {
   EXPECT_NEAR(gap("source.levels=252", "source.time_step=1.875", "source.steps=1920"), 2.01e-5, 1e-7);
 }
 
-TEST_P(LinalgJobs, DiffusionPassesAfterFewSteps) {
-  EXPECT_NEAR(decayFactor({"source.steps=2", "source.hyperdiffusion=0.25", "source.levels=64"}), 0.99505, 1e-4);
+// Each K rounds in its own way, and a plain pentadiagonal solver takes one in a hundred past the limit.
+TEST_P(LinalgJobs, DiffusionMeetsItsLimitForEveryDiffusivity) {
+  for (const char* precision : {"source.precision=float32", "source.precision=float64"}) {
+    for (const char* systems :
+         {"modules.solver.variant=thomas", "modules.solver.variant=pcr", "source.hyperdiffusion=0.25"}) {
+      if (GetParam() == "cpu" && std::string_view(systems).ends_with("pcr")) continue;
+      for (const char* setting : {"source.steps=1", "source.steps=8", "source.diffusivity=29.3", "source.levels=128"}) {
+        run("diffusion.toml", {"source.columns=4093", "source.steps=10", precision, systems, setting});
+      }
+    }
+  }
 }
 
-TEST_P(LinalgJobs, TheDiffusionCheckCanFail) {
-  expectFailure("diffusion.toml", {"source.columns=9", "source.steps=1", "source.diffusivity=1e9"}, "is off by");
+TEST_P(LinalgJobs, TheDiffusionCheckFindsAPlantedFault) {
+  const auto biased = [](const char* setting, const std::string& units) {
+    return std::vector<std::string>{"source.columns=2",
+                                    "source.precision=float64",
+                                    "process.backend=cpu",
+                                    "modules.solver.type=BiasedSolver",
+                                    "modules.solver.systems=source",
+                                    "modules.solver.units=" + units,
+                                    setting};
+  };
+  const std::array<const char*, 3> cases[] = {{"source.steps=120", "4", "and 1.93e-11 is allowed"},
+                                              {"source.steps=1", "12", "and 5.98e-13 is allowed"},
+                                              {"source.diffusivity=3000", "12", "and 5.26e-09 is allowed"}};
+  for (const auto& [setting, units, message] : cases) {
+    run("diffusion.toml", biased(setting, "0"));
+    expectFailure("diffusion.toml", biased(setting, units), message);
+  }
 }
 
 TEST_P(LinalgJobs, RidgeRegressionFindsTheFunctionBehindItsOwnData) {
@@ -81,7 +137,7 @@ TEST_P(LinalgJobs, RidgeCoefficientsSolveTheNormalEquationsAndGiveThePredictions
   run("ridge.toml",
       {"source.points_file=" + folder.save("x.npy", points), "source.targets_file=" + folder.save("y.npy", y),
        "source.queries_file=" + folder.save("q.npy", at), "source.centre_count=70", "source.sigma=0.8",
-       "source.penalty=0.01", "source.residual=1e-12", "source.rows_per_event=67", "process.batch=2",
+       "source.penalty=0.01", "source.max_residual=1e-12", "source.rows_per_event=67", "process.batch=2",
        "outputs.fit.tolerance=1e-9", "outputs.fit.coefficients_path=" + folder.at("a.npy"),
        "outputs.fit.centres_path=" + folder.at("c.npy"), "outputs.fit.predictions_path=" + folder.at("p.npy")});
   const Array a = folder.load("a.npy");

@@ -1,0 +1,100 @@
+#pragma once
+
+// For columns that lie side by side. A thread eliminates its column while the later rows are still on their way, by
+// asynchronous copies into shared memory. Every word crosses the memory bus once.
+
+#include <cuda_pipeline.h>
+
+#include "Plugins/Linalg/Columns/Elimination.cuh"
+
+namespace penstock::linalg {
+
+inline constexpr int streamedRun = 3;
+inline constexpr int streamedLevelsAhead = 3 * streamedRun;
+
+// Half of a row's words are needed only until it is eliminated, and go through a ring. The others are kept.
+template <class Real, bool penta>
+constexpr std::size_t streamedColumnBytes(int levels) {
+  return sizeof(Real) * (penta ? 3 : 2) * (streamedLevelsAhead + levels);
+}
+
+template <class Real, bool penta>
+__global__ void __launch_bounds__(1024) solveByStreamedThomas(BandedSystems<Real> systems, DeviceRows live) {
+  extern __shared__ uint4 streamedMemory[];
+  const std::int64_t column = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (column >= (live.offsets != nullptr ? live.size() : systems.columns)) return;
+  if (!systems.isActive(column)) {
+    if (systems.status != nullptr) systems.status[column] = 0;
+    return;
+  }
+  const int levels = systems.levels;
+  const auto passing = [&](int place, int word) -> Real& {
+    return reinterpret_cast<Real*>(streamedMemory)[(place * (penta ? 3 : 2) + word) * blockDim.x + threadIdx.x];
+  };
+  const auto kept = [&](int level, int word) -> Real& { return passing(streamedLevelsAhead + level, word); };
+
+  std::int64_t inBands = systems.startOf(column, systems.bandStrides);
+  std::int64_t inVectors = systems.startOf(column, systems.vectorStrides);
+  const auto fetchRun = [&](int first, int place) {
+    const auto copy = [](Real& to, const Real& from) { __pipeline_memcpy_async(&to, &from, sizeof(Real)); };
+#pragma unroll
+    for (int i = 0; i < streamedRun; ++i) {
+      if (first + i >= levels) break;
+      copy(passing(place + i, 0), systems.diagonal[inBands]);
+      copy(passing(place + i, 1), systems.lower[inBands]);
+      if (penta) copy(passing(place + i, 2), systems.secondLower[inBands]);
+      copy(kept(first + i, 0), systems.rightHandSide[inVectors]);
+      copy(kept(first + i, 1), systems.upper[inBands]);
+      if (penta) copy(kept(first + i, 2), systems.secondUpper[inBands]);
+      inBands += systems.bandStrides.level;
+      inVectors += systems.vectorStrides.level;
+    }
+    __pipeline_commit();
+  };
+#pragma unroll 1
+  for (int first = 0; first < streamedLevelsAhead; first += streamedRun) fetchRun(first, first);
+
+  Elimination<Real, penta> elimination;
+#pragma unroll 1
+  for (int first = 0, place = 0; first < levels; first += streamedRun) {
+    __pipeline_wait_prior(streamedLevelsAhead / streamedRun - 1);
+    BandedRow<Real> rows[streamedRun];
+#pragma unroll
+    for (int i = 0; i < streamedRun; ++i) {
+      const int level = first + i;
+      rows[i] = {penta && level > 1 ? passing(place + i, 2) : 0,
+                 level > 0 ? passing(place + i, 1) : 0,
+                 passing(place + i, 0),
+                 level + 1 < levels ? kept(level, 1) : 0,
+                 penta && level + 2 < levels ? kept(level, 2) : 0,
+                 level < levels ? kept(level, 0) : 0};
+    }
+    fetchRun(first + streamedLevelsAhead, place);
+    place = place + streamedRun < streamedLevelsAhead ? place + streamedRun : 0;
+#pragma unroll
+    for (int i = 0; i < streamedRun; ++i) {
+      const EliminatedRow<Real> row = elimination.next(rows[i], first + i);
+      if (first + i >= levels) continue;
+      kept(first + i, 0) = row.value;
+      kept(first + i, 1) = row.near;
+      if (penta) kept(first + i, 2) = row.far;
+    }
+  }
+  if (systems.status != nullptr) systems.status[column] = elimination.status(levels);
+
+  Substitution<Real, penta> substitution(elimination.status(levels));
+  forEachRun<7, 1>(levels, [&]<int count>(int done) {
+    EliminatedRow<Real> rows[count];
+#pragma unroll
+    for (int i = 0; i < count; ++i) {
+      const int level = levels - 1 - done - i;
+      rows[i] = {kept(level, 1), penta ? kept(level, 2) : 0, kept(level, 0)};
+    }
+#pragma unroll
+    for (const EliminatedRow<Real>& row : rows) {
+      systems.solution[inVectors -= systems.vectorStrides.level] = substitution.next(row);
+    }
+  });
+}
+
+}  // namespace penstock::linalg
