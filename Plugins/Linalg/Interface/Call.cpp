@@ -65,7 +65,7 @@ void requireArgument(bool isRight, int position, const char* rule) {
 
 std::int64_t guarded(const std::function<std::int64_t()>& work) noexcept {
   const std::optional<int> gpu = currentGpu();
-  std::int64_t info = PENSTOCK_FAILED;
+  std::int64_t info = PENSTOCK_LINALG_FAILED;
   try {
     info = work();
     lastError = info == 0 ? "" : fmt::format("the leading minor of order {} is not positive definite", info);
@@ -79,23 +79,26 @@ std::int64_t guarded(const std::function<std::int64_t()>& work) noexcept {
   return info;
 }
 
-Call::Call(penstock_context* context, void* stream) : context_(context), stream_(stream), currentGpu_(currentGpu()) {
+Call::Call(penstock_linalg_context* context, void* stream)
+    : context_(context), stream_(stream), currentGpu_(currentGpu()) {
   requireArgument(context != nullptr, 1, "the context is null");
   lock_ = std::unique_lock(context->mutex);
   if (stream != nullptr && !currentGpu_) throw Error("a stream was given, but this process uses no GPU; pass NULL");
 }
 
-Memory Call::locate(const void* data, std::size_t bytes, int position) {
+Memory Call::locate(const Footprint& array, int position) {
+  requireArgument(array.isWithinLimit(), position, "an array would span 2^60 bytes or more");
+  const auto bytes = static_cast<std::size_t>(array.bytes());
   if (bytes == 0) return Memory::Host;
-  requireArgument(data != nullptr, position, "the array is null");
+  requireArgument(array.start != nullptr, position, "an array is null");
   if (!currentGpu_) return Memory::Host;
-  const Whereabouts first = whereIs(data);
-  const Whereabouts last = whereIs(static_cast<const std::byte*>(data) + bytes - 1);
+  const Whereabouts first = whereIs(array.start);
+  const Whereabouts last = whereIs(static_cast<const std::byte*>(array.start) + bytes - 1);
   if (first.memory != Memory::Device) return first.memory == last.memory ? first.memory : Memory::Host;
-  requireArgument(last.memory == Memory::Device, position, "the array reaches past its device memory");
+  requireArgument(last.memory == Memory::Device, position, "an array reaches past its device memory");
   const DeviceChoice& choice = context_->choice;
   requireArgument(choice.backend != "cpu" && std::ranges::count(choice.devices, first.gpu) > 0, position,
-                  "the array is on a GPU that is not among the context's devices");
+                  "an array is on a GPU that is not among the context's devices");
   requireArgument(gpu_.value_or(first.gpu) == first.gpu, position, "the arrays are on different GPUs");
   gpu_ = first.gpu;
   return Memory::Device;
@@ -132,13 +135,14 @@ void Call::finish() {
 using penstock::linalg::guarded;
 using penstock::linalg::requireArgument;
 
-int64_t penstock_create(penstock_context** context, const int* devices, int device_count, size_t memory_cap) {
+int64_t penstock_linalg_create(penstock_linalg_context** context, const int* devices, int device_count,
+                               size_t memory_cap) {
   return guarded([&] {
     requireArgument(context != nullptr, 1, "there is no place for the context");
     *context = nullptr;
     requireArgument(device_count >= 0, 3, "the number of devices is negative");
     requireArgument(device_count == 0 || devices != nullptr, 2, "the list of devices is null");
-    auto made = std::make_unique<penstock_context>();
+    auto made = std::make_unique<penstock_linalg_context>();
     made->choice = {device_count > 0 ? "cuda" : "cpu", {devices, devices + device_count}};
     if (memory_cap > 0) made->choice.memoryCap = memory_cap;
     for (const int index : made->choice.devices) {
@@ -150,11 +154,11 @@ int64_t penstock_create(penstock_context** context, const int* devices, int devi
   });
 }
 
-void penstock_destroy(penstock_context* context) {
+void penstock_linalg_destroy(penstock_linalg_context* context) {
   guarded([&] {
     delete context;
     return 0;
   });
 }
 
-const char* penstock_last_error() { return penstock::linalg::lastError.c_str(); }
+const char* penstock_linalg_last_error() { return penstock::linalg::lastError.c_str(); }

@@ -4,9 +4,10 @@
 #include <mutex>
 
 #include "Plugins/Linalg/Dense/DenseSolver.h"
+#include "Plugins/Linalg/Interface/Footprint.h"
 #include "Plugins/Linalg/Interface/penstock_linalg.h"
 
-struct penstock_context {
+struct penstock_linalg_context {
   std::mutex mutex;
   penstock::DeviceChoice choice;
   // Made on first use, and again if a call needs other devices.
@@ -25,10 +26,10 @@ std::int64_t guarded(const std::function<std::int64_t()>& work) noexcept;
 // One call of the C interface: where its arrays are, and what runs it.
 class Call {
  public:
-  Call(penstock_context* context, void* stream);
+  Call(penstock_linalg_context* context, void* stream);
 
-  // Where `bytes` from the argument at `position` are. All device memory of a call must be on one of its GPUs.
-  Memory locate(const void* data, std::size_t bytes, int position);
+  // Where the argument at `position` is. All device memory of a call must be on one of its GPUs.
+  Memory locate(const Footprint& array, int position);
   // The GPU that holds its arrays, if any does.
   std::optional<int> gpu() const { return gpu_; }
 
@@ -42,7 +43,7 @@ class Call {
   void finish();
 
  private:
-  penstock_context* context_;
+  penstock_linalg_context* context_;
   std::unique_lock<std::mutex> lock_;
   void* stream_;
   std::optional<int> currentGpu_;

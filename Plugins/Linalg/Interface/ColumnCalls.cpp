@@ -1,3 +1,5 @@
+#include <span>
+
 #include "CUDACore/WorkStream.h"
 #include "Framework/Parallel.h"
 #include "Plugins/Linalg/Columns/SolveOnDevice.h"
@@ -6,38 +8,70 @@
 namespace penstock::linalg {
 namespace {
 
-// The stride and the length along levels, columns and groups, by increasing stride.
+// An argument, as its whole groups of columns and the columns that are left.
+struct ColumnArray {
+  Footprint whole;
+  Footprint rest{nullptr, 1, {{{0, 0}}}};
+  int position;
+
+  bool overlaps(const ColumnArray& other) const {
+    return shareMemory(whole, other.whole) || shareMemory(whole, other.rest) || shareMemory(rest, other.whole) ||
+           shareMemory(rest, other.rest);
+  }
+};
+
 template <class Real>
-auto axesOf(const BandedSystems<Real>& systems, const ColumnStrides& strides) {
+ColumnArray arrayArgument(const BandedSystems<Real>& systems, const Real* start, const ColumnStrides& strides,
+                          int position) {
   const std::int64_t inGroup =
       systems.groupColumns > 0 ? std::min<std::int64_t>(systems.groupColumns, systems.columns) : systems.columns;
-  std::array<std::pair<std::int64_t, std::int64_t>, 3> axes{{{strides.level, systems.levels},
-                                                             {strides.column, inGroup},
-                                                             {strides.group, (systems.columns - 1) / inGroup + 1}}};
-  std::ranges::sort(axes);
-  return axes;
+  const std::int64_t groups = systems.columns / inGroup;
+  const auto footprint = [&](const Real* first, std::int64_t columns, std::int64_t count) {
+    return Footprint{
+        first, sizeof(Real), {{{strides.level, systems.levels}, {strides.column, columns}, {strides.group, count}}}};
+  };
+  const std::int64_t left = systems.columns % inGroup;
+  requireArgument(start != nullptr, position, "an array is null");
+  requireArgument(footprint(start, inGroup, groups + (left > 0 ? 1 : 0)).isWithinLimit(), position,
+                  "the strides are too large");
+  return {footprint(start, inGroup, groups), footprint(left > 0 ? start + groups * strides.group : start, left, 1),
+          position};
 }
 
-// Whether each axis steps over all that the ones below it span. Bands need not: a stride of 0 shares one matrix.
+// Returns whether the arrays are on a GPU. Bands may overlap, since they are only read.
 template <class Real>
-bool hasNoOverlap(const BandedSystems<Real>& systems, const ColumnStrides& strides) {
-  long double span = 1;  // cannot overflow
-  for (const auto& [stride, length] : axesOf(systems, strides)) {
-    if (length > 1 && stride < span) return false;
-    span += static_cast<long double>(stride) * (length - 1);
+bool locateArrays(Call& call, const BandedSystems<Real>& systems, std::span<const Real* const> bands) {
+  std::vector<ColumnArray> written{arrayArgument<Real>(systems, systems.solution, systems.vectorStrides, 9)};
+  requireArgument(written[0].whole.isNested() && !shareMemory(written[0].whole, written[0].rest), 10,
+                  "with these strides the solutions would overlap");
+  const bool onDevice = call.locate(written[0].whole, 9) == Memory::Device;
+  const auto check = [&](const ColumnArray& array) {
+    for (const Footprint& part : {array.whole, array.rest}) {
+      requireArgument(part.bytes() == 0 || (call.locate(part, array.position) == Memory::Device) == onDevice,
+                      array.position, "the arrays must all be on the GPU, or all on the host");
+    }
+    for (const ColumnArray& result : written) {
+      requireArgument(!result.overlaps(array), result.position,
+                      "a result overlaps another array; only the solution and the right-hand side may be the same");
+    }
+  };
+  const auto forEachColumn = [&]<class Word>(const Word* start, int position) {
+    return ColumnArray{.whole = {start, sizeof(Word), {{{1, systems.columns}}}}, .position = position};
+  };
+  if (systems.status != nullptr) {
+    check(forEachColumn(systems.status, 12));
+    written.push_back(forEachColumn(systems.status, 12));
   }
-  return span < 0x1p60;
+  if (systems.mask != nullptr) check(forEachColumn(systems.mask, 11));
+  for (const Real* band : bands) check(arrayArgument(systems, band, systems.bandStrides, 6));
+  if (systems.rightHandSide != systems.solution)
+    check(arrayArgument(systems, systems.rightHandSide, systems.vectorStrides, 8));
+  return onDevice;
 }
 
-// From an array's first word to past the last of its last column.
-template <class Real>
-std::size_t extentOf(const BandedSystems<Real>& systems, const ColumnStrides& strides) {
-  return (systems.startOf(systems.columns - 1, strides) + (systems.levels - 1) * strides.level + 1) * sizeof(Real);
-}
-
-ColumnStrides stridesArgument(const penstock_strides* strides, int position) {
+ColumnStrides stridesArgument(const penstock_linalg_strides* strides, int position) {
   requireArgument(strides != nullptr && std::min({strides->level, strides->column, strides->group}) >= 0, position,
-                  "the strides are null or negative");
+                  "the strides are null, or one is negative");
   return {strides->level, strides->column, strides->group};
 }
 
@@ -50,10 +84,10 @@ void solveInParallel(const BandedSystems<Real>& systems) {
 }
 
 template <class Real>
-std::int64_t columnsCall(penstock_context* context, std::int64_t columns, std::int64_t levels, int groupColumns,
-                         int bandCount, const Real* const* bands, const penstock_strides* bandStrides, const Real* b,
-                         Real* x, const penstock_strides* strides, const std::uint8_t* mask, std::int32_t* status,
-                         int variant, int blockSize, void* stream) {
+std::int64_t columnsCall(penstock_linalg_context* context, std::int64_t columns, std::int64_t levels, int groupColumns,
+                         int bandCount, const Real* const* bands, const penstock_linalg_strides* bandStrides,
+                         const Real* b, Real* x, const penstock_linalg_strides* strides, const std::uint8_t* mask,
+                         std::int32_t* status, int variant, int blockSize, void* stream) {
   return guarded([&] {
     Call call(context, stream);
     requireArgument(columns >= 0, 2, "the number of columns is negative");
@@ -76,24 +110,12 @@ std::int64_t columnsCall(penstock_context* context, std::int64_t columns, std::i
                                       stridesArgument(strides, 10),
                                       mask,
                                       status};
-    requireArgument(columns == 0 || hasNoOverlap(systems, systems.vectorStrides), 10,
-                    "with these strides the solutions would overlap");
-    requireArgument(variant == PENSTOCK_THOMAS || (variant == PENSTOCK_CYCLIC_REDUCTION && bandCount == 3), 13,
-                    "the variant is PENSTOCK_THOMAS or, with 3 bands, PENSTOCK_CYCLIC_REDUCTION");
+    requireArgument(variant == PENSTOCK_LINALG_THOMAS || (variant == PENSTOCK_LINALG_PCR && bandCount == 3), 13,
+                    "the variant is PENSTOCK_LINALG_THOMAS or, with 3 bands, PENSTOCK_LINALG_PCR");
     requireArgument(isBlockSize(blockSize), 14, "the block size is 0, or a multiple of 32 up to 1024");
     if (columns == 0) return 0;
 
-    const bool onDevice = call.locate(x, extentOf(systems, systems.vectorStrides), 9) == Memory::Device;
-    const auto requireBesideX = [&](const void* array, std::size_t bytes, int position) {
-      requireArgument((call.locate(array, bytes, position) == Memory::Device) == onDevice, position,
-                      "the arrays must all be on the GPU, or all on the host");
-    };
-    for (int band = 0; band < bandCount; ++band) requireBesideX(bands[band], extentOf(systems, systems.bandStrides), 6);
-    requireBesideX(b, extentOf(systems, systems.vectorStrides), 8);
-    if (mask != nullptr) requireBesideX(mask, columns, 11);
-    if (status != nullptr) requireBesideX(status, columns * sizeof *status, 12);
-
-    if (!onDevice) {
+    if (!locateArrays<Real>(call, systems, {bands, bands + bandCount})) {
       call.awaitCaller();
       solveInParallel(systems);
       return 0;
@@ -101,7 +123,7 @@ std::int64_t columnsCall(penstock_context* context, std::int64_t columns, std::i
 #if PENSTOCK_WITH_CUDA
     solveColumnsOnDevice(
         gpu::streamOf(*call.caller()), systems,
-        {variant == PENSTOCK_THOMAS ? ColumnMethod::Thomas : ColumnMethod::CyclicReduction, blockSize});
+        {variant == PENSTOCK_LINALG_THOMAS ? ColumnMethod::Thomas : ColumnMethod::CyclicReduction, blockSize});
 #endif
     call.finish();
     return 0;
@@ -111,18 +133,19 @@ std::int64_t columnsCall(penstock_context* context, std::int64_t columns, std::i
 }  // namespace
 }  // namespace penstock::linalg
 
-int64_t penstock_scolumns(penstock_context* context, int64_t columns, int64_t levels, int group_columns, int band_count,
-                          const float* const* bands, const penstock_strides* band_strides, const float* b, float* x,
-                          const penstock_strides* strides, const uint8_t* mask, int32_t* status, int variant,
-                          int block_size, void* stream) {
+int64_t penstock_linalg_scolumns(penstock_linalg_context* context, int64_t columns, int64_t levels, int group_columns,
+                                 int band_count, const float* const* bands, const penstock_linalg_strides* band_strides,
+                                 const float* b, float* x, const penstock_linalg_strides* strides, const uint8_t* mask,
+                                 int32_t* status, int variant, int block_size, void* stream) {
   return penstock::linalg::columnsCall(context, columns, levels, group_columns, band_count, bands, band_strides, b, x,
                                        strides, mask, status, variant, block_size, stream);
 }
 
-int64_t penstock_dcolumns(penstock_context* context, int64_t columns, int64_t levels, int group_columns, int band_count,
-                          const double* const* bands, const penstock_strides* band_strides, const double* b, double* x,
-                          const penstock_strides* strides, const uint8_t* mask, int32_t* status, int variant,
-                          int block_size, void* stream) {
+int64_t penstock_linalg_dcolumns(penstock_linalg_context* context, int64_t columns, int64_t levels, int group_columns,
+                                 int band_count, const double* const* bands,
+                                 const penstock_linalg_strides* band_strides, const double* b, double* x,
+                                 const penstock_linalg_strides* strides, const uint8_t* mask, int32_t* status,
+                                 int variant, int block_size, void* stream) {
   return penstock::linalg::columnsCall(context, columns, levels, group_columns, band_count, bands, band_strides, b, x,
                                        strides, mask, status, variant, block_size, stream);
 }

@@ -4,9 +4,9 @@ namespace penstock::linalg {
 namespace {
 
 Order orderArgument(int layout, int position) {
-  requireArgument(layout == PENSTOCK_ROW_MAJOR || layout == PENSTOCK_COLUMN_MAJOR, position,
-                  "a layout is PENSTOCK_ROW_MAJOR or PENSTOCK_COLUMN_MAJOR");
-  return layout == PENSTOCK_ROW_MAJOR ? Order::ByRow : Order::ByColumn;
+  requireArgument(layout == PENSTOCK_LINALG_ROW_MAJOR || layout == PENSTOCK_LINALG_COLUMN_MAJOR, position,
+                  "a layout is PENSTOCK_LINALG_ROW_MAJOR or PENSTOCK_LINALG_COLUMN_MAJOR");
+  return layout == PENSTOCK_LINALG_ROW_MAJOR ? Order::ByRow : Order::ByColumn;
 }
 
 Triangle triangleArgument(char uplo) {
@@ -15,27 +15,30 @@ Triangle triangleArgument(char uplo) {
   return isLower ? Triangle::Lower : Triangle::Upper;
 }
 
+Footprint footprintOf(const MatrixView& matrix) {
+  return {matrix.data,
+          static_cast<std::int64_t>(wordBytes(matrix.precision)),
+          {{{1, matrix.lineLength()}, {matrix.leading, matrix.lines()}}}};
+}
+
 // The leading dimension is the argument after the pointer.
 template <class Real>
 MatrixView matrixArgument(Call& call, const Real* data, int position, std::int64_t rows, std::int64_t columns,
                           std::int64_t leading, Order order) {
   MatrixView view{
       reinterpret_cast<std::byte*>(const_cast<Real*>(data)), rows, columns, leading, order, precisionOf<Real>};
-  std::int64_t bytes = 0;
   requireArgument(leading >= std::max<std::int64_t>(1, view.lineLength()), position + 1,
                   "a leading dimension is at least 1, and at least the length of a contiguous line");
-  requireArgument(
-      !__builtin_mul_overflow(leading, view.lines(), &bytes) && !__builtin_mul_overflow(bytes, sizeof(Real), &bytes),
-      position + 1, "the matrix would have 2^63 bytes or more");
-  view.memory = call.locate(data, view.empty() ? 0 : bytes - view.pitch() + view.lineBytes(), position);
+  view.memory = call.locate(footprintOf(view), position);
   return view;
 }
 
 template <class Real>
 MatrixView resultArgument(Call& call, Real* data, int position, std::int64_t leading, const MatrixView& input) {
   const MatrixView view = matrixArgument(call, data, position, input.rows, input.columns, leading, input.order);
-  requireArgument(view.empty() || view.data != input.data || leading == input.leading, position + 1,
-                  "in place, the two leading dimensions are the same");
+  const bool isInPlace = view.data == input.data && leading == input.leading;
+  requireArgument(isInPlace || !shareMemory(footprintOf(view), footprintOf(input)), position,
+                  "the result overlaps its input; in place, give the same pointer and leading dimension");
   return view;
 }
 
@@ -57,7 +60,7 @@ struct SquareArguments {
 };
 
 template <class... Matrices>
-std::int64_t potrfCall(penstock_context* context, int zeroOther, void* stream, Matrices... matrices) {
+std::int64_t potrfCall(penstock_linalg_context* context, int zeroOther, void* stream, Matrices... matrices) {
   return guarded([&] {
     Call call(context, stream);
     const SquareArguments square(call, matrices...);
@@ -68,7 +71,7 @@ std::int64_t potrfCall(penstock_context* context, int zeroOther, void* stream, M
 }
 
 template <class... Matrices>
-std::int64_t lauumCall(penstock_context* context, int writeOpposite, void* stream, Matrices... matrices) {
+std::int64_t lauumCall(penstock_linalg_context* context, int writeOpposite, void* stream, Matrices... matrices) {
   return guarded([&] {
     Call call(context, stream);
     const SquareArguments square(call, matrices...);
@@ -79,9 +82,9 @@ std::int64_t lauumCall(penstock_context* context, int writeOpposite, void* strea
 }
 
 template <class Real>
-std::int64_t trsmCall(penstock_context* context, int layout, char uplo, char trans, std::int64_t n, std::int64_t m,
-                      Real alpha, const Real* a, std::int64_t lda, int layoutOfB, const Real* b, std::int64_t ldb,
-                      Real* x, std::int64_t ldx, void* stream) {
+std::int64_t trsmCall(penstock_linalg_context* context, int layout, char uplo, char trans, std::int64_t n,
+                      std::int64_t m, Real alpha, const Real* a, std::int64_t lda, int layoutOfB, const Real* b,
+                      std::int64_t ldb, Real* x, std::int64_t ldx, void* stream) {
   return guarded([&] {
     Call call(context, stream);
     const Order order = orderArgument(layout, 2);
@@ -93,7 +96,8 @@ std::int64_t trsmCall(penstock_context* context, int layout, char uplo, char tra
     const MatrixView matrix = matrixArgument(call, a, 8, n, n, lda, order);
     const MatrixView input = matrixArgument(call, b, 11, n, m, ldb, orderArgument(layoutOfB, 10));
     const MatrixView result = resultArgument(call, x, 13, ldx, input);
-    requireArgument(result.empty() || x != a, 13, "x cannot be in the place of a");
+    requireArgument(!shareMemory(footprintOf(result), footprintOf(matrix)), 13,
+                    "the result overlaps the triangular matrix");
     call.solver().trsm(alpha, transposes ? matrix.transposed() : matrix, transposes ? opposite(triangle) : triangle,
                        input, result, call.caller());
     call.finish();
@@ -104,36 +108,36 @@ std::int64_t trsmCall(penstock_context* context, int layout, char uplo, char tra
 }  // namespace
 }  // namespace penstock::linalg
 
-int64_t penstock_spotrf(penstock_context* context, int layout, char uplo, int64_t n, const float* a, int64_t lda,
-                        float* factor, int64_t ldf, int zero_other, void* stream) {
+int64_t penstock_linalg_spotrf(penstock_linalg_context* context, int layout, char uplo, int64_t n, const float* a,
+                               int64_t lda, float* factor, int64_t ldf, int zero_other, void* stream) {
   return penstock::linalg::potrfCall(context, zero_other, stream, layout, uplo, n, a, lda, factor, ldf);
 }
 
-int64_t penstock_dpotrf(penstock_context* context, int layout, char uplo, int64_t n, const double* a, int64_t lda,
-                        double* factor, int64_t ldf, int zero_other, void* stream) {
+int64_t penstock_linalg_dpotrf(penstock_linalg_context* context, int layout, char uplo, int64_t n, const double* a,
+                               int64_t lda, double* factor, int64_t ldf, int zero_other, void* stream) {
   return penstock::linalg::potrfCall(context, zero_other, stream, layout, uplo, n, a, lda, factor, ldf);
 }
 
-int64_t penstock_slauum(penstock_context* context, int layout, char uplo, int64_t n, const float* a, int64_t lda,
-                        float* product, int64_t ldp, int write_opposite, void* stream) {
+int64_t penstock_linalg_slauum(penstock_linalg_context* context, int layout, char uplo, int64_t n, const float* a,
+                               int64_t lda, float* product, int64_t ldp, int write_opposite, void* stream) {
   return penstock::linalg::lauumCall(context, write_opposite, stream, layout, uplo, n, a, lda, product, ldp);
 }
 
-int64_t penstock_dlauum(penstock_context* context, int layout, char uplo, int64_t n, const double* a, int64_t lda,
-                        double* product, int64_t ldp, int write_opposite, void* stream) {
+int64_t penstock_linalg_dlauum(penstock_linalg_context* context, int layout, char uplo, int64_t n, const double* a,
+                               int64_t lda, double* product, int64_t ldp, int write_opposite, void* stream) {
   return penstock::linalg::lauumCall(context, write_opposite, stream, layout, uplo, n, a, lda, product, ldp);
 }
 
-int64_t penstock_strsm(penstock_context* context, int layout, char uplo, char trans, int64_t n, int64_t m, float alpha,
-                       const float* a, int64_t lda, int layout_b, const float* b, int64_t ldb, float* x, int64_t ldx,
-                       void* stream) {
+int64_t penstock_linalg_strsm(penstock_linalg_context* context, int layout, char uplo, char trans, int64_t n, int64_t m,
+                              float alpha, const float* a, int64_t lda, int layout_b, const float* b, int64_t ldb,
+                              float* x, int64_t ldx, void* stream) {
   return penstock::linalg::trsmCall(context, layout, uplo, trans, n, m, alpha, a, lda, layout_b, b, ldb, x, ldx,
                                     stream);
 }
 
-int64_t penstock_dtrsm(penstock_context* context, int layout, char uplo, char trans, int64_t n, int64_t m, double alpha,
-                       const double* a, int64_t lda, int layout_b, const double* b, int64_t ldb, double* x, int64_t ldx,
-                       void* stream) {
+int64_t penstock_linalg_dtrsm(penstock_linalg_context* context, int layout, char uplo, char trans, int64_t n, int64_t m,
+                              double alpha, const double* a, int64_t lda, int layout_b, const double* b, int64_t ldb,
+                              double* x, int64_t ldx, void* stream) {
   return penstock::linalg::trsmCall(context, layout, uplo, trans, n, m, alpha, a, lda, layout_b, b, ldb, x, ldx,
                                     stream);
 }

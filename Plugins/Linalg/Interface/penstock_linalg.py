@@ -4,10 +4,13 @@ from __future__ import annotations
 import ctypes
 import operator
 import os
+import re
 import sys
 from collections.abc import Sequence
 from ctypes import c_char, c_int, c_int64, c_size_t, c_void_p
 from typing import Any
+
+__all__ = ["Context", "Error"]
 
 Array = Any  # a numpy.ndarray or a torch.Tensor; neither package has to be installed
 
@@ -28,7 +31,7 @@ class _Array:
 
     def __init__(self, array: Array, types: Sequence[str] = ("float32", "float64"), like: _Array | None = None,
                  written: bool = False) -> None:
-        self.array = array
+        self.array = array  # keeps a temporary alive
         self.type: str = str(array.dtype).replace("torch.", "")
         self.shape: tuple[int, ...] = tuple(array.shape)
         if self.type not in types:
@@ -69,17 +72,23 @@ class Context:
     def __init__(self, library: str | os.PathLike[str], devices: Sequence[int] = (), memory_cap: float = 0) -> None:
         self._context = c_void_p()
         self._library = ctypes.CDLL(os.path.realpath(library))
-        self._library.penstock_last_error.restype = ctypes.c_char_p
+        self._library.penstock_linalg_last_error.restype = ctypes.c_char_p
         numbers = (c_int * len(devices))(*devices)
         self._call("create", ctypes.byref(self._context), numbers, len(devices), c_size_t(int(memory_cap)))
 
     def close(self) -> None:
         """Gives the GPUs' memory back."""
         if self._context:
-            self._library.penstock_destroy(self._context)
+            self._library.penstock_linalg_destroy(self._context)
         self._context = c_void_p()
 
     __del__ = close
+
+    def __enter__(self) -> Context:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
     def potrf(self, a: Array, *, upper: bool = False, out: Array = None, zero_other: bool = False,
               stream: Any = None) -> Array:
@@ -108,29 +117,34 @@ class Context:
 
     def columns(self, bands: Sequence[Array], b: Array, *, out: Array = None, mask: Array = None, status: Array = None,
                 variant: str = "thomas", block_size: int = 0, stream: Any = None) -> Array:
-        """`bands` is 3 or 5 arrays, the lowest first. Like `b` they are (columns, levels), with any strides."""
+        """`bands` is 3 or 5 arrays, the lowest first. Like `b` they have any strides, and the shape (columns, levels)
+        or (groups, columns, levels). `mask` and `status` have that shape without the levels."""
         out = b if out is None else out
         given = _Array(b)
-        if len(given.shape) != 2 or variant not in VARIANTS:
-            raise ValueError(f"b must have the shape (columns, levels), and the variant be one of {VARIANTS}")
-        columns, levels = given.shape
+        if len(given.shape) not in (2, 3):
+            raise ValueError(f"b has the shape {given.shape}, and not (columns, levels) or (groups, columns, levels)")
+        if variant not in VARIANTS:
+            raise ValueError(f"the variant is {' or '.join(VARIANTS)}, not {variant!r}")
+        groups, columns, levels = ((1,) + given.shape)[-3:]
         result = _Array(out, like=given, written=True)
         bands = [_Array(band, like=given) for band in bands]
         if result.strides != given.strides or len({band.strides for band in bands}) != 1:
             raise ValueError("the bands must have equal strides, and so must b and out")
 
         def strides(array: _Array) -> ctypes.Array[c_int64]:
-            return (c_int64 * 3)(array.strides[1], array.strides[0], 0)
+            return (c_int64 * 3)(*array.strides[::-1])
 
         def for_each_column(array: Array, **wanted: Any) -> c_void_p | None:
             if array is None:
                 return None
-            array = _Array(array, **wanted)
-            if array.shape != (columns,) or (columns > 1 and array.strides != (1,)):
-                raise ValueError(f"a mask or a status must be a contiguous vector of {columns}")
-            return c_void_p(array.address)
+            flags = _Array(array, **wanted)
+            is_contiguous = array.is_contiguous() if hasattr(array, "data_ptr") else array.flags.c_contiguous
+            if flags.shape != given.shape[:-1] or not is_contiguous:
+                raise ValueError(f"a mask or a status must be contiguous, and have the shape {given.shape[:-1]}")
+            return c_void_p(flags.address)
 
-        self._run("columns", (b, out), stream, c_int64(columns), c_int64(levels), 0, len(bands),
+        self._run("columns", (b, out), stream, c_int64(groups * columns), c_int64(levels),
+                  columns if groups > 1 else 0, len(bands),
                   (c_void_p * len(bands))(*(band.address for band in bands)), strides(bands[0]),
                   c_void_p(given.address), c_void_p(result.address), strides(given),
                   for_each_column(mask, types=("bool", "uint8")), for_each_column(status, types=("int32",), written=True),
@@ -158,8 +172,9 @@ class Context:
             stream.synchronize()
 
     def _call(self, name: str, *arguments: object) -> None:
-        function = getattr(self._library, "penstock_" + name)
+        function = getattr(self._library, "penstock_linalg_" + name)
         function.restype = c_int64
         info = function(*arguments)
         if info != 0:
-            raise Error(info, self._library.penstock_last_error().decode())
+            # Python's arguments have other positions than C's.
+            raise Error(info, re.sub(r"^argument \d+ is wrong: ", "", self._library.penstock_linalg_last_error().decode()))

@@ -82,6 +82,34 @@ def check_columns(context: Context, place: Move = lambda array: array, fetch: Mo
         np.testing.assert_array_equal(fetch(status), np.arange(300) == 17)
 
 
+def check_field(context: Context, place: Move = lambda array: array, fetch: Move = np.asarray) -> None:
+    """Bands, right-hand side and solution are components of one field, with 16 columns in each element."""
+    for levels in (63, 64):
+        given = random.random((5, 5, 16, levels))
+        given[:, 1] += 3
+        matrices = sum(given[:, band, :, :, None] * np.eye(levels, k=band - 1) for band in range(3))
+        field = place(given.copy())
+        context.columns([field[:, band] for band in range(3)], field[:, 3], out=field[:, 4])
+        given[:, 4] = np.linalg.solve(matrices, given[:, 3, :, :, None])[..., 0]
+        assert_close(fetch(field), given)
+
+
+def check_overlaps(context: Context) -> None:
+    whole = np.eye(8)
+    square = whole[:4, :4]
+    assert info_of(lambda: context.potrf(square, out=whole[3:7, 3:7])) == -7
+    assert info_of(lambda: context.lauum(square, out=whole.reshape(16, 4)[:4])) == -7
+    assert info_of(lambda: context.trsm(square, whole[4:, :2], out=whole[4:, 1:3])) == -13
+    assert info_of(lambda: context.trsm(square, np.eye(4), out=whole[3:7, :4])) == -13
+    ones = np.ones((5, 4))
+    assert info_of(lambda: context.columns([np.ones((4, 4))] * 3, ones[:4], out=ones[1:])) == -9
+    assert info_of(lambda: context.columns([square] * 3, whole[3:7, 3:7])) == -9
+    assert info_of(lambda: context.columns([square] * 3, ones[:4], status=whole[3].view(np.int32)[:4])) == -12
+    np.testing.assert_array_equal(whole, np.eye(8))
+    context.potrf(square, out=whole[:4, 4:])
+    np.testing.assert_array_equal(whole[:4, 4:], np.eye(4))
+
+
 def check_files(context: Context) -> None:
     """A mapped file is factorised in place, and NumPy and the command read each other's files."""
     matrix = positive_definite(200)
@@ -106,8 +134,6 @@ def check_refusals(context: Context) -> None:
     assert info_of(lambda: context.columns([ones[:, :4]] * 5, ones[:, :4], variant="pcr")) == -13
     repeated = np.lib.stride_tricks.as_strided(np.ones(9), (3, 2), (32, 0))
     assert info_of(lambda: context.columns([repeated] * 3, repeated)) == -10
-    square = np.eye(3)
-    assert info_of(lambda: context.trsm(square, np.eye(3), out=square)) == -13
     assert info_of(lambda: Context(LIBRARY, [999])) == -1000
     assert info_of(lambda: context.potrf(np.ones((0, 0)))) == 0
 
@@ -124,6 +150,7 @@ def check_torch(context: Context) -> None:
 
         check_dense(context, 500, place, fetch)
         check_columns(context, place, fetch)
+        check_field(context, place, fetch)
     assert info_of(lambda: Context(LIBRARY).potrf(torch.eye(3).cuda())) == -5
 
     # The right-hand side is made on the stream after a long kernel, and the host waits for neither.
@@ -147,14 +174,13 @@ def check_torch(context: Context) -> None:
 
 def main() -> None:
     on_gpu = sys.argv[2] == "gpu"
-    context = Context(LIBRARY, [0, 0], memory_cap=4 << 20) if on_gpu else Context(LIBRARY)
-    check_dense(context, 500 if on_gpu else 60)
-    check_columns(context)
-    check_files(context)
-    check_refusals(context)
-    print("NumPy", np.__version__, "passed")
-    if on_gpu and importlib.util.find_spec("torch"):
-        check_torch(context)
+    with Context(LIBRARY, [0, 0] if on_gpu else [], memory_cap=4 << 20) as context:
+        check_dense(context, 500 if on_gpu else 60)
+        for check in (check_columns, check_field, check_overlaps, check_files, check_refusals):
+            check(context)
+        print("NumPy", np.__version__, "passed")
+        if on_gpu and importlib.util.find_spec("torch"):
+            check_torch(context)
 
 
 main()
