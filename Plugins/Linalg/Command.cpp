@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "Framework/Command.h"
+#include "Framework/OutputFile.h"
 
 namespace penstock::linalg {
 namespace {
@@ -15,31 +16,19 @@ struct RoutineFlag {
 };
 
 constexpr RoutineFlag routineFlags[] = {
-    {"upper", nullptr, "modules.result.upper", "potrf, lauum, trsm", "use the upper triangle and not the lower"},
-    {"keep-other-triangle", nullptr, "modules.result.keep_other_triangle", "potrf, lauum",
+    {"upper", nullptr, "modules.solver.upper", "potrf, lauum, trsm", "use the upper triangle and not the lower"},
+    {"keep-other-triangle", nullptr, "modules.solver.keep_other_triangle", "potrf, lauum",
      "copy it to the output, in place of zeros"},
-    {"write-opposite", nullptr, "modules.result.write_opposite", "lauum",
+    {"write-opposite", nullptr, "modules.solver.write_opposite", "lauum",
      "put the product in the other triangle, beside the factor"},
-    {"transpose", nullptr, "modules.result.transpose", "trsm", "solve with the transpose of the triangle"},
-    {"alpha", "X", "modules.result.alpha", "trsm", "multiply B by this (1)"},
-    {"tile", "N", "modules.result.tile", "potrf, lauum, trsm", "the order of a tile; by default --memory chooses it"},
+    {"transpose", nullptr, "modules.solver.transpose", "trsm", "solve with the transpose of the triangle"},
+    {"alpha", "X", "modules.solver.alpha", "trsm", "multiply B by this (1)"},
+    {"tile", "N", "modules.solver.tile", "potrf, lauum, trsm", "the order of a tile; by default --memory chooses it"},
     {"mask", "FILE.npy", "source.mask_file", "columns", "a bool for each column, true to solve it"},
     {"status", "FILE.npy", "outputs.file.status_path", "columns",
      "write each column's bad level here, and do not fail"},
-    {"variant", "NAME", "modules.result.variant", "columns", "the GPU's kernel: thomas (the default) or pcr"},
-    {"block-size", "N", "modules.result.block_size", "columns", "threads in a block, a multiple of 32"}};
-
-constexpr std::string_view denseJob = R"(format = 1
-source = { type = "NpyMatrices" }
-modules.result = { matrix = "source.matrix" }
-outputs.file = { type = "NpyOutput", array = "result" }
-)";
-
-constexpr std::string_view columnsJob = R"(format = 1
-source = { type = "NpyColumns" }
-modules.result = { type = "ColumnSolver", systems = "source" }
-outputs.file = { type = "NpyColumnsOutput", solution = "result" }
-)";
+    {"variant", "NAME", "modules.solver.variant", "columns", "the GPU's kernel: thomas (the default) or pcr"},
+    {"block-size", "N", "modules.solver.block_size", "columns", "threads in a block, a multiple of 32"}};
 
 JobFile jobFor(const std::string& routine, const CommandLine& line) {
   const std::map<std::string, std::string> denseTypes{{"potrf", "Potrf"}, {"lauum", "Lauum"}, {"trsm", "Trsm"}};
@@ -52,14 +41,21 @@ JobFile jobFor(const std::string& routine, const CommandLine& line) {
     throw UsageError(routine + (solves ? " needs a second file, with the right-hand side"
                                        : " takes one file; name the output with -o"));
   }
-  if (line.text("output").value_or("").empty()) throw UsageError("name the file to write with -o OUT.npy");
 
-  JobFile job = JobFile::parse(isDense ? denseJob : columnsJob, "linalg " + routine);
-  if (isDense) job.set("modules.result.type", denseTypes.at(routine), "ROUTINE");
-  if (routine == "trsm") job.set("modules.result.right_hand_side", std::string("source.right_hand_side"), "B.NPY");
+  // Key by key, so that no message cites a line of a file that the user never wrote.
+  const std::string name = "linalg " + routine;
+  JobFile job = JobFile::parse("format = 1", name);
+  const auto set = [&](const char* key, const std::string& value) { job.set(key, value, name); };
+  set("source.type", isDense ? "NpyMatrices" : "NpyColumns");
+  set("modules.solver.type", isDense ? denseTypes.at(routine) : "ColumnSolver");
+  isDense ? set("modules.solver.matrix", "source.matrix") : set("modules.solver.systems", "source");
+  if (routine == "trsm") set("modules.solver.right_hand_side", "source.right_hand_side");
+  set("outputs.file.type", isDense ? "NpyOutput" : "NpyColumnsOutput");
+  set(isDense ? "outputs.file.array" : "outputs.file.solution", "solver");
   job.set(isDense ? "source.matrix_file" : "source.bands_file", line.text("in.npy").value_or(""), "IN.NPY");
   if (solves) job.set("source.right_hand_side_file", line.text("b.npy").value_or(""), "B.NPY");
-  job.set("outputs.file.path", line.text("output").value_or(""), "-o");
+  job.set("outputs.file.path", line.neededText("output"), "-o");
+  job.set("process.overwrite", true, name);
   return job;
 }
 
@@ -68,7 +64,7 @@ int linalgCommand(CommandLine& line) {
                   "potrf (Cholesky), lauum (L^T L or U U^T), trsm (triangular solve) or columns (banded solves)")
       .positional("in.npy", "A square matrix; for columns, bands of the shape (3 or 5, columns, levels)")
       .optionalPositional("b.npy", "trsm, columns: the right-hand side")
-      .option("output,o", "OUT.npy", "The file to write; it may be an input");
+      .option("output,o", "OUT.npy", "The file to write or replace; it may be an input");
   for (const RoutineFlag& flag : routineFlags) {
     const std::string help = fmt::format("{}: {}", flag.routines, flag.help);
     flag.valueName == nullptr ? line.flag(flag.name, help) : line.option(flag.name, flag.valueName, help);
@@ -79,17 +75,15 @@ int linalgCommand(CommandLine& line) {
   JobFile job = jobFor(routine, line);
   for (const RoutineFlag& flag : routineFlags) {
     if (!line.has(flag.name)) continue;
-    const std::string place = fmt::format("--{}", flag.name);
     if (flag.routines.find(routine) == std::string_view::npos) {
-      throw UsageError(fmt::format("{} is for {}, not for {}", place, flag.routines, routine));
+      throw UsageError(fmt::format("--{} is for {}, not for {}", flag.name, flag.routines, routine));
     }
-    job.setFromText(flag.key, flag.valueName == nullptr ? "true" : line.text(flag.name).value_or(""), place);
+    line.copyTo(job, flag.name, flag.key);
   }
-  for (const char* input : {"in.npy", "b.npy", "mask"}) {
-    std::error_code missing;
-    if (!std::filesystem::equivalent(line.text("status").value_or(""), line.text(input).value_or(""), missing))
-      continue;
-    throw UsageError("--status names a file to write, and this one is an input; choose another");
+  for (const char* other : {"in.npy", "b.npy", "mask", "output"}) {
+    if (!line.has("status") || !line.has(other)) continue;
+    if (resolvedPath(line.neededText("status")) != resolvedPath(line.neededText(other))) continue;
+    throw UsageError("--status names a file to write, and this one is an input or the output; choose another");
   }
   line.run(std::move(job));
   return 0;

@@ -1,5 +1,6 @@
+#include <fmt/core.h>
+
 #include <optional>
-#include <utility>
 
 #include "Framework/Module.h"
 #include "Plugins/Linalg/Arrays/Npy.h"
@@ -34,25 +35,32 @@ PENSTOCK_REGISTER(NpyMatrices, "One event, with a matrix and a right-hand side f
 
 class NpyOutput : public Sink {
  public:
-  bool mayNameInputs() const override { return true; }
-  void prepare(Setup& /*setup*/) override { file_.emplace(*path_); }
-  bool blocks() const override { return true; }
-
-  void consume(const Event& event) override {
-    if (std::exchange(isWritten_, true)) throw Error("a .npy file holds the array of one event; use --events 1");
-    writeNpy(*file_, event.get(array_));
+  void prepare(Setup& setup) override {
+    setup.job().refuseToReplace(*path_);
+    file_.emplace(*path_);
   }
 
-  void finish(Results& /*results*/) override {
-    if (!isWritten_) throw Error("no event brought an array, so " + path_->string() + " is not written");
+  bool blocks() const override { return true; }
+  bool mayNameInputs() const override { return true; }
+
+  void consume(const Event& event) override {
+    if (!written_.empty()) throw Error("a .npy file holds the array of one event; use --events 1");
+    const Array& array = event.get(array_);
+    writeNpy(*file_, array);
+    written_ = fmt::format("'{}', {} of the shape {}", path_->string(), nameOf(array.view.precision), array.shape());
+  }
+
+  void finish(Results& results) override {
+    if (written_.empty()) throw Error("no event brought an array, so " + path_->string() + " is not written");
     file_->commit();
+    results.add("wrote", written_);
   }
 
  private:
   Input<Array> array_{this, "array", "A matrix or a vector"};
-  Parameter<std::filesystem::path> path_{this, "path", required, "The file to write; it may be an input of the job"};
+  Parameter<std::filesystem::path> path_{this, "path", required, "The .npy file to write"};
   std::optional<OutputFile> file_;
-  bool isWritten_ = false;
+  std::string written_;
 };
 PENSTOCK_REGISTER(NpyOutput, "Writes the array of a job's only event as a NumPy file");
 

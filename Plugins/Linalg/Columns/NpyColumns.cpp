@@ -72,6 +72,8 @@ class NpyColumnsOutput : public Sink {
   bool mayNameInputs() const override { return true; }
   void prepare(Setup& setup) override {
     model_ = setup.get(in_.model).front();
+    setup.job().refuseToReplace(*path_);
+    setup.job().refuseToReplace(*statusPath_);
     writeNpyHeader(solutionFile_.emplace(*path_), npyTypeOf(model_.precision), {model_.columns, model_.levels},
                    Order::ByRow);
     if (!statusPath_->empty()) writeNpyHeader(statusFile_.emplace(*statusPath_), "i4", {model_.columns}, Order::ByRow);
@@ -91,6 +93,11 @@ class NpyColumnsOutput : public Sink {
     withReal(model_.precision, [&](auto type) {
       const auto solution = event.get(in_.solution.of(type));
       solutionFile_->write(std::as_bytes(std::span(solution.x, solution.size)));
+      // Substitution takes a NaN or an infinity from any level down to the first.
+      for (std::size_t column = 0; column < status.size; ++column) {
+        if (status.bad_level[column] != 0 || std::isfinite(solution.x[column * model_.levels])) continue;
+        event.warn("a column without a bad pivot has NaN or an infinity; look for one in its right-hand side");
+      }
     });
   }
 
@@ -104,14 +111,15 @@ class NpyColumnsOutput : public Sink {
     if (badColumns_ > 0 && !statusFile_) {
       throw Error(
           fmt::format("there is a zero, NaN or extreme pivot in {} (columns count from 0, levels from 1). The solver "
-                      "does not pivot; mask "
-                      "those columns, or ask for a status file to get the others' solutions",
+                      "does not pivot; mask those columns, or ask for a status file to get the others' solutions",
                       bad));
     }
     results.add("bad pivots", bad);
     solutionFile_->close();
     if (statusFile_) statusFile_->commit();
     solutionFile_->commit();
+    results.add("wrote", fmt::format("'{}', {} of the shape ({}, {})", path_->string(), nameOf(model_.precision),
+                                     model_.columns, model_.levels));
   }
 
  private:

@@ -17,6 +17,14 @@ PENSTOCK_AGREEMENT(MatrixSample, .tolerances = {{.absolute = 1e-4, .relative = 1
 
 namespace {
 
+// Whether there is a number other than zero just below the diagonal.
+bool hasNeighbours(const MatrixView& matrix) {
+  for (std::int64_t row = 1; row < matrix.rows; ++row) {
+    if (std::abs(entryOf(matrix, row, row - 1)) > 0) return true;
+  }
+  return false;
+}
+
 // The tile algorithms have queues of their own, so on a device too all happens in produce, on a service thread.
 class DenseModule : public Module {
  public:
@@ -37,12 +45,32 @@ class DenseModule : public Module {
     if (matrix.isVector || matrix.view.rows != matrix.view.columns) {
       throw Error(fmt::format("{} must be a square matrix, but it has the shape {}", matrix.name, matrix.shape()));
     }
+    if (!hasNeighbours(lowerView(matrix)) && hasNeighbours(lowerView(matrix).transposed())) {
+      event.warn(
+          fmt::format("the {} triangle was used, but only the other has numbers beside the diagonal; check `upper`",
+                      *upper_ ? "upper" : "lower"));
+    }
     // Each call may take all the memory that is allowed, so there is one at a time, and it gives that back.
     static std::mutex oneAtATime;
     const std::scoped_lock lock(oneAtATime);
     Array result = compute(event, matrix, *makeDenseSolver({devices, *tile_}));
     sample(result.view.rows == result.view.columns ? lowerView(result) : result.view, event);
     event.put(result_, std::move(result));
+  }
+
+  // A NaN or an infinity anywhere in a triangle reaches the diagonal of its factor and of its product.
+  static MatrixView diagonalOf(const Array& square) {
+    return {square.view.data, 1, square.view.rows, square.view.leading + 1, Order::ByColumn, square.view.precision};
+  }
+
+  static void warnUnlessFinite(const Event& event, const MatrixView& numbers) {
+    const MatrixView lines = numbers.byColumn() ? numbers : numbers.transposed();
+    for (std::int64_t line = 0; line < lines.columns; ++line) {
+      for (std::int64_t word = 0; word < lines.rows; ++word) {
+        if (std::isfinite(entryOf(lines, word, line))) continue;
+        return event.warn("the result has NaN or an infinity; look for one in the input, or use float64");
+      }
+    }
   }
 
   Triangle triangle() const { return *upper_ ? Triangle::Upper : Triangle::Lower; }
@@ -76,14 +104,18 @@ class DenseModule : public Module {
 constexpr const char* keepingHelp = "Copy the input's other triangle to the result, in place of zeros";
 
 class Potrf : public DenseModule {
-  Array compute(const Event& /*event*/, const Array& matrix, DenseSolver& solver) const override {
+  Array compute(const Event& event, const Array& matrix, DenseSolver& solver) const override {
     Array factor = resultFor(matrix, *keepsOtherTriangle_);
     const std::int64_t badMinor = solver.potrf(lowerView(matrix), lowerView(factor), nullptr);
-    if (badMinor == 0) return factor;
-    throw Error(fmt::format(
-        "{} is not positive definite: its leading minor of order {} is the first that fails. Only its {} triangle was "
-        "read; look for NaN there, or add a little to the diagonal",
-        matrix.name, badMinor, triangle() == Triangle::Lower ? "lower" : "upper"));
+    if (badMinor != 0) {
+      throw Error(
+          fmt::format("{} is not positive definite: its leading minor of order {} is the first that fails. Only its {} "
+                      "triangle was "
+                      "read; look for NaN there, or add a little to the diagonal",
+                      matrix.name, badMinor, triangle() == Triangle::Lower ? "lower" : "upper"));
+    }
+    warnUnlessFinite(event, diagonalOf(factor));
+    return factor;
   }
 
   Parameter<bool> keepsOtherTriangle_{this, "keep_other_triangle", false, keepingHelp};
@@ -91,9 +123,10 @@ class Potrf : public DenseModule {
 PENSTOCK_REGISTER(Potrf, "The Cholesky factor of a matrix that may be larger than the GPU: A = L L^T, or U^T U");
 
 class Lauum : public DenseModule {
-  Array compute(const Event& /*event*/, const Array& matrix, DenseSolver& solver) const override {
+  Array compute(const Event& event, const Array& matrix, DenseSolver& solver) const override {
     Array product = resultFor(matrix, *keepsOtherTriangle_ || *writesOpposite_);
     solver.lauum(lowerView(matrix), *writesOpposite_ ? lowerView(product).transposed() : lowerView(product), nullptr);
+    warnUnlessFinite(event, diagonalOf(product));
     return product;
   }
 
@@ -119,6 +152,7 @@ class Trsm : public DenseModule {
     Array x = Array::zerosLike(b);
     solver.trsm(*alpha_, *transposes_ ? matrix.view.transposed() : matrix.view,
                 *transposes_ ? opposite(triangle()) : triangle(), b.view, x.view, nullptr);
+    warnUnlessFinite(event, x.view);
     return x;
   }
 

@@ -20,10 +20,11 @@ class LinalgCommand : public testing::Test {
     return test::runPenstock(words);
   }
 
-  std::string resultOf(std::vector<std::string> words) const {
+  std::string resultOf(std::vector<std::string> words, const char* warning = "Warnings: none") const {
     words.insert(words.end(), {"-o", "out.npy"});
     const test::ProgramRun result = run(words);
     EXPECT_EQ(result.status, 0) << result.err;
+    EXPECT_THAT(result.out, testing::AllOf(HasSubstr("out.npy', float"), HasSubstr(warning)));
     return textOf(folder_.load("out.npy"));
   }
 
@@ -97,7 +98,7 @@ TEST_F(LinalgCommand, SolvesForAVector) {
   };
   folder_.save("upper.npy", square(transposeOf(onlyLower(signOf))));
   folder_.save("b.npy", vector([](auto row, auto) { return signOf(row, 0) * (row + 1); }));
-  EXPECT_EQ(resultOf({"trsm", "upper.npy", "b.npy", "--upper", "--transpose", "--alpha", "-3"}),
+  EXPECT_EQ(resultOf({"trsm", "upper.npy", "b.npy", "--upper", "--transpose", "--alpha", "-3."}),
             textOf(vector([](auto row, auto) { return -3 * signOf(row, 0); })));
 }
 
@@ -109,6 +110,23 @@ TEST_F(LinalgCommand, LeavesAMatrixThatIsNotPositiveDefiniteUnharmed) {
   EXPECT_THAT(result.err, HasSubstr("leading minor of order 37 "));
   EXPECT_EQ(test::readFile(folder_.at("a.npy")), before);
   EXPECT_EQ(folder_.files(), 1);
+}
+
+TEST_F(LinalgCommand, WarnsOfLikelyMistakes) {
+  folder_.save("upper.npy", square(triangles([](auto row, auto column) { return row == column; }, signOf)));
+  folder_.save("nan.npy",
+               square([](auto row, auto column) { return row == 9 && column == 2 ? NAN : signOf(row, column); }));
+  folder_.save("inf.npy", square([](auto row, auto column) { return row != column ? 0 : row == 7 ? INFINITY : 1; }));
+  resultOf({"trsm", "upper.npy", "upper.npy"}, "the lower triangle was used");
+  resultOf({"trsm", "upper.npy", "nan.npy", "--upper"}, "NaN or an infinity");
+  resultOf({"lauum", "nan.npy"}, "NaN or an infinity");
+  saveBands("bands.npy", 3, Order::ByRow);
+  folder_.save("b.npy", makeArray(7, 4, Order::ByRow, Precision::Float64,
+                                  [](auto column, auto level) { return column == 3 && level == 2 ? INFINITY : 1; }));
+  resultOf({"columns", "bands.npy", "b.npy"}, "look for one in its right-hand side");
+  // Libraries differ in whether they refuse an infinite pivot.
+  const test::ProgramRun result = run({"potrf", "inf.npy", "-o", "factor.npy"});
+  EXPECT_THAT(result.out + result.err, testing::AnyOf(HasSubstr("NaN or an infinity"), HasSubstr("minor of order 8 ")));
 }
 
 TEST_F(LinalgCommand, RefusesWhatDoesNotFit) {
@@ -123,6 +141,9 @@ TEST_F(LinalgCommand, RefusesWhatDoesNotFit) {
   expectRefusal({"trsm", "a.npy"}, 2, "needs a second file");
   expectRefusal({"potrf", "a.npy", "--transpose"}, 2, "--transpose is for trsm");
   expectRefusal({"getrf", "a.npy"}, 2, "no routine 'getrf'");
+  expectRefusal({"trsm", "a.npy", "a.npy", "--alpha", "2x"}, 2, "must be a number");
+  folder_.save("never.npy", square(zero_));
+  expectRefusal({"potrf", "a.npy", "--set", "process.overwrite=false"}, 2, "replace it with --overwrite");
 }
 
 TEST_F(LinalgCommand, SolvesColumnsWithAMask) {
@@ -142,7 +163,9 @@ TEST_F(LinalgCommand, SolvesColumnsWithAMask) {
   expectRefusal({"columns", "three.npy", "b.npy"}, 1, "1 of 7 columns: column 5 at level 3");
   expectRefusal({"columns", "five.npy", "b.npy", "--variant", "pcr"}, 2, "pcr is for tridiagonal systems");
   expectRefusal({"columns", "five.npy", "b.npy", "--status", "b.npy"}, 2, "this one is an input");
-  expectRefusal({"columns", "five.npy", "b.npy", "--block-size", "50"}, 2, "a multiple of 32");
+  expectRefusal({"columns", "five.npy", "b.npy", "--block-size", "50"}, 2,
+                "linalg columns: [modules.solver]: block_size is 50");
+  expectRefusal({"columns", "five.npy", "b.npy", "--status", "never.npy"}, 2, "or the output");
   EXPECT_EQ(resultOf({"columns", "three.npy", "b.npy", "--status", "status.npy"}),
             textOf(columns([](auto column, auto) { return column == 5 ? NAN : column; })));
   EXPECT_THAT(test::readFile(folder_.at("status.npy")),
