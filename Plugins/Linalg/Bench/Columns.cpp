@@ -20,10 +20,10 @@ template <class Real>
 class ColumnBench {
  public:
   explicit ColumnBench(const CommandLine& line)
-      : columns_(static_cast<int>(countOption(line, "columns", 24576, 1 << 20))),
-        levels_(static_cast<int>(countOption(line, "levels", 63, mostLevels))),
-        blockSize_(line.has("block-size") ? static_cast<int>(countOption(line, "block-size", 0, largestBlockSize)) : 0),
-        repeats_(countOption(line, "repeats", 101, 100000)),
+      : columns_(static_cast<int>(line.integer("columns", 1, 1 << 20).value_or(24576))),
+        levels_(static_cast<int>(line.integer("levels", 1, mostLevels).value_or(63))),
+        blockSize_(static_cast<int>(line.integer("block-size", 0, largestBlockSize).value_or(0))),
+        repeats_(line.integer("repeats", 1, 100000).value_or(101)),
         words_(std::size_t{1} * columns_ * levels_),
         arrayWords_((words_ + 63) / 64 * 64),
         onHost_(arrays * arrayWords_) {
@@ -50,6 +50,8 @@ class ColumnBench {
         makeSystems(penta, interleaved);
         const char* layout = interleaved ? "interleaved" : "level-fastest";
         timeOurs(fmt::format("{}, {}", penta ? "pentadiagonal" : "Thomas", layout), ColumnMethod::Thomas);
+        if (!interleaved)
+          timeOurs(fmt::format("{}, in groups of 16", penta ? "pentadiagonal" : "Thomas"), ColumnMethod::Thomas, 16);
         if (penta) continue;
         timeOurs(fmt::format("PCR, {}", layout), ColumnMethod::CyclicReduction);
         if (levels_ >= 3) interleaved ? timeSparseInterleaved() : timeSparseStrided();
@@ -125,8 +127,10 @@ class ColumnBench {
     print(name, seconds);
   }
 
-  void timeOurs(const std::string& name, ColumnMethod method) {
+  void timeOurs(const std::string& name, ColumnMethod method, int groupColumns = 0) {
     BandedSystems<Real> systems = systemsIn(array(SecondLower));
+    systems.groupColumns = groupColumns;
+    systems.bandStrides.group = systems.vectorStrides.group = groupColumns * strides_.column;
     systems.status = reinterpret_cast<std::int32_t*>(status_.get());
     report(name, Solution, [&] { solveColumnsOnDevice(nullptr, systems, {method, blockSize_}); });
   }

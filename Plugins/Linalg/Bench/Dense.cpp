@@ -8,6 +8,7 @@
 #include "Plugins/Linalg/Arrays/Array.h"
 #include "Plugins/Linalg/Bench/Bench.h"
 #include "Plugins/Linalg/Dense/DenseSolver.h"
+#include "Plugins/Linalg/Dense/HostCopy.h"
 #include "Plugins/Linalg/Libraries/Status.h"
 #include "Plugins/Linalg/Random.h"
 
@@ -166,6 +167,29 @@ double inCoreSeconds(const WorkDevice& device, const MatrixView& matrix) {
   return seconds;
 }
 
+// With the GPU idle, and far more tiles than the caches hold. It spoils the matrix.
+void printStagingRates(const WorkDevice& device, const MatrixView& matrix) {
+  const std::int64_t edge = std::min<std::int64_t>(2048, matrix.rows);
+  const std::int64_t tiles = std::min<std::int64_t>(matrix.rows / edge, 16);
+  const std::size_t tileBytes = edge * edge * wordBytes(matrix.precision);
+  const std::shared_ptr<std::byte> staging = device.allocatePinned(tileBytes);
+  const auto rateOf = [&](bool inwards) {
+    const auto copyAll = [&] {
+      for (std::int64_t row = 0; row < tiles; ++row) {
+        for (std::int64_t column = 0; column <= row; ++column) {
+          const MatrixView tile = matrix.block(row * edge, column * edge, edge, edge);
+          const MatrixView staged = tile.movedTo(staging.get(), edge, Memory::Pinned);
+          inwards ? copyOnHost(tile, staged, Part::All) : copyOnHost(staged, tile, Part::All);
+        }
+      }
+    };
+    return static_cast<double>(tileBytes * tiles * (tiles + 1)) / 2 / wallSeconds(copyAll) / 1e9;
+  };
+  const double inwards = rateOf(true);
+  fmt::print("The host's {} threads stage tiles at {:.1f} GB/s in and {:.1f} GB/s out\n", coreCount(), inwards,
+             rateOf(false));
+}
+
 void printRate(const char* name, Vector seconds, double flops, GemmRate gemm, const std::string& note) {
   std::ranges::sort(seconds);
   const double median = seconds[seconds.size() / 2];
@@ -178,9 +202,9 @@ void printRate(const char* name, Vector seconds, double flops, GemmRate gemm, co
 }  // namespace
 
 void benchDense(const CommandLine& line, Precision precision) {
-  const std::int64_t order = countOption(line, "order", 60000, 1 << 20);
-  const std::int64_t repeats = countOption(line, "repeats", 3, 100);
-  const std::int64_t capPercent = countOption(line, "cap-percent", 25, 1000);
+  const std::int64_t order = line.integer("order", 1, 1 << 20).value_or(60000);
+  const std::int64_t repeats = line.integer("repeats", 1, 100).value_or(3);
+  const std::int64_t capPercent = line.integer("cap-percent", 1, 1000).value_or(25);
   const WorkDevice device("cuda", 0);
   const Array array = Array::zeros(order, order, Order::ByColumn, precision);
   const MatrixView matrix = array.view.withLower(line.has("upper") ? Triangle::Upper : Triangle::Lower);
@@ -189,10 +213,6 @@ void benchDense(const CommandLine& line, Precision precision) {
   fmt::print("{}, {}, order {}: {:.2f} GB of unpinned memory, with a cap of {:.2f} GB\n", device.name(),
              nameOf(precision), order, array.bytes() / 1e9, cap / 1e9);
   const GemmRate gemm = gemmRate(flops, device, precision);
-  if (line.has("in-core")) {
-    fillPositiveDefinite(matrix);
-    return printRate("cuSOLVER POTRF, in core", {inCoreSeconds(device, matrix)}, flops, gemm, "without copies");
-  }
   Vector probe(order);
   for (std::int64_t row = 0; row < order; ++row) probe[row] = uniformAt(order, row) - 0.5;
 
@@ -223,6 +243,10 @@ void benchDense(const CommandLine& line, Precision precision) {
   };
   printRate("POTRF, host to host", potrfSeconds, flops, gemm, note(firstPotrf, potrfError));
   printRate("LAUUM, host to host", lauumSeconds, flops, gemm, note(firstLauum, lauumError));
+  printStagingRates(device, array.view);
+  if (!line.has("in-core")) return;
+  fillPositiveDefinite(matrix);
+  printRate("cuSOLVER POTRF, in core", {inCoreSeconds(device, matrix)}, flops, gemm, "without copies");
 }
 
 }  // namespace penstock::linalg

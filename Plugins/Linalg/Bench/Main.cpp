@@ -6,12 +6,6 @@
 
 namespace penstock::linalg {
 
-std::int64_t countOption(const CommandLine& line, const std::string& name, std::int64_t fallback, std::int64_t most) {
-  const std::int64_t count = line.integer(name).value_or(fallback);
-  if (count >= 1 && count <= most) return count;
-  throw UsageError(fmt::format("--{} must be from 1 to {}, not {}", name, most, count));
-}
-
 double medianSeconds(std::int64_t repeats, const std::function<void()>& work, const std::function<void()>& prepare) {
   const auto makeEvent = [] {
     cudaEvent_t event = nullptr;
@@ -42,7 +36,7 @@ void runBenchmark(CommandLine line) {
       .option("order", "N", "dense: of the matrix (60000)")
       .option("cap-percent", "N", "dense: the memory cap, as a share of the matrix (25)")
       .flag("upper", "dense: work on the upper triangle of the Fortran-ordered matrix")
-      .flag("in-core", "dense: time cuSOLVER instead, with the whole matrix on the GPU")
+      .flag("in-core", "dense: time cuSOLVER too, with the whole matrix on the GPU")
       .option("columns", "N", "columns: how many (24576)")
       .option("levels", "N", "columns: in each (63)")
       .option("block-size", "N", "columns: threads in a block");

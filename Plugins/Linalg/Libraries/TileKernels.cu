@@ -128,38 +128,31 @@ __global__ void findFirstBadPivot(MatrixView factor, const int* info, std::int64
   if (threadIdx.x == 0 && good < factor.rows && *badMinor == 0) *badMinor = offset + good + 1;
 }
 
-template <class... Parameters>
-void launchOn(cudaStream_t stream, dim3 blocks, unsigned threads, void (*kernel)(Parameters...),
-              Parameters... arguments) {
-  cudaLaunchConfig_t config{blocks, threads, 0, stream, nullptr, 0};
-  gpu::check(cudaLaunchKernelEx(&config, kernel, arguments...), "launching a kernel");
-}
-
 }  // namespace
 
 void copyOnDevice(cudaStream_t stream, const MatrixView& from, const MatrixView& to, Part part) {
-  launchOn(stream, to.rows, tileThreads, to.precision == Precision::Float32 ? copyPart<float> : copyPart<double>, from,
-           to, part);
+  gpu::launch(stream, {dim3(to.rows), tileThreads},
+              to.precision == Precision::Float32 ? copyPart<float> : copyPart<double>, from, to, part);
 }
 
 void changeOrderOnDevice(cudaStream_t stream, const MatrixView& matrix) {
   const unsigned patches = gpu::blocksFor(std::max(matrix.rows, matrix.columns), patch);
   withReal(matrix.precision, [&]<class Real>(Real) {
-    launchOn(stream, {patches, patches}, tileThreads, exchangePatches<Real>, matrix.as<Real>(), matrix.leading,
-             static_cast<int>(matrix.lines()), static_cast<int>(matrix.lineLength()));
+    gpu::launch(stream, {{patches, patches}, tileThreads}, exchangePatches<Real>, matrix.as<Real>(), matrix.leading,
+                static_cast<int>(matrix.lines()), static_cast<int>(matrix.lineLength()));
   });
 }
 
 void substituteOnDevice(cudaStream_t stream, const MatrixView& l, const MatrixView& b) {
-  launchOn(stream, gpu::blocksFor(b.columns, columnsInBlock), columnsInBlock,
-           b.precision == Precision::Float32 ? substitute<float> : substitute<double>, l, b);
+  gpu::launch(stream, {gpu::blocksFor(b.columns, columnsInBlock), columnsInBlock},
+              b.precision == Precision::Float32 ? substitute<float> : substitute<double>, l, b);
 }
 
 void findBadMinor(cudaStream_t stream, const MatrixView& factor, const int* info, std::int64_t offset,
                   std::int64_t* badMinor) {
-  launchOn(stream, 1, tileThreads,
-           factor.precision == Precision::Float32 ? findFirstBadPivot<float> : findFirstBadPivot<double>, factor, info,
-           offset, badMinor);
+  gpu::launch(stream, {1, tileThreads},
+              factor.precision == Precision::Float32 ? findFirstBadPivot<float> : findFirstBadPivot<double>, factor,
+              info, offset, badMinor);
 }
 
 }  // namespace penstock::linalg

@@ -80,19 +80,22 @@ std::vector<Step> potrfSteps(TileGrid grid, Blocking blocking) {
   return steps;
 }
 
-// Tile (row, column) has the terms from k = row on.
+// Tile (row, column) has the terms from k = row on, and takes them from the last. The rows of a block are then finished
+// one after another, and are stored while the others are still worked on.
 std::vector<Step> lauumSteps(TileGrid grid, Blocking blocking) {
   std::vector<Step> steps;
   const auto add = [&](std::uint32_t row, std::uint32_t column, Interval terms) {
     if (column > row) return;
-    for (std::uint32_t k = std::max(terms.begin, row); k < terms.end; ++k) {
-      steps.push_back({Operation::Accumulate, k == row, k + 1 == grid.rows, row, grid.result(row, column),
+    for (std::uint32_t k = terms.end; k-- > std::max(terms.begin, row);) {
+      steps.push_back({Operation::Accumulate, k + 1 == grid.rows, k == row, row, grid.result(row, column),
                        grid.factor(k, row), grid.factor(k, column)});
     }
   };
   for (const Interval columns : split({0, grid.columns}, blocking.width)) {
     for (const Interval rows : split({columns.begin, grid.rows}, blocking.height)) {
-      sweepBlock(rows, columns, split({rows.begin, grid.rows}, blocking.depth), add);
+      std::vector<Interval> groups = split({rows.begin, grid.rows}, blocking.depth);
+      std::ranges::reverse(groups);
+      sweepBlock(rows, columns, groups, add);
     }
   }
   return steps;

@@ -114,8 +114,4 @@ void TileDevice::reserve(std::size_t bytes, std::size_t staged) {
   reservedStagingBytes_ = std::max(reservedStagingBytes_, staging);
 }
 
-void TileDevice::wait() {
-  for (TileQueue& queue : queues_) queue.work().wait();
-}
-
 }  // namespace penstock::linalg

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <exception>
 
 #include "Plugins/Linalg/Dense/Blas.h"
 #include "Plugins/Linalg/Dense/DenseSolver.h"
@@ -17,6 +18,20 @@ struct Progress {
   Marker marker{};
 };
 
+// Every one is drained, even if an earlier one reports a fault.
+template <class Waitable>
+void waitForEach(std::deque<Waitable>& all) {
+  std::exception_ptr fault;
+  for (Waitable& each : all) {
+    try {
+      each.wait();
+    } catch (...) {
+      if (!fault) fault = std::current_exception();
+    }
+  }
+  if (fault) std::rethrow_exception(fault);
+}
+
 // A queue with its own library handles and staging memory.
 class TileQueue {
  public:
@@ -30,6 +45,7 @@ class TileQueue {
 
   Progress mark() { return {this, ++marks_, queue_.mark()}; }
   void await(const Progress& progress);
+  void wait() { queue_.wait(); }
 
   // It must be idle. A tile goes through in pieces of whole lines.
   void reserveStaging(const WorkDevice& device, std::size_t bytes);
@@ -69,7 +85,7 @@ class TileDevice {
   TileQueue& nextLoader() { return queues_[1 + arithmeticQueues + loads_++ % loadQueues]; }
   TileQueue& nextStorer() { return queues_[1 + arithmeticQueues + loadQueues + stores_++ % storeQueues]; }
   std::deque<TileQueue>& queues() { return queues_; }
-  void wait();
+  void wait() { waitForEach(queues_); }
 
  private:
   // Several kernels at once fill each other's gaps. A copy queue alternates between the host's work and the link's.

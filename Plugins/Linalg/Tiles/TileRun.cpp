@@ -20,13 +20,14 @@ void awaitAll(TileQueue& queue, const std::vector<Progress>& list) {
   for (const Progress& progress : list) queue.await(progress);
 }
 
-// c = lᵀ b, where l has zeros above its diagonal. Strips pass over most of them, and unlike TRMM take any orders.
-void multiplyByTriangle(Blas& blas, const MatrixView& l, const MatrixView& b, const MatrixView& c) {
+// c = lᵀ b + beta c, where l has zeros above its diagonal. Strips pass over most of them, and unlike TRMM take any
+// orders.
+void multiplyByTriangle(Blas& blas, const MatrixView& l, const MatrixView& b, double beta, const MatrixView& c) {
   constexpr std::int64_t strips = 4;
   constexpr std::int64_t step = 16;
   const std::int64_t strip = (l.rows + strips * step - 1) / (strips * step) * step;
   for (std::int64_t first = 0; first < l.rows; first += strip) {
-    blas.multiply(1, l.block(first, first, l.rows, strip).transposed(), b.block(first, 0, b.rows, b.columns), 0,
+    blas.multiply(1, l.block(first, first, l.rows, strip).transposed(), b.block(first, 0, b.rows, b.columns), beta,
                   c.block(first, 0, strip, c.columns));
   }
 }
@@ -167,8 +168,9 @@ void TileRun::compute(TileQueue& queue, TileDevice& device, const Step& step,
       return isSymmetric ? blas.syrk(-1, left, 1, target) : blas.multiply(-1, left, right.transposed(), 1, target);
     case Operation::Accumulate:
       if (!isSymmetric) {
-        return step.isFirst ? multiplyByTriangle(blas, left, right, target)
-                            : blas.multiply(1, left.transposed(), right, 1, target);
+        const double beta = step.isFirst ? 0 : 1;
+        return isTriangular(step.left) ? multiplyByTriangle(blas, left, right, beta, target)
+                                       : blas.multiply(1, left.transposed(), right, beta, target);
       }
       // The whole tile is copied back, so all of it is given a value.
       if (step.isFirst) queue.work().fill(target.data, 0, layout_.slotBytes);

@@ -79,19 +79,4 @@ void TileSolver::run(const TileOperands& operands, const std::function<std::vect
   caller != nullptr ? caller->await(first.work().mark()) : wait();
 }
 
-// Every queue is drained, even if an earlier one reports a fault.
-void TileSolver::wait() {
-  std::exception_ptr fault;
-  for (TileDevice& device : devices_) {
-    for (TileQueue& queue : device.queues()) {
-      try {
-        queue.work().wait();
-      } catch (...) {
-        if (!fault) fault = std::current_exception();
-      }
-    }
-  }
-  if (fault) std::rethrow_exception(fault);
-}
-
 }  // namespace penstock::linalg

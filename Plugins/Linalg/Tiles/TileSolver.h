@@ -20,7 +20,7 @@ class TileSolver : public DenseSolver {
  private:
   void run(const TileOperands& operands, const std::function<std::vector<Step>(TileGrid, Blocking)>& schedule,
            WorkQueue* caller);
-  void wait();
+  void wait() { waitForEach(devices_); }
 
   std::int64_t wantedTile_;
   MatrixView lastResult_;  // only its shape counts
