@@ -69,7 +69,7 @@ DeviceTables DeviceContext::copyTables(const std::vector<HostTable>& tables) {
 std::shared_ptr<std::byte> DeviceContext::setAside(MemoryKind kind, std::size_t bytes, const char* purpose,
                                                    const char* advice) {
   constexpr std::size_t leastForSlots = 1024;
-  const std::scoped_lock lock(asideMutex_);
+  std::unique_lock lock(asideMutex_);
   auto found = spare_[kind].lower_bound(bytes);
   if (found == spare_[kind].end() || found->first > 2 * bytes) {
     freeSpareBlocks(kind);
@@ -77,9 +77,20 @@ std::shared_ptr<std::byte> DeviceContext::setAside(MemoryKind kind, std::size_t 
       throw BudgetSpent(
           fmt::format("{} ask for {}, and {}; {}", purpose, formatBytes(bytes), describeBudget(), advice));
     }
-    found = spare_[kind].emplace(bytes, DriverBlock(*device_, kind, bytes));
     aside_[kind] += bytes;
     pool_->setBudget(budget_ - total(aside_));
+    // Pinning is slow, and at the start every slot wants it.
+    lock.unlock();
+    try {
+      const DriverBlock block(*device_, kind, bytes);
+      lock.lock();
+      found = spare_[kind].emplace(bytes, block);
+    } catch (...) {
+      if (!lock) lock.lock();
+      aside_[kind] -= bytes;
+      pool_->setBudget(budget_ - total(aside_));
+      throw;
+    }
     asideStatistics_.peak[kind] = std::max(asideStatistics_.peak[kind], aside_[kind]);
     ++asideStatistics_.driverAllocations;
   }

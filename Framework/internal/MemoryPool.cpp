@@ -68,6 +68,14 @@ void MemoryPool::putIdle(const Lease& lease) {
   }
 }
 
+// To free a block the driver waits for the device, and holds up every launch meanwhile.
+bool MemoryPool::isWorthFreeing(MemoryKind kind, std::size_t smallerThan) const {
+  constexpr std::size_t reservedForEachIdleByte = 32;
+  std::size_t bytes = 0;
+  for (const auto& block : idle_[kind]) bytes += block.first < smallerThan ? block.first : 0;
+  return bytes > reserved_[kind] / reservedForEachIdleByte;
+}
+
 void MemoryPool::freeIdle(MemoryKind kind, std::size_t smallerThan, Lock& lock) {
   while (!idle_[kind].empty() && idle_[kind].begin()->first < smallerThan) {
     const auto block = idle_[kind].extract(idle_[kind].begin());
@@ -105,7 +113,8 @@ std::optional<Lease> MemoryPool::obtain(Sizes sizes, Lock& lock) {
     try {
       for (const MemoryKind kind : memoryKinds) {
         if (reusing) lease[kind] = takeIdle(kind, sizes[kind]);
-        if (lease[kind].empty()) freeIdle(kind, reusing ? sizes[kind] : anySize, lock);
+        if (!lease[kind].empty() || (reusing && !isWorthFreeing(kind, sizes[kind]))) continue;
+        freeIdle(kind, reusing ? sizes[kind] : anySize, lock);
       }
       if (allocateMissing(lease, sizes, lock)) return lease;
     } catch (...) {

@@ -73,6 +73,7 @@ class MemoryPool {
 
   std::span<std::byte> takeIdle(MemoryKind kind, std::size_t bytes, const std::byte* preferred = nullptr);
   void putIdle(const Lease& lease);
+  bool isWorthFreeing(MemoryKind kind, std::size_t smallerThan) const;
   void freeIdle(MemoryKind kind, std::size_t smallerThan, Lock& lock);
   bool allocateMissing(Lease& lease, Sizes sizes, Lock& lock);
   std::optional<Lease> obtain(Sizes sizes, Lock& lock);
