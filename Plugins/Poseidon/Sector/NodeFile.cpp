@@ -45,10 +45,7 @@ void Descriptor::flushToDisk() const {
   if (fsync(number_) != 0 && errno != EINVAL) fail("write");
 }
 
-void Descriptor::fail(std::string_view action) const {
-  const std::string cause = std::generic_category().message(errno);
-  throw Error(fmt::format("cannot {} '{}': {}", action, path_.string(), cause));
-}
+void Descriptor::fail(std::string_view action) const { throwFileError(action, path_); }
 
 // Without O_NONBLOCK, opening a pipe would wait for its writer.
 NodeReader::NodeReader(const std::filesystem::path& path, std::uint64_t nodes) : file_(path, O_RDONLY | O_NONBLOCK) {
@@ -121,15 +118,11 @@ bool NodeWriter::hasItsName() const {
 
 void NodeWriter::write(std::uint64_t first, std::span<const Node> nodes) const {
   const std::span<const std::byte> bytes = std::as_bytes(nodes);
-  {
-    const std::scoped_lock turn(writing_);
-    if (transferAll(pwrite, file_.number(), bytes, offsetOfNode(first)) < bytes.size()) file_.fail("write");
-  }
-  // The disk starts on large pieces at once, which leaves little for the flush at the end. That reports any fault.
-  constexpr std::size_t largePiece = 64 * pageBytes;
-  if (bytes.size() >= largePiece) {
-    sync_file_range(file_.number(), offsetOfNode(first), static_cast<off_t>(bytes.size()), SYNC_FILE_RANGE_WRITE);
-  }
+  if (transferAll(pwrite, file_.number(), bytes, offsetOfNode(first)) < bytes.size()) file_.fail("write");
+}
+
+void NodeWriter::startFlush(std::uint64_t first, std::size_t nodes) const {
+  sync_file_range(file_.number(), offsetOfNode(first), offsetOfNode(nodes), SYNC_FILE_RANGE_WRITE);
 }
 
 }  // namespace penstock::poseidon

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <mutex>
 #include <utility>
 
 #include "Plugins/Poseidon/Field/Node.h"
@@ -46,19 +45,20 @@ class NodeReader {
   Descriptor file_;
 };
 
-// A new file of `nodes` nodes, whose space is reserved. Threads may write to it side by side.
+// A new file of `nodes` nodes, whose space is reserved.
 class NodeWriter {
  public:
   NodeWriter(const std::filesystem::path& path, std::uint64_t nodes);
 
   void write(std::uint64_t first, std::span<const Node> nodes) const;
+  // Has the disk start on those nodes, and may sleep while it is busy. It is flushToDisk that reports any fault.
+  void startFlush(std::uint64_t first, std::size_t nodes) const;
   // False once another process has put a file of its own under that name.
   bool hasItsName() const;
   void flushToDisk() const { file_.flushToDisk(); }
 
  private:
   Descriptor file_;
-  mutable std::mutex writing_;  // the kernel takes one writer at a time too, but lets the others spin
 };
 
 }  // namespace penstock::poseidon

@@ -84,14 +84,16 @@ void SectorOutputs::writeRow(Tree tree, unsigned row, std::uint64_t first, std::
   if (row < shape.firstStoredRow(tree)) return;
   const std::uint64_t length = rowNodes(shape.baseLeaves, row);
   File& file = files_[(tree == Tree::C ? 0 : shape.baseTrees()) + first / length];
-  opened(file).write(shape.placeInFile(tree, row) + first % length, nodes);
+  treeWrites_.write(opened(file), shape.placeInFile(tree, row) + first % length, nodes);
 }
 
 void SectorOutputs::writeReplica(std::uint64_t first, std::span<const Node> nodes) {
-  opened(files_[files_.size() - 2]).write(first, nodes);
+  replicaWrites_.write(opened(files_[files_.size() - 2]), first, nodes);
 }
 
 void SectorOutputs::commit(const Commitments& commitments) {
+  treeWrites_.wait();
+  replicaWrites_.wait();
   opened(files_.back()).write(0, std::array{commitments.commC, commitments.commRLast});
   for (File& file : files_) opened(file).flushToDisk();
   for (File& file : files_) {

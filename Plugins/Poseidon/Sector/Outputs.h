@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "Plugins/Poseidon/Sector/Commitments.h"
-#include "Plugins/Poseidon/Sector/NodeFile.h"
+#include "Plugins/Poseidon/Sector/WriteQueue.h"
 
 namespace penstock::poseidon {
 
@@ -24,7 +24,8 @@ class SectorOutputs {
   SectorOutputs& operator=(const SectorOutputs&) = delete;
   ~SectorOutputs();
 
-  // Any thread may write. `first` counts along the row over the whole sector; `nodes` are of one base tree.
+  // Any thread may write, and a fault may come only with a later call.
+  // `first` counts along the row over the whole sector; `nodes` are of one base tree.
   // A row that the tree's files leave out is ignored.
   void writeRow(Tree tree, unsigned row, std::uint64_t first, std::span<const Node> nodes);
   void writeReplica(std::uint64_t first, std::span<const Node> nodes);
@@ -41,6 +42,8 @@ class SectorOutputs {
   SectorPaths paths_;
   Descriptor cache_;
   std::vector<File> files_;  // in the order of SectorPaths::outputs
+  WriteQueue treeWrites_;
+  WriteQueue replicaWrites_;
 };
 
 }  // namespace penstock::poseidon
