@@ -2,7 +2,7 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS *.cu)
 penstock_add_plugin(Poseidon SOURCES ${sources} CUDA_SOURCES ${cuda_sources})
 target_link_libraries(Poseidon PRIVATE Boost::json)
-install(FILES penstock_poseidon.h DESTINATION include/penstock/Plugins/Poseidon)
+install(FILES penstock_poseidon.h DESTINATION include)
 
 # The command and the C interface run the modules of jobs/poseidon.toml, wherever the library is installed.
 set(job ${PROJECT_SOURCE_DIR}/jobs/poseidon.toml)

@@ -1,48 +1,52 @@
 #include "Plugins/Poseidon/Batch/BatchHasher.h"
 
+#include <algorithm>
+
 #include "Framework/Error.h"
 #include "Framework/Parallel.h"
+#include "Framework/WorkQueue.h"
 #include "Plugins/Poseidon/Batch/GpuBatch.h"
 #include "Plugins/Poseidon/Hash/Hash.h"
 #include "Plugins/Poseidon/Sector/Shape.h"
 
 namespace penstock::poseidon {
-namespace {
 
-std::optional<std::string> whyNoGpu() {
-#if PENSTOCK_WITH_CUDA
-  return whyCudaIsUnusable();
-#else
-  return "Penstock was built without CUDA";
-#endif
+BatchHasher::BatchHasher(Backend backend) : onAllCores_(true) {
+  if (backend == Backend::Cpu) return;
+  const std::optional<std::string> whyNot = WorkDevice::whyUnavailable("cuda");
+  if (whyNot && backend == Backend::Cuda) {
+    throw Error("there is no GPU to use (" + *whyNot + "); choose the back end cpu or auto");
+  }
+  onGpu_ = !whyNot;
 }
 
-}  // namespace
-
-BatchHasher::BatchHasher(Backend backend) : onGpu_(backend != Backend::Cpu && !whyNoGpu()) {
-  if (backend == Backend::Cuda && !onGpu_) {
-    throw Error("there is no GPU to use (" + whyNoGpu().value_or("") + "); choose the back end cpu or auto");
-  }
+void BatchHasher::hashEach(std::span<const Node* const> arrays, std::size_t nodesFromEach,
+                           std::span<Node> digests) const {
+#if PENSTOCK_WITH_CUDA
+  if (onGpu_) return hashOnGpu(arrays, nodesFromEach, digests);
+#endif
+  const auto hashOne = [&](std::size_t index) {
+    std::vector<Node> inputs;
+    for (const Node* array : arrays)
+      std::copy_n(array + index * nodesFromEach, nodesFromEach, std::back_inserter(inputs));
+    digests[index] = hash(inputs);
+  };
+  if (onAllCores_) return parallelFor(digests.size(), hashOne);
+  for (std::size_t index = 0; index < digests.size(); ++index) hashOne(index);
 }
 
 void BatchHasher::hashGroups(std::span<const Node> inputs, std::span<Node> digests) const {
-  if (digests.empty()) return;
-  const std::size_t arity = inputs.size() / digests.size();
-#if PENSTOCK_WITH_CUDA
-  if (onGpu_) return hashOnGpu(std::array{inputs.data()}, arity, digests);
-#endif
-  parallelFor(digests.size(), [&](std::size_t group) { digests[group] = hash(inputs.subspan(group * arity, arity)); });
+  if (!digests.empty()) hashEach(std::array{inputs.data()}, inputs.size() / digests.size(), digests);
 }
 
 void BatchHasher::hashColumns(std::span<const Node* const> layers, std::span<Node> digests) const {
-#if PENSTOCK_WITH_CUDA
-  if (onGpu_) return hashOnGpu(layers, 1, digests);
-#endif
-  parallelFor(digests.size(), [&](std::size_t index) {
-    std::vector<Node> column;
-    for (const Node* layer : layers) column.push_back(layer[index]);
-    digests[index] = hash(column);
-  });
+  if (!digests.empty()) hashEach(layers, 1, digests);
+}
+
+void BatchHasher::hashColumns(std::span<const Node> layers, std::span<Node> digests) const {
+  std::vector<const Node*> starts;
+  for (std::size_t start = 0; start < layers.size(); start += digests.size()) starts.push_back(&layers[start]);
+  hashColumns(starts, digests);
 }
 
 void BatchHasher::buildRows(std::span<const Node> leaves, std::span<Node> rows) const {

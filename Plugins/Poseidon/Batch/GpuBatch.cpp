@@ -29,10 +29,10 @@ void copyBytes(void* to, const void* from, std::size_t bytes) {
 
 }  // namespace
 
-std::optional<std::string> whyCudaIsUnusable() {
-  int devices = 0;
-  const cudaError_t status = cudaGetDeviceCount(&devices);
-  return status == cudaSuccess ? std::nullopt : std::optional<std::string>(cudaGetErrorString(status));
+int currentGpu() {
+  int device = 0;
+  gpu::check(cudaGetDevice(&device), "asking for the current GPU");
+  return device;
 }
 
 void hashOnGpu(std::span<const Node* const> arrays, std::size_t nodesFromEach, std::span<Node> digests,

@@ -4,7 +4,8 @@
 
 namespace penstock::poseidon {
 
-std::optional<std::string> whyCudaIsUnusable();
+// The calling thread's.
+int currentGpu();
 
 // Hash i takes nodes i `nodesFromEach` onwards of each array: many nodes of one array, or one node of many.
 // It runs on the calling thread's current device, in pieces of bounded size, and waits for it.

@@ -1,29 +1,8 @@
 #include "Plugins/Poseidon/Commands/Flags.h"
 
-#include <fmt/core.h>
-
 #include "Plugins/Poseidon/Hash/Arity.h"
 
 namespace penstock::poseidon {
-
-std::optional<std::string> optionalText(const CommandLine& line, const std::string& name) {
-  std::optional<std::string> text = line.text(name);
-  if (text && text->empty()) throw UsageError(fmt::format("--{} needs a value, and was given an empty one", name));
-  return text;
-}
-
-std::string neededText(const CommandLine& line, const std::string& name) {
-  if (const std::optional<std::string> text = optionalText(line, name)) return *text;
-  throw UsageError(fmt::format("--{} is missing; --help lists the options", name));
-}
-
-std::optional<std::uint64_t> countWithin(const CommandLine& line, const std::string& name, std::int64_t least,
-                                         std::int64_t most) {
-  const std::optional<std::int64_t> count = line.integer(name);
-  if (!count || (*count >= least && *count <= most)) return count;
-  const std::string upTo = most == INT64_MAX ? "on" : fmt::format("to {}", most);
-  throw UsageError(fmt::format("--{} takes a number from {} {}, not {}", name, least, upTo, *count));
-}
 
 CommandLine& declareShape(CommandLine& line) {
   return line.option("sector-size", "SIZE", "2KiB, 4KiB, 16KiB, 32KiB, 8MiB, 16MiB, 512MiB, 1GiB, 32GiB or 64GiB")
@@ -32,13 +11,14 @@ CommandLine& declareShape(CommandLine& line) {
 }
 
 Shape shapeFrom(const CommandLine& line) {
-  const std::uint64_t layers = countWithin(line, "layers", arities.front(), arities.back()).value_or(0);
-  return shapeOfSector(parseSectorSize(neededText(line, "sector-size")), static_cast<std::int64_t>(layers));
+  const std::int64_t layers = line.integer("layers", arities.front(), arities.back()).value_or(0);
+  return shapeOfSector(parseSectorSize(line.neededText("sector-size")), layers);
 }
 
 SectorPaths pathsFrom(const CommandLine& line) {
-  return {shapeFrom(line), neededText(line, "cache"), optionalText(line, "data").value_or(""),
-          optionalText(line, "replica").value_or("")};
+  // An empty value is refused: it is more likely an unset shell variable than a wish.
+  const auto optional = [&](const std::string& name) { return line.has(name) ? line.neededText(name) : ""; };
+  return {shapeFrom(line), line.neededText("cache"), optional("data"), optional("replica")};
 }
 
 }  // namespace penstock::poseidon

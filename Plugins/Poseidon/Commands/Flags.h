@@ -7,12 +7,6 @@
 
 namespace penstock::poseidon {
 
-// Refuses an empty value, which is more likely an unset shell variable than a wish.
-std::optional<std::string> optionalText(const CommandLine& line, const std::string& name);
-std::string neededText(const CommandLine& line, const std::string& name);
-std::optional<std::uint64_t> countWithin(const CommandLine& line, const std::string& name, std::int64_t least,
-                                         std::int64_t most = INT64_MAX);
-
 // --sector-size and --layers.
 CommandLine& declareShape(CommandLine& line);
 Shape shapeFrom(const CommandLine& line);

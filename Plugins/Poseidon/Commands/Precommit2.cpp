@@ -10,13 +10,10 @@ int precommit2(CommandLine& line) {
   line.option("cache", "DIR", "Holds the layers, and takes the trees and p_aux")
       .option("data", "FILE", "The padded data; all zeros if left out")
       .option("replica", "FILE", "Where the replica goes");
-  declareShape(line).flag("direct", "Read past the page cache, where the file system allows it").runOptions();
+  declareShape(line).flag("direct-io", "Read past the page cache, where the file system allows it").runOptions();
   if (!line.parse()) return 0;
-  neededText(line, "replica");
-  const SectorPaths paths = pathsFrom(line);
-  refuseClashes({&paths, 1});  // the job does so too, but words it for a job file
-  JobFile job = sealingJob(paths, "precommit2");
-  job.set("source.direct", line.has("direct"), "--direct");
+  line.neededText("replica");
+  JobFile job = sealingJob(pathsFrom(line), "precommit2", line.has("direct-io"), line.has("overwrite"));
 
   // The sealer's results are named after the sector, then the commitment.
   std::string commitments;
@@ -31,8 +28,7 @@ int precommit2(CommandLine& line) {
   return 0;
 }
 
-PENSTOCK_COMMAND("precommit2", "Builds a Filecoin sector's replica, tree_c and tree_r_last from its layers",
-                 precommit2);
+PENSTOCK_COMMAND("precommit2", "Build a Filecoin sector's replica, tree_c and tree_r_last from its layers", precommit2);
 
 }  // namespace
 }  // namespace penstock::poseidon

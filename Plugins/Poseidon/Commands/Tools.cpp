@@ -15,6 +15,8 @@
 namespace penstock::poseidon {
 namespace {
 
+constexpr std::string_view backendNames[] = {"auto", "cpu", "cuda"};  // by Backend
+
 CommandLine& declareBackend(CommandLine& line, const std::string& fallback) {
   return line.option("backend", "NAME", fmt::format("auto, cpu or cuda; {} by default", fallback));
 }
@@ -28,8 +30,8 @@ BatchHasher hasherFrom(const CommandLine& line, const std::string& fallback) {
 }
 
 Generator generatorFrom(const CommandLine& line) {
-  return {countWithin(line, "seed", 0, Generator::largestSeed).value_or(1), countWithin(line, "period", 0).value_or(0),
-          line.has("near-modulus")};
+  return {static_cast<std::uint64_t>(line.integer("seed", 0, Generator::largestSeed).value_or(1)),
+          static_cast<std::uint64_t>(line.integer("period", 0).value_or(0)), line.has("near-modulus")};
 }
 
 CommandLine& declareScope(CommandLine& line) {
@@ -46,7 +48,7 @@ CommandLine& declareSealedSector(CommandLine& line) {
 }
 
 SectorInputs sealedSectorFrom(const CommandLine& line) {
-  neededText(line, "replica");
+  line.neededText("replica");
   if (line.has("period") && !line.has("seed")) throw UsageError("--period needs --seed");
   const int dataFlags = int{line.has("data")} + int{line.has("zero-data")};
   if (dataFlags > (line.has("seed") || line.has("replica-only") ? 0 : 1)) {
@@ -58,8 +60,8 @@ SectorInputs sealedSectorFrom(const CommandLine& line) {
 }
 
 std::uint64_t indexFrom(const CommandLine& line, const Shape& shape) {
-  neededText(line, "index");
-  return countWithin(line, "index", 0, static_cast<std::int64_t>(shape.columns() - 1)).value_or(0);
+  line.neededText("index");
+  return line.integer("index", 0, static_cast<std::int64_t>(shape.columns() - 1)).value_or(0);
 }
 
 template <class Work>
@@ -98,7 +100,7 @@ void verifyAction(CommandLine& line) {
   if (!declareScope(declareShape(line)).parse()) return;
   const Shape shape = shapeFrom(line);
   const std::uint64_t index = indexFrom(line, shape);
-  const Node commR = asUsage([&] { return parseNode(neededText(line, "comm-r")); });
+  const Node commR = asUsage([&] { return parseNode(line.neededText("comm-r")); });
   const std::string path = line.text("proof").value_or("");
   const SectorProof proof = readProofFile(path);
   if (proof.column.empty() && !line.has("replica-only")) {
@@ -119,7 +121,7 @@ void checkAction(CommandLine& line) {
       .option("samples", "N", "Verify this many random proofs on the CPU, in place of hashing everything again");
   if (!declareBackend(line, "auto").parse()) return;
   const SectorInputs sector = sealedSectorFrom(line);
-  const std::optional<std::uint64_t> samples = countWithin(line, "samples", 1);
+  const std::optional<std::uint64_t> samples = line.integer("samples", 1);
   if (samples && line.has("backend")) throw UsageError("--samples always uses the CPU reference; leave --backend out");
   if (samples) {
     checkSamples(sector, scopeFrom(line), *samples);
@@ -173,11 +175,11 @@ struct Action {
 };
 
 constexpr Action actions[] = {
-    {"hash", "Prints the Poseidon hash of some nodes", hashAction},
-    {"prove", "Prints the proof that a node and its column are in a sealed sector", proveAction},
-    {"verify", "Verifies such a proof against comm_r", verifyAction},
-    {"check", "Checks a sealed sector's replica, trees and p_aux", checkAction},
-    {"generate", "Writes the layers and the data of a test sector", generateAction}};
+    {"hash", "Print the Poseidon hash of some nodes", hashAction},
+    {"prove", "Print the proof that a node and its column are in a sealed sector", proveAction},
+    {"verify", "Verify such a proof against comm_r", verifyAction},
+    {"check", "Check a sealed sector's replica, trees and p_aux", checkAction},
+    {"generate", "Write the layers and the data of a test sector", generateAction}};
 
 int poseidonTools(CommandLine& line) {
   const std::vector<std::string>& words = line.arguments();
@@ -198,7 +200,7 @@ int poseidonTools(CommandLine& line) {
   return 0;
 }
 
-PENSTOCK_COMMAND("poseidon", "Hashes, proves, verifies, checks and generates for Filecoin sectors", poseidonTools);
+PENSTOCK_COMMAND("poseidon", "Hash nodes; prove, verify, check or generate a Filecoin sector", poseidonTools);
 
 }  // namespace
 }  // namespace penstock::poseidon

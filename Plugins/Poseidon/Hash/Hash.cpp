@@ -39,20 +39,4 @@ Node hash(std::span<const Node> inputs) {
   }
 }
 
-void hashGroups(std::span<const Node> inputs, std::span<Node> digests) {
-  for (std::size_t group = 0; group < digests.size(); ++group) {
-    const std::size_t arity = inputs.size() / digests.size();
-    digests[group] = hash(inputs.subspan(group * arity, arity));
-  }
-}
-
-void hashColumns(std::span<const Node> layers, std::span<Node> digests) {
-  std::vector<Node> column;
-  for (std::size_t index = 0; index < digests.size(); ++index) {
-    column.clear();
-    for (std::size_t node = index; node < layers.size(); node += digests.size()) column.push_back(layers[node]);
-    digests[index] = hash(column);
-  }
-}
-
 }  // namespace penstock::poseidon

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "Framework/Module.h"
+#include "Plugins/Poseidon/Batch/BatchHasher.h"
 #include "Plugins/Poseidon/Field/Element.h"
-#include "Plugins/Poseidon/Hash/Hash.h"
 #include "Plugins/Poseidon/Pipeline/DeviceRuns.h"
 
 namespace penstock::poseidon {
@@ -36,7 +36,6 @@ PENSTOCK_REGISTER(PoseidonConstants, "Generates the constants of the Poseidon ke
 class RunModule : public Module {
  public:
   void prepare(Setup& setup) override { layout_ = setup.get(layoutTable_).front(); }
-  std::optional<std::uint32_t> preferredBatch() const override { return 2; }
 
  protected:
   const RunLayout& layout() const { return layout_; }
@@ -73,7 +72,7 @@ class PoseidonColumnHasher : public HashingModule {
   void produce(Event& event) const {
     const std::span<const Node> nodes = nodesOf(event.get(nodes_));
     const std::size_t columns = nodes.empty() ? 0 : layout().columns;
-    hashColumns(nodes.first(nodes.size() - columns), nodesOf(event.create(leaves_, columns)));
+    BatchHasher().hashColumns(nodes.first(nodes.size() - columns), nodesOf(event.create(leaves_, columns)));
   }
 
 #if PENSTOCK_WITH_CUDA
@@ -116,14 +115,8 @@ PENSTOCK_REGISTER(PoseidonEncoder, "Adds a sector's last layer to its data, whic
 class PoseidonTreeBuilder : public HashingModule {
  public:
   void produce(Event& event) const {
-    std::span<const Node> children = nodesOf(event.get(leaves_));
-    std::span<Node> rest = nodesOf(event.create(rows_, children.empty() ? 0 : nodesPerRun()));
-    while (!rest.empty()) {
-      const std::span<Node> parents = rest.first(children.size() / treeArity);
-      hashGroups(children, parents);
-      children = parents;
-      rest = rest.subspan(parents.size());
-    }
+    const std::span<const Node> leaves = nodesOf(event.get(leaves_));
+    BatchHasher().buildRows(leaves, nodesOf(event.create(rows_, leaves.empty() ? 0 : nodesPerRun())));
     stamp(event, false);
   }
 
@@ -144,7 +137,7 @@ class PoseidonTreeBuilder : public HashingModule {
   Input<TreeLeaves> leaves_{this, "leaves", "Hashes of columns, or the replica"};
   Output<TreeRows> rows_{this, "rows", "The rows above them that lie within the run"};
   HostOutput<RunHashed> hashed_{this, "hashed", "When they were ready"};
-  SlotState<char> slot_{this};
+  SlotState<SlotMark> slot_{this};
 };
 PENSTOCK_REGISTER(PoseidonTreeBuilder, "Builds the part of an 8-ary tree that stands on one run of leaves");
 

@@ -9,7 +9,9 @@ double secondsOf(Pace::Duration duration) { return std::chrono::duration<double>
 
 }  // namespace
 
-void Pace::addRun(const ColumnRun& run, const RunHashed& hashed, const RunWritten& written, std::uint64_t columns) {
+void Pace::addRun(const RunWritten& written, std::uint64_t columns) {
+  const ColumnRun& run = written.run;
+  const RunHashed& hashed = written.hashed;
   began_ = std::min(began_, run.began);
   ended_ = Moment::clock::now();
   columns_ += columns;
@@ -32,8 +34,9 @@ void Pace::addFlush(Duration took) {
 
 std::string Pace::describeRate() const {
   const double seconds = secondsOf(ended_ - began_);
-  return fmt::format("{:.4g} million columns/s ({} in {:.3f} s, of which {:.3f} s to flush the files)",
-                     static_cast<double>(columns_) / seconds / 1e6, columns_, seconds, secondsOf(flushing_));
+  return fmt::format(
+      "{:.4g} million columns/s ({} in {:.3f} s, of which {:.3f} s waiting for the outputs to reach the disk)",
+      static_cast<double>(columns_) / seconds / 1e6, columns_, seconds, secondsOf(flushing_));
 }
 
 std::string Pace::describeLimit(bool generated) const {
@@ -46,7 +49,9 @@ std::string Pace::describeLimit(bool generated) const {
   const double writing = 100 - reading - hashing;
   const char* limit = lastHashed_.onGpu ? "the GPU" : "the CPU";
   if (reading > hashing) limit = generated ? "the generator" : "the disk, reading";
-  if (writing > std::max(reading, hashing)) limit = "the disk, writing";
+  // The disk writes all along, so a wait that is more than a flush's own delay means that it could not keep up.
+  const bool diskFellBehind = flushing > 0.15 && flushing_ > std::chrono::milliseconds(50);
+  if (writing > std::max(reading, hashing) || diskFellBehind) limit = "the disk, writing";
   return fmt::format("{} (of the runs' time, {:.0f}% went to {}, {:.0f}% to hashing and {:.0f}% to writing)", limit,
                      reading, generated ? "generating" : "reading", hashing, writing);
 }

@@ -35,14 +35,21 @@ struct ColumnRun {
   Moment readEnded;
 };
 
+// Each slot has one, so its address tells the batches apart.
+struct SlotMark {};
+
 struct RunHashed {
   Moment at;
   bool onGpu;
-  const void* slot;  // the same for the runs of a batch
+  const SlotMark* slot;
 };
 
+// All that the sealer needs of a run.
 struct RunWritten {
-  std::chrono::steady_clock::duration took;
+  ColumnRun run;
+  RunHashed hashed;
+  Moment::duration took{};
+  std::array<std::vector<Node>, std::size(bothTrees)> topRows{};  // by tree
 };
 
 // The conditions.

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "Framework/BackgroundWork.h"
 #include "Framework/Module.h"
 #include "Plugins/Poseidon/Pipeline/Pace.h"
 #include "Plugins/Poseidon/Pipeline/Sector.h"
@@ -32,10 +33,7 @@ class PoseidonSealer : public Sink {
         entry.commitments = readCommitments(paths);
         continue;
       }
-      // Filecoin's own tools expect a copy of the data at the replica's path.
-      std::error_code absent;
-      const bool holdsSomething = std::filesystem::file_size(paths.replica, absent) > 0 && !absent;
-      if (holdsSomething && !paths.hasEarlierOutputs()) setup.job().refuseToReplace(paths.replica);
+      if (!setup.job().overwrite) refuseForeignReplica(paths);
 
       // Bad inputs take an earlier p_aux away. A lack of space does not, nor does a cache whose layers were deleted.
       if (sharded_) claims.clear();  // the other sectors may be on other machines
@@ -54,16 +52,17 @@ class PoseidonSealer : public Sink {
   }
 
   void consume(const Event& event) override {
-    const ColumnRun& run = event.get(run_);
+    const RunWritten& written = event.get(written_);
+    const ColumnRun& run = written.run;
     Entry& entry = begin(event.number());
     run.sector->attempt(run.firstColumn, [&] {
       if (run.firstColumn != entry.columnsDone) throw Error(leftOut(entry));
       for (const Tree tree : bothTrees) {
-        const std::span<const Node> rows = nodesOf(event.get(tree == Tree::C ? treeC_ : treeRLast_));
-        for (const Node& node : layout_.row(rows, layout_.topRow())) topOf(tree).append(layout_.topRow(), node);
+        for (const Node& node : written.topRows[static_cast<std::size_t>(tree)])
+          topOf(tree).append(layout_.topRow(), node);
       }
       entry.columnsDone += layout_.columns;
-      pace_.addRun(run, event.get(hashed_), event.get(written_), layout_.columns);
+      pace_.addRun(written, layout_.columns);
     });
     if (run.firstColumn + layout_.columns == layout_.shape.columns()) endSector();
   }
@@ -74,31 +73,25 @@ class PoseidonSealer : public Sink {
 
   void finish(Results& results) override {
     endSector();
-    std::vector<std::string> lines;
-    std::size_t failures = 0;
-    for (std::size_t index = 0; index < entries_.size(); ++index) {
-      const Entry& entry = entries_[index];
-      const std::string& cache = pathsOf(entry).cache.native();
-      const std::string name = fmt::format("sector {}{}", index, cache.empty() ? "" : " (" + cache + ")");
-      if (entry.sealedEarlier) results.add(name, "kept from an earlier run, after checking ten proofs");
-      if (!entry.commitments && !entry.begun && !sharded_)
-        results.add(name, "NOT SEALED: the job ran none of its events");
-      if (entry.commitments) {
-        for (const auto& [key, value] : entry.commitments->named()) results.add(name + " " + key, value);
-        lines.push_back(fmt::format("{} is sealed: comm_r {}", name, toText(entry.commitments->commR())));
-      } else if (entry.begun) {
-        lines.push_back(fmt::format("{} failed: {}{}", name, entry.sector->failure().value_or(""),
-                                    pathsOf(entry).adviceOnPreviousPAux()));
-        ++failures;
-      }
+    waitForDisk([&] { committing_.wait(); });
+    std::vector<std::string> failures;
+    for (const Entry& entry : entries_) {
+      if (!entry.begun || entry.commitments) continue;
+      failures.push_back(fmt::format("{}{} failed: {}", nameOf(entry), placeOf(entry), causeOfFailure(entry)));
     }
-    if (failures > 0 && lines.size() == 1) throw Error(lines.front());
-    if (failures > 0)
-      throw Error(fmt::format("{} of {} sectors failed\n  {}", failures, lines.size(), fmt::join(lines, "\n  ")));
-    if (pace_.isEmpty()) return;
-    results.add("rate", pace_.describeRate());
-    results.add("pace set by", pace_.describeLimit(entries_.front().sector->inputs().generator.has_value()));
+    // With results, the job has a summary even though it fails.
+    if (entries_.size() == 1 && !failures.empty()) throw Error(failures.front());
+    for (const Entry& entry : entries_) report(entry, results);
+    if (!pace_.isEmpty()) {
+      results.add("rate", pace_.describeRate());
+      results.add("pace set by", pace_.describeLimit(entries_.front().sector->inputs().generator.has_value()));
+    }
+    if (failures.empty()) return;
+    throw Error(
+        fmt::format("{} of {} sectors failed\n  {}", failures.size(), entries_.size(), fmt::join(failures, "\n  ")));
   }
+
+  void suspend() override { committing_.wait(); }
 
  private:
   struct Entry {
@@ -113,6 +106,13 @@ class PoseidonSealer : public Sink {
   static std::string leftOut(const Entry& entry) {
     return fmt::format("the job left out column {}; a sector needs all its events", entry.columnsDone);
   }
+  static std::string causeOfFailure(const Entry& entry) {
+    return entry.sector->failure().value_or("") + pathsOf(entry).adviceOnPreviousPAux();
+  }
+  static std::string placeOf(const Entry& entry) {
+    return pathsOf(entry).cache.empty() ? "" : fmt::format(" ({})", pathsOf(entry).cache.string());
+  }
+  std::string nameOf(const Entry& entry) const { return fmt::format("sector {}", &entry - entries_.data()); }
   TreeTop& topOf(Tree tree) { return tops_[static_cast<std::size_t>(tree)]; }
 
   Entry& begin(std::uint64_t eventNumber) {
@@ -135,25 +135,44 @@ class PoseidonSealer : public Sink {
   void endSector() {
     Entry* const entry = std::exchange(current_, nullptr);
     if (entry == nullptr) return;
-    const Moment began = Moment::clock::now();
+    std::optional<Commitments> commitments;
+    if (entry->columnsDone == layout_.shape.columns()) {
+      commitments = {topOf(Tree::C).root().value(), topOf(Tree::RLast).root().value()};
+    }
+    waitForDisk([&] { committing_.submit([entry, commitments] { commit(*entry, commitments); }); });
+  }
+
+  static void commit(Entry& entry, const std::optional<Commitments>& commitments) {
     try {
       // Even a sector that failed at once opens its outputs, so that it is left with no p_aux.
-      SectorOutputs* const outputs = entry->sector->outputs();
-      if (entry->columnsDone != layout_.shape.columns()) throw Error(leftOut(*entry));
-      const Commitments commitments{topOf(Tree::C).root().value(), topOf(Tree::RLast).root().value()};
-      if (outputs != nullptr) outputs->commit(commitments);
-      entry->commitments = commitments;
+      SectorOutputs* const outputs = entry.sector->outputs();
+      if (!commitments) throw Error(leftOut(entry));
+      if (outputs != nullptr) outputs->commit(*commitments);
+      entry.commitments = commitments;
     } catch (const Error& error) {
-      entry->sector->fail(layout_.shape.columns(), error.what());
+      entry.sector->fail(pathsOf(entry).shape.columns(), error.what());
     }
-    entry->sector->dropOutputs();
+    entry.sector->dropOutputs();
+  }
+
+  void waitForDisk(const std::function<void()>& wait) {
+    const Moment began = Moment::clock::now();
+    wait();
     pace_.addFlush(Moment::clock::now() - began);
   }
 
-  Input<ColumnRun> run_{this, "run", "From the source"};
-  Input<TreeRows> treeC_{this, "tree_c", "The rows above the columns' hashes"};
-  Input<RunHashed> hashed_{this, "tree_c", "When they were ready"};
-  Input<TreeRows> treeRLast_{this, "tree_r_last", "The rows above the replica"};
+  void report(const Entry& entry, Results& results) const {
+    const std::string name = nameOf(entry);
+    if (entry.commitments) {
+      const char* const how = entry.sealedEarlier ? ": kept from an earlier run, after checking ten proofs" : "";
+      results.add(name, fmt::format("sealed{}{}", placeOf(entry), how));
+      for (const auto& [key, value] : entry.commitments->named()) results.add(fmt::format("{} {}", name, key), value);
+    } else if (entry.begun || !sharded_) {
+      const std::string cause = entry.begun ? causeOfFailure(entry) : "the job ran none of its events";
+      results.add(name, fmt::format("NOT SEALED{}: {}", placeOf(entry), cause));
+    }
+  }
+
   Input<RunWritten> written_{this, "written", "From PoseidonWriter"};
   Conditions<RunLayout> layoutTable_{this, "layout", "The sectors' shape and the length of a run"};
   Conditions<QueuedSector> queueTable_{this, "sectors", "The queue"};
@@ -164,6 +183,7 @@ class PoseidonSealer : public Sink {
   Entry* current_ = nullptr;
   std::vector<TreeTop> tops_;  // of the current sector
   Pace pace_;
+  BackgroundWork committing_{1, 1};  // so that the next sector need not wait for this one to reach the disk
 };
 PENSTOCK_REGISTER(PoseidonSealer, "Finishes each sector's trees and files, writes p_aux and prints the commitments");
 

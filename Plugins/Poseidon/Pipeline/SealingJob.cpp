@@ -5,7 +5,10 @@
 
 namespace penstock::poseidon {
 
-JobFile sealingJob(const SectorPaths& paths, const std::string& name) {
+JobFile sealingJob(const SectorPaths& paths, const std::string& name, bool direct, bool overwrite) {
+  // The job checks these too, but words the faults for a job file.
+  refuseClashes({&paths, 1});
+  if (!overwrite) refuseForeignReplica(paths);
   JobFile job = JobFile::parse(poseidonJobText, name);
   job.remove("source");
   job.set("source.type", std::string("PoseidonSectorFiles"), name);
@@ -14,6 +17,8 @@ JobFile sealingJob(const SectorPaths& paths, const std::string& name) {
   job.set("source.caches", Value::List{paths.cache.string()}, name);
   job.set("source.data", Value::List{paths.data.string()}, name);
   job.set("source.replicas", Value::List{paths.replica.string()}, name);
+  job.set("source.direct_io", direct, name);
+  job.set("process.overwrite", overwrite, name);
   return job;
 }
 

@@ -61,10 +61,7 @@ class SectorSource : public Source {
     Sector& sector = sectors_[place.run - 1];
     const std::uint64_t first = place.event * layout_.columns;
     ColumnRun run{&sector, first, began, began, began};
-    if (!sector.attempt(first, [&] { read(run, event); })) {
-      event.warn(sector.failure().value_or(""));
-      event.createPinned(nodes_, 0);
-    }
+    if (!sector.attempt(first, [&] { read(run, event); })) event.createPinned(nodes_, 0);
     event.put(run_, run);
   }
 
@@ -100,7 +97,7 @@ class SectorSource : public Source {
   Parameter<unsigned> layers_{this, "layers", 0, "2, 4, 8, 11, 16, 24 or 36; 0 is Filecoin's number for that size"};
   Parameter<PathList> caches_{this, "caches", {}, "The cache folder of each sector"};
   Parameter<PathList> replicas_{this, "replicas", {}, "Where each sector's replica goes"};
-  Parameter<std::uint32_t> runColumns_{this, "run_columns", 32768, "The most columns in an event; a power of two",
+  Parameter<std::uint32_t> runColumns_{this, "run_columns", 65536, "The most columns in an event; a power of two",
                                        Range{treeArity, 1 << 20}};
   Output<SectorNodes> nodes_{this, "nodes", "The run's nodes of each layer and of the data"};
   Output<ColumnRun> run_{this, "run", "Which columns of which sector these are"};
@@ -142,7 +139,7 @@ class PoseidonSectorFiles : public SectorSource {
 
   Parameter<PathList> data_{
       this, "data", {}, R"(The data file of each sector, or "" for zeros; all zeros if left out)"};
-  Parameter<bool> direct_{this, "direct", false, "Read past the page cache, where the file system allows it"};
+  Parameter<bool> direct_{this, "direct_io", false, "Read past the page cache, where the file system allows it"};
 };
 PENSTOCK_REGISTER(PoseidonSectorFiles, "Reads runs of columns from the layer files of a queue of Filecoin sectors");
 

@@ -53,10 +53,8 @@ void checkBottomRow(const SectorInputs& sector, Tree tree, unsigned base, const 
     const std::uint64_t first = base * shape.baseLeaves + leaf;
     if (tree == Tree::C) {
       sector.readLayers(first, layers);
-      std::vector<const Node*> starts;
-      for (unsigned layer = 0; layer < shape.layers; ++layer) starts.push_back(&layers[layer * count]);
       std::vector<Node> leaves(count);
-      hasher.hashColumns(starts, leaves);
+      hasher.hashColumns(layers, leaves);
       file.expect(leaf, leaves, "its column of the layers hashes to");
       checkEncoding(sector, first, std::span(layers).last(count));
     } else {

@@ -1,6 +1,7 @@
 #include "Plugins/Poseidon/Sector/Commitments.h"
 
 #include "Framework/Error.h"
+#include "Plugins/Poseidon/Batch/BatchHasher.h"
 #include "Plugins/Poseidon/Hash/Hash.h"
 #include "Plugins/Poseidon/Sector/NodeFile.h"
 
@@ -23,7 +24,7 @@ std::vector<std::vector<Node>> levelsAboveBase(const Shape& shape, std::vector<N
   std::vector<std::vector<Node>> levels{std::move(baseRoots)};
   for (const unsigned arity : shape.aritiesAboveBase()) {
     std::vector<Node> parents(levels.back().size() / arity);
-    hashGroups(levels.back(), parents);
+    BatchHasher().hashGroups(levels.back(), parents);
     levels.push_back(std::move(parents));
   }
   return levels;

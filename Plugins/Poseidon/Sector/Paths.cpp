@@ -6,23 +6,13 @@
 #include <map>
 
 #include "Framework/Error.h"
+#include "Framework/OutputFile.h"
 
 namespace penstock::poseidon {
 
 namespace fs = std::filesystem;
 
 namespace {
-
-// Where the path leads, even if nothing is there yet.
-fs::path withoutLinks(fs::path path) {
-  constexpr int mostLinks = 40;
-  std::error_code unknown;  // then opening fails, with the cause
-  for (int link = 0; link < mostLinks && fs::is_symlink(path, unknown); ++link) {
-    path = path.parent_path() / fs::read_symlink(path, unknown);
-  }
-  const fs::path resolved = fs::weakly_canonical(fs::absolute(path, unknown), unknown);
-  return unknown ? path : resolved;
-}
 
 bool isPresent(const fs::path& path) {
   std::error_code unknown;
@@ -32,7 +22,7 @@ bool isPresent(const fs::path& path) {
 // The same for all names of a file.
 std::string identityOf(const fs::path& path) {
   struct stat status {};
-  if (stat(path.c_str(), &status) != 0) return withoutLinks(path).string();
+  if (stat(path.c_str(), &status) != 0) return resolvedPath(path).string();
   return fmt::format("{}:{}", status.st_dev, status.st_ino);
 }
 
@@ -59,10 +49,6 @@ bool SectorPaths::hasAnyLayer() const {
   return false;
 }
 
-bool SectorPaths::hasEarlierOutputs() const {
-  return isPresent(pAux()) || isPresent(previousPAux()) || isPresent(treeFile(Tree::C, 0));
-}
-
 std::string SectorPaths::adviceOnPreviousPAux() const {
   if (isPresent(pAux()) || !isPresent(previousPAux())) return "";
   return fmt::format(". An earlier seal's p_aux is kept as '{}'; rename it to go back to that seal",
@@ -73,10 +59,10 @@ std::vector<SectorPaths::Output> SectorPaths::outputs() const {
   std::vector<Output> files;
   for (const Tree tree : bothTrees) {
     for (unsigned base = 0; base < shape.baseTrees(); ++base) {
-      files.push_back({withoutLinks(treeFile(tree, base)), shape.fileNodes(tree)});
+      files.push_back({resolvedPath(treeFile(tree, base)), shape.fileNodes(tree)});
     }
   }
-  files.push_back({withoutLinks(replica), shape.columns()});
+  files.push_back({resolvedPath(replica), shape.columns()});
   files.push_back({pAux(), std::size(bothTrees)});
   return files;
 }
@@ -109,7 +95,7 @@ void refuseClashes(std::span<const SectorPaths> sectors) {
       claim(partialPath(output.path));
     }
     claim(sector.previousPAux());
-    const fs::path replica = withoutLinks(sector.replica);
+    const fs::path replica = resolvedPath(sector.replica);
     const std::string name = replica.filename();
     if ((name.starts_with("sc-02-data-") || name == "t_aux") &&
         identityOf(replica.parent_path()) == identityOf(sector.cache)) {
@@ -117,6 +103,16 @@ void refuseClashes(std::span<const SectorPaths> sectors) {
           fmt::format("the replica '{}' would destroy one of the cache's own files", sector.replica.string()));
     }
   }
+}
+
+void refuseForeignReplica(const SectorPaths& paths) {
+  std::error_code absent;
+  if (fs::file_size(paths.replica, absent) == 0 || absent) return;
+  if (isPresent(paths.pAux()) || isPresent(paths.previousPAux()) || isPresent(paths.treeFile(Tree::C, 0))) return;
+  throw UsageError(
+      fmt::format("'{}' exists, and the cache shows no earlier run; the data is never encoded in place, so give the "
+                  "replica another path, or replace the file with --overwrite",
+                  paths.replica.string()));
 }
 
 }  // namespace penstock::poseidon

@@ -26,8 +26,6 @@ struct SectorPaths {
   std::vector<std::filesystem::path> inputs() const;
 
   bool hasAnyLayer() const;
-  // Whether the cache shows that a job has begun to seal it.
-  bool hasEarlierOutputs() const;
   // To add to a message: how to get an earlier p_aux back, if there is one.
   std::string adviceOnPreviousPAux() const;
 
@@ -44,5 +42,8 @@ std::filesystem::path partialPath(const std::filesystem::path& output);
 
 // Throws UsageError if an output is, by any name or link, an input, another output, or not a plain file.
 void refuseClashes(std::span<const SectorPaths> sectors);
+// Throws UsageError if the replica's path holds something, though the cache shows no earlier run. Filecoin's own tools
+// expect a copy of the data there.
+void refuseForeignReplica(const SectorPaths& paths);
 
 }  // namespace penstock::poseidon

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "Framework/Error.h"
+#include "Plugins/Poseidon/Batch/BatchHasher.h"
 #include "Plugins/Poseidon/Hash/Hash.h"
 
 namespace penstock::poseidon {
@@ -37,7 +38,7 @@ TreeProof readTreeProof(const SectorPaths& paths, Tree tree, std::uint64_t index
     } else if (row > 0) {
       const std::vector<Node> children = nodes;
       nodes.resize(children.size() / treeArity);
-      hashGroups(children, nodes);
+      BatchHasher().hashGroups(children, nodes);
     }
     proof.steps.push_back(stepAt(nodes, index % nodes.size(), treeArity));
   }

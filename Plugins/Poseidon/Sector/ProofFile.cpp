@@ -113,9 +113,7 @@ SectorProof readProofFile(const std::filesystem::path& path) {
   std::ifstream file(path, std::ios::binary);
   std::string text(largestProofBytes + 1, '\0');
   file.read(text.data(), static_cast<std::streamsize>(text.size()));
-  if (!file.is_open() || file.bad()) {
-    throw Error(fmt::format("cannot read '{}': {}", path.string(), std::generic_category().message(errno)));
-  }
+  if (!file.is_open() || file.bad()) throwFileError("read", path);
   text.resize(static_cast<std::size_t>(file.gcount()));
   try {
     return parseProof(text);

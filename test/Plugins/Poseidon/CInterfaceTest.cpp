@@ -7,11 +7,13 @@
 namespace penstock::poseidon::test {
 namespace {
 
-penstock_node* forC(std::vector<Node>& nodes) { return reinterpret_cast<penstock_node*>(nodes.data()); }
+penstock_poseidon_node* forC(std::vector<Node>& nodes) {
+  return reinterpret_cast<penstock_poseidon_node*>(nodes.data());
+}
 
 class PoseidonInC : public OnEachBackend {
  protected:
-  static int backend() { return GetParam() == "cpu" ? PENSTOCK_BACKEND_CPU : PENSTOCK_BACKEND_CUDA; }
+  static int backend() { return GetParam() == "cpu" ? PENSTOCK_POSEIDON_CPU : PENSTOCK_POSEIDON_CUDA; }
 };
 INSTANTIATE_FOR_EACH_BACKEND(PoseidonInC);
 
@@ -22,7 +24,7 @@ TEST_P(PoseidonInC, HashesABatchOfEachArity) {
     std::vector<Node> inputs(arity * count);
     Generator{arity}.fill(1, 0, inputs);
     std::vector<Node> digests(count);
-    ASSERT_EQ(penstock_poseidon_hash(backend(), arity, forC(inputs), count, forC(digests)), PENSTOCK_OK);
+    ASSERT_EQ(penstock_poseidon_hash(backend(), arity, forC(inputs), count, forC(digests)), PENSTOCK_POSEIDON_OK);
     for (std::size_t group = 0; group < count; group += count / 100 + (count < 100 ? 1 : 0)) {
       ASSERT_EQ(digests[group], hash(std::span(inputs).subspan(group * arity, arity))) << arity << ", " << group;
     }
@@ -35,25 +37,30 @@ TEST_P(PoseidonInC, BuildsTheTreesThatSealingWrites) {
   const TestSector sector(shapeOfSector(2048, 11));
   const SectorPaths& paths = sector.paths;
   std::vector<Node> commitments(3);
-  ASSERT_EQ(penstock_poseidon_precommit2(backend(), paths.cache.c_str(), paths.data.c_str(), paths.replica.c_str(),
-                                         2048, 11, forC(commitments)),
-            PENSTOCK_OK)
-      << penstock_poseidon_last_error();
+  const auto seal = [&](unsigned flags) {
+    return penstock_poseidon_precommit2(backend(), paths.cache.c_str(), paths.data.c_str(), paths.replica.c_str(), 2048,
+                                        11, flags, forC(commitments));
+  };
+  std::filesystem::copy(paths.data, paths.replica);
+  EXPECT_EQ(seal(PENSTOCK_POSEIDON_DIRECT_IO), PENSTOCK_POSEIDON_FAILED);
+  EXPECT_EQ(seal(PENSTOCK_POSEIDON_OVERWRITE | 4), PENSTOCK_POSEIDON_FAILED);
+  EXPECT_EQ(readNodes(paths.replica), readNodes(paths.data));
+  ASSERT_EQ(seal(PENSTOCK_POSEIDON_OVERWRITE), PENSTOCK_POSEIDON_OK) << penstock_poseidon_last_error();
   EXPECT_THAT(sector.run(Words{"poseidon", "check", "--backend", "cpu"} + sector.dataFlags()).out,
               testing::EndsWith(commitmentLines({commitments[0], commitments[1]})));
   EXPECT_EQ(commitments[2], hash(std::span(commitments).first(2)));
 
   std::vector<std::vector<Node>> layers;
-  std::vector<const penstock_node*> starts;
+  std::vector<const penstock_poseidon_node*> starts;
   for (unsigned layer = 1; layer <= 11; ++layer)
     starts.push_back(forC(layers.emplace_back(readNodes(paths.layer(layer)))));
   std::vector<Node> tree(64 + penstock_poseidon_nodes_above(64));
-  ASSERT_EQ(penstock_poseidon_build_column_tree(backend(), starts.data(), 11, 64, forC(tree)), PENSTOCK_OK);
+  ASSERT_EQ(penstock_poseidon_build_column_tree(backend(), starts.data(), 11, 64, forC(tree)), PENSTOCK_POSEIDON_OK);
   EXPECT_EQ(tree, readNodes(paths.treeFile(Tree::C, 0)));
 
   std::vector<Node> replica = readNodes(paths.replica);
   std::vector<Node> rows(penstock_poseidon_nodes_above(64));
-  ASSERT_EQ(penstock_poseidon_build_tree(backend(), forC(replica), 64, forC(rows)), PENSTOCK_OK);
+  ASSERT_EQ(penstock_poseidon_build_tree(backend(), forC(replica), 64, forC(rows)), PENSTOCK_POSEIDON_OK);
   EXPECT_EQ(rows.back(), commitments[1]);
 }
 
@@ -61,10 +68,10 @@ TEST(PoseidonInCFaults, AreReturnedWithTheirCause) {
   std::vector<Node> nodes(64);
   std::vector<Node> out(80);
   const auto expectFault = [](int status, const char* cause) {
-    EXPECT_EQ(status, PENSTOCK_FAILED);
+    EXPECT_EQ(status, PENSTOCK_POSEIDON_FAILED);
     EXPECT_THAT(penstock_poseidon_last_error(), testing::HasSubstr(cause));
   };
-  const int cpu = PENSTOCK_BACKEND_CPU;
+  const int cpu = PENSTOCK_POSEIDON_CPU;
   expectFault(penstock_poseidon_hash(7, 2, forC(nodes), 1, forC(out)), "no back end 7");
   expectFault(penstock_poseidon_hash(cpu, 0, forC(nodes), 1, forC(out)), "no arity 0");
   expectFault(penstock_poseidon_hash(cpu, 2, forC(nodes), 1, nullptr), "digests is NULL");
@@ -72,12 +79,12 @@ TEST(PoseidonInCFaults, AreReturnedWithTheirCause) {
   expectFault(penstock_poseidon_build_tree(cpu, forC(nodes), 0, forC(out)), "not 0");
   const TempDirectory empty;
   expectFault(penstock_poseidon_precommit2(cpu, empty.path().c_str(), nullptr, (empty.path() / "replica").c_str(), 2048,
-                                           0, forC(out)),
+                                           0, 0, forC(out)),
               "sc-02-data-layer-1.dat");
   nodes[9] = modulus;
-  const penstock_node* const layers[] = {forC(out), forC(nodes)};
+  const penstock_poseidon_node* const layers[] = {forC(out), forC(nodes)};
   expectFault(penstock_poseidon_build_column_tree(cpu, layers, 2, 64, forC(out)), "layers[1][9] is not canonical");
-  EXPECT_EQ(penstock_poseidon_hash(cpu, 2, nullptr, 0, nullptr), PENSTOCK_OK);
+  EXPECT_EQ(penstock_poseidon_hash(cpu, 2, nullptr, 0, nullptr), PENSTOCK_POSEIDON_OK);
   EXPECT_STREQ(penstock_poseidon_last_error(), "");
 }
 

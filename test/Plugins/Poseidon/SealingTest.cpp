@@ -4,6 +4,8 @@
 #include <csignal>
 
 #include "Framework/Error.h"
+#include "Framework/Parallel.h"
+#include "Plugins/Poseidon/Sector/Generator.h"
 #include "Plugins/Poseidon/Sector/Outputs.h"
 #include "test/Plugins/Poseidon/TestSector.h"
 
@@ -27,7 +29,7 @@ TEST_P(PoseidonSealing, FilesDoNotDependOnHowTheWorkIsCut) {
   const auto expected = sector.files();
   const Words sparse{"--set", "modules.columns.variant=sparse", "--set", "modules.tree_c.variant=sparse"};
   for (const Words& flags : {Words{"--set", "source.run_columns=8", "--batch", "7", "--warmup", "70"},
-                             Words{"--set", "source.run_columns=128", "--direct", "--streams", "3"} + sparse,
+                             Words{"--set", "source.run_columns=128", "--direct-io", "--streams", "3"} + sparse,
                              Words{"--set", "process.memory_debug=poison", "--set", "modules.replica.backend=cpu"}}) {
     ASSERT_THAT(sector.seal(backendFlags() + flags), Succeeds());
     EXPECT_TRUE(sector.files() == expected) << flags[1];
@@ -54,9 +56,15 @@ TEST_P(PoseidonSealing, ASectorThatFailsLeavesTheRestOfTheQueueAlone) {
   const auto before = broken.files();
   const Words queue = queueOf({&first, &broken, &zeros}) + backendFlags() + Words{"--batch", "3"};
 
-  const ProgramRun run = runPenstock(queue);
+  const TempDirectory reports;
+  const ProgramRun run = runPenstock(queue + Words{"--summary", reports.path() / "summary.json"});
   EXPECT_THAT(run, FailsWith(1, "1 of 3 sectors failed"));
   EXPECT_THAT(run.err, HasSubstr("node 200 of '" + broken.paths.layer(2).string() + "' is not canonical"));
+  EXPECT_EQ(run.err.find("node 200"), run.err.rfind("node 200"));
+  for (const std::string& summary : {run.out, readFile(reports.path() / "summary.json")}) {
+    EXPECT_THAT(summary, HasSubstr("NOT SEALED (" + broken.paths.cache.string() + "): node 200"));
+    EXPECT_THAT(summary, HasSubstr(toText(readCommitments(zeros.paths).commR())));
+  }
   EXPECT_TRUE(broken.files() == before);
   EXPECT_THAT(first.run(Words{"poseidon", "check", "--backend", "cpu"} + first.dataFlags()), Succeeds());
   EXPECT_THAT(zeros.run({"poseidon", "check", "--backend", "cpu", "--zero-data"}), Succeeds());
@@ -191,6 +199,45 @@ TEST(PoseidonFaults, AfterAKillOrAFullDiskRunningAgainFinishesTheSector) {
     ASSERT_THAT(sector.seal(), Succeeds());
     EXPECT_TRUE(sector.files() == reference.files());
   }
+}
+
+// A killed run's file counts as free space, since it is removed first. A second link to it keeps the disk full.
+TEST(PoseidonFaults, ADiskThatProvesFullWhileWritingLeavesNoOutputs) {
+  const TestSector sector(eightTrees);
+  const TempDirectory small;
+  const Words onSmallDisk{"unshare",
+                          "-rm",
+                          "bash",
+                          "-c",
+                          R"(mount -t tmpfs -o size=16k none "$0" && head -c 16k /dev/zero > "$0/ballast" &&
+                             ln "$0/ballast" "$0/.replica.penstock-partial" || exit 77
+                             "$@"; status=$?; ls -A "$0"; exit $status)",
+                          small.path()};
+  if (runProgram(onSmallDisk + Words{"true"}).status != 0) GTEST_SKIP() << "needs to mount a small file system";
+  const auto inputs = sector.files();
+  const ProgramRun run = runProgram(onSmallDisk + sector.command({binDirectory() / "penstock", "precommit2"}) +
+                                    Words{"--replica", small.path() / "replica"});
+  EXPECT_THAT(run, FailsWith(1, "No space left on device"));
+  EXPECT_EQ(run.out, "ballast\n");
+  EXPECT_TRUE(sector.files() == inputs);
+}
+
+TEST(PoseidonJob, LongRunsReachTheirPlacesFromManyThreads) {
+  constexpr std::size_t runs = 8;
+  constexpr std::size_t runNodes = 1 << 17;
+  const TempDirectory folder;
+  const SectorPaths paths{
+      shapeOfSector(runs * runNodes * sizeof(Node), 2), folder.path(), {}, folder.path() / "replica"};
+  std::vector<Node> nodes(runs * runNodes);
+  Generator{3}.fill(0, 0, nodes);
+  SectorOutputs outputs(paths);
+  parallelFor(runs, [&](std::size_t run) {
+    std::vector<Node> reused(&nodes[run * runNodes], &nodes[run * runNodes] + runNodes);
+    outputs.writeReplica(run * runNodes, reused);
+    std::ranges::fill(reused, Node{});
+  });
+  outputs.commit({});
+  EXPECT_TRUE(readNodes(paths.replica) == nodes);
 }
 
 TEST(PoseidonFaults, FreeSpaceIsClaimedForTheWholeQueue) {
