@@ -27,8 +27,8 @@ TEST(NewProject, RefusesANameThatWouldNotBuildAndWritesNothing) {
                                      {"my plugin", "ASCII letters"},
                                      {"détecteur", "ASCII letters"},
                                      {"module", "already has"},
-                                     {"scale", "already has"},
-                                     {"sample", "already has"}}) {
+                                     {"checksum", "already has"},
+                                     {"example", "already has"}}) {
     const ProgramRun run = runPenstock({"new", directory.path() / name});
     EXPECT_EQ(run.status, 2) << name;
     EXPECT_THAT(run.err, HasSubstr(advice));

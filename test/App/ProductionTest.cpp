@@ -132,7 +132,7 @@ TEST_F(UnderMpi, RanksWithDifferentJobsAreRefused) {
   for (const std::string& word : command({})) words.push_back(word);
   const ProgramRun run = runProgram(underMpirun(2, words));
   EXPECT_EQ(run.status, 2);
-  EXPECT_THAT(run.err, HasSubstr("it has `modules.more.times = 11`, and rank 0 `modules.more.times = 10`"));
+  EXPECT_THAT(run.err, HasSubstr("it has: modules.more.times = 11\n  rank 0: modules.more.times = 10"));
 }
 
 }  // namespace

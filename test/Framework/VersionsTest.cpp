@@ -42,10 +42,10 @@ TEST_P(OnDevice, EachEventSeesItsOwnConditionsLoadedOnce) {
     const auto device = emulateDevice(seed);
     const unsigned length = 1 + seed % 7;
     offsetLoads = 0;
-    const Collected run =
-        collect(jobChangingEvery(length), {"add"},
-                with({"streams=" + pick({"1", "4", "20"}), "batch=" + pick({"1", "4"}),
-                      "versions=" + pick({"1", "2", "9"}), pick({"devices=[0,0]", "backend=cpu", "graphs=true"})}));
+    const Collected run = collect(
+        jobChangingEvery(length), {"add"},
+        with({"streams=" + pick({"1", "4", "20"}), "batch=" + pick({"1", "4"}),
+              "conditions_versions=" + pick({"1", "2", "9"}), pick({"devices=[0,0]", "backend=cpu", "graphs=true"})}));
     ASSERT_EQ(run.events.size(), 60);
     for (const StoredEvent& event : run.events) {
       EXPECT_EQ(event.get<Numbers>().value[1], event.number * eventStride + 1 + event.number / length * 1000);

@@ -78,13 +78,12 @@ TEST(SimulatePixel, LeavesNothingBehindWhenItFails) {
 TEST(SimulatePixel, LeavesNothingBehindWhenItIsInterrupted) {
   const test::TempDirectory folder;
   // As soon as the folder is there, which is before the first event; and once events have been written.
-  for (const std::string awaited : {"-type d", "-name .penstock* -size +1"}) {
-    const char* script = R"sh(folder=$1 awaited=$2; shift 2; set -f
-      (until find "$folder" -mindepth 1 $awaited | grep -q .; do sleep 0.01; done; kill -s INT $$) &
-      exec env --default-signal "$@")sh";
+  for (const std::string awaited : {R"(find "$0" -mindepth 1 -type d)", "find -L /proc/$$/fd -type f -size +20"}) {
+    const std::string script =
+        "(until " + awaited + R"( | grep -q .; do sleep 0.01; done; kill -s INT $$) & exec env --default-signal "$@")";
     const test::ProgramRun run =
-        test::runProgram({"sh", "-c", script, "sh", folder.path(), awaited, test::binDirectory() / "penstock",
-                          "simulate-pixel", folder.path() / "data", "--events=1000000", "--pileup=0"});
+        test::runProgram({"sh", "-c", script, folder.path(), test::binDirectory() / "penstock", "simulate-pixel",
+                          folder.path() / "data", "--events=1000000", "--pileup=0"});
     EXPECT_EQ(run.status, 128 + SIGINT) << run.err;
     EXPECT_EQ(entriesIn(folder.path()), 0) << awaited;
   }

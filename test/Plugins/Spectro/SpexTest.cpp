@@ -279,7 +279,7 @@ TEST_F(Spex, ANightSkipsABadFrameAndThenOnlyDoesThatOne) {
   night.emplace_back("--overwrite");
   EXPECT_THAT(test::runProgram(night).out, HasSubstr("files written: 3"));
 
-  for (const std::string& key : Words{"type=SpectroFileOutput", "file=model_file", "directory=" + path("out")})
+  for (const std::string& key : Words{"type=SpectroFileOutput", "contents=model_file", "directory=" + path("out")})
     night.insert(night.end(), {"--set", "outputs.models." + key});
   EXPECT_THAT(test::runProgram(night).err, HasSubstr("two outputs"));
   night.insert(night.end(), {"--set", "outputs.models.prefix=model-"});

@@ -57,7 +57,7 @@ TEST_F(DataFolder, MissingTruncatedAndOverlongFilesAreNamed) {
     EXPECT_THAT(failureWith(file, [](std::string& bytes) { bytes.pop_back(); }), namesPlace);
     EXPECT_THAT(failureWith(file, [](std::string& bytes) { bytes += "xy"; }), namesPlace);
     fs::rename(folder_ / file, folder_ / "aside");
-    EXPECT_THAT(failureOf(jobOn(folder_)), HasSubstr(file + ": No such file"));
+    EXPECT_THAT(failureOf(jobOn(folder_)), HasSubstr(file + "': No such file"));
     fs::rename(folder_ / "aside", folder_ / file);
   }
 }
