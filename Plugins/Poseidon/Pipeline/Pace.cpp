@@ -47,11 +47,13 @@ std::string Pace::describeLimit(bool generated) const {
   const double reading = percentPerSecond * secondsOf(reading_) * withWaiting;
   const double hashing = percentPerSecond * secondsOf(hashing_);
   const double writing = 100 - reading - hashing;
-  const char* limit = lastHashed_.onGpu ? "the GPU" : "the CPU";
-  if (reading > hashing) limit = generated ? "the generator" : "the disk, reading";
+  // A run spends a third of its time on even an idle GPU, so only half or more shows a queue there.
+  const bool hashingKeptUp = hashing < 50 * (1 - flushing);
   // The disk writes all along, so a wait that is more than a flush's own delay means that it could not keep up.
   const bool diskFellBehind = flushing > 0.15 && flushing_ > std::chrono::milliseconds(50);
-  if (writing > std::max(reading, hashing) || diskFellBehind) limit = "the disk, writing";
+  const char* limit = lastHashed_.onGpu ? "the GPU" : "the CPU";
+  if (hashingKeptUp) limit = generated ? "the generator" : "the disk, reading";
+  if (diskFellBehind || (hashingKeptUp && writing > reading)) limit = "the disk, writing";
   return fmt::format("{} (of the runs' time, {:.0f}% went to {}, {:.0f}% to hashing and {:.0f}% to writing)", limit,
                      reading, generated ? "generating" : "reading", hashing, writing);
 }
