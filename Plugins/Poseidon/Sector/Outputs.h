@@ -42,8 +42,9 @@ class SectorOutputs {
   SectorPaths paths_;
   Descriptor cache_;
   std::vector<File> files_;  // in the order of SectorPaths::outputs
-  WriteQueue treeWrites_;
-  WriteQueue replicaWrites_;
+  // Each holds more runs than there are slots. A run is ten pieces of the trees, and two of the replica.
+  WriteQueue treeWrites_{512};
+  WriteQueue replicaWrites_{128};
 };
 
 }  // namespace penstock::poseidon

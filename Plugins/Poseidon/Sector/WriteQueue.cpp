@@ -10,6 +10,7 @@ constexpr std::size_t largePieceNodes = 8192;
 void WriteQueue::write(const NodeWriter& file, std::uint64_t first, std::span<const Node> nodes) {
   for (std::size_t start = 0; start < nodes.size(); start += mostPieceNodes) {
     std::vector<Node> copy = copyOf(nodes.subspan(start, std::min(mostPieceNodes, nodes.size() - start)));
+    const std::scoped_lock turn(submitMutex_);
     writing_.submit([this, &file, place = first + start, piece = std::move(copy)]() mutable {
       file.write(place, piece);
       if (piece.size() < largePieceNodes) return;

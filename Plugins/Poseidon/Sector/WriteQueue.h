@@ -12,6 +12,9 @@ namespace penstock::poseidon {
 // for themselves would queue up, and hold memory that the next runs need. A fault is thrown by a later call.
 class WriteQueue {
  public:
+  // A piece is what one call gives, up to 1 MiB.
+  explicit WriteQueue(unsigned mostPieces) : writing_(1, mostPieces) {}
+
   // Any thread may call it. It sleeps while the queue is full.
   void write(const NodeWriter& file, std::uint64_t first, std::span<const Node> nodes);
   // Until all is in the files, though not yet on the disk.
@@ -19,7 +22,6 @@ class WriteQueue {
 
  private:
   static constexpr std::size_t mostPieceNodes = 32768;
-  static constexpr unsigned mostPieces = 128;
   static constexpr unsigned mostPiecesBeforeDisk = 1 << 16;  // they hold no memory of ours
 
   std::vector<Node> copyOf(std::span<const Node> nodes);
@@ -27,7 +29,8 @@ class WriteQueue {
   std::mutex spareMutex_;
   std::vector<std::vector<Node>> spare_;  // fresh memory would fault on every page
   BackgroundWork sending_{1, mostPiecesBeforeDisk};
-  BackgroundWork writing_{1, mostPieces};
+  std::mutex submitMutex_;  // so that a full queue has one sleeper to wake after each piece, and not all of them
+  BackgroundWork writing_;
 };
 
 }  // namespace penstock::poseidon
