@@ -34,6 +34,7 @@ int runCommand(std::vector<std::string> words) {
   }
   if (words.empty()) throw UsageError("a command is missing\n" + usage());
 
+  if (words.front() == "help" && words.size() == 2) words = {words.back(), "--help"};
   const std::string name = words.front();
   if (name == "--help" || name == "-h" || name == "help") {
     fmt::print("{}\n", usage());

@@ -4,6 +4,7 @@
 
 #include "Framework/Command.h"
 #include "Framework/OutputFile.h"
+#include "Framework/internal/InputFiles.h"
 #include "Validation/Compare/Presentation.h"
 
 namespace penstock {
@@ -48,9 +49,15 @@ int validate(CommandLine& line) {
   // Opened first, so that a bad path does not cost a whole run.
   std::optional<OutputFile> json;
   std::optional<OutputFile> html;
+  const auto open = [&](std::optional<OutputFile>& file, const char* flag, detail::ReportKind kind) {
+    if (!line.has(flag)) return;
+    const std::string path = line.neededText(flag);
+    detail::refuseToSpoil(job, flag, path, kind);
+    file.emplace(path);
+  };
   if (line.has("json") && line.text("json") == line.text("html")) throw UsageError("--json and --html name one file");
-  if (const std::optional<std::string> path = line.text("json")) json.emplace(*path);
-  if (const std::optional<std::string> path = line.text("html")) html.emplace(*path);
+  open(json, "json", detail::ReportKind::Json);
+  open(html, "html", detail::ReportKind::Html);
 
   const compare::Findings findings = runComparison(line, job);
   fmt::print("{}", toText(findings));

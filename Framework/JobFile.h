@@ -54,6 +54,7 @@ class JobFile {
   const detail::Section* find(std::string_view name) const;
   detail::Section& section(const std::string& name, const detail::Origin& originIfNew);
   std::string name;
+  std::vector<std::filesystem::path> files;  // itself and its includes
   std::vector<detail::Section> sections;
   std::vector<std::string> faults;  // reported with all the others when the job is checked
 };

@@ -32,6 +32,11 @@ install(DIRECTORY Framework CUDACore DESTINATION include/penstock
 install(DIRECTORY jobs DESTINATION share/penstock)
 install(DIRECTORY docs DESTINATION share/doc/penstock)
 install(FILES README.md LICENSE DESTINATION share/doc/penstock)
+# For the manual's links.
+file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
+file(CREATE_LINK ../../penstock/jobs ${PROJECT_BINARY_DIR}/links/jobs SYMBOLIC)
+file(CREATE_LINK ../../../include/penstock/Framework ${PROJECT_BINARY_DIR}/links/Framework SYMBOLIC)
+install(DIRECTORY ${PROJECT_BINARY_DIR}/links/ DESTINATION share/doc/penstock)
 install(FILES App/completion.bash DESTINATION share/bash-completion/completions RENAME penstock)
 
 # The build folder is a CMake package too, so that a plugin can be written without installing.

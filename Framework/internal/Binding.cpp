@@ -154,8 +154,10 @@ void bindParameters(Component& component, const Section& section, std::vector<st
   const bool allBound = faults.count() == earlierFaults;
   for (const Setting& setting : section.settings) {
     if (std::ranges::count(keys, setting.key) > 0) continue;
+    const bool isOfFile = setting.key == "include" || setting.key == "format";
     faults.add(setting.origin,
-               fmt::format("[{}] has no key '{}'; {}", section.name, setting.key, suggestion(setting.key, keys)));
+               fmt::format("[{}] has no key '{}'; {}", section.name, setting.key,
+                           isOfFile ? "put it before the file's first section" : suggestion(setting.key, keys)));
   }
   try {
     if (allBound) component.check();

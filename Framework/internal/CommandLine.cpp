@@ -3,10 +3,10 @@
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/program_options.hpp>
 #include <charconv>
-#include <fstream>
 
 #include "Framework/Command.h"
 #include "Framework/OutputFile.h"
+#include "Framework/internal/InputFiles.h"
 #include "Framework/internal/PartialFailure.h"
 #include "Framework/internal/Process.h"
 #include "Framework/internal/Team.h"
@@ -39,27 +39,6 @@ constexpr std::array<ProcessFlag, 13> processFlags{{{"backend", "backend", "NAME
                                                     {"sync", "sync", nullptr}}};
 
 std::string longName(const std::string& name) { return name.substr(0, name.find(',')); }
-
-// A report replaces an earlier one, but neither data nor what the job itself reads or writes.
-void refuseToSpoil(const JobFile& job, const char* flag, const std::filesystem::path& report) {
-  const auto refuse = [&](const char* reason) {
-    throw UsageError(fmt::format("--{} writes JSON, but '{}' {}", flag, report.string(), reason));
-  };
-  if (report.empty() || report.string().starts_with("/dev/")) return;
-  if (report.extension() == ".toml") refuse("looks like a job file");
-  for (const detail::Section& section : job.sections) {
-    for (const detail::Setting& setting : section.settings) {
-      const std::string* text = setting.value.as<std::string>();
-      if (text == nullptr || !std::filesystem::path(*text).has_extension()) continue;  // so no label or choice
-      if (resolvedPath(setting.origin.directory / *text) == resolvedPath(report)) refuse("is a file of the job");
-    }
-  }
-  std::error_code unknown;
-  char first = '{';
-  if (report.extension() != ".json" && std::filesystem::is_regular_file(report, unknown))
-    std::ifstream(report) >> first;
-  if (first != '{') refuse("exists and holds something else; choose another path");
-}
 
 }  // namespace
 
@@ -247,7 +226,8 @@ void CommandLine::applyJobOptions(JobFile& job) const {
 Summary CommandLine::run(JobFile job) const {
   applyJobOptions(job);
   for (const char* name : {"summary", "trace"}) {
-    if (const std::optional<std::string> path = text(name)) refuseToSpoil(job, name, *path);
+    if (const std::optional<std::string> path = text(name))
+      detail::refuseToSpoil(job, name, *path, detail::ReportKind::Json);
   }
   if (detail::processRank() > 0) return runJob(job);
   std::optional<OutputFile> json;  // opened first, so that a bad path does not cost a whole run

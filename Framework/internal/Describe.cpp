@@ -93,7 +93,8 @@ std::string describeComponentType(const std::string& name) {
     std::vector<std::string> names = namesIn(registry().types);
     names.insert(names.end(), {"process", "tolerances"});
     throw UsageError(
-        fmt::format("no plugin has a type '{}'; {}\n  For a plugin of your own, put its folder in PENSTOCK_PLUGIN_PATH",
+        fmt::format("no plugin has a type '{}'; {}\n  Is its plugin built? For one of your own, put its folder in "
+                    "PENSTOCK_PLUGIN_PATH",
                     name, suggestion(name, names)));
   }
   const ComponentType& type = found->second;

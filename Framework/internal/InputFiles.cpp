@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <functional>
 
+#include "Framework/OutputFile.h"
 #include "Framework/internal/ResolvedJob.h"
 
 namespace penstock::detail {
@@ -58,13 +60,38 @@ void refuseOutputsOverInputs(const Plan& plan) {
     const ResolvedSection section = sectionsOf(plan.nodes[sink]).front();
     for (const NamedPath& output : section.paths) {
       if (!isPlainFile(output.path)) continue;
-      if (!inputs) inputs = inputFilesOf(plan);
-      const auto isIt = [&](const fs::path& input) { return fs::equivalent(input, output.path); };
+      if (!inputs) inputs.emplace(inputFilesOf(plan)).insert(plan.jobFiles.begin(), plan.jobFiles.end());
+      const auto isIt = [&](const fs::path& input) {
+        std::error_code unknown;
+        return fs::equivalent(input, output.path, unknown);
+      };
       if (std::ranges::none_of(*inputs, isIt)) continue;
       throw UsageError(fmt::format("{}: the job reads '{}', so it cannot also write it; choose another path",
                                    placeOf(plan.nodes[sink].section, output.key), output.path.string()));
     }
   }
+}
+
+void refuseToSpoil(const JobFile& job, const char* flag, const fs::path& report, ReportKind kind) {
+  const bool isJson = kind == ReportKind::Json;
+  const auto refuse = [&](const char* reason) {
+    throw UsageError(
+        fmt::format("--{} writes {}, but '{}' {}", flag, isJson ? "JSON" : "HTML", report.string(), reason));
+  };
+  if (report.empty() || (report.string().starts_with("/dev/") && !report.string().starts_with("/dev/shm/"))) return;
+  if (report.extension() == ".toml") refuse("looks like a job file");
+  for (const Section& section : job.sections) {
+    for (const Setting& setting : section.settings) {
+      const std::string* text = setting.value.as<std::string>();
+      if (text == nullptr || !fs::path(*text).has_extension()) continue;  // so no label or choice
+      if (resolvedPath(setting.origin.directory / *text) == resolvedPath(report)) refuse("is a file of the job");
+    }
+  }
+  const char opening = isJson ? '{' : '<';
+  char first = opening;
+  if (resolvedPath(report).extension() != (isJson ? ".json" : ".html") && isPlainFile(report))
+    std::ifstream(report) >> first;
+  if (first != opening) refuse("exists and holds something else; choose another path");
 }
 
 }  // namespace penstock::detail

@@ -15,4 +15,9 @@ void requireFilesOfVersions(const Node& node);
 
 void refuseOutputsOverInputs(const Plan& plan);
 
+enum class ReportKind : std::uint8_t { Json, Html };
+
+// A report that a flag asks for replaces an earlier one, but neither data nor what the job itself reads or writes.
+void refuseToSpoil(const JobFile& job, const char* flag, const std::filesystem::path& report, ReportKind kind);
+
 }  // namespace penstock::detail

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <charconv>
 #include <fstream>
+#include <sstream>
 
 // Header-only, so that this limit holds.
 #define TOML_MAX_NESTED_VALUES 16
@@ -58,6 +59,18 @@ std::string readText(const fs::path& path, const std::string& askedBy, const std
   return text;
 }
 
+// Empty for a line that is too long or too odd to show.
+std::string quotedLine(const std::string& text, std::size_t number) {
+  constexpr std::size_t longest = 120;
+  std::istringstream lines(text);
+  std::string line;
+  while (number-- > 0 && std::getline(lines, line)) {
+  }
+  if (line.ends_with('\r')) line.pop_back();
+  const auto isOdd = [](unsigned char letter) { return letter != '\t' && std::isprint(letter) == 0; };
+  return line.empty() || line.size() > longest || std::ranges::any_of(line, isOdd) ? "" : "  | " + line + "\n";
+}
+
 toml::table parseToml(std::string text, const std::string& name, const std::string& noun) {
   if (text.size() > largestFile) throw UsageError(fmt::format("{}: the {} file may have at most 1 MiB", name, noun));
   if (text.find('\0') != std::string::npos) {
@@ -76,9 +89,11 @@ toml::table parseToml(std::string text, const std::string& name, const std::stri
   try {
     return toml::parse(text);
   } catch (const toml::parse_error& error) {
+    const toml::source_position place = error.source().begin;
     throw UsageError(
-        fmt::format("{}:{}:{}: {}\n  The {} file is TOML in UTF-8: key = value, with text in straight quotes", name,
-                    error.source().begin.line, error.source().begin.column, error.description(), noun));
+        fmt::format("{}:{}:{}: {}\n{}  The {} file is TOML in UTF-8, such as size = 0.5, on = true, "
+                    "name = \"text\" in straight quotes, or path = 'a\\b' for backslashes",
+                    name, place.line, place.column, error.description(), quotedLine(text, place.line), noun));
   }
 }
 
@@ -116,7 +131,8 @@ class Reader {
     if (std::ranges::any_of(open_, [&](const File& file) { return !unresolved && file.identity == identity; })) {
       throw UsageError(fmt::format("{}{} includes itself; remove one include of the cycle", askedBy, path.string()));
     }
-    if (++filesRead_ > mostFiles) {
+    job_->files.push_back(path);
+    if (job_->files.size() > mostFiles) {
       throw UsageError(fmt::format("{}the {} may be made of at most {} files", askedBy, layout_.noun, mostFiles));
     }
     addText(readText(path, askedBy, layout_.noun), {path.string(), path.parent_path(), identity});
@@ -214,7 +230,6 @@ class Reader {
   JobFile* job_;
   FileLayout layout_;
   std::vector<File> open_;
-  std::size_t filesRead_ = 0;
 };
 
 void setKey(JobFile& job, std::string_view path, Setting setting) {

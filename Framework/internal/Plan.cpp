@@ -214,6 +214,7 @@ Plan makePlan(const JobFile& job) {
   Plan plan;
   Faults faults(job.faults);
   const Section* given = job.find("process");
+  plan.jobFiles = job.files;
   const Section& process = plan.processSection = given != nullptr ? *given : Section{"process", {job.name, {}}, {}};
   bindParameters(*plan.process, process, {}, faults);
   loadJobPlugins(plan, process, faults);

@@ -75,6 +75,7 @@ struct Step {
 
 struct Plan {
   std::unique_ptr<Process> process = std::make_unique<Process>();
+  std::vector<std::filesystem::path> jobFiles;
   Section processSection;
   std::vector<Node> nodes;
   std::uint32_t source = 0;

@@ -88,6 +88,19 @@ TEST_F(Production, ASummaryNeverReplacesData) {
   EXPECT_THAT(run.err, HasSubstr("is a file of the job"));
 }
 
+TEST_F(Production, NeitherDoesAReportOfValidate) {
+  const std::string data = directory_.write("old.h5", "\x89HDF");
+  for (const char* flag : {"--json", "--html"}) {
+    for (const std::string& path : {data, job_}) {
+      const std::string before = readFile(path);
+      const ProgramRun run = runPenstock({"validate", job_, "--repeat=2", flag, path});
+      EXPECT_EQ(run.status, 2) << run.err;
+      EXPECT_THAT(run.err, HasSubstr(std::string(flag) + " writes"));
+      EXPECT_EQ(readFile(path), before);
+    }
+  }
+}
+
 class UnderMpi : public Production {
  protected:
   void SetUp() override {

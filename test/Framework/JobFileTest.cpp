@@ -150,6 +150,13 @@ struct Careless : Module {
 };
 PENSTOCK_REGISTER(Careless, "Has faulty declarations");
 
+TEST(JobFile, ShowsTheLineThatIsNoTomlAndSaysWhereAnIncludeBelongs) {
+  EXPECT_THAT([] { JobFile::parse("[process]\r\nseconds = 0,5\r\n", "job"); },
+              testing::ThrowsMessage<UsageError>(HasSubstr("\n  | seconds = 0,5\n")));
+  EXPECT_THAT(failureOf(JobFile::parse("[process]\ninclude = 'base.toml'", "job")),
+              HasSubstr("before the file's first section"));
+}
+
 TEST(JobFile, NamesAPluginsFaultyDeclarations) {
   const std::string faults = faultsIn(base + "[modules.c]\ntype = 'Careless'\nin = 'source'");
   EXPECT_THAT(faults, HasSubstr("Careless declares 'type', but that name is taken"));

@@ -78,6 +78,14 @@ TEST(Sinks, MayNotNameAFileThatTheJobReads) {
   EXPECT_EQ(writing(directory.write("other", "old")), "0 1 2 3 4 5 6 7 finish");
 }
 
+TEST(Sinks, MayNotNameAFileOfTheJobItself) {
+  const TempDirectory directory;
+  directory.write("base", "process = {events = 1, overwrite = true}\nsource.type = 'EmptySource'");
+  const auto job = directory.write("job", "include = 'base'\noutputs.a = {type = 'TestDiary', path = 'base'}");
+  EXPECT_THAT(failureOf(JobFile::read(job)), HasSubstr("cannot also write it"));
+  EXPECT_THAT(failureOf(JobFile::read(job), {"outputs.a.path=" + job.string()}), HasSubstr("cannot also write it"));
+}
+
 TEST(Resume, ShowsEachSinkOnlyWhatItLacks) {
   const std::vector<std::string> stored{"outputs.a.stored=0-2,5", "outputs.b.type=TestDiary", "outputs.b.name=b",
                                         "outputs.b.stored=1-6"};
