@@ -25,14 +25,14 @@ std::string shapeText(const std::vector<std::int64_t>& shape) {
 
 std::span<std::byte> mapForReading(const std::string& name) {
   const int descriptor = open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) throwFileError("read", name);
+  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor, [](const int* open) { close(*open); });
   struct stat status {};
-  const bool isOpen = descriptor >= 0 && fstat(descriptor, &status) == 0;
-  const bool hasBytes = isOpen && S_ISREG(status.st_mode) && status.st_size > 0;
-  void* mapping = hasBytes ? mmap(nullptr, status.st_size, PROT_READ, MAP_SHARED, descriptor, 0) : MAP_FAILED;
-  const std::string cause =
-      isOpen && !hasBytes ? "it is empty, or not a plain file" : std::generic_category().message(errno);
-  if (descriptor >= 0) close(descriptor);
-  if (mapping == MAP_FAILED) throw Error(fmt::format("cannot read '{}': {}", name, cause));
+  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
+    throw Error(fmt::format("cannot read '{}': it is empty, or not a plain file", name));
+  }
+  void* mapping = mmap(nullptr, status.st_size, PROT_READ, MAP_SHARED, descriptor, 0);
+  if (mapping == MAP_FAILED) throwFileError("map", name);
   return {static_cast<std::byte*>(mapping), static_cast<std::size_t>(status.st_size)};
 }
 

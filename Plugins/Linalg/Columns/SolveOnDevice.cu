@@ -73,9 +73,9 @@ void launchThomas(cudaStream_t stream, const BandedSystems<Real>& systems, const
   if (systems.bandStrides.level == 1 && systems.vectorStrides.level == 1) {
     return launchStagedThomas<Real, penta>(stream, systems, choice);
   }
-  const std::size_t columnBytes = streamedColumnBytes<Real, penta>(systems.levels);
-  const int columns = std::min<int>(choice.blockSize > 0 ? choice.blockSize : threadsInWarp,
-                                    std::bit_floor(mostSharedBytes / columnBytes));
+  const std::size_t columnBytes = sizeof(Real) * streamedWords<penta>(systems.levels);
+  const int fitting = std::bit_floor(mostSharedBytes / columnBytes);
+  const int columns = std::min({choice.blockSize > 0 ? choice.blockSize : threadsInWarp, mostStreamedColumns, fitting});
   allowSharedMemory(solveByStreamedThomas<Real, penta>, columns * columnBytes);
   gpu::launch(stream, {blocksForColumns(systems.columns, columns), dim3(columns), columns * columnBytes},
               solveByStreamedThomas<Real, penta>, systems, choice.liveColumns);

@@ -11,15 +11,18 @@ namespace penstock::linalg {
 
 inline constexpr int streamedRun = 3;
 inline constexpr int streamedLevelsAhead = 3 * streamedRun;
+inline constexpr int mostStreamedColumns = 256;
 
-// Half of a row's words are needed only until it is eliminated, and go through a ring. The others are kept.
-template <class Real, bool penta>
-constexpr std::size_t streamedColumnBytes(int levels) {
-  return sizeof(Real) * (penta ? 3 : 2) * (streamedLevelsAhead + levels);
+// A thread's words of shared memory: an odd number, for the banks' sake. Half of each row is kept, and then follows a
+// ring for the half that is needed only until the row is eliminated.
+template <bool penta>
+PENSTOCK_HOST_DEVICE int streamedWords(int levels) {
+  return ((penta ? 3 : 2) * (levels + streamedLevelsAhead)) | 1;
 }
 
 template <class Real, bool penta>
-__global__ void __launch_bounds__(1024) solveByStreamedThomas(BandedSystems<Real> systems, DeviceRows live) {
+__global__ void __launch_bounds__(mostStreamedColumns)
+    solveByStreamedThomas(BandedSystems<Real> systems, DeviceRows live) {
   extern __shared__ uint4 streamedMemory[];
   const std::int64_t column = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
   if (column >= (live.offsets != nullptr ? live.size() : systems.columns)) return;
@@ -28,10 +31,9 @@ __global__ void __launch_bounds__(1024) solveByStreamedThomas(BandedSystems<Real
     return;
   }
   const int levels = systems.levels;
-  const auto passing = [&](int place, int word) -> Real& {
-    return reinterpret_cast<Real*>(streamedMemory)[(place * (penta ? 3 : 2) + word) * blockDim.x + threadIdx.x];
-  };
-  const auto kept = [&](int level, int word) -> Real& { return passing(streamedLevelsAhead + level, word); };
+  Real* const own = reinterpret_cast<Real*>(streamedMemory) + threadIdx.x * streamedWords<penta>(levels);
+  const auto kept = [&](int level, int word) -> Real& { return own[level * (penta ? 3 : 2) + word]; };
+  const auto passing = [&](int place, int word) -> Real& { return kept(levels + place, word); };
 
   std::int64_t inBands = systems.startOf(column, systems.bandStrides);
   std::int64_t inVectors = systems.startOf(column, systems.vectorStrides);
@@ -54,6 +56,7 @@ __global__ void __launch_bounds__(1024) solveByStreamedThomas(BandedSystems<Real
 #pragma unroll 1
   for (int first = 0; first < streamedLevelsAhead; first += streamedRun) fetchRun(first, first);
 
+  // The last run may go past the top, into the ring. That is idle by then, and those rows are never used.
   Elimination<Real, penta> elimination;
 #pragma unroll 1
   for (int first = 0, place = 0; first < levels; first += streamedRun) {
@@ -62,19 +65,19 @@ __global__ void __launch_bounds__(1024) solveByStreamedThomas(BandedSystems<Real
 #pragma unroll
     for (int i = 0; i < streamedRun; ++i) {
       const int level = first + i;
-      rows[i] = {penta && level > 1 ? passing(place + i, 2) : 0,
-                 level > 0 ? passing(place + i, 1) : 0,
+      const auto inside = [](bool isInside, Real entry) { return isInside ? entry : 0; };
+      rows[i] = {penta ? inside(level > 1, passing(place + i, 2)) : 0,
+                 inside(level > 0, passing(place + i, 1)),
                  passing(place + i, 0),
-                 level + 1 < levels ? kept(level, 1) : 0,
-                 penta && level + 2 < levels ? kept(level, 2) : 0,
-                 level < levels ? kept(level, 0) : 0};
+                 inside(level + 1 < levels, kept(level, 1)),
+                 penta ? inside(level + 2 < levels, kept(level, 2)) : 0,
+                 kept(level, 0)};
     }
     fetchRun(first + streamedLevelsAhead, place);
     place = place + streamedRun < streamedLevelsAhead ? place + streamedRun : 0;
 #pragma unroll
     for (int i = 0; i < streamedRun; ++i) {
       const EliminatedRow<Real> row = elimination.next(rows[i], first + i);
-      if (first + i >= levels) continue;
       kept(first + i, 0) = row.value;
       kept(first + i, 1) = row.near;
       if (penta) kept(first + i, 2) = row.far;

@@ -147,7 +147,8 @@ class Context:
                   columns if groups > 1 else 0, len(bands),
                   (c_void_p * len(bands))(*(band.address for band in bands)), strides(bands[0]),
                   c_void_p(given.address), c_void_p(result.address), strides(given),
-                  for_each_column(mask, types=("bool", "uint8")), for_each_column(status, types=("int32",), written=True),
+                  for_each_column(mask, types=("bool", "uint8")),
+                  for_each_column(status, types=("int32",), written=True),
                   VARIANTS.index(variant), operator.index(block_size))
         return out
 
@@ -177,4 +178,5 @@ class Context:
         info = function(*arguments)
         if info != 0:
             # Python's arguments have other positions than C's.
-            raise Error(info, re.sub(r"^argument \d+ is wrong: ", "", self._library.penstock_linalg_last_error().decode()))
+            message = self._library.penstock_linalg_last_error().decode()
+            raise Error(info, re.sub(r"^argument \d+ is wrong: ", "", message))

@@ -56,13 +56,13 @@ TileLayout layOutTiles(const MatrixView& result, const MemoryBudget& budget, std
                     result.rows, result.columns, budget.total, tile, leastSlots + 1, mostTilesAlongSide,
                     wantedTile > 0 ? ", or change the tile size" : ""));
   }
-  // Half of the slots hold the block, a quarter the tiles that stream by, and a quarter those that are on their way.
+  // Half of the slots hold the block, a fifth the tiles that are on their way, and the rest those that stream by.
   const auto side = static_cast<std::uint32_t>(floorOfRoot(slots / 2));
   const auto triangle = static_cast<std::uint32_t>((floorOfRoot(1 + slots * 24 / 5) - 1) / 2);  // of 3/5 of them
   return {.tile = tile,
           .slotBytes = slotBytes,
           .slots = static_cast<std::uint32_t>(slots),
-          .reserve = static_cast<std::uint32_t>(slots / 4),
+          .reserve = static_cast<std::uint32_t>(slots / 5),
           .grid = {static_cast<std::uint32_t>(rows), static_cast<std::uint32_t>(columns)},
           .blocking = {static_cast<std::uint32_t>(side * devices), side, std::max(1U, side / 3), triangle}};
 }

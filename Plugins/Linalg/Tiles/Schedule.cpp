@@ -41,6 +41,17 @@ std::vector<Interval> termGroups(std::uint32_t shared, std::uint32_t end, std::u
   return groups;
 }
 
+// The first panel of rows is one triangular block. The last keeps the factor's triangle on the device instead, so its
+// blocks are narrow, but for the first, which hides the loading of that triangle.
+std::vector<Interval> lauumColumns(Interval rows, TileGrid grid, Blocking blocking) {
+  if (rows.begin == 0) return {rows};
+  if (rows.end < grid.rows) return split({0, rows.end}, blocking.width);
+  const std::uint32_t first = std::min(2 * blocking.depth, rows.end);
+  std::vector<Interval> columns = split({first, rows.end}, blocking.depth);
+  columns.insert(columns.begin(), {0, first});
+  return columns;
+}
+
 // Calls add(row, column, terms) for each tile of a block and each group of terms.
 template <class Add>
 void sweepBlock(Interval rows, Interval columns, const std::vector<Interval>& groups, Add add) {
@@ -91,12 +102,10 @@ std::vector<Step> lauumSteps(TileGrid grid, Blocking blocking) {
                        grid.factor(k, row), grid.factor(k, column)});
     }
   };
-  for (const Interval columns : split({0, grid.columns}, blocking.width)) {
-    for (const Interval rows : split({columns.begin, grid.rows}, blocking.height)) {
-      std::vector<Interval> groups = split({rows.begin, grid.rows}, blocking.depth);
-      std::ranges::reverse(groups);
-      sweepBlock(rows, columns, groups, add);
-    }
+  for (const Interval rows : panelsOf(grid.rows, blocking.triangle, blocking.height)) {
+    std::vector<Interval> groups = split({rows.begin, grid.rows}, blocking.depth);
+    std::ranges::reverse(groups);
+    for (const Interval columns : lauumColumns(rows, grid, blocking)) sweepBlock(rows, columns, groups, add);
   }
   return steps;
 }
