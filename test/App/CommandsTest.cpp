@@ -101,7 +101,7 @@ TEST(Commands, WrongUsageGivesStatusTwoAndAdvice) {
 TEST(Commands, AnInterruptLeavesNoFileBehind) {
   const TempDirectory directory;
   const std::string script = R"sh("$1" run "$2" --backend cpu --events 1000000000000 --summary "$3/summary.json" &
-    until [ -n "$(ls -A "$3")" ]; do sleep 0.05; done; kill $!; wait $!)sh";
+    until ls -l /proc/$!/fd | grep -qF "$3"; do sleep 0.05; done; kill $!; wait $!)sh";
   const ProgramRun run =
       runProgram({"sh", "-c", script, "sh", binDirectory() / "penstock", exampleJob(), directory.path()});
   EXPECT_EQ(run.status, 128 + SIGTERM);
