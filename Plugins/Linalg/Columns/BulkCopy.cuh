@@ -1,6 +1,6 @@
 #pragma once
 
-// Copies between shared and global memory, in pieces that are multiples of 16 bytes and aligned so. They use the copy
+// Copies from global to shared memory, in pieces that are multiples of 16 bytes and aligned so. They use the copy
 // engine of compute capability 9.0 and later. Call them only under `if constexpr (hasBulkCopies)`.
 
 #include <cstdint>
@@ -51,17 +51,5 @@ class BulkLoads {
  private:
   unsigned barrier_;
 };
-
-// Each thread that wrote to shared memory calls this, and then the block synchronises, before a bulk store.
-__device__ inline void releaseToBulkStores() { asm volatile("fence.proxy.async.shared::cta;" ::: "memory"); }
-
-// The thread may then end.
-__device__ inline void storeInBulk(void* global, const void* shared, unsigned bytes) {
-  asm volatile("cp.async.bulk.global.shared::cta.bulk_group [%0], [%1], %2;" ::"l"(__cvta_generic_to_global(global)),
-               "r"(sharedAddress(shared)), "r"(bytes)
-               : "memory");
-  asm volatile("cp.async.bulk.commit_group;" ::: "memory");
-  asm volatile("cp.async.bulk.wait_group.read 0;" ::: "memory");
-}
 
 }  // namespace penstock::linalg

@@ -40,11 +40,13 @@ template <class Real, class Move>
 __device__ void forEachVector(const BandedSystems<Real>& systems, const ColumnStrides& strides, std::int64_t first,
                               const StagedShape& shape, Move move) {
   constexpr int words = sizeof(uint4) / sizeof(Real);
-  const int inPiece = shape.pieceColumns * systems.levels;
-#pragma unroll 1
-  for (int word = threadIdx.x * words; word < shape.pieces * inPiece; word += blockDim.x * words) {
-    const int column = word / inPiece * shape.pieceColumns;
-    move(column * shape.pitch + word % inPiece, systems.startOf(first + column, strides) + word % inPiece);
+  const int threadsForPiece = blockDim.x / shape.pieces;
+  const int column = threadIdx.x / threadsForPiece * shape.pieceColumns;
+  if (column >= shape.columns) return;
+  const std::int64_t start = systems.startOf(first + column, strides);
+  for (int word = threadIdx.x % threadsForPiece * words; word < shape.pieceColumns * systems.levels;
+       word += threadsForPiece * words) {
+    move(column * shape.pitch + word, start + word);
   }
 }
 
@@ -77,11 +79,6 @@ __global__ void __launch_bounds__(1024)
     __syncthreads();
   };
 
-  // A warp starts its bulk copies one by one, so the warps share the pieces.
-  const int piece = gpu::laneNumber() * (blockDim.x / gpu::warpLanes) + threadIdx.x / gpu::warpLanes;
-  const int pieceColumn = piece * shape.pieceColumns;
-  const unsigned pieceBytes = shape.pieceColumns * systems.levels * sizeof(Real);
-  const std::int64_t pieceInVectors = systems.startOf(first + pieceColumn, systems.vectorStrides);
   const bool hasColumn = static_cast<int>(threadIdx.x) < columns;
   const bool isActive = hasColumn && systems.isActive(first + threadIdx.x);
   if (!isInPieces) {
@@ -90,6 +87,11 @@ __global__ void __launch_bounds__(1024)
     });
   } else if constexpr (hasBulkCopies) {
     __shared__ std::uint64_t arrival;
+    // A warp starts its bulk copies one by one, so the warps share the pieces.
+    const int piece = gpu::laneNumber() * (blockDim.x / gpu::warpLanes) + threadIdx.x / gpu::warpLanes;
+    const int pieceColumn = piece * shape.pieceColumns;
+    const unsigned pieceBytes = shape.pieceColumns * systems.levels * sizeof(Real);
+    const std::int64_t pieceInVectors = systems.startOf(first + pieceColumn, systems.vectorStrides);
     const std::int64_t pieceInBands = systems.startOf(first + pieceColumn, systems.bandStrides);
     const BulkLoads loads(&arrival, arrays * shape.pieces * pieceBytes);
     if (piece < shape.pieces) {
@@ -109,16 +111,14 @@ __global__ void __launch_bounds__(1024)
   if (isActive) {
     const auto own = [&](int array) { return staged(array, threadIdx.x); };
     status = SharedColumn<Real, penta, width>{own(0), own(1), own(2), own(3), own(4), own(5), systems.levels}.solve();
-    if constexpr (hasBulkCopies) releaseToBulkStores();
   }
   if (hasColumn && systems.status != nullptr) systems.status[first + threadIdx.x] = status;
 
   if (__syncthreads_count(isActive) < columns || !isInPieces) {
     forEachWord(systems, systems.vectorStrides, first, columns, shape.pitch,
                 [&](int word, std::int64_t to) { systems.solution[to] = staged(0, 0)[word]; });
-  } else if constexpr (hasBulkCopies) {
-    if (piece < shape.pieces) storeInBulk(systems.solution + pieceInVectors, staged(0, pieceColumn), pieceBytes);
   } else {
+    // Not in bulk: compute-sanitizer's initcheck would take the solution for unwritten, in every kernel that reads it.
     forEachVector(systems, systems.vectorStrides, first, shape, [&](int word, std::int64_t to) {
       *reinterpret_cast<uint4*>(systems.solution + to) = *reinterpret_cast<const uint4*>(staged(0, 0) + word);
     });
