@@ -33,7 +33,7 @@ class PoseidonSealer : public Sink {
         entry.commitments = readCommitments(paths);
         continue;
       }
-      if (!setup.job().overwrite) refuseForeignReplica(paths);
+      if (!setup.job().overwrite) refuseForeignReplica(entry.sector->inputs());
 
       // Bad inputs take an earlier p_aux away. A lack of space does not, nor does a cache whose layers were deleted.
       if (sharded_) claims.clear();  // the other sectors may be on other machines

@@ -130,4 +130,29 @@ bool looksSealed(const SectorInputs& sector) {
   });
 }
 
+void refuseForeignReplica(const SectorInputs& sector) {
+  const SectorPaths& paths = sector.paths;
+  std::error_code absent;
+  if (std::filesystem::file_size(paths.replica, absent) == 0 || absent) return;
+  for (const std::uint64_t index : {std::uint64_t{0}, paths.shape.columns() - 1}) {
+    std::vector<Node> column(paths.shape.layers);
+    Node data{};
+    try {
+      sector.readLayers(index, column);
+      sector.readData(index, {&data, 1});
+    } catch (const Error&) {
+      return;  // the sector will fail there, and so replace nothing
+    }
+    try {
+      if (replicaFile(paths).read(index, 1).front() == addModulo(data, column.back())) return;
+    } catch (const Error&) {
+      continue;  // of another size, or damaged
+    }
+  }
+  throw UsageError(
+      fmt::format("'{}' exists, and is no replica of these layers and {}. The data is never encoded in place, so give "
+                  "the replica another path, or replace the file with --overwrite",
+                  paths.replica.string(), sector.hasData() ? "this data" : "data that is all zeros (none was given)"));
+}
+
 }  // namespace penstock::poseidon

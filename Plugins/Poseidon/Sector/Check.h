@@ -18,4 +18,8 @@ void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples
 // the replica is sampled.
 bool looksSealed(const SectorInputs& sector);
 
+// Throws UsageError if the replica's path holds anything but an encoding of these inputs, by its first and last node.
+// It may be the data, which Filecoin's own tools expect there, or the replica of data that was left out by mistake.
+void refuseForeignReplica(const SectorInputs& sector);
+
 }  // namespace penstock::poseidon

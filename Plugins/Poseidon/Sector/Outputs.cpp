@@ -99,11 +99,14 @@ void SectorOutputs::commit(const Commitments& commitments) {
   for (File& file : files_) {
     // The cache is locked, but another sector's job may have been given the same replica.
     if (!opened(file).hasItsName()) throw Error(fmt::format("another job is writing '{}' too", file.path.string()));
+  }
+  // From the first rename on, it would no longer describe the files.
+  unlink(paths_.previousPAux().c_str());
+  for (const File& file : files_) {
     struct stat replaced {};
     if (stat(file.path.c_str(), &replaced) == 0) chmod(partialPath(file.path).c_str(), replaced.st_mode & ACCESSPERMS);
     renameDurably(partialPath(file.path), file.path);
   }
-  unlink(paths_.previousPAux().c_str());
 }
 
 }  // namespace penstock::poseidon

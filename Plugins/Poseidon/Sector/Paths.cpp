@@ -105,14 +105,4 @@ void refuseClashes(std::span<const SectorPaths> sectors) {
   }
 }
 
-void refuseForeignReplica(const SectorPaths& paths) {
-  std::error_code absent;
-  if (fs::file_size(paths.replica, absent) == 0 || absent) return;
-  if (isPresent(paths.pAux()) || isPresent(paths.previousPAux()) || isPresent(paths.treeFile(Tree::C, 0))) return;
-  throw UsageError(
-      fmt::format("'{}' exists, and the cache shows no earlier run; the data is never encoded in place, so give the "
-                  "replica another path, or replace the file with --overwrite",
-                  paths.replica.string()));
-}
-
 }  // namespace penstock::poseidon

@@ -42,8 +42,5 @@ std::filesystem::path partialPath(const std::filesystem::path& output);
 
 // Throws UsageError if an output is, by any name or link, an input, another output, or not a plain file.
 void refuseClashes(std::span<const SectorPaths> sectors);
-// Throws UsageError if the replica's path holds something, though the cache shows no earlier run. Filecoin's own tools
-// expect a copy of the data there.
-void refuseForeignReplica(const SectorPaths& paths);
 
 }  // namespace penstock::poseidon

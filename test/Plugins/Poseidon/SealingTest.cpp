@@ -112,6 +112,18 @@ TEST(PoseidonFaults, AFileThatIsNoEarlierReplicaIsReplacedOnlyOnRequest) {
   EXPECT_EQ(fs::status(sector.paths.replica).permissions(), fs::perms::owner_all);
 }
 
+TEST(PoseidonFaults, ARerunReplacesNeitherTheDataNorItsSealWithOneOfZeros) {
+  const TestSector sector(eightTrees);
+  ASSERT_THAT(sector.seal({}), Succeeds());
+  for (const fs::path& target : {sector.paths.data, sector.paths.replica}) {
+    const auto before = readNodes(target);
+    const Words withoutData{"precommit2", "--cache", sector.paths.cache, "--replica", target, "--resume"};
+    EXPECT_THAT(runPenstock(withoutData + sector.shapeFlags()), FailsWith(2, "all zeros"));
+    EXPECT_EQ(readNodes(target), before);
+    EXPECT_TRUE(fs::exists(sector.paths.pAux()));
+  }
+}
+
 TEST(PoseidonFaults, OfTwoJobsWithOneReplicaTheFirstFails) {
   const TestSector first(eightTrees);
   TestSector second(eightTrees);
