@@ -84,10 +84,12 @@ TEST(PoseidonJob, ResumingDoesNotTrustTheSealOfOtherInputsOrALostReplica) {
   const TestSector sector(eightTrees);
   ASSERT_THAT(sector.seal(), Succeeds());
   const auto expected = sector.files();
-  ASSERT_THAT(sector.run({"precommit2", "--resume"}), Succeeds());
+  ASSERT_THAT(sector.run({"precommit2", "--overwrite"}), Succeeds());
   EXPECT_EQ(readNodes(sector.paths.replica), readNodes(sector.paths.layer(2)));
-  for (const bool lost : {false, true}) {
-    if (lost) fs::remove(sector.paths.replica);
+  EXPECT_THAT(sector.seal({"--resume"}), FailsWith(2, "no replica of these layers and this data"));
+  // First under the trees of other data, then under its own.
+  for (int round = 0; round < 2; ++round) {
+    fs::remove(sector.paths.replica);
     ASSERT_THAT(sector.seal({"--resume"}), Succeeds());
     EXPECT_TRUE(sector.files() == expected);
   }
