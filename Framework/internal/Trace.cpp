@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "Framework/internal/BusyTime.h"
 #include "Framework/internal/Plan.h"
 
 namespace penstock::detail {
@@ -15,15 +16,9 @@ std::atomic<std::uint64_t> tracesMade = 0;
 using KernelTimes = std::vector<std::pair<std::uint64_t, std::uint64_t>>;
 
 double busyPercent(const KernelTimes& byStart, std::uint64_t from, std::uint64_t to) {
-  std::uint64_t busy = 0;
-  std::uint64_t countedUntil = from;
-  for (const auto& [start, end] : byStart) {
-    countedUntil = std::clamp(start, countedUntil, to);
-    const std::uint64_t until = std::clamp(end, countedUntil, to);
-    busy += until - countedUntil;
-    countedUntil = until;
-  }
-  return 100 * static_cast<double>(busy) / static_cast<double>(std::max<std::uint64_t>(to - from, 1));
+  BusyTime busy;
+  for (const auto& [start, end] : byStart) busy.add(std::max(start, from), std::min(end, to));
+  return 100 * static_cast<double>(busy.total()) / static_cast<double>(std::max<std::uint64_t>(to - from, 1));
 }
 
 }  // namespace

@@ -143,7 +143,8 @@ class Hdf5Output : public Sink {
     const std::filesystem::path path = goesOn ? std::prev(later)->second : folder_->newPart();
     Journal journal = goesOn ? Journal::read(path) : Journal{};
     journal.identity = partIdentity();
-    if (std::ranges::count(journal.hardware, job_->hardware()) == 0) journal.hardware.push_back(job_->hardware());
+    const std::string hardware = job_->hardware();
+    if (std::ranges::count(journal.hardware, hardware) == 0) journal.hardware.push_back(hardware);
     const Part::Settings settings{*compression_, std::chrono::duration<double>(*checkpoint_), *direct_};
     part_ = std::make_unique<Part>(path, *layout_, settings, std::move(journal));
     return path;

@@ -8,9 +8,9 @@
 #include <set>
 #include <tuple>
 
+#include "Framework/internal/BusyTime.h"
 #include "Framework/internal/DeviceProbe.h"
 #include "Framework/internal/Plan.h"
-#include "Validation/Timeline/BusyTime.h"
 
 namespace penstock::validation {
 namespace {
@@ -93,7 +93,7 @@ class Auditor : public detail::Observer {
 
   std::mutex mutex_;
   std::map<std::tuple<std::string, Fault, std::string>, std::uint64_t> counts_;
-  std::map<std::uint32_t, BusyTime> busy_;  // by device
+  std::map<std::uint32_t, detail::BusyTime> busy_;  // by device
   std::atomic<std::uint64_t> lost_ = 0;
   detail::Listening listening_{*this};
   std::unique_ptr<detail::DeviceProbe> probe_;  // last, since it reports until it is gone

@@ -6,11 +6,11 @@
 #include <set>
 
 #include "Framework/Module.h"
+#include "Framework/internal/BusyTime.h"
 #include "Framework/internal/DeviceProbe.h"
 #include "Framework/internal/HostQueue.h"
 #include "Framework/internal/Trace.h"
 #include "Validation/Timeline/Audit.h"
-#include "Validation/Timeline/BusyTime.h"
 #include "test/Support/Environment.h"
 #include "test/Validation/Timeline/Traces.h"
 
@@ -187,7 +187,7 @@ TEST(BusyTime, OfATraceCountsOverlappingKernelsOnceAndNoCopies) {
 TEST(BusyTime, IsTheUnionOfItsIntervals) {
   std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
   for (const std::size_t mostIntervals : {32, 10'000}) {
-    validation::BusyTime busy(mostIntervals);
+    detail::BusyTime busy(mostIntervals);
     std::vector<bool> covered(10'100);
     for (std::uint64_t now = 0; now < 10'000; now += 5) {
       const std::uint64_t start = now + random() % 50;
