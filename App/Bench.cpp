@@ -5,7 +5,7 @@
 
 #include "Framework/Command.h"
 #include "Framework/Parallel.h"
-#include "Framework/internal/Plan.h"
+#include "Framework/Plan/Plan.h"
 #include "Validation/Bench/Files.h"
 #include "Validation/Bench/ScanReport.h"
 
@@ -34,7 +34,7 @@ std::vector<unsigned> listOf(const CommandLine& line, const std::string& flag, d
 }
 
 std::vector<ScanSetting> chooseSettings(const CommandLine& line, const detail::Plan& plan) {
-  const detail::Process& process = *plan.process;
+  const detail::ProcessSection& process = *plan.process;
   if (line.has("threads") || line.has("streams") || line.has("batch")) {
     return combine(listOf(line, "threads", process.threads.spec().range.most),
                    listOf(line, "streams", process.streams.spec().range.most),

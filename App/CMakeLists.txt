@@ -2,6 +2,7 @@ file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(penstock ${sources})
 target_link_libraries(penstock PRIVATE PenstockValidation)
 add_dependencies(program penstock)
+add_dependencies(penstock PenstockTesting)  # which the installed package needs
 target_compile_definitions(penstock PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
 
 # For scripts that take a program's path.

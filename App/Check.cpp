@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "Framework/Command.h"
-#include "Framework/internal/Plan.h"
+#include "Framework/Plan/Plan.h"
 
 namespace penstock {
 namespace {

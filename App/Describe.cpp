@@ -1,4 +1,4 @@
-#include "Framework/internal/Describe.h"
+#include "Framework/Plan/Describe.h"
 
 #include <fmt/format.h>
 

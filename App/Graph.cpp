@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 
 #include "Framework/Command.h"
-#include "Framework/internal/Describe.h"
+#include "Framework/Plan/Describe.h"
 
 namespace penstock {
 namespace {

@@ -3,9 +3,9 @@
 #include <cerrno>
 #include <filesystem>
 
-#include "Framework/internal/Registry.h"
-#include "Framework/internal/Signals.h"
-#include "Framework/internal/Text.h"
+#include "Framework/Backend/Registry.h"
+#include "Framework/Support/Signals.h"
+#include "Framework/Support/Text.h"
 
 namespace penstock {
 namespace {

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
+#include "Framework/Backend/Registry.h"
 #include "Framework/Command.h"
 #include "Framework/OutputFile.h"
-#include "Framework/internal/Registry.h"
 
 namespace penstock {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "Framework/Command.h"
 #include "Framework/OutputFile.h"
-#include "Framework/internal/InputFiles.h"
+#include "Framework/Plan/InputFiles.h"
 #include "Validation/Compare/Presentation.h"
 
 namespace penstock {

@@ -1,4 +1,5 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/Framework/Testing/[^/]*$")
 add_library(PenstockFramework SHARED ${sources})
 add_library(Penstock::Framework ALIAS PenstockFramework)
 target_include_directories(PenstockFramework PUBLIC
@@ -8,4 +9,10 @@ target_compile_definitions(PenstockFramework PUBLIC PENSTOCK_WITH_CUDA=$<BOOL:${
 target_link_libraries(PenstockFramework
   PUBLIC Boost::headers fmt::fmt Threads::Threads
   PRIVATE TBB::tbb Boost::json Boost::program_options ${CMAKE_DL_LIBS})
-set_source_files_properties(internal/RunningJob.cpp PROPERTIES COMPILE_DEFINITIONS PENSTOCK_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(Scheduler/RunningJob.cpp PROPERTIES COMPILE_DEFINITIONS PENSTOCK_VERSION="${PROJECT_VERSION}")
+
+# What Testing.h declares. Only programs link it, so that no job loads it.
+add_library(PenstockTesting STATIC Testing/Testing.cpp)
+add_library(Penstock::Testing ALIAS PenstockTesting)
+set_target_properties(PenstockTesting PROPERTIES EXPORT_NAME Testing POSITION_INDEPENDENT_CODE ON)
+target_link_libraries(PenstockTesting PUBLIC Penstock::Framework)

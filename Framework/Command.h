@@ -13,7 +13,7 @@
 
 namespace penstock {
 
-// A command's flags: declare them, parse, then ask for them by name. Faults are UsageErrors.
+// A command's flags: declare them, parse, then ask for them by name. FaultList are UsageErrors.
 class CommandLine {
  public:
   CommandLine(std::string command, std::string summary, std::vector<std::string> arguments);
@@ -45,7 +45,7 @@ class CommandLine {
   std::optional<std::int64_t> integer(const std::string& name,
                                       std::int64_t least = std::numeric_limits<std::int64_t>::min(),
                                       std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
-  // If the option was given, sets `key` as --set would; a flag sets it to true. Faults then name the option.
+  // If the option was given, sets `key` as --set would; a flag sets it to true. FaultList then name the option.
   void copyTo(JobFile& job, const std::string& name, std::string_view key) const;
 
   void applyJobOptions(JobFile& job) const;

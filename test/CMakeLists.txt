@@ -9,12 +9,16 @@ add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-O1>")
 
 file(GLOB sources CONFIGURE_DEPENDS Support/*.cpp)
 add_library(TestSupport OBJECT ${sources})
-target_link_libraries(TestSupport PUBLIC Penstock::Framework GTest::gtest GTest::gmock)
+target_link_libraries(TestSupport PUBLIC Penstock::Testing GTest::gtest GTest::gmock)
 target_compile_definitions(TestSupport PRIVATE PENSTOCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+add_library(EmulatedDevice SHARED Modules/HostQueue.cpp)
+target_link_libraries(EmulatedDevice PUBLIC Penstock::Framework)
 
 # A plugin that only tests load, so it stays out of the plugins' folder.
 add_library(TestModules SHARED)
 penstock_sources(TestModules SOURCES Modules/HostModules.cpp Modules/PortableModules.cu)
+target_link_libraries(TestModules PUBLIC EmulatedDevice)
 
 # One program for each folder. Its Portable*.cu files also build without nvcc; its other .cu files need it.
 function(add_tests name folder)
@@ -36,7 +40,7 @@ add_dependencies(test-app penstock Example OtherVersion TestModules)
 if(TARGET Mpi)
   add_dependencies(test-app Mpi)
 endif()
-add_tests(test-validation Validation PenstockValidation)
+add_tests(test-validation Validation PenstockValidation EmulatedDevice)
 add_tests(test-pixel Plugins/Pixel Pixel)
 add_tests(test-poseidon Plugins/Poseidon Poseidon Boost::json)
 add_dependencies(test-poseidon penstock)
@@ -50,6 +54,7 @@ endif()
 
 add_library(PlantedModules SHARED)
 penstock_sources(PlantedModules SOURCES Modules/Planted.cu)
+target_link_libraries(PlantedModules PUBLIC EmulatedDevice)
 add_dependencies(test-validation penstock PlantedModules)
 
 if(TARGET Hdf5)
@@ -64,7 +69,7 @@ if(TARGET Hdf5)
 endif()
 
 if(TARGET Linalg)
-  add_tests(test-linalg Plugins/Linalg Linalg)
+  add_tests(test-linalg Plugins/Linalg Linalg EmulatedDevice)
   add_dependencies(test-linalg penstock PenstockLinalgLapack)
   if(PENSTOCK_WITH_CUDA)
     add_dependencies(test-linalg PenstockLinalgCublas)

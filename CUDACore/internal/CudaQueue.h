@@ -6,7 +6,7 @@
 #include <map>
 #include <memory>
 
-#include "Framework/internal/Queue.h"
+#include "Framework/Backend/Queue.h"
 
 namespace penstock::gpu {
 

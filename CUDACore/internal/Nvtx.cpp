@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "CUDACore/internal/CudaQueue.h"
-#include "Framework/internal/Observer.h"
+#include "Framework/Timeline/Observer.h"
 
 namespace penstock::gpu {
 namespace {

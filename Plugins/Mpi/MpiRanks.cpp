@@ -2,8 +2,8 @@
 #include <boost/mpi/environment.hpp>
 #include <limits>
 
+#include "Framework/Backend/Ranks.h"
 #include "Framework/Error.h"
-#include "Framework/internal/Ranks.h"
 
 namespace penstock::mpi {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "Framework/Error.h"
-#include "Framework/internal/Text.h"
+#include "Framework/Support/Text.h"
 #include "Validation/Bench/ChildProcess.h"
 #include "Validation/Bench/Files.h"
 #include "Validation/Bench/Fingerprint.h"

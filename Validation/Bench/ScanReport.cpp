@@ -7,7 +7,7 @@
 #include <set>
 #include <span>
 
-#include "Framework/internal/Text.h"
+#include "Framework/Support/Text.h"
 #include "Validation/Bench/Fingerprint.h"
 #include "Validation/Bench/Statistics.h"
 #include "Validation/Bench/Table.h"

@@ -111,7 +111,7 @@ class TwinJob {
   void readFromTwin(const Node& node, const Port& input, detail::Section& twin) const {
     const std::string& maker = plan_.nodes[plan_.products[input.id].node].label;
     if (!twins_.contains(maker)) return;
-    detail::Faults none({});
+    detail::FaultList none({});
     setText(twin, input.name,
             twinOf(maker) + textOf(node.section, input.name, none).value_or(maker).substr(maker.size()));
   }

@@ -1,6 +1,6 @@
 #include "Validation/Compare/Observe.h"
 
-#include "Framework/internal/Tolerances.h"
+#include "Framework/Plan/Tolerances.h"
 
 namespace penstock::compare {
 namespace {

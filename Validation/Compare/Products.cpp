@@ -54,7 +54,7 @@ ProductList listProducts(const Plan& plan, const JobFile& job, std::span<const s
     list.omissions.push_back({node.label, "no output reads it, and process.keep does not name it"});
   }
 
-  detail::Faults faults({});
+  detail::FaultList faults({});
   const std::vector<AgreementRules> rules = agreementRules(plan, job, faults);
   for (const std::uint32_t id : ids) {
     const detail::Offer& offer = plan.products[id];

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "Framework/internal/Tolerances.h"
+#include "Framework/Plan/Tolerances.h"
 
 namespace penstock::compare {
 

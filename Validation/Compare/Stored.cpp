@@ -4,8 +4,8 @@
 
 #include <map>
 
-#include "Framework/internal/Registry.h"
-#include "Framework/internal/Slot.h"
+#include "Framework/Backend/Registry.h"
+#include "Framework/Slot/Slot.h"
 #include "Validation/Compare/Observe.h"
 #include "Validation/Compare/Validate.h"
 

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "Framework/internal/FileLayout.h"
-#include "Framework/internal/Plan.h"
+#include "Framework/Config/FileLayout.h"
+#include "Framework/Plan/Plan.h"
 
 namespace penstock::experiment {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::Faults;
+using detail::FaultList;
 
 void requireAssignments(const Parameter<Texts>& list, const char* example) {
   for (const std::string& text : *list) {
@@ -40,7 +40,7 @@ struct ArmSection : Component {
 // An arm's own section over [both]: a list adds to the shared one, and any other key replaces it.
 class ArmReader {
  public:
-  ArmReader(const detail::Section& sharedSection, const ArmSection& shared, detail::Section section, Faults& faults)
+  ArmReader(const detail::Section& sharedSection, const ArmSection& shared, detail::Section section, FaultList& faults)
       : sharedSection_(&sharedSection), shared_(&shared), section_(std::move(section)), faults_(&faults) {
     detail::bindParameters(own_, section_, {}, faults);
   }
@@ -139,7 +139,7 @@ class ArmReader {
   const ArmSection* shared_;
   detail::Section section_;
   ArmSection own_;
-  Faults* faults_;
+  FaultList* faults_;
 };
 
 }  // namespace
@@ -154,7 +154,7 @@ Experiment::Experiment(const fs::path& path) : name(path.stem()) {
   JobFile file = detail::readSections(
       path, {"experiment", {"experiment", "both", "baseline", "modified", "products", "kernels", "nsys", "ncu"}, {}});
   if (name == "." || name == "..") name = path.filename();  // it names a folder of results
-  Faults faults(file.faults);
+  FaultList faults(file.faults);
   const auto section = [&](const char* sectionName) { return file.section(sectionName, {file.name, {}}); };
   detail::bindParameters(settings, section("experiment"), {}, faults);
   detail::bindParameters(products, section("products"), {}, faults);

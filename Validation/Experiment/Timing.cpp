@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "Framework/Error.h"
-#include "Framework/internal/Text.h"
+#include "Framework/Support/Text.h"
 #include "Validation/Bench/Measurement.h"
 
 namespace penstock::experiment {

@@ -8,9 +8,9 @@
 #include <set>
 #include <tuple>
 
-#include "Framework/internal/BusyTime.h"
-#include "Framework/internal/DeviceProbe.h"
-#include "Framework/internal/Plan.h"
+#include "Framework/Plan/Plan.h"
+#include "Framework/Support/BusyTime.h"
+#include "Framework/Timeline/DeviceProbe.h"
 
 namespace penstock::validation {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <random>
 
+#include "Framework/Plan/Plan.h"
 #include "Framework/Testing.h"
-#include "Framework/internal/Plan.h"
 #include "test/Modules/TestModules.h"
 #include "test/Support/Environment.h"
 

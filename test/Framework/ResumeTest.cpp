@@ -5,7 +5,7 @@
 #include <random>
 #include <set>
 
-#include "Framework/internal/EventSelection.h"
+#include "Framework/Support/EventSelection.h"
 #include "test/Framework/OnDevice.h"
 
 namespace penstock::test {

@@ -1,6 +1,6 @@
 // Conditions that change during a job.
 
-#include "Framework/internal/Versions.h"
+#include "Framework/Plan/Versions.h"
 
 #include <fmt/format.h>
 

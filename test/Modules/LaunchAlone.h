@@ -2,7 +2,7 @@
 
 #include "CUDACore/Launch.h"
 #include "Framework/Batch.h"
-#include "Framework/internal/HostQueue.h"
+#include "test/Modules/HostQueue.h"
 
 namespace penstock::test {
 

@@ -6,7 +6,7 @@
 
 #include "Framework/Agreement.h"
 #include "Framework/Module.h"
-#include "Framework/internal/HostQueue.h"
+#include "test/Modules/HostQueue.h"
 #include "test/Modules/LaunchAlone.h"
 
 namespace penstock::planted {

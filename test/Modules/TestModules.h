@@ -6,7 +6,7 @@
 #include <memory>
 
 #include "Framework/Module.h"
-#include "Framework/internal/HostQueue.h"
+#include "test/Modules/HostQueue.h"
 
 namespace penstock::test {
 

@@ -2,7 +2,7 @@
 #include <random>
 
 #include "Framework/Error.h"
-#include "Framework/internal/LatencyHistogram.h"
+#include "Framework/Support/LatencyHistogram.h"
 #include "Validation/Bench/ChildProcess.h"
 #include "Validation/Bench/Files.h"
 #include "Validation/Bench/ScanReport.h"

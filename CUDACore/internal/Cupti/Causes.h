@@ -6,7 +6,7 @@
 #include <optional>
 #include <unordered_map>
 
-#include "Framework/internal/Observer.h"
+#include "Framework/Timeline/Observer.h"
 
 namespace penstock::gpu {
 

@@ -5,7 +5,7 @@
 
 #include "CUDACore/internal/Cupti/Causes.h"
 #include "CUDACore/internal/Cupti/Library.h"
-#include "Framework/internal/DeviceProbe.h"
+#include "Framework/Timeline/DeviceProbe.h"
 
 namespace penstock::gpu {
 

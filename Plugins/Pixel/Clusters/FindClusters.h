@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "DataFormats/Digis.h"
 #include "Framework/Batch.h"
 #include "Plugins/Pixel/Clusters/Formulas.h"
-#include "Plugins/Pixel/Digis/Products.h"
 #include "Plugins/Pixel/Groups.h"
 
 namespace penstock::pixel {

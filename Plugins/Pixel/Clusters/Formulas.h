@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "Plugins/Pixel/Clusters/Products.h"
-#include "Plugins/Pixel/Detector.h"
+#include "DataFormats/Clusters.h"
+#include "DataFormats/PixelDetector.h"
 
 namespace penstock::pixel {
 

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <vector>
 
+#include "DataFormats/PixelConditions.h"
 #include "Framework/Module.h"
-#include "Plugins/Pixel/Conditions/Records.h"
 
 namespace penstock::pixel {
 

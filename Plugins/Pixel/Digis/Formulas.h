@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "Plugins/Pixel/Conditions/Records.h"
+#include "DataFormats/PixelConditions.h"
 
 namespace penstock::pixel {
 

@@ -2,10 +2,10 @@
 
 #include <span>
 
+#include "DataFormats/Digis.h"
+#include "DataFormats/PixelConditions.h"
+#include "DataFormats/RawData.h"
 #include "Framework/Batch.h"
-#include "Plugins/Pixel/Conditions/Records.h"
-#include "Plugins/Pixel/Digis/Products.h"
-#include "Plugins/Pixel/Raw/Products.h"
 
 namespace penstock::pixel {
 

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "DataFormats/Clusters.h"
+#include "DataFormats/Hits.h"
+#include "DataFormats/PixelConditions.h"
 #include "Framework/Batch.h"
-#include "Plugins/Pixel/Clusters/Products.h"
-#include "Plugins/Pixel/Conditions/Records.h"
-#include "Plugins/Pixel/Hits/Products.h"
 
 namespace penstock::pixel {
 

@@ -5,9 +5,9 @@
 #include <cmath>
 #include <cstdint>
 
-#include "Plugins/Pixel/Clusters/Products.h"
-#include "Plugins/Pixel/Conditions/Records.h"
-#include "Plugins/Pixel/Hits/Products.h"
+#include "DataFormats/Clusters.h"
+#include "DataFormats/Hits.h"
+#include "DataFormats/PixelConditions.h"
 
 namespace penstock::pixel {
 

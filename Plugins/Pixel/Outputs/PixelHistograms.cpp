@@ -6,8 +6,8 @@
 #include <boost/histogram/storage_adaptor.hpp>
 #include <map>
 
+#include "DataFormats/PixelDetector.h"
 #include "Framework/OutputFile.h"
-#include "Plugins/Pixel/Detector.h"
 #include "Plugins/Pixel/Outputs/GatheringSink.h"
 #include "Plugins/Pixel/Outputs/StageProducts.h"
 

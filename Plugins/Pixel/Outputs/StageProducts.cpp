@@ -5,7 +5,7 @@
 #include <bitset>
 #include <cstring>
 
-#include "Plugins/Pixel/Detector.h"
+#include "DataFormats/PixelDetector.h"
 
 namespace penstock::pixel {
 namespace {

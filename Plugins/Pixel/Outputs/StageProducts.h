@@ -2,11 +2,11 @@
 
 #include <optional>
 
+#include "DataFormats/Clusters.h"
+#include "DataFormats/Digis.h"
+#include "DataFormats/Tracks.h"
+#include "DataFormats/Vertices.h"
 #include "Framework/Module.h"
-#include "Plugins/Pixel/Clusters/Products.h"
-#include "Plugins/Pixel/Digis/Products.h"
-#include "Plugins/Pixel/Tracks/Products.h"
-#include "Plugins/Pixel/Vertices/Products.h"
 
 namespace penstock::pixel {
 

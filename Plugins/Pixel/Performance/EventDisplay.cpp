@@ -3,7 +3,7 @@
 #include <cmath>
 #include <utility>
 
-#include "Plugins/Pixel/Detector.h"
+#include "DataFormats/PixelDetector.h"
 
 namespace penstock::pixel::performance {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <vector>
 
-#include "Plugins/Pixel/Clusters/Products.h"
-#include "Plugins/Pixel/Digis/Products.h"
-#include "Plugins/Pixel/Simulation/Products.h"
-#include "Plugins/Pixel/Tracks/Products.h"
-#include "Plugins/Pixel/Vertices/Products.h"
+#include "DataFormats/Clusters.h"
+#include "DataFormats/Digis.h"
+#include "DataFormats/Tracks.h"
+#include "DataFormats/Truth.h"
+#include "DataFormats/Vertices.h"
 
 namespace penstock::pixel::performance {
 

@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "DataFormats/RawData.h"
 #include "Framework/Buffer.h"
 #include "Plugins/Pixel/InputFile.h"
-#include "Plugins/Pixel/Raw/Products.h"
 
 namespace penstock::pixel {
 

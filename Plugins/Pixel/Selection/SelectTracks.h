@@ -1,7 +1,7 @@
 #pragma once
 
+#include "DataFormats/Tracks.h"
 #include "Framework/Batch.h"
-#include "Plugins/Pixel/Tracks/Products.h"
 
 namespace penstock::pixel {
 

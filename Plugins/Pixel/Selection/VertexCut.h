@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "DataFormats/Vertices.h"
 #include "Framework/Batch.h"
-#include "Plugins/Pixel/Vertices/Products.h"
 
 namespace penstock::pixel {
 

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "DataFormats/Truth.h"
 #include "Framework/Buffer.h"
-#include "Plugins/Pixel/Simulation/Products.h"
 
 namespace penstock::pixel::simulation {
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "Plugins/Pixel/Conditions/Records.h"
+#include "DataFormats/PixelConditions.h"
 
 namespace penstock::pixel::simulation {
 

@@ -1,12 +1,12 @@
 #include <bitset>
 
+#include "DataFormats/Digis.h"
+#include "DataFormats/RawData.h"
+#include "DataFormats/Tracks.h"
+#include "DataFormats/Vertices.h"
 #include "Framework/Module.h"
 #include "Framework/OutputFile.h"
-#include "Plugins/Pixel/Digis/Products.h"
-#include "Plugins/Pixel/Raw/Products.h"
 #include "Plugins/Pixel/Simulation/ConditionsWriter.h"
-#include "Plugins/Pixel/Tracks/Products.h"
-#include "Plugins/Pixel/Vertices/Products.h"
 
 namespace penstock::pixel {
 namespace {

@@ -5,11 +5,11 @@
 #include <span>
 #include <vector>
 
+#include "DataFormats/RawData.h"
+#include "DataFormats/Truth.h"
 #include "Framework/Buffer.h"
 #include "Plugins/Pixel/Conditions/DetectorConditions.h"
-#include "Plugins/Pixel/Raw/Products.h"
 #include "Plugins/Pixel/Simulation/IdealGeometry.h"
-#include "Plugins/Pixel/Simulation/Products.h"
 
 namespace penstock::pixel::simulation {
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "DataFormats/Truth.h"
 #include "Framework/Buffer.h"
 #include "Plugins/Pixel/Simulation/IdealGeometry.h"
-#include "Plugins/Pixel/Simulation/Products.h"
 
 namespace penstock::pixel::simulation {
 

@@ -5,8 +5,8 @@
 
 #include <cmath>
 
+#include "DataFormats/Tracks.h"
 #include "Plugins/Pixel/Tracks/Cuts.h"
-#include "Plugins/Pixel/Tracks/Products.h"
 
 namespace penstock::pixel::tracking {
 

@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "Plugins/Pixel/Detector.h"
+#include "DataFormats/PixelDetector.h"
 
 namespace penstock::pixel::tracking {
 

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <cstdint>
 
-#include "Plugins/Pixel/Tracks/Products.h"
-#include "Plugins/Pixel/Vertices/Products.h"
+#include "DataFormats/Tracks.h"
+#include "DataFormats/Vertices.h"
 
 namespace penstock::pixel {
 

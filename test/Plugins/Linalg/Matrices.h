@@ -5,9 +5,9 @@
 #include <functional>
 #include <string>
 
-#include "Framework/internal/HostQueue.h"
 #include "Plugins/Linalg/Arrays/Array.h"
 #include "Plugins/Linalg/Dense/DenseSolver.h"
+#include "test/Modules/HostQueue.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::linalg {

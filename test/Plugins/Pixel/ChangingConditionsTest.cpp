@@ -1,6 +1,6 @@
-#include "Plugins/Pixel/Conditions/Records.h"
-#include "Plugins/Pixel/Digis/Products.h"
-#include "Plugins/Pixel/Vertices/Products.h"
+#include "DataFormats/Digis.h"
+#include "DataFormats/PixelConditions.h"
+#include "DataFormats/Vertices.h"
 #include "test/Plugins/Pixel/ShippedJob.h"
 
 namespace penstock::pixel {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "Plugins/Pixel/Tracks/Products.h"
-#include "Plugins/Pixel/Vertices/Products.h"
+#include "DataFormats/Tracks.h"
+#include "DataFormats/Vertices.h"
 #include "test/Plugins/Pixel/ShippedJob.h"
 
 namespace penstock::pixel {

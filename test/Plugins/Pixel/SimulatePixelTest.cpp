@@ -1,10 +1,10 @@
 #include <csignal>
 #include <cstring>
 
+#include "DataFormats/Digis.h"
+#include "DataFormats/Tracks.h"
+#include "DataFormats/Vertices.h"
 #include "Framework/Testing.h"
-#include "Plugins/Pixel/Digis/Products.h"
-#include "Plugins/Pixel/Tracks/Products.h"
-#include "Plugins/Pixel/Vertices/Products.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::pixel {

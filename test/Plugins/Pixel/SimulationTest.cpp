@@ -5,9 +5,9 @@
 #include <complex>
 #include <set>
 
+#include "DataFormats/Digis.h"
+#include "DataFormats/Hits.h"
 #include "Framework/Testing.h"
-#include "Plugins/Pixel/Digis/Products.h"
-#include "Plugins/Pixel/Hits/Products.h"
 #include "Plugins/Pixel/Simulation/Helix.h"
 #include "Plugins/Pixel/Simulation/Simulator.h"
 #include "test/Support/Environment.h"

@@ -6,11 +6,11 @@
 #include <set>
 
 #include "Framework/Module.h"
-#include "Framework/internal/BusyTime.h"
-#include "Framework/internal/DeviceProbe.h"
-#include "Framework/internal/HostQueue.h"
-#include "Framework/internal/Trace.h"
+#include "Framework/Support/BusyTime.h"
+#include "Framework/Timeline/DeviceProbe.h"
+#include "Framework/Timeline/Trace.h"
 #include "Validation/Timeline/Audit.h"
+#include "test/Modules/HostQueue.h"
 #include "test/Support/Environment.h"
 #include "test/Validation/Timeline/Traces.h"
 

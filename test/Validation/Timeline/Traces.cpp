@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "Framework/Job.h"
-#include "Framework/internal/Trace.h"
+#include "Framework/Timeline/Trace.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::test {

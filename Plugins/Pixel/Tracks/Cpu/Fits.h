@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "Plugins/Pixel/Conditions/Records.h"
+#include "DataFormats/PixelConditions.h"
 #include "Plugins/Pixel/Tracks/Cpu/Ntuplets.h"
 
 namespace penstock::pixel::tracking {

@@ -2,8 +2,8 @@
 
 #include <span>
 
+#include "DataFormats/PixelConditions.h"
 #include "Framework/Buffer.h"
-#include "Plugins/Pixel/Conditions/Records.h"
 #include "Plugins/Pixel/Tracks/Cpu/Duplicates.h"
 
 namespace penstock::pixel::tracking {

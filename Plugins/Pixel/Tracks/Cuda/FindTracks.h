@@ -1,9 +1,9 @@
 #pragma once
 
+#include "DataFormats/PixelConditions.h"
+#include "DataFormats/Tracks.h"
 #include "Framework/Batch.h"
-#include "Plugins/Pixel/Conditions/Records.h"
 #include "Plugins/Pixel/Tracks/Cuts.h"
-#include "Plugins/Pixel/Tracks/Products.h"
 
 namespace penstock::pixel::tracking {
 

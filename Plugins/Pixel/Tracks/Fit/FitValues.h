@@ -4,7 +4,7 @@
 
 #include <limits>
 
-#include "Plugins/Pixel/Conditions/Records.h"
+#include "DataFormats/PixelConditions.h"
 #include "Plugins/Pixel/Tracks/Criteria.h"
 
 namespace penstock::pixel::tracking {

@@ -1,8 +1,8 @@
 #include <random>
 
-#include "Plugins/Pixel/Clusters/Products.h"
-#include "Plugins/Pixel/Digis/Products.h"
-#include "Plugins/Pixel/Hits/Products.h"
+#include "DataFormats/Clusters.h"
+#include "DataFormats/Digis.h"
+#include "DataFormats/Hits.h"
 #include "test/Plugins/Pixel/Local/RawEvents.h"
 #include "test/Support/Environment.h"
 

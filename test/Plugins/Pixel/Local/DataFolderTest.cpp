@@ -1,8 +1,8 @@
 #include <fstream>
 #include <random>
 
+#include "DataFormats/Hits.h"
 #include "Framework/Testing.h"
-#include "Plugins/Pixel/Hits/Products.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::test {

@@ -1,6 +1,6 @@
 #include <random>
 
-#include "Plugins/Pixel/Digis/Products.h"
+#include "DataFormats/Digis.h"
 #include "test/Plugins/Pixel/Local/RawEvents.h"
 #include "test/Support/Environment.h"
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "DataFormats/Tracks.h"
 #include "Framework/Testing.h"
-#include "Plugins/Pixel/Tracks/Products.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::test::tracks {

@@ -3,7 +3,7 @@
 #include <limits>
 #include <numbers>
 
-#include "Plugins/Pixel/Detector.h"
+#include "DataFormats/PixelDetector.h"
 #include "test/Plugins/Pixel/Tracks/ListedHits.h"
 
 namespace penstock::test::tracks {

@@ -4,9 +4,9 @@
 #include <numeric>
 #include <random>
 
+#include "DataFormats/Tracks.h"
+#include "DataFormats/Vertices.h"
 #include "Framework/Testing.h"
-#include "Plugins/Pixel/Tracks/Products.h"
-#include "Plugins/Pixel/Vertices/Products.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::pixel {

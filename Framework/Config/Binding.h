@@ -1,0 +1,48 @@
+#pragma once
+
+// Gives a component's parameters the values of its section.
+
+#include <string>
+#include <vector>
+
+#include "Framework/Error.h"
+#include "Framework/JobFile.h"
+#include "Framework/Parameter.h"
+
+namespace penstock::detail {
+
+// From a component's check, for a key that was given: it is reported where that key was set.
+struct KeyFault : UsageError {
+  KeyFault(const ParameterBase& parameter, const std::string& message)
+      : UsageError(message), key(parameter.spec().name) {}
+  std::string key;
+};
+
+// The faults of a job file, kept so that all can be reported together.
+class FaultList {
+ public:
+  explicit FaultList(std::vector<std::string> known) : messages_(std::move(known)) {}
+
+  void add(const Origin& origin, const std::string& message);
+  std::size_t count() const { return messages_.size(); }
+  void throwIfAny() const;
+
+ private:
+  std::vector<std::string> messages_;
+};
+
+// Checks every key of the section, apart from `otherKeys`, then calls the component's own check.
+void bindParameters(Component& component, const Section& section, std::vector<std::string> otherKeys,
+                    FaultList& faults);
+
+// The section's value for a parameter, in the form that the parameter holds. Nothing if it is absent or at fault.
+std::optional<Value> valueOf(const Section& section, const ParameterSpec& spec, FaultList& faults);
+
+// The value of a key that is no declared parameter, checked like one. Nothing if it is absent or at fault.
+std::optional<std::string> textOf(const Section& section, const std::string& key, FaultList& faults);
+std::optional<std::vector<std::string>> textsOf(const Section& section, const std::string& key, FaultList& faults);
+
+// Such as "a whole number from 1 to 8".
+std::string describeType(const ParameterSpec& spec);
+
+}  // namespace penstock::detail

@@ -1,0 +1,125 @@
+// Chooses the CPU or the device for each module.
+
+#include <fmt/format.h>
+
+#include "Framework/Backend/Registry.h"
+#include "Framework/Plan/Plan.h"
+
+namespace penstock::detail {
+namespace {
+
+std::optional<std::string> whyUnavailable(const std::string& backend) {
+  const auto found = registry().backends.find(backend);
+  if (found != registry().backends.end()) return found->second->whyUnavailable();
+  if (PENSTOCK_WITH_CUDA) return "the CUDA back end could not be loaded";
+  return "this Penstock was built without the CUDA Toolkit";
+}
+
+// The section's back end, if it names a valid one. Notes a device back end in the plan.
+std::optional<std::string> backendOf(const Section& section, Plan& plan, FaultList& faults) {
+  std::optional<std::string> name = textOf(section, "backend", faults);
+  if (!name || name == "auto" || name == "cpu") return name;
+  const Origin& origin = section.find("backend")->origin;
+  if (name != "cuda" && !registry().backends.contains(*name)) {
+    faults.add(origin, fmt::format("there is no back end '{}'; choose auto, cpu, or cuda for a GPU", *name));
+    return std::nullopt;
+  }
+  if (!plan.deviceBackend.empty() && plan.deviceBackend != *name) {
+    faults.add(origin, fmt::format("a job cannot use both {} and {}", plan.deviceBackend, *name));
+  }
+  plan.deviceBackend = *name;
+  return name;
+}
+
+void checkDevicePorts(const Node& node, FaultList& faults) {
+  for (const Port* port : node.component->declaredPorts()) {
+    if ((port->kind == PortKind::Input || port->kind == PortKind::Output) && port->type.schema == nullptr) {
+      faults.add(node.section.origin, fmt::format("{} cannot run on a device: '{}' is no collection, so it must be "
+                                                  "declared as a HostInput or a HostOutput",
+                                                  node.describe(), port->name));
+    }
+  }
+}
+
+class Placement {
+ public:
+  Placement(Plan& plan, FaultList& faults) : plan_(plan), faults_(faults) {}
+
+  void run(const Section& process) {
+    const std::string jobBackend = backendOf(process, plan_, faults_).value_or("auto");
+    plan_.needsDevice = !plan_.deviceBackend.empty();
+    std::vector<std::pair<Node*, std::optional<std::string>>> modules;
+    for (Node& node : plan_.nodes) {
+      if (node.type == nullptr || node.type->role != Role::Module) continue;
+      modules.emplace_back(&node, backendOf(node.section, plan_, faults_));
+    }
+    if (plan_.deviceBackend.empty()) plan_.deviceBackend = "cuda";
+    for (auto& [node, ownBackend] : modules) {
+      if (node->runs) place(*node, ownBackend.value_or(jobBackend), ownBackend.has_value());
+    }
+    if (plan_.needsDevice) hasDevice();
+  }
+
+ private:
+  // Asked only when it matters, since starting the driver takes time.
+  bool hasDevice() {
+    if (!asked_) plan_.whyNoDevice = whyUnavailable(plan_.deviceBackend);
+    asked_ = true;
+    return !plan_.whyNoDevice;
+  }
+
+  void place(Node& node, const std::string& backend, bool isOwnChoice) {
+    const bool wantsDevice = backend != "auto" && backend != "cpu";
+    if (backend == "cpu") {
+      if (node.type->produce == nullptr) {
+        faults_.add(node.section.origin, fmt::format("{} has no CPU implementation; it needs a GPU", node.describe()));
+      }
+    } else if (node.type->acquire == nullptr) {
+      plan_.needsDevice |= wantsDevice && !PENSTOCK_WITH_CUDA;
+      if (wantsDevice && isOwnChoice && PENSTOCK_WITH_CUDA) {
+        faults_.add(node.section.find("backend")->origin,
+                    fmt::format("{} has no {} implementation; leave its backend out", node.describe(), backend));
+      }
+      if (PENSTOCK_WITH_CUDA || hasDevice()) node.placementNote = "it has no device implementation";
+    } else {
+      node.onDevice = wantsDevice || hasDevice() || node.type->produce == nullptr;
+    }
+    if (node.onDevice) checkDevicePorts(node, faults_);
+    plan_.needsDevice |= node.onDevice;
+  }
+
+  Plan& plan_;
+  FaultList& faults_;
+  bool asked_ = false;
+};
+
+}  // namespace
+
+void placeModules(Plan& plan, const Section& process, FaultList& faults) { Placement(plan, faults).run(process); }
+
+std::string describePlacement(const Plan& plan) {
+  std::vector<const Node*> nodes;
+  for (const std::uint32_t node : plan.order) nodes.push_back(&plan.nodes[node]);
+  std::size_t labelWidth = 0;
+  std::size_t typeWidth = 0;
+  for (const Node& node : plan.nodes) {
+    if (!node.runs) nodes.push_back(&node);
+    labelWidth = std::max(labelWidth, node.label.size());
+    typeWidth = std::max(typeWidth, std::string_view(node.type->name).size());
+  }
+  std::vector<std::string> lines;
+  for (const Node* node : nodes) {
+    std::string where = node->onDevice ? plan.deviceBackend : "cpu";
+    if (!node->placementNote.empty()) where += fmt::format(" ({})", node->placementNote);
+    if (!node->runs) where = "not run (no output reads it, and process.keep does not name it)";
+    lines.push_back(fmt::format("  {:{}}  {:{}}  {}", node->label, labelWidth, node->type->name, typeWidth, where));
+  }
+  if (plan.whyNoDevice) {
+    lines.push_back(fmt::format("{}: {}",
+                                plan.needsDevice ? "The job cannot run on this machine" : "Back end auto chose the CPU",
+                                *plan.whyNoDevice));
+  }
+  return fmt::format("{}", fmt::join(lines, "\n"));
+}
+
+}  // namespace penstock::detail

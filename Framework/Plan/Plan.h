@@ -1,0 +1,127 @@
+#pragma once
+
+// A checked job: its components, how they are wired, and the fixed steps that each batch goes through.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "Framework/Config/Binding.h"
+#include "Framework/Config/ProcessSection.h"
+#include "Framework/JobFile.h"
+#include "Framework/Module.h"
+
+namespace penstock::detail {
+
+inline constexpr std::size_t mostColumns = 64;
+
+enum class ErrorPolicy : std::uint8_t { Stop, Skip, Cpu };
+
+struct NamedVersion {
+  Section section;
+  Value valid;  // as it was written
+  Interval interval;
+};
+
+struct Node {
+  std::string label;
+  Section section;
+  const ComponentType* type = nullptr;  // null only while faults are being gathered
+  std::unique_ptr<Component> component;
+  std::vector<std::uint32_t> needs;  // nodes whose products or tables it reads
+  bool runs = false;
+  bool onDevice = false;
+  std::string placementNote;
+  std::vector<std::uint32_t> outputs;  // the products that it must create
+  std::vector<std::uint32_t> filters;  // the Decisions that must accept an event, its inputs' included; sorted
+  ErrorPolicy onError = ErrorPolicy::Stop;
+  std::vector<NamedVersion> versions;  // if it has any, its own component is never prepared
+
+  // "module 'hits' (PixelHitFinder)"
+  std::string describe() const;
+};
+
+// A product of each event, or a table of conditions.
+struct Offer {
+  std::string name;  // "label.output"
+  std::uint32_t node;
+  const Port* port;
+};
+
+struct Chain {
+  // A product that an earlier chain left on the device.
+  struct Carried {
+    std::uint32_t product;
+    std::uint32_t chain;
+    bool isFiltered;  // so the rows of fewer events have to be gathered
+  };
+
+  std::vector<std::uint32_t> nodes;
+  std::vector<std::uint32_t> filters;  // the same for all of them
+  std::vector<Carried> carried;
+  std::vector<std::uint32_t> uploads;    // products
+  std::vector<std::uint32_t> downloads;  // products
+};
+
+struct Step {
+  enum class Kind : std::uint8_t { Produce, Chain, Complete, Sinks };
+
+  Kind kind;
+  std::uint32_t index;  // of the node or the chain
+  std::uint32_t prerequisites = 0;
+  std::vector<std::uint32_t> successors;
+};
+
+struct Plan {
+  std::unique_ptr<ProcessSection> process = std::make_unique<ProcessSection>();
+  std::vector<std::filesystem::path> jobFiles;
+  Section processSection;
+  std::vector<Node> nodes;
+  std::uint32_t source = 0;
+  std::vector<std::uint32_t> order;  // the nodes that run, each after those it needs
+  std::vector<std::uint32_t> kept;   // the products of process.keep
+
+  // Port::id points into these.
+  std::vector<Offer> products;
+  std::vector<Offer> tables;
+  std::vector<Offer> rooms;
+  std::vector<Offer> failures;
+  std::uint32_t slotStates = 0;
+
+  std::string deviceBackend;
+  std::optional<std::string> whyNoDevice;
+  bool needsDevice = false;
+
+  std::vector<Chain> chains;
+  std::vector<std::uint32_t> sinks;
+  std::vector<std::uint32_t> filters;  // all that some node depends on
+  static constexpr std::uint32_t sourceStep = 0;
+  std::vector<Step> steps;  // each after those it needs: the source's is the first, and the sinks' the last
+
+  const Source& sourceComponent() const { return static_cast<const Source&>(*nodes[source].component); }
+  std::uint32_t sinksStep() const { return static_cast<std::uint32_t>(steps.size() - 1); }
+  Sink& sinkAt(std::uint32_t node) const { return static_cast<Sink&>(*nodes[node].component); }
+  bool isMadeOnDevice(std::uint32_t product) const;
+  bool readsTable(std::uint32_t table, bool onDevice) const;
+};
+
+// Opens no data file and no device. Throws UsageError with all faults together.
+Plan makePlan(const JobFile& job);
+
+// Its stages, in order.
+void createNodes(Plan& plan, const JobFile& job, FaultList& faults);
+void wireNodes(Plan& plan, const Section& process, FaultList& faults);
+void placeModules(Plan& plan, const Section& process, FaultList& faults);
+void choosePolicies(Plan& plan, const Section& process, FaultList& faults);
+void planSteps(Plan& plan);
+
+// A line for each component: where it runs, and why if that is not obvious.
+std::string describePlacement(const Plan& plan);
+
+bool isInput(const Port& port);
+bool isOutput(const Port& port);
+// Whether the job file gives it a key.
+bool isWired(const Port& port);
+
+}  // namespace penstock::detail

@@ -1,0 +1,81 @@
+#include "Framework/Plan/ResolvedJob.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace penstock::detail {
+namespace {
+
+namespace fs = std::filesystem;
+
+// So that a job means the same from any working directory.
+Value withAbsolutePaths(const Value& value, const std::string& key, std::vector<NamedPath>& paths) {
+  if (const auto* list = value.as<Value::List>()) {
+    Value::List absolute;
+    for (const Value& element : *list) absolute.push_back(withAbsolutePaths(element, key, paths));
+    return absolute;
+  }
+  if (value.as<std::string>()->empty()) return value;
+  const fs::path path = fs::absolute(*value.as<std::string>()).lexically_normal();
+  paths.push_back({key, path.has_filename() ? path : path.parent_path()});
+  return paths.back().path.string();
+}
+
+ResolvedSection resolve(const Section& section, const Component& component, bool withDefaults) {
+  ResolvedSection resolved{section.name, {}, {}};
+  const std::vector<ParameterBase*>& parameters = component.declaredParameters();
+  for (const Setting& setting : section.settings) {
+    const auto isIt = [&](const ParameterBase* parameter) { return parameter->spec().name == setting.key; };
+    if (std::ranges::none_of(parameters, isIt)) resolved.keys.emplace_back(setting.key, setting.value);
+  }
+  std::ranges::sort(resolved.keys, {}, [](const auto& key) { return std::pair(key.first != "type", key.first); });
+  FaultList alreadyReported({});
+  for (const ParameterBase* parameter : parameters) {
+    const ParameterSpec& spec = parameter->spec();
+    std::optional<Value> value = valueOf(section, spec, alreadyReported);
+    if (!value && withDefaults) value = spec.fallback;
+    if (!value) continue;
+    resolved.keys.emplace_back(
+        spec.name, spec.scalar == ScalarType::Path ? withAbsolutePaths(*value, spec.name, resolved.paths) : *value);
+  }
+  return resolved;
+}
+
+std::string sectionText(const ResolvedSection& section) {
+  std::vector<std::string> parts;
+  for (std::size_t start = 0; start < section.name.size(); start += parts.back().size() + 1) {
+    parts.push_back(section.name.substr(start, section.name.find('.', start) - start));
+  }
+  const auto isBare = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == '-'; };
+  for (std::string& part : parts) {
+    if (!std::ranges::all_of(part, isBare)) part = toToml(part);
+  }
+  std::string text = fmt::format("\n[{}]\n", fmt::join(parts, "."));
+  for (const auto& [key, value] : section.keys) text += fmt::format("{} = {}\n", key, toToml(value));
+  return text;
+}
+
+}  // namespace
+
+std::vector<ResolvedSection> sectionsOf(const Node& node) {
+  std::vector<ResolvedSection> sections{resolve(node.section, *node.component, node.versions.empty())};
+  for (const NamedVersion& version : node.versions) {
+    ResolvedSection& resolved = sections.emplace_back(resolve(version.section, *node.component, true));
+    std::erase_if(resolved.keys, [](const auto& key) { return key.first == "type"; });
+    resolved.keys.emplace_back("valid", version.valid);
+  }
+  return sections;
+}
+
+std::string resolvedJob(const Plan& plan) {
+  ResolvedSection process = resolve(plan.processSection, *plan.process, true);
+  std::erase_if(process.keys, [](const auto& key) { return key.first == "resume" || key.first == "overwrite"; });
+  std::string text = fmt::format("format = {}\n{}", JobFile::formatVersion, sectionText(process));
+  for (const std::uint32_t node : plan.order) {
+    for (const ResolvedSection& section : sectionsOf(plan.nodes[node])) text += sectionText(section);
+  }
+  return text;
+}
+
+}  // namespace penstock::detail

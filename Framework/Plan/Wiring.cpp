@@ -1,0 +1,305 @@
+// Connects each input to the product or table that the job file names, and orders the nodes by it.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "Framework/Plan/Plan.h"
+
+namespace penstock::detail {
+namespace {
+
+std::uint32_t addOffer(std::vector<Offer>& offers, const Plan& plan, std::uint32_t node, const Port& port) {
+  offers.push_back({fmt::format("{}.{}", plan.nodes[node].label, port.name), node, &port});
+  return static_cast<std::uint32_t>(offers.size() - 1);
+}
+
+std::span<Port* const> portsOf(const Node& node) {
+  return node.component ? std::span(node.component->declaredPorts()) : std::span<Port* const>();
+}
+
+bool roleAllows(Role role, PortKind kind) {
+  if (kind == PortKind::Conditions) return true;
+  if (kind == PortKind::ConditionsOutput) return role == Role::Source || role == Role::Conditions;
+  if (role == Role::Source) return kind == PortKind::Output || kind == PortKind::SlotState;
+  if (role == Role::Sink) return kind == PortKind::Input || kind == PortKind::HostInput || kind == PortKind::AnyInputs;
+  return role == Role::Module && kind != PortKind::AnyInputs;
+}
+
+bool hasSameName(const ProductType& left, const ProductType& right) {
+  if (left.identity != nullptr && right.identity != nullptr) return *left.identity == *right.identity;
+  return left.schema != nullptr && right.schema != nullptr && left.schema->name == right.schema->name;
+}
+
+// Between libraries a type is known only by its name, which two plugins may use for different things.
+bool isSameType(const ProductType& left, const ProductType& right) {
+  if (!hasSameName(left, right) || (left.schema == nullptr) != (right.schema == nullptr)) return false;
+  return left.schema == nullptr || std::ranges::equal(left.schema->columns, right.schema->columns);
+}
+
+class Wiring {
+ public:
+  Wiring(Plan& plan, FaultList& faults) : plan_(plan), faults_(faults), visits_(plan.nodes.size(), Visit::NotYet) {}
+
+  void run(const Section& process) {
+    for (std::uint32_t node = 0; node < plan_.nodes.size(); ++node) listOffers(node);
+    for (Node& node : plan_.nodes) {
+      for (Port* port : portsOf(node)) {
+        if (isWired(*port) && roleAllows(node.type->role, port->kind)) connect(node, *port);
+      }
+      if (node.component) connectFilters(node);
+    }
+    orderNodes(process);
+    for (const std::uint32_t node : plan_.order) numberOtherPorts(node);
+    if (faults_.count() > 0) return;
+    for (const std::uint32_t node : plan_.order) {
+      inheritFilters(plan_.nodes[node]);
+      listOutputs(plan_.nodes[node]);
+    }
+  }
+
+ private:
+  enum class Visit : std::uint8_t { NotYet, Open, Done };
+
+  void listOffers(std::uint32_t index) {
+    const Node& node = plan_.nodes[index];
+    for (Port* port : portsOf(node)) {
+      if (!roleAllows(node.type->role, port->kind)) {
+        faults_.add(node.section.origin, fmt::format("{} declares '{}', which its kind of component cannot have",
+                                                     node.describe(), port->name));
+      } else if (isOutput(*port) || port->kind == PortKind::PinnedResult) {
+        port->id = addOffer(plan_.products, plan_, index, *port);
+      } else if (port->kind == PortKind::ConditionsOutput) {
+        port->id = addOffer(plan_.tables, plan_, index, *port);
+      }
+    }
+  }
+
+  void numberOtherPorts(std::uint32_t node) {
+    for (Port* port : portsOf(plan_.nodes[node])) {
+      if (port->kind == PortKind::Room) port->id = addOffer(plan_.rooms, plan_, node, *port);
+      if (port->kind == PortKind::Failure) port->id = addOffer(plan_.failures, plan_, node, *port);
+      if (port->kind == PortKind::SlotState) port->id = plan_.slotStates++;
+    }
+  }
+
+  static bool isLabelled(const Node& node) { return !node.section.name.starts_with("outputs."); }
+
+  // The node that "label" or "label.output" names. Nothing if there is a fault, here or already in that node.
+  std::optional<std::uint32_t> findNode(const std::string& reference, const Origin& origin) {
+    const std::string label = reference.substr(0, reference.find('.'));
+    std::vector<std::string> labels;
+    for (std::uint32_t index = 0; index < plan_.nodes.size(); ++index) {
+      const Node& node = plan_.nodes[index];
+      if (!isLabelled(node)) continue;
+      if (node.label == label) return node.component ? std::optional(index) : std::nullopt;
+      labels.push_back(node.label);
+    }
+    faults_.add(origin, fmt::format("nothing has the label '{}'; {}", label, suggestion(label, labels)));
+    return std::nullopt;
+  }
+
+  // The offers that a reference names.
+  std::optional<std::vector<std::uint32_t>> resolve(const std::vector<Offer>& offers, const std::string& reference,
+                                                    const Origin& origin) {
+    const std::optional<std::uint32_t> node = findNode(reference, origin);
+    if (!node) return std::nullopt;
+    const bool namesOutput = reference.find('.') != std::string::npos;
+    std::vector<std::uint32_t> found;
+    std::vector<std::string> names;
+    for (std::uint32_t id = 0; id < offers.size(); ++id) {
+      if (offers[id].node != *node || offers[id].port->kind == PortKind::PinnedResult) continue;
+      names.push_back(offers[id].name);
+      if (!namesOutput || offers[id].name == reference) found.push_back(id);
+    }
+    if (!namesOutput || !found.empty()) return found;
+    faults_.add(origin, fmt::format("there is no output '{}'; {}", reference, suggestion(reference, names)));
+    return std::nullopt;
+  }
+
+  static std::vector<std::uint32_t> ofType(const std::vector<Offer>& offers, const Port& port) {
+    std::vector<std::uint32_t> found;
+    for (std::uint32_t id = 0; id < offers.size(); ++id) {
+      const Port& offered = *offers[id].port;
+      if (offered.kind != PortKind::PinnedResult && isSameType(offered.type, port.type)) found.push_back(id);
+    }
+    return found;
+  }
+
+  static std::string listOf(const std::vector<Offer>& offers, const std::vector<std::uint32_t>& ids) {
+    std::vector<std::string> names;
+    for (const std::uint32_t id : ids) names.push_back(toToml(offers[id].name));
+    return ids.empty() ? "nothing in the job makes that" : fmt::format("try {}", fmt::join(names, " or "));
+  }
+
+  void connect(Node& node, Port& port) {
+    if (port.kind == PortKind::AnyInputs) return connectAny(node, static_cast<AnyInputs&>(port));
+    const std::vector<Offer>& offers = isInput(port) ? plan_.products : plan_.tables;
+    const std::vector<std::uint32_t> fitting = ofType(offers, port);
+    const Setting* setting = node.section.find(port.name);
+    std::vector<std::uint32_t> chosen;
+    if (setting != nullptr) {
+      const std::optional<std::string> reference = textOf(node.section, port.name, faults_);
+      const auto named = reference ? resolve(offers, *reference, setting->origin) : std::nullopt;
+      if (!named) return;
+      std::ranges::set_intersection(*named, fitting, std::back_inserter(chosen));
+    } else if (!isInput(port)) {
+      chosen = defaultTables(fitting);
+      if (chosen.empty() && std::ranges::any_of(plan_.nodes, [](const Node& any) { return !any.component; })) return;
+    }
+    if (chosen.size() == 1) {
+      port.id = chosen.front();
+      node.needs.push_back(offers[port.id].node);
+      return;
+    }
+    const auto hasItsName = [&](const Offer& offer) { return hasSameName(offer.port->type, port.type); };
+    const std::string advice = fitting.empty() && std::ranges::any_of(offers, hasItsName)
+                                   ? "that name is offered with other columns; compile both plugins from one header, "
+                                     "or make the input file again"
+                                   : listOf(offers, chosen.empty() ? fitting : chosen);
+    if (setting == nullptr) {
+      return faults_.add(node.section.origin, fmt::format("[{}] needs '{}' to say where its {} come from; {}",
+                                                          node.section.name, port.name, typeName(port.type), advice));
+    }
+    faults_.add(setting->origin,
+                fmt::format("{}.{} takes {}, and {} offers {}; {}", node.section.name, port.name, typeName(port.type),
+                            toToml(setting->value), chosen.empty() ? "none" : "several", advice));
+  }
+
+  // A [conditions] section overrides the table that the source brings along.
+  std::vector<std::uint32_t> defaultTables(const std::vector<std::uint32_t>& fitting) const {
+    std::vector<std::uint32_t> explicitOnes = fitting;
+    std::erase_if(explicitOnes, [&](std::uint32_t id) { return plan_.tables[id].node == plan_.source; });
+    return explicitOnes.empty() ? fitting : explicitOnes;
+  }
+
+  void connectAny(Node& node, AnyInputs& port) {
+    const Setting* setting = node.section.find(port.name);
+    if (setting == nullptr) {
+      return faults_.add(node.section.origin,
+                         fmt::format("[{}] needs '{}' ({})", node.section.name, port.name, port.help));
+    }
+    for (const std::string& reference :
+         textsOf(node.section, port.name, faults_).value_or(std::vector<std::string>{})) {
+      auto named = resolve(plan_.products, reference, setting->origin);
+      if (!named) continue;
+      std::erase_if(*named, [&](std::uint32_t id) { return plan_.products[id].port->type.schema == nullptr; });
+      if (named->empty()) faults_.add(setting->origin, fmt::format("'{}' names no collection", reference));
+      for (const std::uint32_t id : *named) {
+        if (std::ranges::count(port.products, id, &AnyInputs::Product::id) > 0) continue;
+        port.products.push_back({plan_.products[id].name, plan_.products[id].port->type.schema, id});
+        node.needs.push_back(plan_.products[id].node);
+      }
+    }
+  }
+
+  void connectFilters(Node& node) {
+    const Role role = node.type->role;
+    const auto references =
+        role == Role::Module || role == Role::Sink ? textsOf(node.section, "when", faults_) : std::nullopt;
+    for (const std::string& reference : references.value_or(std::vector<std::string>{})) {
+      const Origin& origin = node.section.find("when")->origin;
+      auto named = resolve(plan_.products, reference, origin);
+      if (!named) continue;
+      const auto isOther = [&](std::uint32_t id) {
+        return !isSameType(plan_.products[id].port->type, productType<Decision>());
+      };
+      std::erase_if(*named, isOther);
+      if (named->size() != 1) {
+        const char* fault = named->empty() ? "is no filter: it outputs no Decision"
+                                           : "has several decisions; name one as \"label.output\"";
+        faults_.add(origin, fmt::format("{}.when: '{}' {}", node.section.name, reference, fault));
+        continue;
+      }
+      node.filters.push_back(named->front());
+      node.needs.push_back(plan_.products[named->front()].node);
+    }
+  }
+
+  // A sink with `when = []` sees every event, and no rows where a filter held a collection back.
+  void inheritFilters(Node& node) {
+    const bool seesAll = node.type->role == Role::Sink && node.filters.empty() && node.section.find("when") != nullptr;
+    for (const Port* port : portsOf(node)) {
+      if (!seesAll || !isInput(*port) || plan_.nodes[plan_.products[port->id].node].filters.empty()) continue;
+      faults_.add(node.section.find("when")->origin,
+                  fmt::format("{} cannot see every event, since its input '{}' is behind a filter", node.describe(),
+                              port->name));
+    }
+    if (seesAll) return;
+    std::set<std::uint32_t> filters(node.filters.begin(), node.filters.end());
+    for (const std::uint32_t needed : node.needs) {
+      filters.insert(plan_.nodes[needed].filters.begin(), plan_.nodes[needed].filters.end());
+    }
+    node.filters.assign(filters.begin(), filters.end());
+  }
+
+  void listOutputs(Node& node) const {
+    for (Port* port : portsOf(node)) {
+      if (!isOutput(*port)) continue;
+      const bool isAny = port->type.identity == nullptr;
+      if (isAny) static_cast<AnyOutput*>(port)->isRead = isRead(port->id);
+      if (!isAny || isRead(port->id)) node.outputs.push_back(port->id);
+    }
+  }
+
+  bool isRead(std::uint32_t product) const {
+    const auto portReads = [&](const Port* port) {
+      if (port->kind != PortKind::AnyInputs) return isInput(*port) && port->id == product;
+      return std::ranges::count(static_cast<const AnyInputs*>(port)->products, product, &AnyInputs::Product::id) > 0;
+    };
+    return std::ranges::count(plan_.kept, product) > 0 || std::ranges::any_of(plan_.order, [&](std::uint32_t index) {
+             const Node& node = plan_.nodes[index];
+             return std::ranges::count(node.filters, product) > 0 || std::ranges::any_of(portsOf(node), portReads);
+           });
+  }
+
+  void orderNodes(const Section& process) {
+    const auto visitSections = [&](std::string_view prefix) {
+      for (std::uint32_t node = 0; node < plan_.nodes.size(); ++node) {
+        if (plan_.nodes[node].section.name.starts_with(prefix)) visit(node);
+      }
+    };
+    visitSections("source");
+    for (const std::string& reference : *plan_.process->keep) {
+      const Origin& origin = process.find("keep")->origin;
+      const auto node = findNode(reference, origin);
+      const auto named = resolve(plan_.products, reference, origin);
+      if (!node || !named) continue;
+      plan_.kept.insert(plan_.kept.end(), named->begin(), named->end());
+      visit(*node);
+    }
+    visitSections("outputs.");
+    const std::size_t running = plan_.order.size();
+    visitSections("");  // a cycle is a fault even where nothing asks for it
+    plan_.order.resize(running);
+    for (const std::uint32_t node : plan_.order) plan_.nodes[node].runs = true;
+  }
+
+  void visit(std::uint32_t index) {
+    if (visits_[index] == Visit::Done) return;
+    const Node& node = plan_.nodes[index];
+    if (visits_[index] == Visit::Open) {
+      const std::vector<std::string> cycle(std::ranges::find(path_, node.label), path_.end());
+      return faults_.add(node.section.origin,
+                         fmt::format("the inputs form a cycle: {} needs {}", fmt::join(cycle, " needs "), node.label));
+    }
+    visits_[index] = Visit::Open;
+    path_.push_back(node.section.name.starts_with("outputs.") ? "" : node.label);
+    for (const std::uint32_t needed : node.needs) visit(needed);
+    path_.pop_back();
+    visits_[index] = Visit::Done;
+    plan_.order.push_back(index);
+  }
+
+  Plan& plan_;
+  FaultList& faults_;
+  std::vector<Visit> visits_;
+  std::vector<std::string> path_;
+};
+
+}  // namespace
+
+void wireNodes(Plan& plan, const Section& process, FaultList& faults) { Wiring(plan, faults).run(process); }
+
+}  // namespace penstock::detail

@@ -1,0 +1,95 @@
+#include "Framework/Run/Defaults.h"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "Framework/Backend/Registry.h"
+#include "Framework/Parallel.h"
+#include "Framework/Run/RankProtocol.h"
+#include "Framework/Support/Executor.h"
+
+namespace penstock::detail {
+namespace {
+
+EventSelection eventsOfWholeJob(const RunningJob& job) {
+  const Plan& plan = job.plan;
+  const ProcessSection& process = *plan.process;
+  const std::uint64_t available = plan.sourceComponent().size();
+  if (!process.onlyEvents->empty()) {
+    EventSelection selection = EventSelection::parse(*process.onlyEvents);
+    const std::uint64_t last = selection[selection.size() - 1];
+    if (last < available) return selection;
+    throw UsageError(
+        fmt::format("--only-events asks for event {}, but the source has {} events, numbered from 0", last, available));
+  }
+  if (*process.events < 0 && available == Source::endless && *process.seconds == 0) {
+    throw UsageError("the source is endless; say when to stop with --events N, process.events or process.seconds");
+  }
+  if (*process.events < 0) return EventSelection({{0, available}});
+  const auto asked = static_cast<std::uint64_t>(*process.events);
+  if (asked > available && job.rank == 0) {
+    printMessage(fmt::format("warning: {} events were asked for, but the source has only {}", asked, available));
+  }
+  return EventSelection({{0, std::min(asked, available)}});
+}
+
+}  // namespace
+
+std::vector<std::unique_ptr<Device>> openDevices(const RunningJob& job) {
+  const Plan& plan = job.plan;
+  if (plan.needsDevice && plan.whyNoDevice) {
+    throw Error(
+        fmt::format("the job needs the {} back end, but {}. Where every module has a CPU implementation, use "
+                    "--backend auto or cpu, and remove any module's own `backend`",
+                    plan.deviceBackend, *plan.whyNoDevice));
+  }
+  std::vector<std::unique_ptr<Device>> devices;
+  if (plan.chains.empty()) return devices;
+  const Backend& backend = *registry().backends.at(plan.deviceBackend);
+  std::vector<int> indices = *plan.process->devices;
+  if (job.ranks > 1 && plan.processSection.find("devices") == nullptr) {
+    indices = {static_cast<int>(job.place.localRank) % backend.deviceCount()};
+  } else if (job.ranks > 1) {
+    indices = {indices[job.place.localRank % indices.size()]};
+  }
+  for (const int index : indices) devices.push_back(backend.open(index));
+  return devices;
+}
+
+unsigned chooseThreads(const RunningJob& job) {
+  if (*job.plan.process->threads > 0) return *job.plan.process->threads;
+  return std::clamp(std::thread::hardware_concurrency() / job.place.localRanks, 1U, coreCount());
+}
+
+unsigned chooseBatch(const Plan& plan) {
+  if (*plan.process->batch > 0) return *plan.process->batch;
+  std::optional<std::uint32_t> least;
+  for (const Node& node : plan.nodes) {
+    const auto preferred = node.onDevice ? static_cast<const Module&>(*node.component).preferredBatch() : std::nullopt;
+    if (preferred) least = std::min(*preferred, least.value_or(*preferred));
+  }
+  return std::max(least.value_or(1), 1U);
+}
+
+// Enough slots to keep the workers or the devices busy while some wait for a copy, a file or their turn at the sinks.
+unsigned chooseStreams(const Plan& plan, unsigned threads, std::size_t devices) {
+  constexpr unsigned streamsPerDevice = 16;
+  if (*plan.process->streams > 0) return *plan.process->streams;
+  if (!plan.chains.empty()) return streamsPerDevice * static_cast<unsigned>(devices);
+  return plan.sinks.empty() && !plan.sourceComponent().blocks() ? threads : 2 * threads;
+}
+
+EventSelection selectEvents(const RunningJob& job) {
+  EventSelection events = eventsOfWholeJob(job);
+  if (job.shards == 1) return events;
+  if (events.size() == Source::endless)
+    throw UsageError("an endless source has no shards; give --events N for them all");
+  const auto startOf = [&](std::uint64_t shard) {
+    const std::uint64_t even = events.size() / job.shards * shard + std::min(shard, events.size() % job.shards);
+    return endOfGroupAt(events, even, job.plan.sourceComponent());
+  };
+  return events.slice(startOf(job.shard), startOf(job.shard + 1));
+}
+
+}  // namespace penstock::detail

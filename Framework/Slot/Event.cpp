@@ -1,0 +1,101 @@
+#include "Framework/Event.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "Framework/Slot/Slot.h"
+
+namespace penstock {
+
+using detail::Port;
+using detail::PortKind;
+
+namespace {
+
+constexpr std::size_t pageBytes = 4096;
+
+std::size_t inWholePages(std::size_t bytes) { return (bytes + pageBytes - 1) / pageBytes * pageBytes; }
+
+// The words of a view that the cell holds itself: a pointer for each column, then the rows.
+std::uintptr_t* publishOwnView(detail::HostCell& cell, const Schema& schema, std::size_t rows) {
+  cell.borrowedView.resize(schema.columns.size() + 1);
+  cell.borrowedView.back() = rows;
+  cell.value = cell.borrowedView.data();
+  return cell.borrowedView.data();
+}
+
+}  // namespace
+
+std::uint64_t Event::number() const { return slot_->numbers[position_]; }
+
+EventId Event::id() const { return slot_->plan.sourceComponent().id(number()); }
+
+AnyView Event::get(const AnyInputs::Product& product) const { return slot_->view(product.id, position_); }
+
+AnyBuffer Event::create(const AnyOutput& output, std::size_t rows) {
+  const Schema& schema = *output.type.schema;
+  detail::HostCell& cell = write(output);
+  auto& storage = detail::createOnce<detail::ColumnStorage>(cell.storage);
+  storage.releaseIfOversized(schema, rows);
+  std::uintptr_t* columns = publishOwnView(cell, schema, rows);
+  if (rows > storage.room()) storage.reserve(schema, rows, 0, columns);
+  if (poisonsMemory()) storage.poison(schema);
+  return {slot_->view(output.id, position_)};
+}
+
+const void* Event::allocatePages(const Port& port, std::size_t rows) {
+  const Schema& schema = *port.type.schema;
+  detail::HostCell& cell = write(port);
+  const std::size_t bytes = detail::layoutBytes(schema, rows) + (schema.columns.size() + 1) * pageBytes;
+  const bool isUploaded = std::ranges::any_of(
+      slot_->plan.chains, [&](const detail::Chain& chain) { return std::ranges::count(chain.uploads, port.id) > 0; });
+  if (bytes > cell.pageBytes) {
+    cell.pages.reset();
+    cell.pageBytes = 0;
+    cell.pages = isUploaded ? slot_->device->setAside(MemoryKind::Pinned, bytes, "a slot's pinned rows",
+                                                      "raise --memory, or lower --streams or --batch")
+                            : std::shared_ptr<std::byte>(new std::byte[bytes], std::default_delete<std::byte[]>());
+    cell.pageBytes = bytes;
+  }
+  cell.isPinned = isUploaded;
+  if (poisonsMemory()) std::memset(cell.pages.get(), detail::poisonByte, bytes);
+  std::uintptr_t* columns = publishOwnView(cell, schema, rows);
+  std::uintptr_t next = inWholePages(reinterpret_cast<std::uintptr_t>(cell.pages.get()));
+  for (std::size_t index = 0; index < schema.columns.size(); ++index) {
+    columns[index] = next;
+    next += inWholePages(rows * schema.columns[index].rowBytes());
+  }
+  return columns;
+}
+
+void Event::warn(std::string_view message) const {
+  const std::scoped_lock lock(slot_->warningsMutex);
+  slot_->warnings.push_back({node_, number(), std::string(message), {}});
+}
+
+const void* Event::read(const Port& port) const {
+  if (port.kind == PortKind::Input && slot_->runsOnDevice(node_)) {
+    throw Error(fmt::format("the input '{}' is on the device; declare a HostInput to read it here", port.name));
+  }
+  const void* value = slot_->cell(port.id, position_).value;
+  if (value == nullptr) throw Error(fmt::format("'{}' was read before its device work was done", port.name));
+  return value;
+}
+
+detail::HostCell& Event::write(const Port& port) {
+  if (slot_->isMadeOnDevice(port.id)) {
+    throw Error(fmt::format("the output '{}' is on the device; declare a HostOutput to create it here", port.name));
+  }
+  detail::HostCell& cell = slot_->cell(port.id, position_);
+  cell.isPinned = false;
+  return cell;
+}
+
+bool Event::poisonsMemory() const { return slot_->poisons; }
+
+std::span<const std::byte> Event::table(const Port& port) const { return slot_->table(port.id).bytes; }
+
+std::shared_ptr<void>& Event::slotState(const Port& port) const { return slot_->states[port.id]; }
+
+}  // namespace penstock

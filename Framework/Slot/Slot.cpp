@@ -1,0 +1,134 @@
+#include "Framework/Slot/Slot.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "Framework/Slot/Observed.h"
+#include "Framework/Support/EventFault.h"
+
+namespace penstock::detail {
+
+Slot::Slot(const Plan& jobPlan, const std::vector<HostTable>& jobTables, std::uint32_t batchSize)
+    : plan(jobPlan),
+      constantTables(jobTables),
+      batch(batchSize),
+      poisons(*jobPlan.process->memoryDebug == "poison"),
+      cells(jobPlan.products.size() * batchSize),
+      states(jobPlan.slotStates),
+      nodeTimes(jobPlan.nodes.size()),
+      activities(jobPlan.nodes.size()) {}
+
+AnyView Slot::view(std::uint32_t product, std::uint32_t position) {
+  static constexpr std::array<const void*, mostColumns> noColumns{};
+  const Schema* schema = plan.products[product].port->type.schema;
+  const auto* pointers = static_cast<const std::byte*>(cell(product, position).value);
+  if (pointers == nullptr) return {schema, 0, noColumns.data()};
+  std::size_t rows = 0;
+  std::memcpy(&rows, pointers + schema->columns.size() * sizeof(void*), sizeof rows);
+  return {schema, rows, pointers};
+}
+
+const HostTable& Slot::table(std::uint32_t id) const {
+  for (const auto& version : versions) {
+    if (version->tables[id].storage) return version->tables[id];
+  }
+  return constantTables[id];
+}
+
+std::string Slot::describeEvents() const { return detail::describeEvents(numbers.front(), numbers.back()); }
+
+std::optional<bool> Slot::decision(std::uint32_t filter, std::uint32_t position) {
+  const void* value = cell(filter, position).value;
+  if (value == nullptr) return std::nullopt;
+  const ConstView<Decision> rows = readProduct<Decision>(value);
+  if (rows.size == 1) return rows.accept[0] != 0;
+  throw Error(fmt::format("event {}, {}: a filter's decision must have one row, not {}", numbers[position],
+                          plan.nodes[plan.products[filter].node].describe(), rows.size));
+}
+
+std::optional<std::uint32_t> Slot::firstToReject(const std::vector<std::uint32_t>& filters, std::uint32_t position) {
+  // A filter that did not see the event is behind another of the list, which rejected it.
+  for (const std::uint32_t filter : filters) {
+    if (!decision(filter, position).value_or(true)) return filter;
+  }
+  return std::nullopt;
+}
+
+void Slot::produce(std::uint32_t index) {
+  const Node& node = plan.nodes[index];
+  const Stopwatch stopwatch(nodeTimes[index]);
+  for (std::uint32_t position = 0; position < size(); ++position) {
+    if (firstToReject(node.filters, position)) continue;
+    try {
+      const Observed observed(Phase::Produce, *this, index, position);
+      const Watched watched(*this, index, numbers[position], numbers[position]);
+      CompletedEvent event(*this, index, position);
+      if (!runsOnDevice(index)) {
+        node.type->produce(*node.component, event);
+      } else if (node.type->complete != nullptr) {
+        node.type->complete(*node.component, event);
+      }
+      checkOutputs(index, position);
+    } catch (...) {
+      rethrowAsFaultOf(index, fmt::format("event {}, {}, produce", numbers[position], node.describe()));
+    }
+  }
+}
+
+void Slot::checkOutputs(std::uint32_t node, std::uint32_t position) {
+  for (const std::uint32_t product : plan.nodes[node].outputs) {
+    if (cell(product, position).value != nullptr || isMadeOnDevice(product)) continue;
+    throw Error(fmt::format("it did not create its output '{}'", plan.products[product].port->name));
+  }
+}
+
+void Slot::consume(const std::vector<EventSelection>& stored) {
+  for (std::size_t sink = 0; sink < plan.sinks.size(); ++sink) {
+    const std::uint32_t index = plan.sinks[sink];
+    const Stopwatch stopwatch(nodeTimes[index]);
+    for (std::uint32_t position = 0; position < size(); ++position) {
+      try {
+        if (!stored[sink].contains(numbers[position])) show(index, position);
+      } catch (...) {
+        rethrowIn(fmt::format("event {}, {}, consume", numbers[position], plan.nodes[index].describe()));
+      }
+    }
+  }
+}
+
+void Slot::show(std::uint32_t index, std::uint32_t position) {
+  const Observed observed(Phase::Consume, *this, index, position);
+  Sink& sink = plan.sinkAt(index);
+  if (skipped) {
+    sink.skip(*skipped);
+  } else if (const std::optional<std::uint32_t> filter = firstToReject(plan.nodes[index].filters, position)) {
+    sink.reject(numbers[position], plan.nodes[plan.products[*filter].node].label);
+  } else {
+    sink.consume(Event(*this, index, position));
+  }
+}
+
+void Slot::dropResults() {
+  warnings.clear();
+  skipped.reset();
+  for (std::uint32_t product = 0; product < plan.products.size(); ++product) {
+    const bool isCollection = plan.products[product].port->type.schema != nullptr;
+    for (std::uint32_t position = 0; position < size(); ++position) {
+      cell(product, position).value = nullptr;
+      if (!isCollection) cell(product, position).storage.reset();
+    }
+  }
+}
+
+void Slot::dropWarningsOf(const std::vector<std::uint32_t>& nodes) {
+  const std::scoped_lock lock(warningsMutex);
+  std::erase_if(warnings, [&](const PendingWarning& warning) { return std::ranges::count(nodes, warning.node) > 0; });
+}
+
+std::string describeEvents(std::uint64_t first, std::uint64_t last) {
+  return first == last ? fmt::format("event {}", first) : fmt::format("events {} to {}", first, last);
+}
+
+}  // namespace penstock::detail

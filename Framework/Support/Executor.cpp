@@ -1,0 +1,90 @@
+#include "Framework/Support/Executor.h"
+
+#include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/task_arena.h>
+
+#include <atomic>
+
+namespace penstock::detail {
+namespace {
+
+#ifdef __SANITIZE_THREAD__
+constexpr bool underThreadSanitizer = true;
+#else
+constexpr bool underThreadSanitizer = false;
+#endif
+
+class TbbWorkers : public Executor {
+ public:
+  // The limit counts the main thread, which sleeps, so the arena keeps no place for it.
+  explicit TbbWorkers(unsigned threads)
+      : limit_(tbb::global_control::max_allowed_parallelism, threads + 1), arena_(static_cast<int>(threads), 0) {
+    arena_.initialize();
+  }
+  TbbWorkers(const TbbWorkers&) = delete;
+  TbbWorkers& operator=(const TbbWorkers&) = delete;
+
+  // The job's last task can finish before the thread that submitted it has left the arena's code.
+  ~TbbWorkers() override {
+    while (submitting_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
+  }
+
+  void submit(std::function<void()> task) override {
+    submitting_.fetch_add(1, std::memory_order_relaxed);
+    arena_.enqueue(std::move(task));
+    submitting_.fetch_sub(1, std::memory_order_release);
+  }
+
+ private:
+  tbb::global_control limit_;
+  tbb::task_arena arena_;
+  std::atomic<unsigned> submitting_ = 0;
+};
+
+}  // namespace
+
+ThreadPool::ThreadPool(unsigned threads) {
+  try {
+    while (threads_.size() < threads) threads_.emplace_back([this] { work(); });
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+ThreadPool::~ThreadPool() { stop(); }
+
+void ThreadPool::stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  wake_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
+}
+
+void ThreadPool::submit(std::function<void()> task) {
+  const std::scoped_lock lock(mutex_);
+  tasks_.push_back(std::move(task));
+  wake_.notify_one();
+}
+
+void ThreadPool::work() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    wake_.wait(lock, [this] { return stopping_ || !tasks_.empty(); });
+    if (tasks_.empty()) return;
+    const std::function<void()> task = std::move(tasks_.front());
+    tasks_.pop_front();
+    lock.unlock();
+    task();
+    lock.lock();
+  }
+}
+
+std::unique_ptr<Executor> makeWorkers(unsigned threads) {
+  if (underThreadSanitizer) return std::make_unique<ThreadPool>(threads);
+  return std::make_unique<TbbWorkers>(threads);
+}
+
+}  // namespace penstock::detail
