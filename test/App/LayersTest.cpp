@@ -13,7 +13,7 @@ const std::vector<std::string> frameworkParts{"Support",  "Files",  "Config",  "
                                               "Command",  "Report", "Builtin", "Testing"};
 // The parts' own interfaces, for the program, the validator and the back ends.
 const std::vector<std::string> partsWithInterface{"Support", "Files",    "Config", "Backend",
-                                                  "Plan",    "Timeline", "Command"};
+                                                  "Plan",    "Timeline", "Slot",   "Command"};
 
 // "Framework", "Plugins/Pixel" and the like; empty for a header from outside the project.
 std::string layerOf(const std::string& path) {
@@ -80,7 +80,7 @@ TEST(Layers, TheRulesRefuseWhatTheArchitectureForbids) {
   EXPECT_FALSE(mayInclude("Framework/Slot/A.cpp", "Framework/Scheduler/B.h"));
   EXPECT_FALSE(mayInclude("Framework/Elsewhere/A.cpp", "Framework/B.h"));
   EXPECT_FALSE(mayInclude("DataFormats/A.h", "Plugins/Pixel/B.h"));
-  EXPECT_FALSE(mayInclude("Validation/A.cpp", "Framework/Slot/B.h"));
+  EXPECT_FALSE(mayInclude("Validation/A.cpp", "Framework/Run/B.h"));
   EXPECT_FALSE(mayInclude("App/A.cpp", "Plugins/Pixel/B.h"));
   EXPECT_FALSE(mayInclude("Validation/A.cpp", "test/Support/B.h"));
 }
