@@ -10,6 +10,6 @@
 namespace penstock::detail {
 
 // Raised whenever plugins have to be compiled again.
-constexpr int interfaceVersion = 3;
+constexpr int interfaceVersion = 4;
 
 }  // namespace penstock::detail

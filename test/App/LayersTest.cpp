@@ -94,7 +94,8 @@ TEST(Layers, NoFileIncludesWhatItsFolderMayNot) {
       const std::string file = entry.path().lexically_relative(sourceDirectory());
       for (const std::string& header : includesOf(entry.path())) {
         ++includes;
-        EXPECT_TRUE(mayInclude(file, header)) << file << " includes " << header << "; see docs/architecture.md";
+        EXPECT_TRUE(mayInclude(file, header))
+            << file << " includes " << header << "; see docs/internals/architecture.md";
       }
     }
     EXPECT_GT(includes, 0U) << folder;

@@ -1,4 +1,5 @@
-/* Penstock's linear algebra for C, and for whatever can call C. Link to libPenstockLinalg.so; see docs/linalg-c.md.
+/* Penstock's linear algebra for C, and for whatever can call C. Link to libPenstockLinalg.so; see
+ * docs/plugins/linalg-c.md.
  *
  * Every routine returns LAPACK's info: 0 for success, -i if argument i is wrong, PENSTOCK_LINALG_FAILED for any other
  * failure, and from POTRF, k > 0 if the leading minor of order k is not positive definite.

@@ -1,4 +1,4 @@
-"""Penstock's C interface for linear algebra, on NumPy arrays and PyTorch tensors. See docs/linalg-c.md."""
+"""Penstock's C interface for linear algebra, on NumPy arrays and PyTorch tensors. See docs/plugins/linalg-c.md."""
 from __future__ import annotations
 
 import ctypes

@@ -1,4 +1,4 @@
-// The layouts are in docs/pixel-data.md.
+// The layouts are in docs/tracking/pixel-data.md.
 
 #include <fmt/format.h>
 

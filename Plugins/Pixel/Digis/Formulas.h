@@ -1,6 +1,6 @@
 #pragma once
 
-// What one fragment and one word mean. The formats are in docs/pixel-data.md.
+// What one fragment and one word mean. The formats are in docs/tracking/pixel-data.md.
 
 #include <cstdint>
 

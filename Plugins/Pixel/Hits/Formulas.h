@@ -1,6 +1,6 @@
 #pragma once
 
-// One cluster to one hit. The order of the operations decides the last bit, and is that of docs/pixel-hits.md.
+// One cluster to one hit. The order of the operations decides the last bit, and is that of docs/tracking/pixel-hits.md.
 
 #include <cmath>
 #include <cstdint>
