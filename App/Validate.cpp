@@ -1,6 +1,6 @@
 #include "Validation/Compare/Validate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Framework/Command.h"
 #include "Framework/OutputFile.h"

@@ -1,6 +1,6 @@
 #include "Framework/WorkQueue.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Framework/Backend/Registry.h"
 #include "Framework/Support/Text.h"

@@ -1,6 +1,7 @@
 #include "Framework/Config/Binding.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,7 @@
 #include "Framework/Plan/Describe.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Framework/Backend/Registry.h"
 #include "Framework/Plan/Tolerances.h"

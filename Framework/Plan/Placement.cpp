@@ -1,6 +1,7 @@
 // Chooses the CPU or the device for each module.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Framework/Backend/Registry.h"
 #include "Framework/Plan/Plan.h"

@@ -1,6 +1,7 @@
 #include "Framework/Plan/ResolvedJob.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

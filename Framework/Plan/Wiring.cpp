@@ -1,6 +1,7 @@
 // Connects each input to the product or table that the job file names, and orders the nodes by it.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 // A picture is embedded as a BMP file with a palette, which every browser shows and which needs no compressor.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

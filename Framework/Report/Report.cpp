@@ -1,6 +1,6 @@
 #include "Framework/Report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace penstock {
 namespace {

@@ -1,6 +1,7 @@
 #include "Framework/Scheduler/ScheduledSlot.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace penstock::detail {
 namespace {

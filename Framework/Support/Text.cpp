@@ -1,6 +1,7 @@
 #include "Framework/Support/Text.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <boost/algorithm/string/case_conv.hpp>

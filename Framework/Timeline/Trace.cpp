@@ -1,6 +1,6 @@
 #include "Framework/Timeline/Trace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

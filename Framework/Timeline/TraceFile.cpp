@@ -1,6 +1,7 @@
 // Writes a trace one event at a time, since a tree of the whole file would take ten times the memory of its records.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/json/serialize.hpp>

@@ -1,6 +1,7 @@
 #include "Validation/Bench/Scan.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Framework/Error.h"
 #include "Framework/Support/Text.h"

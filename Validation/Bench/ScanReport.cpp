@@ -1,6 +1,7 @@
 #include "Validation/Bench/ScanReport.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <functional>

@@ -1,6 +1,7 @@
 #include "Validation/Bench/Table.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>

@@ -1,6 +1,6 @@
 #include "Validation/Compare/Findings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <limits>

@@ -1,6 +1,6 @@
 #include "Validation/Compare/Rows.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <functional>

@@ -1,7 +1,7 @@
 // A job against itself. The first run leaves only digests, so the event that differs has to be run again for its
 // values.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <deque>

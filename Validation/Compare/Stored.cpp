@@ -1,6 +1,7 @@
 // A job against a file. The file is read by the source that a job would use, so that no plugin is needed to build this.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 

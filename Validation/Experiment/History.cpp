@@ -1,6 +1,7 @@
 #include "Validation/Experiment/History.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <ctime>

@@ -1,6 +1,7 @@
 #include "Validation/Experiment/Stages.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

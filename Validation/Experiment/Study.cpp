@@ -1,6 +1,7 @@
 #include "Validation/Experiment/Study.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "Validation/Timeline/Audit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <atomic>

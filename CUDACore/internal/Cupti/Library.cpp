@@ -1,7 +1,7 @@
 #include "CUDACore/internal/Cupti/Library.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <initializer_list>

@@ -1,6 +1,6 @@
 #include "Plugins/Hdf5/File/Layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace penstock::hdf5 {
 namespace {

@@ -1,6 +1,6 @@
 #include "Plugins/Hdf5/File/Library.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Framework/Error.h"
 #include "Plugins/Hdf5/File/Layout.h"

@@ -1,6 +1,6 @@
 #include "Plugins/Hdf5/File/Reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #include "Plugins/Hdf5/Store/ChunkStore.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <algorithm>

@@ -1,7 +1,7 @@
 #include "Plugins/Hdf5/Store/File.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>

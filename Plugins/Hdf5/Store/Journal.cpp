@@ -3,7 +3,7 @@
 #include "Plugins/Hdf5/Store/Journal.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include <utility>

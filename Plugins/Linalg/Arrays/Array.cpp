@@ -1,6 +1,6 @@
 #include "Plugins/Linalg/Arrays/Array.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include "Framework/Error.h"

@@ -1,6 +1,6 @@
 // A program of its own, since it alone needs cuSPARSE.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Plugins/Linalg/Bench/Bench.h"
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Plugins/Linalg/Columns/Products.h"
 #include "Plugins/Linalg/Columns/SolveOnDevice.h"

@@ -1,7 +1,7 @@
 // Vertical diffusion of a cosine by backward Euler, with no flux at either end. The cosine is an eigenvector of the
 // discrete operator, so each step multiplies it by a known factor.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <numbers>

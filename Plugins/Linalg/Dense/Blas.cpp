@@ -1,7 +1,7 @@
 #include "Plugins/Linalg/Dense/Blas.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

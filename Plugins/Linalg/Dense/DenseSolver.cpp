@@ -1,6 +1,6 @@
 #include "Plugins/Linalg/Dense/DenseSolver.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <limits>
 

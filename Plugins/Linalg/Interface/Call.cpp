@@ -1,7 +1,7 @@
 #include "Plugins/Linalg/Interface/Call.h"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "CUDACore/Launch.h"
 #include "CUDACore/WorkStream.h"

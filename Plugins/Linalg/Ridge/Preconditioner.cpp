@@ -1,6 +1,6 @@
 #include "Plugins/Linalg/Ridge/Preconditioner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Framework/Error.h"
 #include "Framework/Parallel.h"

@@ -1,6 +1,6 @@
 #include "Plugins/Linalg/Tiles/Layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

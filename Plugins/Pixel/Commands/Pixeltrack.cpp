@@ -1,6 +1,6 @@
 // `penstock pixeltrack`: the pixel job behind the command line of the Patatrack benchmark, pixeltrack-standalone.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 // Conditions that stand in for the source's own. A job file can give each of them versions.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "Plugins/Pixel/Outputs/StageProducts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bitset>
 #include <cstring>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Plugins/Poseidon/Commands/Flags.h"
 #include "Plugins/Poseidon/Pipeline/SealingJob.h"

@@ -1,6 +1,6 @@
 // `penstock poseidon` and its actions.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,6 +1,6 @@
 #include "Plugins/Poseidon/Field/Node.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <charconv>

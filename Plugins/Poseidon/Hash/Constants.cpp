@@ -1,6 +1,7 @@
 #include "Plugins/Poseidon/Hash/Constants.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bitset>

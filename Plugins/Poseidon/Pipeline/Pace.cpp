@@ -1,6 +1,6 @@
 #include "Plugins/Poseidon/Pipeline/Pace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace penstock::poseidon {
 namespace {

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Framework/BackgroundWork.h"
 #include "Framework/Module.h"

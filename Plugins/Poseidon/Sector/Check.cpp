@@ -1,6 +1,6 @@
 #include "Plugins/Poseidon/Sector/Check.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <random>

@@ -1,7 +1,7 @@
 #include "Plugins/Poseidon/Sector/NodeFile.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>

@@ -1,6 +1,6 @@
 #include "Plugins/Poseidon/Sector/Paths.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 
 #include <map>

@@ -1,6 +1,6 @@
 #include "Plugins/Poseidon/Sector/Proof.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Framework/Error.h"
 #include "Plugins/Poseidon/Batch/BatchHasher.h"

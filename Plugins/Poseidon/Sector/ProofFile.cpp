@@ -1,6 +1,6 @@
 #include "Plugins/Poseidon/Sector/ProofFile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/json.hpp>
 #include <fstream>

@@ -1,6 +1,7 @@
 #include "Plugins/Poseidon/Sector/Shape.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

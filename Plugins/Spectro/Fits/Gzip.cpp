@@ -1,6 +1,6 @@
 #include "Plugins/Spectro/Fits/Gzip.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <libdeflate.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "Plugins/Spectro/Frames/ImageFile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

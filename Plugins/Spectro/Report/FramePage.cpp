@@ -1,6 +1,6 @@
 #include "Plugins/Spectro/Report/FramePage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "Plugins/Spectro/Simulation/Simulate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <boost/random/normal_distribution.hpp>
 #include <boost/random/taus88.hpp>

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Plugins/Spectro/Simulation/Simulate.h"
 #include "Plugins/Spectro/Spots/SpotPorts.h"

@@ -1,6 +1,6 @@
 #include "Plugins/Spectro/Spots/PsfFile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

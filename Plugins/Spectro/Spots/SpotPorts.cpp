@@ -1,6 +1,6 @@
 #include "Plugins/Spectro/Spots/SpotPorts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace penstock::spectro {
 

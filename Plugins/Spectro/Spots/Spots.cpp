@@ -1,6 +1,6 @@
 #include "Plugins/Spectro/Spots/Spots.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

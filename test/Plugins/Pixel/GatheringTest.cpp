@@ -1,6 +1,6 @@
 // The pixel outputs, when events are left out and when ranks share the job.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "test/Support/Environment.h"
 
