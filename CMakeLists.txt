@@ -7,8 +7,14 @@ include(cmake/Unity.cmake)
 
 find_package(Threads REQUIRED)
 find_package(TBB 2021 REQUIRED)
-find_package(Boost 1.81 CONFIG REQUIRED COMPONENTS json program_options)
-find_package(fmt REQUIRED)
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(fmt 9 REQUIRED)
+find_package(cereal REQUIRED)
+find_package(CLI11 2 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PNG REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+find_library(XXHASH_LIBRARY xxhash REQUIRED)
 find_path(TOMLPLUSPLUS_INCLUDE_DIR toml++/toml.h REQUIRED)
 
 # The program and every plugin, without the tests.

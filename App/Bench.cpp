@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "Framework/Command.h"
 #include "Framework/Parallel.h"
@@ -12,23 +11,10 @@
 namespace penstock::bench {
 namespace {
 
-double numberOf(const std::string& flag, const std::string& text, Range range, bool isWhole) {
-  const std::optional<double> number = parseNumber(text);
-  if (number && *number >= range.least && *number <= range.most && (!isWhole || *number == std::trunc(*number)))
-    return *number;
-  throw UsageError(fmt::format("--{} takes {} from {} to {}, not '{}'", flag, isWhole ? "whole numbers" : "a number",
-                               range.least, range.most, text));
-}
-
 std::vector<unsigned> listOf(const CommandLine& line, const std::string& flag, double most) {
   std::vector<unsigned> values;
-  for (const std::string& list : line.texts(flag)) {
-    for (std::size_t start = 0; start <= list.size();) {
-      const std::size_t end = std::min(list.find(',', start), list.size());
-      const auto value = static_cast<unsigned>(numberOf(flag, list.substr(start, end - start), {0, most}, true));
-      if (std::ranges::count(values, value) == 0) values.push_back(value);
-      start = end + 1;
-    }
+  for (const std::int64_t value : line.integers(flag, 0, static_cast<std::int64_t>(most))) {
+    if (std::ranges::count(values, value) == 0) values.push_back(static_cast<unsigned>(value));
   }
   return values;
 }
@@ -61,11 +47,8 @@ ScanRequest readRequest(const CommandLine& line) {
   for (const std::string& peer : line.texts("peer")) {
     if (std::ranges::count(request.peers, peer) == 0) request.peers.push_back(peer);
   }
-  request.length.seconds = numberOf("seconds", line.text("seconds").value_or("2"), {0.001, 86400}, false);
-  if (line.has("events")) {
-    request.length.events = static_cast<std::int64_t>(numberOf("events", line.text("events").value(), {1, 1e15}, true));
-  }
-  request.repeats = static_cast<unsigned>(numberOf("repeats", line.text("repeats").value_or("3"), {1, 1000}, true));
+  request.length = {line.real("seconds", 0.001, 86400).value_or(2), line.integer("events", 1).value_or(0)};
+  request.repeats = static_cast<unsigned>(line.integer("repeats", 1, 1000).value_or(3));
   request.folder = line.text("output").value_or("bench-results");
   return request;
 }

@@ -47,7 +47,7 @@ int runCommand(std::vector<std::string> words) {
   const auto found = commands.find(name);
   if (found == commands.end()) {
     const std::string advice = name.ends_with(".toml") ? fmt::format("try `penstock run {}`", name)
-                                                       : detail::suggestion(name, detail::namesIn(commands));
+                                                       : suggestion(name, detail::namesIn(commands));
     throw UsageError(fmt::format("there is no command '{}'; {}", name, advice));
   }
   CommandLine commandLine(name, found->second.summary, {words.begin() + 1, words.end()});

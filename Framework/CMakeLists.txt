@@ -4,11 +4,13 @@ add_library(PenstockFramework SHARED ${sources})
 add_library(Penstock::Framework ALIAS PenstockFramework)
 target_include_directories(PenstockFramework PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/penstock>)
-target_include_directories(PenstockFramework SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR})
+target_include_directories(PenstockFramework SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(PenstockFramework PUBLIC PENSTOCK_WITH_CUDA=$<BOOL:${PENSTOCK_WITH_CUDA}>)
 target_link_libraries(PenstockFramework
-  PUBLIC Boost::headers fmt::fmt Threads::Threads
-  PRIVATE TBB::tbb Boost::json Boost::program_options ${CMAKE_DL_LIBS})
+  PUBLIC Boost::headers cereal::cereal fmt::fmt Threads::Threads
+  PRIVATE TBB::tbb CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
+# Slow to compile, and seldom changed.
+set_source_files_properties(Command/Arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(Scheduler/RunningJob.cpp PROPERTIES COMPILE_DEFINITIONS PENSTOCK_VERSION="${PROJECT_VERSION}")
 
 # What Testing.h declares. Only programs link it, so that no job loads it.

@@ -13,7 +13,7 @@
 
 namespace penstock {
 
-// A command's flags: declare them, parse, then ask for them by name. FaultList are UsageErrors.
+// A command's flags: declare them, parse, then ask for them by name. Faults are UsageErrors.
 class CommandLine {
  public:
   CommandLine(std::string command, std::string summary, std::vector<std::string> arguments);
@@ -37,7 +37,7 @@ class CommandLine {
   const std::vector<std::string>& arguments() const { return arguments_; }
 
   bool has(const std::string& name) const;
-  // Of an option that is given several times, `text` and `integer` take the last.
+  // Of an option that is given several times, `text`, `integer`, `real` and `reals` take the last.
   std::optional<std::string> text(const std::string& name) const;
   std::vector<std::string> texts(const std::string& name) const;
   // Refuses one that is missing or empty.
@@ -45,7 +45,13 @@ class CommandLine {
   std::optional<std::int64_t> integer(const std::string& name,
                                       std::int64_t least = std::numeric_limits<std::int64_t>::min(),
                                       std::int64_t most = std::numeric_limits<std::int64_t>::max()) const;
-  // If the option was given, sets `key` as --set would; a flag sets it to true. FaultList then name the option.
+  std::optional<double> real(const std::string& name, double least = std::numeric_limits<double>::lowest(),
+                             double most = std::numeric_limits<double>::max()) const;
+  // Of an option that is written as 1,2,4: all of its lists in one.
+  std::vector<std::int64_t> integers(const std::string& name, std::int64_t least, std::int64_t most) const;
+  // Just `count` numbers with commas between them; none if the option was not given.
+  std::vector<double> reals(const std::string& name, std::size_t count) const;
+  // If the option was given, sets `key` as --set would; a flag sets it to true. Faults then name the option.
   void copyTo(JobFile& job, const std::string& name, std::string_view key) const;
 
   void applyJobOptions(JobFile& job) const;

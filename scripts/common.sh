@@ -38,32 +38,23 @@ install_packages() {
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends --no-remove \
     "${missing[@]}" >&2 && return
   echo "error: could not install ${missing[*]}" >&2
-  echo "  If that would remove other packages, such as an older Boost, install them with apt yourself." >&2
+  echo "  If that would remove other packages, install them with apt yourself." >&2
   return 1
 }
 
-# Debian 12's default Boost is too old, but it also has 1.81. Later releases have only a newer default.
-boost_suffix() {
-  # shellcheck source=/dev/null
-  if [[ -r /etc/os-release && $(. /etc/os-release && echo "${VERSION_CODENAME:-}") == bookworm ]]; then
-    echo 1.81-dev
-  else
-    echo -dev
-  fi
-}
-
 install_build_packages() {
-  local boost
-  boost=$(boost_suffix)
-  install_packages g++ cmake ninja-build libtbb-dev libfmt-dev libtomlplusplus-dev \
-    "libboost$boost" "libboost-json$boost" "libboost-program-options$boost"
+  local packages=(g++ cmake ninja-build libtbb-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libcli11-dev
+    libcereal-dev libpng-dev libxxhash-dev)
+  # Boost's versions exclude one another, and any of them will do.
+  [[ -e /usr/include/boost/version.hpp ]] || packages+=(libboost-dev)
+  install_packages "${packages[@]}"
 }
 
 # What the other plugins and the tests need, and the pixel job does not.
 install_all_packages() {
   local packages=()
   packages+=(libgtest-dev libgmock-dev)
-  packages+=(libopenmpi-dev openmpi-bin "libboost-mpi$(boost_suffix)")
+  packages+=(libopenmpi-dev openmpi-bin)
   packages+=(libhdf5-dev zlib1g-dev python3-h5py)
   packages+=(libcfitsio-dev libdeflate-dev python3-astropy)
   packages+=(libopenblas-dev liblapacke-dev python3-numpy)

@@ -12,8 +12,7 @@ std::shared_ptr<std::byte> allocateShared(const std::shared_ptr<Device>& device,
   std::byte* memory = device->allocate(kind, std::max<std::size_t>(bytes, 1));
   if (memory == nullptr) {
     throw Error(fmt::format("{} has no {} of {} memory left; ask for less, or stop other programs that use it",
-                            device->name(), detail::formatBytes(bytes),
-                            kind == MemoryKind::Device ? "device" : "pinned"));
+                            device->name(), formatBytes(bytes), kind == MemoryKind::Device ? "device" : "pinned"));
   }
   return {memory, [device, kind](std::byte* unused) { device->free(kind, unused); }};
 }

@@ -4,35 +4,22 @@
 #include <fstream>
 #include <iterator>
 
+#include "Framework/ColumnType.h"
 #include "Framework/Module.h"
 #include "Framework/OutputFile.h"
+#include "Framework/Text.h"
 
 namespace penstock {
 namespace {
 
-template <class... Candidates>
-void appendNumber(std::string& text, const std::byte* number, std::size_t bytes) {
-  const auto appendAs = [&]<class T>(T value) {
-    if (sizeof value != bytes) return false;
-    std::memcpy(&value, number, sizeof value);
-    fmt::format_to(std::back_inserter(text), ",{}", value);
-    return true;
-  };
-  (appendAs(Candidates{}) || ...);
-}
-
 // A floating-point number gets the fewest digits that give its bits back.
 void appendCells(std::string& text, const Column& column, const std::byte* row) {
-  const std::size_t bytes = column.numberBytes;
-  for (const std::byte* number = row; number < row + column.rowBytes(); number += bytes) {
-    if (column.kind == NumberKind::Floating) {
-      appendNumber<float, double, long double>(text, number, bytes);
-    } else if (column.kind == NumberKind::Signed) {
-      appendNumber<std::int8_t, std::int16_t, std::int32_t, std::int64_t>(text, number, bytes);
-    } else {
-      appendNumber<std::uint8_t, std::uint16_t, std::uint32_t, std::uint64_t>(text, number, bytes);
+  withNumberType(column, [&](auto number) {
+    for (std::size_t element = 0; element < column.numbersPerRow; ++element) {
+      std::memcpy(&number, row + element * sizeof number, sizeof number);
+      fmt::format_to(std::back_inserter(text), ",{}", number);
     }
-  }
+  });
 }
 
 // The dots keep these apart from any column's name.
@@ -49,12 +36,7 @@ std::string headingsOf(const Schema& schema) {
   return text + '\n';
 }
 
-// A spreadsheet takes a cell that starts with a word for text, whatever follows.
-std::string reasonCell(const SkippedEvent& event) {
-  std::string cell = "\"in ";
-  for (const char letter : event.module + ": " + event.cause) cell.append(letter == '"' ? 2 : 1, letter);
-  return cell + '"';
-}
+std::string reasonCell(const SkippedEvent& event) { return csvCell("in " + event.module + ": " + event.cause); }
 
 // A resumed job may find the file finished. Then it is checked, and not replaced.
 class CsvFile {

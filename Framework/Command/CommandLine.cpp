@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include <boost/algorithm/string/case_conv.hpp>
-#include <boost/program_options.hpp>
-#include <charconv>
+#include <boost/algorithm/string/split.hpp>
 
 #include "Framework/Command.h"
+#include "Framework/Command/Arguments.h"
 #include "Framework/Config/ProcessSection.h"
 #include "Framework/OutputFile.h"
 #include "Framework/Plan/InputFiles.h"
@@ -14,8 +14,6 @@
 
 namespace penstock {
 namespace {
-
-namespace options = boost::program_options;
 
 // The flags of `run` that stand for a key of [process], whose declaration gives their help.
 struct ProcessFlag {
@@ -39,6 +37,23 @@ constexpr std::array<ProcessFlag, 13> processFlags{{{"backend", "backend", "NAME
                                                     {"sync", "sync", nullptr}}};
 
 std::string longName(const std::string& name) { return name.substr(0, name.find(',')); }
+
+template <class T>
+T numberOfOption(const std::string& name, const std::string& text, T least, T most) {
+  const std::optional<T> number = parseNumber<T>(text);
+  if (!number) {
+    throw UsageError(fmt::format("--{} takes a {}number, not '{}'", name, std::is_integral_v<T> ? "whole " : "", text));
+  }
+  if (*number >= least && *number <= most) return *number;
+  const std::string upTo = most == std::numeric_limits<T>::max() ? "on" : fmt::format("to {}", most);
+  throw UsageError(fmt::format("--{} takes a number from {} {}, not {}", name, least, upTo, *number));
+}
+
+std::vector<std::string> betweenCommas(const std::string& list) {
+  std::vector<std::string> items;
+  boost::split(items, list, [](char letter) { return letter == ','; });
+  return items;
+}
 
 }  // namespace
 
@@ -111,41 +126,21 @@ std::string CommandLine::usage() const {
 }
 
 void CommandLine::readArguments() {
-  options::options_description description;
-  std::vector<std::string> names;
-  std::vector<const Declared*> positionals;
+  std::vector<detail::OptionForm> forms;
   for (const Declared& declared : declared_) {
-    if (declared.isPositional()) {
-      positionals.push_back(&declared);
-      continue;
-    }
-    names.push_back("--" + longName(declared.name));
-    if (declared.form == Form::Flag) {
-      description.add_options()(declared.name.c_str(), "");
-    } else {
-      description.add_options()(declared.name.c_str(), options::value<std::string>(), "");
-    }
+    if (declared.isPositional()) continue;
+    const std::string name = longName(declared.name);
+    forms.push_back(
+        {name, name == declared.name ? "" : declared.name.substr(name.size() + 1), declared.form == Form::Option});
   }
-  // Abbreviations would break whenever a flag is added.
-  constexpr int style = options::command_line_style::default_style & ~options::command_line_style::allow_guessing;
-  try {
-    const auto parsed = options::command_line_parser(arguments_).options(description).style(style).run();
-    for (const options::option& given : parsed.options) {
-      const std::string value = given.value.empty() ? "" : given.value.front();
-      auto position = static_cast<std::size_t>(given.position_key);
-      if (!positionals.empty() && positionals.back()->form == Form::PositionalList) {
-        position = std::min(position, positionals.size() - 1);
-      }
-      if (given.position_key >= 0 && position >= positionals.size()) {
-        throw UsageError(fmt::format("unexpected argument '{}'", value));
-      }
-      given_[given.position_key >= 0 ? positionals[position]->name : given.string_key].push_back(value);
-    }
-  } catch (const options::unknown_option& error) {
-    const std::string name = error.get_option_name().substr(0, error.get_option_name().find('='));
-    throw UsageError(fmt::format("there is no option '{}'; {}", name, detail::suggestion(name, names)));
-  } catch (const options::error& error) {
-    throw UsageError(error.what());
+  detail::Arguments sorted = detail::sortArguments(arguments_, forms);
+  given_ = std::move(sorted.options);
+  auto next = declared_.begin();
+  for (const std::string& word : sorted.positionals) {
+    next = std::find_if(next, declared_.end(), [](const Declared& declared) { return declared.isPositional(); });
+    if (next == declared_.end()) throw UsageError(fmt::format("unexpected argument '{}'", word));
+    given_[next->name].push_back(word);
+    if (next->form != Form::PositionalList) ++next;
   }
 }
 
@@ -185,17 +180,31 @@ std::string CommandLine::neededText(const std::string& name) const {
 }
 
 std::optional<std::int64_t> CommandLine::integer(const std::string& name, std::int64_t least, std::int64_t most) const {
-  const std::optional<std::string> digits = text(name);
-  if (!digits) return std::nullopt;
-  std::int64_t number = 0;
-  const char* end = digits->data() + digits->size();
-  const auto [stop, status] = std::from_chars(digits->data(), end, number);
-  if (status != std::errc{} || stop != end) {
-    throw UsageError(fmt::format("--{} takes a whole number, not '{}'", name, *digits));
+  return has(name) ? std::optional(numberOfOption(name, given_.at(name).back(), least, most)) : std::nullopt;
+}
+
+std::optional<double> CommandLine::real(const std::string& name, double least, double most) const {
+  return has(name) ? std::optional(numberOfOption(name, given_.at(name).back(), least, most)) : std::nullopt;
+}
+
+std::vector<std::int64_t> CommandLine::integers(const std::string& name, std::int64_t least, std::int64_t most) const {
+  std::vector<std::int64_t> numbers;
+  for (const std::string& list : texts(name)) {
+    for (const std::string& item : betweenCommas(list)) numbers.push_back(numberOfOption(name, item, least, most));
   }
-  if (number >= least && number <= most) return number;
-  const std::string upTo = most == std::numeric_limits<std::int64_t>::max() ? "on" : fmt::format("to {}", most);
-  throw UsageError(fmt::format("--{} takes a number from {} {}, not {}", name, least, upTo, number));
+  return numbers;
+}
+
+std::vector<double> CommandLine::reals(const std::string& name, std::size_t count) const {
+  if (!has(name)) return {};
+  const std::string& list = given_.at(name).back();
+  const std::vector<std::string> items = betweenCommas(list);
+  std::vector<double> numbers;
+  for (const std::string& item : items) {
+    if (const std::optional<double> number = parseNumber<double>(item)) numbers.push_back(*number);
+  }
+  if (numbers.size() == count && items.size() == count) return numbers;
+  throw UsageError(fmt::format("--{} takes {} numbers with commas between them, not '{}'", name, count, list));
 }
 
 void CommandLine::copyTo(JobFile& job, const std::string& name, std::string_view key) const {

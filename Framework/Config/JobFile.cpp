@@ -44,7 +44,7 @@ std::string unknownSection(std::string_view name, const FileLayout& layout) {
   std::vector<std::string> names = layout.sections;
   names.insert(names.end(), layout.groups.begin(), layout.groups.end());
   names.insert(names.end(), {"include", "format"});
-  return fmt::format("unknown section '{}'; {}", name, detail::suggestion(name, names));
+  return fmt::format("unknown section '{}'; {}", name, suggestion(name, names));
 }
 
 std::string readText(const fs::path& path, const std::string& askedBy, const std::string& noun) {

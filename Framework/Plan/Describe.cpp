@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "Framework/Backend/Registry.h"
+#include "Framework/ColumnType.h"
 #include "Framework/Plan/Tolerances.h"
 
 namespace penstock::detail {
@@ -32,9 +33,7 @@ std::string describeParameters(const Component& component) {
 std::string describeColumns(const Schema& schema) {
   std::string text;
   for (const Column& column : schema.columns) {
-    const char* integer = column.kind == NumberKind::Signed ? "int" : "uint";
-    std::string type =
-        fmt::format("{}{}", column.kind == NumberKind::Floating ? "float" : integer, 8 * column.numberBytes);
+    std::string type = numberTypeName(column);
     if (!column.target.empty()) type = fmt::format("row of {}", column.target);
     if (column.numbersPerRow > 1) type = fmt::format("{} x {}", column.numbersPerRow, type);
     text += fmt::format("        {}: {}{}{}\n", column.name, type, column.unit.empty() ? "" : ", ", column.unit);

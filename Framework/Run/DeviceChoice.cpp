@@ -12,7 +12,7 @@ DeviceChoice chosenDevices(const Setup& setup, const Component& component) {
   const bool onDevice = std::ranges::any_of(plan.nodes, [&](const detail::Node& node) {
     return node.onDevice && (!isModule || node.component.get() == &component);
   });
-  return {onDevice ? plan.deviceBackend : "cpu", *plan.process->devices, detail::parseBytes(*plan.process->memory)};
+  return {onDevice ? plan.deviceBackend : "cpu", *plan.process->devices, parseBytes(*plan.process->memory)};
 }
 
 }  // namespace penstock

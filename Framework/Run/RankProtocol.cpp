@@ -69,7 +69,7 @@ std::unique_ptr<Ranks> connectIfLaunched() {
   if (connectRanks == nullptr && std::filesystem::exists(library)) loadPlugin(library);
   if (connectRanks != nullptr) return connectRanks();
   throw UsageError(
-      "mpirun started several ranks, but this Penstock was built without MPI. Install Open MPI and Boost.MPI and build "
+      "mpirun started several ranks, but this Penstock was built without MPI. Install Open MPI and build "
       "again, or run separate jobs with --shard I/N");
 }
 

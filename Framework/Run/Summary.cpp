@@ -1,19 +1,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <boost/json.hpp>
-
 #include "Framework/Job.h"
-#include "Framework/Support/Text.h"
+#include "Framework/Support/Json.h"
+#include "Framework/Text.h"
 
 namespace penstock {
 namespace {
-
-using detail::formatBytes;
-
-std::string counted(std::uint64_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string moduleTable(const Summary& summary) {
   const std::string transfers = "(copies, graphs)";
@@ -75,57 +68,56 @@ std::string Summary::toText() const {
 }
 
 std::string Summary::toJson() const {
-  namespace json = boost::json;
-  json::array moduleList;
+  Json moduleList = Json::array();
   for (const Module& entry : modules) {
-    json::object results;
+    Json results = Json::object();
     for (const auto& [name, value] : entry.results) results[name] = value;
-    moduleList.push_back(json::object{{"label", entry.label},
-                                      {"type", entry.type},
-                                      {"backend", entry.backend},
-                                      {"host_seconds", entry.hostSeconds},
-                                      {"results", std::move(results)}});
+    moduleList.push_back({{"label", entry.label},
+                          {"type", entry.type},
+                          {"backend", entry.backend},
+                          {"host_seconds", entry.hostSeconds},
+                          {"results", std::move(results)}});
   }
-  json::array warningList;
+  Json warningList = Json::array();
   for (const Warning& warning : warnings) {
-    warningList.push_back(json::object{{"module", warning.module},
-                                       {"message", warning.message},
-                                       {"count", warning.count},
-                                       {"first_event", warning.firstEvent}});
+    warningList.push_back({{"module", warning.module},
+                           {"message", warning.message},
+                           {"count", warning.count},
+                           {"first_event", warning.firstEvent}});
   }
-  json::array skippedEvents;
+  Json skippedEvents = Json::array();
   for (const SkippedEvent& event : skipped) {
-    skippedEvents.push_back(json::object{{"number", event.number},
-                                         {"run", event.id.run},
-                                         {"event", event.id.event},
-                                         {"module", event.module},
-                                         {"cause", event.cause}});
+    skippedEvents.push_back({{"number", event.number},
+                             {"run", event.id.run},
+                             {"event", event.id.event},
+                             {"module", event.module},
+                             {"cause", event.cause}});
   }
-  const json::object root{
-      {"format", formatVersion},
-      {"events", events},
-      {"resumed_events", resumedEvents},
-      {"seconds", seconds},
-      {"events_per_second", eventsPerSecond()},
-      {"cpu_seconds", cpuSeconds},
-      {"latency_seconds", json::object{{"p50", latency.median},
-                                       {"p90", latency.percentile90},
-                                       {"p99", latency.percentile99},
-                                       {"max", latency.longest}}},
-      {"ranks", ranks},
-      {"threads", threads},
-      {"streams", streams},
-      {"batch", batch},
-      {"devices", json::array(devices.begin(), devices.end())},
-      {"modules", std::move(moduleList)},
-      {"transfer_seconds", transferSeconds},
-      {"redone_chains", redoneChains},
-      {"replayed_chains", replayedChains},
-      {"driver_allocations", driverAllocations},
-      {"peak_bytes", json::object{{"host", peakHostBytes}, {"device", peakDeviceBytes}, {"pinned", peakPinnedBytes}}},
-      {"warnings", std::move(warningList)},
-      {"skipped", std::move(skippedEvents)}};
-  return json::serialize(root) + '\n';
+  const Json root{{"format", formatVersion},
+                  {"events", events},
+                  {"resumed_events", resumedEvents},
+                  {"seconds", seconds},
+                  {"events_per_second", eventsPerSecond()},
+                  {"cpu_seconds", cpuSeconds},
+                  {"latency_seconds",
+                   {{"p50", latency.median},
+                    {"p90", latency.percentile90},
+                    {"p99", latency.percentile99},
+                    {"max", latency.longest}}},
+                  {"ranks", ranks},
+                  {"threads", threads},
+                  {"streams", streams},
+                  {"batch", batch},
+                  {"devices", devices},
+                  {"modules", std::move(moduleList)},
+                  {"transfer_seconds", transferSeconds},
+                  {"redone_chains", redoneChains},
+                  {"replayed_chains", replayedChains},
+                  {"driver_allocations", driverAllocations},
+                  {"peak_bytes", {{"host", peakHostBytes}, {"device", peakDeviceBytes}, {"pinned", peakPinnedBytes}}},
+                  {"warnings", std::move(warningList)},
+                  {"skipped", std::move(skippedEvents)}};
+  return jsonText(root) + '\n';
 }
 
 }  // namespace penstock

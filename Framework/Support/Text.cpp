@@ -5,6 +5,7 @@
 
 #include <array>
 #include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/core/demangle.hpp>
 #include <charconv>
 #include <cmath>
@@ -12,7 +13,6 @@
 #include <numeric>
 
 namespace penstock {
-namespace detail {
 namespace {
 
 std::size_t editDistance(const std::string& left, const std::string& right) {
@@ -27,16 +27,6 @@ std::size_t editDistance(const std::string& left, const std::string& right) {
     }
   }
   return row.back();
-}
-
-std::mutex terminalMutex;
-bool barIsShown = false;
-
-void replaceBar(std::string_view text, bool isBar) {
-  const std::scoped_lock lock(terminalMutex);
-  const std::string line = fmt::format("{}{}", barIsShown ? "\r\033[K" : "", text);
-  std::fwrite(line.data(), 1, line.size(), stderr);
-  barIsShown = isBar && !text.empty();
 }
 
 }  // namespace
@@ -62,10 +52,30 @@ std::string formatBytes(std::uint64_t bytes) {
   return fmt::format("{:.1f} {}", amount, units.at(unit));
 }
 
+template <class T>
+std::optional<T> parseNumber(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  T number = 0;
+  const auto [end, status] = std::from_chars(text.begin(), text.end(), number);
+  if (status == std::errc{} && end == text.end() && std::isfinite(number)) return number;
+  // A whole number may be 1e6, but not 1.000, which is a thousand to many people.
+  if (std::is_floating_point_v<T> || text.find_first_of("eE") == std::string_view::npos) return std::nullopt;
+  const std::optional<double> real = parseNumber<double>(text);
+  constexpr double firstInexact = 0x1p53;
+  const bool fits =
+      real && *real == std::trunc(*real) && std::abs(*real) < firstInexact && (std::is_signed_v<T> || *real >= 0);
+  return fits ? std::optional(static_cast<T>(*real)) : std::nullopt;
+}
+template std::optional<double> parseNumber(std::string_view);
+template std::optional<std::int64_t> parseNumber(std::string_view);
+template std::optional<std::uint64_t> parseNumber(std::string_view);
+
 std::optional<std::uint64_t> parseBytes(std::string_view text) {
-  double amount = 0;
-  const auto [rest, status] = std::from_chars(text.begin(), text.end(), amount);
-  std::string unit = boost::to_lower_copy(std::string(rest, text.end()));
+  const std::size_t unitStart = text.find_last_of("0123456789.") + 1;
+  double amount = parseNumber<double>(text.substr(0, unitStart)).value_or(0);
+  std::string unit = boost::to_lower_copy(std::string(text.substr(unitStart)));
   std::erase(unit, ' ');
   if (unit.empty()) return std::nullopt;
   if (unit != "b") {
@@ -75,17 +85,40 @@ std::optional<std::uint64_t> parseBytes(std::string_view text) {
     amount *= std::pow(suffix == "b" ? 1000.0 : 1024.0, static_cast<double>(power + 1));
   }
   constexpr double largest = 0x1p60;
-  if (status != std::errc{} || !(amount >= 1 && amount <= largest)) return std::nullopt;
-  return static_cast<std::uint64_t>(amount);
+  return amount >= 1 && amount <= largest ? std::optional(static_cast<std::uint64_t>(amount)) : std::nullopt;
 }
 
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string csvCell(std::string_view text) {
+  const bool isFormula = text.find_first_of("=+-@\t\r") == 0 &&
+                         !parseNumber<double>(text.substr(0, text.size() - (text.ends_with('%') ? 1 : 0)));
+  std::string cell = (isFormula ? "'" : "") + std::string(text);
+  // Some spreadsheets also end a cell at a semicolon or a tab.
+  if (cell.find_first_of(",;\"\t\r\n") == std::string::npos) return cell;
+  return '"' + boost::replace_all_copy(cell, "\"", "\"\"") + '"';
+}
+
+namespace detail {
+namespace {
+
+std::mutex terminalMutex;
+bool barIsShown = false;
+
+void replaceBar(std::string_view text, bool isBar) {
+  const std::scoped_lock lock(terminalMutex);
+  const std::string line = fmt::format("{}{}", barIsShown ? "\r\033[K" : "", text);
+  std::fwrite(line.data(), 1, line.size(), stderr);
+  barIsShown = isBar && !text.empty();
+}
+
+}  // namespace
+
 std::optional<std::uint64_t> parseWholeNumber(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  std::int64_t number = 0;
-  const auto [end, status] = std::from_chars(text.begin(), text.end(), number);
-  if (status != std::errc{} || end != text.end() || number < 0) return std::nullopt;
-  return number;
+  const std::optional<std::int64_t> number = parseNumber<std::int64_t>(text);
+  return number >= 0 ? number : std::nullopt;
 }
 
 std::string typeName(const ProductType& type) {

@@ -4,10 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/json/serialize.hpp>
 #include <map>
 #include <utility>
 
+#include "Framework/Support/Json.h"
 #include "Framework/Timeline/Trace.h"
 
 namespace penstock::detail {
@@ -18,10 +18,6 @@ constexpr unsigned firstDeviceProcess = 2;
 // Apart from each other and from the processes, since Perfetto may know a row by its number alone.
 constexpr unsigned firstThreadRow = 10'000;
 constexpr unsigned firstStreamRow = 100'000;
-
-std::string jsonText(std::string_view text) {
-  return boost::json::serialize(boost::json::string_view(text.data(), text.size()));
-}
 
 // The device's clock is matched to the host's only roughly, so its first work may seem to come before the start.
 std::string microsecondsTo(std::uint64_t end, std::uint64_t start) {
@@ -57,10 +53,8 @@ class TraceWriter {
   TraceWriter(const TraceRecords& records, OutputFile& file) : records_(&records), file_(&file) {}
 
   void write() {
-    std::vector<std::string> omissions;
-    for (const std::string& omission : records_->omissions) omissions.push_back(jsonText(omission));
-    file_->write(fmt::format(R"({{"format":{},"omissions":[{}],"traceEvents":[)", TraceRecords::formatVersion,
-                             fmt::join(omissions, ",")));
+    file_->write(fmt::format(R"({{"format":{},"omissions":{},"traceEvents":[)", TraceRecords::formatVersion,
+                             jsonText(records_->omissions)));
     writeThreads();
     writeDevices();
     for (auto& [slot, stops] : stopsBySlot_) writeFlows(stops);

@@ -1,5 +1,7 @@
-#include <boost/mpi/communicator.hpp>
-#include <boost/mpi/environment.hpp>
+// MPI's default is to end all ranks with a message when one of its calls fails, so no status is looked at here.
+
+#include <mpi.h>
+
 #include <limits>
 
 #include "Framework/Backend/Ranks.h"
@@ -12,36 +14,52 @@ using detail::Ranks;
 
 constexpr int messageTag = 0;
 
+unsigned ask(int (*question)(MPI_Comm, int*), MPI_Comm ranks) {
+  int answer = 0;
+  question(ranks, &answer);
+  return static_cast<unsigned>(answer);
+}
+
 class MpiRanks : public Ranks {
  public:
   MpiRanks() {
-    MPI_Comm shared = MPI_COMM_NULL;
-    BOOST_MPI_CHECK_RESULT(MPI_Comm_split_type, (world_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &shared));
-    const boost::mpi::communicator machine(shared, boost::mpi::comm_take_ownership);
-    place_ = {static_cast<unsigned>(world_.rank()), static_cast<unsigned>(world_.size()),
-              static_cast<unsigned>(machine.rank()), static_cast<unsigned>(machine.size())};
+    int threadSupport = 0;
+    MPI_Initialized(&wasStarted_);
+    if (wasStarted_ == 0) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &threadSupport);
+    MPI_Comm_dup(MPI_COMM_WORLD, &world_);
+    MPI_Comm machine = MPI_COMM_NULL;
+    MPI_Comm_split_type(world_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
+    place_ = {ask(MPI_Comm_rank, world_), ask(MPI_Comm_size, world_), ask(MPI_Comm_rank, machine),
+              ask(MPI_Comm_size, machine)};
+    MPI_Comm_free(&machine);
+  }
+  ~MpiRanks() override {
+    if (wasStarted_ == 0) MPI_Finalize();
   }
 
   Place place() const override { return place_; }
 
   void send(unsigned rank, const std::string& bytes) override {
     if (bytes.size() > std::numeric_limits<int>::max()) throw Error("a rank's results are over MPI's limit of 2 GiB");
-    world_.send(static_cast<int>(rank), messageTag, bytes.data(), static_cast<int>(bytes.size()));
+    MPI_Send(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, static_cast<int>(rank), messageTag, world_);
   }
 
   std::optional<Message> tryReceive() override {
-    const auto waiting = world_.iprobe(boost::mpi::any_source, messageTag);
-    if (!waiting) return std::nullopt;
-    const int size = waiting->count<char>().value();
-    Message message{static_cast<unsigned>(waiting->source()), std::string(static_cast<std::size_t>(size), '\0')};
-    world_.recv(waiting->source(), messageTag, message.bytes.data(), size);
+    int isWaiting = 0;
+    MPI_Status waiting{};
+    MPI_Iprobe(MPI_ANY_SOURCE, messageTag, world_, &isWaiting, &waiting);
+    if (isWaiting == 0) return std::nullopt;
+    int size = 0;
+    MPI_Get_count(&waiting, MPI_BYTE, &size);
+    Message message{static_cast<unsigned>(waiting.MPI_SOURCE), std::string(static_cast<std::size_t>(size), '\0')};
+    MPI_Recv(message.bytes.data(), size, MPI_BYTE, waiting.MPI_SOURCE, messageTag, world_, MPI_STATUS_IGNORE);
     return message;
   }
 
  private:
-  boost::mpi::environment environment_{boost::mpi::threading::funneled};
-  // Its own copy, so that a program that embeds Penstock keeps its messages apart.
-  boost::mpi::communicator world_{MPI_COMM_WORLD, boost::mpi::comm_duplicate};
+  // By a program that embeds Penstock. That one ends MPI too, and its messages are kept apart from ours.
+  int wasStarted_ = 0;
+  MPI_Comm world_ = MPI_COMM_NULL;
   Place place_;
 };
 

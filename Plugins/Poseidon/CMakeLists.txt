@@ -1,7 +1,7 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 file(GLOB_RECURSE cuda_sources CONFIGURE_DEPENDS *.cu)
 penstock_add_plugin(Poseidon SOURCES ${sources} CUDA_SOURCES ${cuda_sources})
-target_link_libraries(Poseidon PRIVATE Boost::json)
+target_link_libraries(Poseidon PRIVATE nlohmann_json::nlohmann_json)
 install(FILES penstock_poseidon.h DESTINATION include)
 
 # The command and the C interface run the modules of jobs/poseidon.toml, wherever the library is installed.

@@ -1,11 +1,7 @@
 #include "Validation/Bench/ChildProcess.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
@@ -14,6 +10,7 @@
 #include <memory>
 
 #include "Framework/Error.h"
+#include "Validation/Bench/Spawn.h"
 
 namespace penstock::bench {
 namespace {
@@ -25,39 +22,6 @@ std::string shellQuoted(const std::string& word) {
   };
   if (!word.empty() && std::ranges::all_of(word, isPlain)) return word;
   return fmt::format("'{}'", boost::replace_all_copy(word, "'", "'\\''"));
-}
-
-std::vector<std::string> wholeEnvironment(const std::vector<std::string>& additions) {
-  std::vector<std::string> variables;
-  for (char** variable = environ; *variable != nullptr; ++variable) variables.emplace_back(*variable);
-  for (const std::string& addition : additions) {
-    const std::string prefix = addition.substr(0, addition.find('=') + 1);
-    std::erase_if(variables, [&](const std::string& variable) { return variable.starts_with(prefix); });
-    variables.push_back(addition);
-  }
-  return variables;
-}
-
-std::vector<char*> pointersTo(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1, nullptr);
-  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
-// Returns an errno value.
-int spawn(const Invocation& invocation, int log, pid_t& child) {
-  std::vector<std::string> words = invocation.words;
-  std::vector<std::string> variables = wholeEnvironment(invocation.environment);
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, log, STDOUT_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, log, STDERR_FILENO);
-  posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  if (!invocation.directory.empty()) posix_spawn_file_actions_addchdir_np(&actions, invocation.directory.c_str());
-  const int error = posix_spawnp(&child, words.front().c_str(), &actions, nullptr, pointersTo(words).data(),
-                                 pointersTo(variables).data());
-  posix_spawn_file_actions_destroy(&actions);
-  return error;
 }
 
 std::string readTail(std::FILE* file) {
@@ -92,21 +56,11 @@ std::string ChildResult::describe(const Invocation& invocation) const {
 Invocation throughShell(const std::string& command) { return {{"/bin/sh", "-c", command}}; }
 
 ChildResult runChild(const Invocation& invocation) {
-  constexpr int notStarted = 127;
-  constexpr int signalled = 128;
   // A file, since a pipe would wake this process during the measurement.
   const std::unique_ptr<std::FILE, int (*)(std::FILE*)> log(std::tmpfile(), std::fclose);
   if (!log) throw Error("cannot create a temporary file: " + std::generic_category().message(errno));
-  pid_t child = 0;
-  if (const int error = spawn(invocation, fileno(log.get()), child)) {
-    return {notStarted,
-            fmt::format("cannot start {}: {}", invocation.words.front(), std::generic_category().message(error))};
-  }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0) {
-    if (errno != EINTR) throw Error("cannot wait for a program: " + std::generic_category().message(errno));
-  }
-  return {WIFEXITED(status) ? WEXITSTATUS(status) : signalled + WTERMSIG(status), readTail(log.get())};
+  const int status = spawnAndWait(invocation.words, invocation.environment, invocation.directory, log.get());
+  return {status, readTail(log.get())};
 }
 
 std::string runOrThrow(const Invocation& invocation) {

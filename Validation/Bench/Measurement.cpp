@@ -2,11 +2,9 @@
 
 #include <fmt/format.h>
 
-#include <boost/json/parse.hpp>
-#include <charconv>
-#include <cmath>
-
 #include "Framework/Error.h"
+#include "Framework/Support/Json.h"
+#include "Framework/Text.h"
 #include "Validation/Bench/Files.h"
 
 namespace penstock::bench {
@@ -16,22 +14,23 @@ std::optional<double> numberBetween(std::string_view line, std::string_view befo
   const std::size_t start = line.find(before);
   if (start == std::string_view::npos) return std::nullopt;
   line.remove_prefix(start + before.size());
-  return line.find(after) == std::string_view::npos ? std::nullopt : parseNumber(line.substr(0, line.find(after)));
+  return line.find(after) == std::string_view::npos ? std::nullopt
+                                                    : parseNumber<double>(line.substr(0, line.find(after)));
 }
 
-Summary summaryFrom(const boost::json::value& root) {
+Summary summaryFrom(const Json& root) {
   if (root.at("format") != Summary::formatVersion) throw Error("it has another format");
   Summary summary;
-  summary.events = root.at("events").to_number<std::uint64_t>();
-  summary.seconds = root.at("seconds").to_number<double>();
-  summary.cpuSeconds = root.at("cpu_seconds").to_number<double>();
-  summary.threads = root.at("threads").to_number<unsigned>();
-  summary.streams = root.at("streams").to_number<unsigned>();
-  summary.batch = root.at("batch").to_number<unsigned>();
-  for (const auto& device : root.at("devices").as_array()) summary.devices.emplace_back(device.as_string().c_str());
-  const auto latency = [&](const char* key) { return root.at("latency_seconds").at(key).to_number<double>(); };
+  summary.events = root.at("events").get<std::uint64_t>();
+  summary.seconds = root.at("seconds").get<double>();
+  summary.cpuSeconds = root.at("cpu_seconds").get<double>();
+  summary.threads = root.at("threads").get<unsigned>();
+  summary.streams = root.at("streams").get<unsigned>();
+  summary.batch = root.at("batch").get<unsigned>();
+  root.at("devices").get_to(summary.devices);
+  const auto latency = [&](const char* key) { return root.at("latency_seconds").at(key).get<double>(); };
   summary.latency = {latency("p50"), latency("p90"), latency("p99"), latency("max")};
-  const auto peak = [&](const char* key) { return root.at("peak_bytes").at(key).to_number<std::uint64_t>(); };
+  const auto peak = [&](const char* key) { return root.at("peak_bytes").at(key).get<std::uint64_t>(); };
   summary.peakHostBytes = peak("host");
   summary.peakDeviceBytes = peak("device");
   summary.peakPinnedBytes = peak("pinned");
@@ -58,7 +57,7 @@ Summary readSummary(const std::filesystem::path& path) {
   const std::string text = readWholeFile(path);
   Summary summary;
   try {
-    summary = summaryFrom(boost::json::parse(text));
+    summary = summaryFrom(Json::parse(text));
   } catch (const std::exception& error) {
     throw Error(fmt::format("{} is not a summary that this Penstock reads: {}", path.string(), error.what()));
   }
@@ -73,12 +72,6 @@ std::optional<ClosingLine> findClosingLine(std::string_view output) {
   const std::optional<double> rate = numberBetween(line, "throughput ", " events/s");
   if (!rate || *rate <= 0) return std::nullopt;
   return ClosingLine{*rate, numberBetween(line, "CPU usage per thread: ", "%")};
-}
-
-std::optional<double> parseNumber(std::string_view text) {
-  double number = 0;
-  const auto [stop, status] = std::from_chars(text.begin(), text.end(), number);
-  return status == std::errc{} && stop == text.end() && std::isfinite(number) ? std::optional(number) : std::nullopt;
 }
 
 }  // namespace penstock::bench

@@ -32,7 +32,4 @@ struct ClosingLine {
 // The last of Patatrack's "Processed N events in S seconds, throughput R events/s", if R is above 0.
 std::optional<ClosingLine> findClosingLine(std::string_view output);
 
-// Nothing unless the whole text is a finite number.
-std::optional<double> parseNumber(std::string_view text);
-
 }  // namespace penstock::bench

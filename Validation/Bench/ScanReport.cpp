@@ -8,7 +8,7 @@
 #include <set>
 #include <span>
 
-#include "Framework/Support/Text.h"
+#include "Framework/Text.h"
 #include "Validation/Bench/Fingerprint.h"
 #include "Validation/Bench/Statistics.h"
 #include "Validation/Bench/Table.h"
@@ -83,8 +83,8 @@ std::string settingsTable(const std::vector<Figures>& all, const ScanResult::Pee
                           fmt::format("{:.1f}", mean(figures.rates)), spreadText(figures.rates),
                           fmt::format("{:.1f}", median(figures.rates)), milliseconds(run.latency.median),
                           milliseconds(run.latency.percentile90), milliseconds(run.latency.percentile99),
-                          fmt::format("{:.2f}", figures.cores), detail::formatBytes(run.peakHostBytes),
-                          detail::formatBytes(run.peakDeviceBytes), detail::formatBytes(run.peakPinnedBytes),
+                          fmt::format("{:.2f}", figures.cores), formatBytes(run.peakHostBytes),
+                          formatBytes(run.peakDeviceBytes), formatBytes(run.peakPinnedBytes),
                           ratioText(figures, peer)});
   }
   return table.toText();

@@ -4,19 +4,11 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/replace.hpp>
+
+#include "Framework/Text.h"
 
 namespace penstock::bench {
 namespace {
-
-bool isNumeric(const std::string& cell) { return cell.find_first_not_of("+-0123456789.e%") == std::string::npos; }
-
-std::string csvCell(std::string cell) {
-  // A spreadsheet would run it as a formula.
-  if (cell.find_first_of("=+-@\t\r") == 0 && !isNumeric(cell)) cell.insert(cell.begin(), '\'');
-  if (cell.find_first_of(",\"\r\n") == std::string::npos) return cell;
-  return fmt::format("\"{}\"", boost::replace_all_copy(cell, "\"", "\"\""));
-}
 
 std::string markdownCell(const std::string& cell) {
   std::string text;

@@ -36,7 +36,7 @@ void checkVariants(const JobFile& job, const Plan& plan, const Variants& variant
   }
   if (chosen == nullptr) {
     throw UsageError("--variants: no module has the label '" + variants.module + "'; " +
-                     detail::suggestion(variants.module, labels));
+                     suggestion(variants.module, labels));
   }
   for (const std::string& variant : {variants.reference, variants.candidate}) {
     JobFile varied = job;

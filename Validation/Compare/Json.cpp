@@ -1,16 +1,13 @@
-#include <boost/json/serialize.hpp>
-#include <boost/json/value.hpp>
+#include "Framework/Support/Json.h"
 
 #include "Validation/Compare/Presentation.h"
 
 namespace penstock::compare {
 namespace {
 
-namespace json = boost::json;
-
 template <class T>
-json::value orNull(const std::optional<T>& optional) {
-  return optional ? json::value(*optional) : json::value();
+Json orNull(const std::optional<T>& optional) {
+  return optional ? Json(*optional) : Json();
 }
 
 const char* nameOf(Mode mode) {
@@ -20,7 +17,7 @@ const char* nameOf(Mode mode) {
 }
 
 // Values are text, since JSON has no NaN and its readers round 64-bit integers.
-json::object describe(const Difference& difference) {
+Json describe(const Difference& difference) {
   return {{"event", difference.event},
           {"reference_row", orNull(difference.rows.reference)},
           {"candidate_row", orNull(difference.rows.candidate)},
@@ -31,21 +28,21 @@ json::object describe(const Difference& difference) {
           {"command", difference.command}};
 }
 
-json::object describe(const Product& product, const ProductFindings& found, bool passed) {
-  json::array key;
+Json describe(const Product& product, const ProductFindings& found, bool passed) {
+  Json key = Json::array();
   for (const std::size_t column : product.rules.key) key.emplace_back(product.schema->columns[column].name);
-  json::array columns;
+  Json columns = Json::array();
   for (std::size_t index = 0; index < found.columns.size(); ++index) {
     const ColumnFindings& column = found.columns[index];
-    columns.push_back(json::object{{"name", product.schema->columns[index].name},
-                                   {"unit", product.schema->columns[index].unit},
-                                   {"absolute", product.rules.bounds[index].absolute},
-                                   {"relative", product.rules.bounds[index].relative},
-                                   {"unequal", column.unequal},
-                                   {"differing", column.differing},
-                                   {"largest_residual", column.largest.excess}});
+    columns.push_back({{"name", product.schema->columns[index].name},
+                       {"unit", product.schema->columns[index].unit},
+                       {"absolute", product.rules.bounds[index].absolute},
+                       {"relative", product.rules.bounds[index].relative},
+                       {"unequal", column.unequal},
+                       {"differing", column.differing},
+                       {"largest_residual", column.largest.excess}});
   }
-  json::array differences;
+  Json differences = Json::array();
   for (const Difference& difference : found.differences) differences.push_back(describe(difference));
   return {{"name", product.name()},
           {"passed", passed},
@@ -63,26 +60,26 @@ json::object describe(const Product& product, const ProductFindings& found, bool
 }  // namespace
 
 std::string toJson(const Findings& findings) {
-  json::array products;
+  Json products = Json::array();
   for (std::size_t index = 0; index < findings.products.size(); ++index) {
     products.push_back(describe(findings.products[index], findings.byProduct[index], findings.passed(index)));
   }
-  json::array omissions;
+  Json omissions = Json::array();
   for (const auto& [name, reason] : findings.omissions) {
-    omissions.push_back(json::object{{"name", name}, {"reason", reason}});
+    omissions.push_back({{"name", name}, {"reason", reason}});
   }
-  const json::object root{{"format", Findings::formatVersion},
-                          {"job", findings.job},
-                          {"mode", nameOf(findings.mode)},
-                          {"reference", findings.referenceArm},
-                          {"candidate", findings.candidateArm},
-                          {"events", findings.events},
-                          {"runs", json::array(findings.runs.begin(), findings.runs.end())},
-                          {"passed", !findings.firstFailure()},
-                          {"first_failing_module", orNull(findings.firstFailure())},
-                          {"products", std::move(products)},
-                          {"not_compared", std::move(omissions)}};
-  return json::serialize(root) + "\n";
+  const Json root{{"format", Findings::formatVersion},
+                  {"job", findings.job},
+                  {"mode", nameOf(findings.mode)},
+                  {"reference", findings.referenceArm},
+                  {"candidate", findings.candidateArm},
+                  {"events", findings.events},
+                  {"runs", findings.runs},
+                  {"passed", !findings.firstFailure()},
+                  {"first_failing_module", orNull(findings.firstFailure())},
+                  {"products", std::move(products)},
+                  {"not_compared", std::move(omissions)}};
+  return jsonText(root) + "\n";
 }
 
 }  // namespace penstock::compare

@@ -5,6 +5,8 @@
 #include <cstring>
 #include <functional>
 
+#include "Framework/ColumnType.h"
+
 namespace penstock::compare {
 namespace {
 
@@ -22,38 +24,20 @@ std::uint64_t scramble(std::uint64_t word) {
   return word ^ (word >> 31U);
 }
 
-std::int64_t signExtended(std::uint64_t bits, std::size_t bytes) {
-  const std::size_t unused = 64 - 8 * bytes;
-  return static_cast<std::int64_t>(bits << unused) >> unused;
-}
-
 }  // namespace
 
 std::uint64_t Numbers::bits(std::size_t position) const {
-  switch (column_->numberBytes) {
-    case 1:
-      return load<std::uint8_t>(bytes_, position);
-    case 2:
-      return load<std::uint16_t>(bytes_, position);
-    case 4:
-      return load<std::uint32_t>(bytes_, position);
-    default:
-      return load<std::uint64_t>(bytes_, position);
-  }
+  std::uint64_t bits = 0;
+  std::memcpy(&bits, &bytes_[position * column_->numberBytes], column_->numberBytes);
+  return bits;
 }
 
 long double Numbers::value(std::size_t position) const {
-  if (column_->kind == NumberKind::Unsigned) return bits(position);
-  if (column_->kind == NumberKind::Signed) return signExtended(bits(position), column_->numberBytes);
-  if (column_->numberBytes == sizeof(float)) return load<float>(bytes_, position);
-  return load<double>(bytes_, position);
+  return withNumberType(*column_, [&]<class T>(T) -> long double { return load<T>(bytes_, position); });
 }
 
 std::string Numbers::text(std::size_t position) const {
-  if (column_->kind == NumberKind::Unsigned) return std::to_string(bits(position));
-  if (column_->kind == NumberKind::Signed) return std::to_string(signExtended(bits(position), column_->numberBytes));
-  if (column_->numberBytes == sizeof(float)) return fmt::format("{}", load<float>(bytes_, position));
-  return fmt::format("{}", load<double>(bytes_, position));
+  return withNumberType(*column_, [&]<class T>(T) { return fmt::format("{}", load<T>(bytes_, position)); });
 }
 
 Rows::Rows(std::span<const Product> products, std::span<const AnyView> views)

@@ -1,13 +1,10 @@
 #include <fmt/format.h>
 
+#include "Framework/Text.h"
 #include "Validation/Compare/Presentation.h"
 
 namespace penstock::compare {
 namespace {
-
-std::string counted(std::uint64_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
 
 std::string verdictOf(const Findings& findings, std::size_t product) {
   const ProductFindings& found = findings.byProduct[product];

@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
 #include <map>
 
 #include "Framework/Error.h"
+#include "Framework/Support/Json.h"
 #include "Validation/Bench/Files.h"
 
 namespace penstock::experiment {
@@ -24,17 +24,16 @@ struct Launches {
 using KernelName = std::pair<std::string, std::string>;  // module, kernel
 using Kernels = std::map<KernelName, std::array<Launches, 2>>;
 
-void addTrace(const boost::json::value& root, std::size_t arm, Kernels& kernels) {
+void addTrace(const Json& root, std::size_t arm, Kernels& kernels) {
   if (root.at("format") != 1) throw Error("it has another format");
-  for (const boost::json::value& event : root.at("traceEvents").as_array()) {
-    const boost::json::value* category = event.as_object().if_contains("cat");
-    if (category == nullptr || *category != "kernel") continue;
-    const boost::json::value& details = event.at("args");
-    Launches& launches = kernels[{details.at("module").as_string().c_str(), event.at("name").as_string().c_str()}][arm];
+  for (const Json& event : root.at("traceEvents")) {
+    if (event.value("cat", "") != "kernel") continue;
+    const Json& details = event.at("args");
+    Launches& launches = kernels[{details.at("module").get<std::string>(), event.at("name").get<std::string>()}][arm];
     ++launches.count;
-    launches.microseconds += event.at("dur").to_number<double>();
-    launches.registers = std::max(launches.registers, details.at("registers").to_number<std::uint64_t>());
-    launches.localBytes = std::max(launches.localBytes, details.at("local_bytes").to_number<std::uint64_t>());
+    launches.microseconds += event.at("dur").get<double>();
+    launches.registers = std::max(launches.registers, details.at("registers").get<std::uint64_t>());
+    launches.localBytes = std::max(launches.localBytes, details.at("local_bytes").get<std::uint64_t>());
   }
 }
 
@@ -63,10 +62,10 @@ KernelTable kernelTable(const std::array<std::filesystem::path, 2>& traces) {
   std::vector<std::string> omissions;
   for (std::size_t arm = 0; arm < traces.size(); ++arm) {
     try {
-      const boost::json::value root = boost::json::parse(bench::readWholeFile(traces[arm]));
+      const Json root = Json::parse(bench::readWholeFile(traces[arm]));
       addTrace(root, arm, kernels);
-      for (const boost::json::value& omission : root.at("omissions").as_array()) {
-        omissions.push_back(fmt::format("In the {} trace, {}", armNames.at(arm), omission.as_string().c_str()));
+      for (const Json& omission : root.at("omissions")) {
+        omissions.push_back(fmt::format("In the {} trace, {}", armNames.at(arm), omission.get<std::string>()));
       }
     } catch (const std::exception& error) {
       throw Error(fmt::format("{} is not a trace that this Penstock reads: {}", traces[arm].string(), error.what()));

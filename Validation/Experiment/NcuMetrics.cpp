@@ -5,8 +5,8 @@
 #include <sstream>
 
 #include "Framework/Error.h"
+#include "Framework/Text.h"
 #include "Validation/Bench/Files.h"
-#include "Validation/Bench/Measurement.h"
 #include "Validation/Bench/Statistics.h"
 #include "Validation/Experiment/Kernels.h"
 
@@ -43,7 +43,7 @@ std::optional<double> groupedNumber(std::string text) {
     if ((text[place] == ',') != isBetweenGroups) return std::nullopt;
   }
   std::erase(text, ',');
-  return bench::parseNumber(text);
+  return parseNumber<double>(text);
 }
 
 // Without the parameters, which an edit to the kernel may change.

@@ -36,7 +36,7 @@ std::vector<std::uint32_t> chooseModules(const detail::Plan& plan, const Texts& 
   for (const std::string& label : asked) {
     if (std::ranges::count(labels, label) > 0) continue;
     throw UsageError(fmt::format("products.modules: the baseline runs no module '{}' that makes a collection; {}",
-                                 label, detail::suggestion(label, labels)));
+                                 label, suggestion(label, labels)));
   }
   return modules;
 }

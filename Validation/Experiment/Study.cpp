@@ -98,8 +98,7 @@ bool Study::runStage(const std::string& name) const {
   if (stage == stages_.end() && name != timingStage) {
     Texts names{timingStage};
     for (const Stage& known : stages_) names.push_back(known.name);
-    throw UsageError(
-        fmt::format("--stage: the experiment has no stage '{}'; {}", name, detail::suggestion(name, names)));
+    throw UsageError(fmt::format("--stage: the experiment has no stage '{}'; {}", name, suggestion(name, names)));
   }
   const bench::ResultsFolder lock(results_);
   if (name == timingStage) return timeAndReport();

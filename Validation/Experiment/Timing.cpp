@@ -6,6 +6,7 @@
 
 #include "Framework/Error.h"
 #include "Framework/Support/Text.h"
+#include "Framework/Text.h"
 #include "Validation/Bench/Measurement.h"
 
 namespace penstock::experiment {
@@ -19,7 +20,7 @@ std::optional<double> leadingNumber(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(" \t:="), text.size()));
   // With its commas, so that 1,234 is refused and not taken for 1.
   text = text.substr(0, text.find_first_not_of("0123456789+-.,eE"));
-  return bench::parseNumber(text.substr(0, text.find_last_of("0123456789") + 1));
+  return parseNumber<double>(text.substr(0, text.find_last_of("0123456789") + 1));
 }
 
 std::optional<double> findNumber(std::string_view output, std::string_view after) {
@@ -30,7 +31,7 @@ std::optional<double> findNumber(std::string_view output, std::string_view after
   if (const auto line = bench::findClosingLine(output)) return line->eventsPerSecond;
   output = output.substr(0, output.find_last_not_of(blanks) + 1);
   output.remove_prefix(output.rfind('\n') + 1);
-  return bench::parseNumber(output.substr(std::min(output.find_first_not_of(blanks), output.size())));
+  return parseNumber<double>(output.substr(std::min(output.find_first_not_of(blanks), output.size())));
 }
 
 double scoreOfCommand(const Arm& arm) {

@@ -1,5 +1,5 @@
-#include <boost/json.hpp>
 #include <csignal>
+#include <nlohmann/json.hpp>
 
 #include "test/Support/Environment.h"
 
@@ -21,11 +21,19 @@ TEST(Commands, RunPrintsPlacementAndSummaryAndWritesJson) {
   EXPECT_THAT(run.err, AllOf(testing::ContainsRegex("scaled +ExampleScale +cpu"), Not(HasSubstr("\r"))));
   EXPECT_THAT(run.out, AllOf(testing::StartsWith("12 events in "), HasSubstr("Memory peaks: host"),
                              HasSubstr("Warnings: none")));
-  const auto summary = boost::json::parse(readFile(json)).as_object();
+  const auto summary = nlohmann::json::parse(readFile(json));
   EXPECT_EQ(summary.at("format"), 1);
   EXPECT_EQ(summary.at("events"), 12);
   EXPECT_EQ(summary.at("modules").at(1).at("label"), "scaled");
-  EXPECT_THAT(run.out, HasSubstr(summary.at("modules").at(2).at("results").at("scaled.scaled").as_string().c_str()));
+  EXPECT_THAT(run.out, HasSubstr(summary.at("modules").at(2).at("results").at("scaled.scaled").get<std::string>()));
+}
+
+TEST(Commands, TheSummaryIsJsonEvenIfALabelIsNotUtf8) {
+  const TempDirectory directory;
+  const std::string json = directory.path() / "summary.json";
+  runPenstock({"run", exampleJob(), "--events=1", "--summary", json, "--set=outputs.caf\xE9.type=Count",
+               "--set=outputs.caf\xE9.keep=scaled"});
+  EXPECT_THAT(nlohmann::json::parse(readFile(json)).dump(), HasSubstr("caf\uFFFD"));
 }
 
 TEST(Commands, TheExampleGivesTheSameBytesOnTheGpu) {

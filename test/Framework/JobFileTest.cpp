@@ -206,14 +206,5 @@ TEST(JobFile, DamagedTextIsEitherAJobOrAUsageError) {
   EXPECT_GT(refused, 2000);
 }
 
-TEST(Sizes, AreReadWithTheirUnits) {
-  EXPECT_EQ(detail::parseBytes("512MiB"), 512 << 20);
-  EXPECT_EQ(detail::parseBytes("1.5 gb"), 1500000000);
-  EXPECT_EQ(detail::parseBytes("2G"), 2ULL << 30);
-  EXPECT_EQ(detail::parseBytes("4096B"), 4096);
-  for (const char* wrong : {"", "G", "-1G", "0B", "4", "1,5G", "nan", "1e30", "4 gigs"})
-    EXPECT_FALSE(detail::parseBytes(wrong)) << wrong;
-}
-
 }  // namespace
 }  // namespace penstock::test

@@ -2,12 +2,14 @@
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <png.h>
 
 #include <array>
 #include <limits>
 #include <random>
 
 #include "Framework/Error.h"
+#include "test/Support/Environment.h"
 
 namespace penstock {
 namespace {
@@ -33,6 +35,37 @@ TEST(Report, TextStaysTextEverywhere) {
   EXPECT_THAT(html, Not(HasSubstr("<b>")));
   EXPECT_THAT(html, Not(HasSubstr("\x01")));
   EXPECT_THAT(html, HasSubstr("<td>&#60;b&#62;&#38;&#34;&#xFFFD;</td>"));
+}
+
+TEST(Report, APictureDecodesToItsLevelsFromTheTopDown) {
+  // Several widths, since the padding of base64 depends on the size.
+  for (unsigned width = 2; width < 12; ++width) {
+    std::vector<double> levels(2 * width, 0.5);
+    levels.front() = -1;
+    levels[width] = 1;
+    levels.back() = Limits::quiet_NaN();
+    Report report("");
+    report.picture({"", Picture::Palette::BlueToRed, width, levels});
+    const std::string html = report.toHtml();
+    const std::size_t start = html.find("image/png;base64,") + 17;
+    const test::ProgramRun png = test::runProgram(
+        {"base64", "-d", test::TempDirectory().write("digits", html.substr(start, html.find('"', start) - start))});
+    ASSERT_EQ(png.status, 0) << png.err;
+
+    png_image image{};
+    image.version = PNG_IMAGE_VERSION;
+    ASSERT_TRUE(png_image_begin_read_from_memory(&image, png.out.data(), png.out.size()));
+    ASSERT_EQ(std::pair(image.width, image.height), std::pair(width, 2U));
+    image.format = PNG_FORMAT_RGB;
+    using Colour = std::array<png_byte, 3>;
+    std::vector<Colour> pixels(levels.size());
+    ASSERT_TRUE(png_image_finish_read(&image, nullptr, pixels.data(), 0, nullptr));
+    std::vector<Colour> expected(levels.size(), {255, 255, 255});
+    expected.front() = {255, 0, 0};
+    expected[width - 1] = {0xE6, 0xC2, 0};
+    expected[width] = {0, 0, 255};
+    EXPECT_EQ(pixels, expected);
+  }
 }
 
 TEST(Plot, DrawsEachStyleWhereItsPointsAre) {
@@ -66,7 +99,7 @@ TEST(Plot, WritesOnlyFiniteNumbersWhateverItIsGiven) {
     Plot plot{"", {"", random() % 2 == 0}, {"", random() % 2 == 0}};
     if (random() % 4 == 0) plot.y.least = 1;
     if (random() % 4 == 0) plot.x.most = 1;
-    plot.series.push_back({"", static_cast<Plot::Style>(random() % 4), {}});
+    plot.series.push_back({"", static_cast<Plot::Style>(random() % 5), {}});
     for (auto points = random() % 4; points > 0; --points) {
       plot.series[0].points.push_back({any(), any(), any(), any()});
     }

@@ -165,7 +165,7 @@ TEST_F(Experiments, RunsBothProfilersAndKeepsAFailedStageStale) {
   test::writeScript(folder, "nsys", "for word; do case $word in --output=*) touch ${word#*=};; esac; done");
   const std::string arms = "[both]\ncommand = 'echo 1'\n[ncu]\nprogram = 'ncu'\n[nsys]\n";
   EXPECT_THAT(run(arms + "program = 'absent'").err,
-              AllOf(HasSubstr("stage baseline-nsys failed"), HasSubstr("cannot start")));
+              AllOf(HasSubstr("stage baseline-nsys failed"), HasSubstr("absent: not found")));
   EXPECT_THAT(run(arms + "program = 'absent'", {"--status"}).out, Not(HasSubstr("fresh")));
   EXPECT_THAT(run(arms + "program = 'nsys'").out, HasSubstr("modified-nsys/report.nsys-rep"));
   EXPECT_THAT(test::readFile(results / "trial/metrics.csv"), HasSubstr("1,fit,spills,inst,1024,1024,+0.00%\n"));

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "Framework/ColumnType.h"
+
 namespace penstock::hdf5 {
 namespace {
 
@@ -51,9 +53,7 @@ Layout::List Layout::addList(const std::string& group, const Product& product) {
 }
 
 std::string typeName(const Column& column) {
-  const char* integer = column.kind == NumberKind::Signed ? "int" : "uint";
-  return fmt::format("{}{}{}", column.kind == NumberKind::Floating ? "float" : integer, 8 * column.numberBytes,
-                     column.numbersPerRow > 1 ? fmt::format("[{}]", column.numbersPerRow) : "");
+  return numberTypeName(column) + (column.numbersPerRow > 1 ? fmt::format("[{}]", column.numbersPerRow) : "");
 }
 
 }  // namespace penstock::hdf5

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "Framework/OutputFile.h"
+#include "Framework/Text.h"
 #include "Plugins/Pixel/Outputs/StageProducts.h"
 
 namespace penstock::pixel {
@@ -85,13 +86,6 @@ std::string countRow(std::uint64_t number, const Reconstruction& found) {
   return text + '\n';
 }
 
-// A spreadsheet would take a leading sign for a formula.
-std::string quotedLabel(std::string_view label) {
-  std::string text = label.find_first_of("=+-@\t\r") == 0 ? "\"'" : "\"";
-  for (const char character : label) text.append(character == '"' ? 2 : 1, character);
-  return text + '"';
-}
-
 class PixelCsvOutput : public Sink {
  public:
   bool blocks() const override { return true; }
@@ -142,7 +136,7 @@ class PixelCsvOutput : public Sink {
       leftOut_ = &files_.emplace_front(*directory_ / leftOutName);
       leftOut_->write("event,reason,module\n");
     }
-    leftOut_->write(fmt::format("{},{},{}\n", number, reason, quotedLabel(label)));
+    leftOut_->write(fmt::format("{},{},{}\n", number, reason, csvCell(label)));
   }
 
   // It is committed last, so where it exists all its events' files do.

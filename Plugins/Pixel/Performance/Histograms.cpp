@@ -12,9 +12,7 @@ constexpr double pullReach = 5;
 
 auto axisOf(const Edges& edges) { return std::tuple(boost::histogram::axis::variable<>(edges)); }
 
-double deviation(const boost::histogram::accumulators::mean<>& moments) {
-  return moments.count() > 1 ? std::sqrt(moments.variance()) : std::nan("");
-}
+double deviation(const Moments& moments) { return moments.count() > 1 ? std::sqrt(moments.variance()) : std::nan(""); }
 
 }  // namespace
 
@@ -38,7 +36,7 @@ Plot::Series Rate::series(std::string name) const {
   Plot::Series series{std::move(name), Plot::Style::Points, {}};
   for (const auto& cell : boost::histogram::indexed(histogram_)) {
     if (cell->count() == 0) continue;
-    const auto [low, high] = cell->confidence_interval();
+    const auto [low, high] = cell->interval();
     series.points.push_back({cell.bin().center(), cell->value(), cell->value() - low, high - cell->value()});
   }
   return series;

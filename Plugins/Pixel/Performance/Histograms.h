@@ -2,13 +2,12 @@
 
 // Three kinds of one-dimensional histogram, each of which can be drawn. Totals include what lies beyond the edges.
 
-#include <boost/histogram/accumulators/fraction.hpp>
-#include <boost/histogram/accumulators/mean.hpp>
 #include <boost/histogram/axis/variable.hpp>
 #include <boost/histogram/histogram.hpp>
 #include <boost/histogram/storage_adaptor.hpp>
 
 #include "Framework/Report.h"
+#include "Plugins/Pixel/Performance/Accumulators.h"
 
 namespace penstock::pixel::performance {
 
@@ -22,7 +21,7 @@ using Histogram =
 // How often something holds, against a variable.
 class Rate {
  public:
-  using Fraction = boost::histogram::accumulators::fraction<>;
+  using Fraction = performance::Fraction;
 
   explicit Rate(const Edges& edges);
   void fill(double variable, bool holds);
@@ -52,7 +51,7 @@ class Spread {
   }
 
  private:
-  Histogram<boost::histogram::accumulators::mean<>> histogram_;
+  Histogram<Moments> histogram_;
 };
 
 // Residuals divided by their estimated errors.
@@ -80,8 +79,8 @@ class Pulls {
 
  private:
   Histogram<double> histogram_;
-  boost::histogram::accumulators::mean<> core_;
-  boost::histogram::accumulators::mean<> all_;
+  Moments core_;
+  Moments all_;
 };
 
 }  // namespace penstock::pixel::performance

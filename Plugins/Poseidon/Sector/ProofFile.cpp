@@ -2,42 +2,43 @@
 
 #include <fmt/format.h>
 
-#include <boost/json.hpp>
 #include <fstream>
+#include <nlohmann/json.hpp>
 
 #include "Framework/Error.h"
 
 namespace penstock::poseidon {
 namespace {
 
-namespace json = boost::json;
+// Only for writing: it keeps keys in order, and would take quadratic time to read very many.
+using OrderedJson = nlohmann::ordered_json;
 
 constexpr std::uint64_t proofFormat = 1;
 constexpr std::size_t largestProofBytes = 1 << 20;
 
-json::array nodesToJson(std::span<const Node> nodes) {
-  json::array list;
+OrderedJson nodesToJson(std::span<const Node> nodes) {
+  OrderedJson list = OrderedJson::array();
   for (const Node& node : nodes) list.emplace_back(toText(node));
   return list;
 }
 
-json::object treeProofToJson(const TreeProof& proof) {
-  json::array steps;
+OrderedJson treeProofToJson(const TreeProof& proof) {
+  OrderedJson steps = OrderedJson::array();
   for (const ProofStep& step : proof.steps) {
-    steps.push_back(json::object{{"position", step.position}, {"siblings", nodesToJson(step.siblings)}});
+    steps.push_back({{"position", step.position}, {"siblings", nodesToJson(step.siblings)}});
   }
   return {{"leaf", toText(proof.leaf)}, {"steps", std::move(steps)}};
 }
 
 // A value of the file, and the way to it, for messages.
 struct JsonPlace {
-  const json::value& value;
+  const nlohmann::json& value;
   std::string path;
 
   [[noreturn]] void refuse(std::string_view fault) const {
     throw Error(fmt::format("{} {}", path.empty() ? "it" : path, fault));
   }
-  bool has(std::string_view key) const { return value.is_object() && value.get_object().contains(key); }
+  bool has(std::string_view key) const { return value.contains(key); }
   JsonPlace operator[](std::string_view key) const {
     if (!has(key)) refuse(fmt::format("has no '{}'", key));
     return {value.at(key), fmt::format("{}.{}", path, key)};
@@ -45,18 +46,17 @@ struct JsonPlace {
   std::vector<JsonPlace> list() const {
     if (!value.is_array()) refuse("is not a list");
     std::vector<JsonPlace> items;
-    for (const json::value& item : value.get_array())
-      items.push_back({item, fmt::format("{}[{}]", path, items.size())});
+    for (const nlohmann::json& item : value) items.push_back({item, fmt::format("{}[{}]", path, items.size())});
     return items;
   }
   std::uint64_t count() const {
-    if (!value.is_int64() || value.get_int64() < 0) refuse("is not a whole number of 0 or more");
-    return static_cast<std::uint64_t>(value.get_int64());
+    if (!value.is_number_unsigned()) refuse("is not a whole number of 0 or more");
+    return value.get<std::uint64_t>();
   }
   Node node() const {
     if (!value.is_string()) refuse("is not a 0x integer in quotes");
     try {
-      return parseNode(value.get_string());
+      return parseNode(value.get<std::string>());
     } catch (const Error& error) {
       refuse(fmt::format("is wrong: {}", error.what()));
     }
@@ -77,9 +77,8 @@ struct JsonPlace {
 
 SectorProof parseProof(std::string_view text) {
   if (text.size() > largestProofBytes) throw Error("it is larger than 1 MiB");
-  json::error_code fault;
-  const json::value parsed = json::parse(text, fault);
-  if (fault) throw Error("it is not JSON: " + fault.message());
+  const auto parsed = nlohmann::json::parse(text, nullptr, false);
+  if (parsed.is_discarded()) throw Error("it is not JSON, or is cut short");
   const JsonPlace root{parsed, ""};
   if (const std::uint64_t format = root["format"].count(); format != proofFormat) {
     throw Error(fmt::format("it has format {}, and this version of Penstock reads format {}", format, proofFormat));
@@ -97,16 +96,16 @@ SectorProof parseProof(std::string_view text) {
 }  // namespace
 
 std::string proofToJson(const SectorProof& proof) {
-  json::object root{{"format", proofFormat},
-                    {"index", proof.index},
-                    {"comm_c", toText(proof.commitments.commC)},
-                    {"comm_r_last", toText(proof.commitments.commRLast)},
-                    {"tree_r_last", treeProofToJson(proof.treeRLast)}};
+  OrderedJson root{{"format", proofFormat},
+                   {"index", proof.index},
+                   {"comm_c", toText(proof.commitments.commC)},
+                   {"comm_r_last", toText(proof.commitments.commRLast)},
+                   {"tree_r_last", treeProofToJson(proof.treeRLast)}};
   if (!proof.column.empty()) {
     root["tree_c"] = treeProofToJson(proof.treeC);
     root["column"] = nodesToJson(proof.column);
   }
-  return json::serialize(root) + '\n';
+  return root.dump() + '\n';
 }
 
 SectorProof readProofFile(const std::filesystem::path& path) {

@@ -5,9 +5,9 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 
 #include "Framework/Error.h"
+#include "Framework/Text.h"
 #include "Plugins/Poseidon/Field/Node.h"
 #include "Plugins/Poseidon/Hash/Arity.h"
 
@@ -50,14 +50,9 @@ unsigned Shape::firstStoredRow(Tree tree) const {
 }
 
 std::uint64_t parseSectorSize(std::string_view text) {
-  constexpr std::pair<std::string_view, std::uint64_t> units[] = {
-      {"", 1}, {"KiB", kibibyte}, {"MiB", mebibyte}, {"GiB", gibibyte}, {"TiB", 1024 * gibibyte}};
-  std::uint64_t amount = 0;
-  const auto [rest, status] = std::from_chars(text.begin(), text.end(), amount);
-  for (const auto& [unit, factor] : units) {
-    std::uint64_t bytes = 0;
-    if (status != std::errc{} || unit != std::string_view(rest, text.end())) continue;
-    if (!__builtin_mul_overflow(amount, factor, &bytes)) return bytes;
+  // Filecoin's own programs give a bare number of bytes.
+  for (const std::optional<std::uint64_t> bytes : {parseNumber<std::uint64_t>(text), parseBytes(text)}) {
+    if (bytes) return *bytes;
   }
   throw UsageError(fmt::format("'{}' is not a sector size; give one such as 2KiB, 512MiB or 32GiB", text));
 }

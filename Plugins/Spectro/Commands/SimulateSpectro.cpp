@@ -1,7 +1,9 @@
+#include <fmt/format.h>
+
 #include <numeric>
 
+#include "Framework/Command.h"
 #include "Framework/OutputFile.h"
-#include "Plugins/Spectro/Commands/Numbers.h"
 #include "Plugins/Spectro/Simulation/Simulate.h"
 #include "Plugins/Spectro/Spots/PsfFile.h"
 #include "Plugins/Spectro/Spots/SpotPorts.h"
@@ -21,9 +23,8 @@ int simulateSpectro(CommandLine& line) {
       .flag("overwrite", "Replace existing files");
   if (!line.parse()) return 0;
   const std::int64_t fibres = line.integer("nspec", 1, mostSimulatedFibres).value_or(Patching{}.fibres);
-  const Spectrograph invented{static_cast<int>(fibres), line.has("wavelength")
-                                                            ? rangeOf(numbersOf(line, "wavelength", 3))
-                                                            : WavelengthRange{5760, 7620, 0.8}};
+  const Spectrograph invented{static_cast<int>(fibres), line.has("wavelength") ? rangeOf(line.reals("wavelength", 3))
+                                                                               : WavelengthRange{5760, 7620, 0.8}};
   const std::optional<std::string> psfPath = line.text("psf");
   const Psf psf = psfPath ? readPsf(*psfPath) : invented.psf();
   const ImageSize size = psfPath ? desiCcd : invented.ccd();

@@ -1,9 +1,13 @@
 // `penstock spex`: the extraction of one image, behind the command line of gpu_specter's spex.
 
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
 #include <map>
 
+#include "Framework/Command.h"
 #include "Framework/OutputFile.h"
-#include "Plugins/Spectro/Commands/Numbers.h"
 
 namespace penstock::spectro {
 namespace {
@@ -62,16 +66,15 @@ void setSpexNumbers(const CommandLine& line, JobFile& job) {
     if (const auto value = line.integer(option)) job.set("source." + option, *value, "--" + option);
   }
   const auto setNumber = [&](const std::string& option, const char* key) {
-    if (line.has(option)) job.set(key, numbersOf(line, option, 1).front(), "--" + option);
+    if (const auto value = line.real(option)) job.set(key, *value, "--" + option);
   };
   setNumber("wavepad-frac", "source.wavepad_frac");
   setNumber("pixpad-frac", "source.pixpad_frac");
   setNumber("regularize", "modules.spectra.regularize");
   // Only its square matters, and in a job a negative one stands for the PSF's own.
-  if (line.has("psferr"))
-    job.set("modules.spectra.psferr", std::fabs(numbersOf(line, "psferr", 1).front()), "--psferr");
+  if (const auto error = line.real("psferr")) job.set("modules.spectra.psferr", std::fabs(*error), "--psferr");
   if (line.has("wavelength")) {
-    const std::vector<double> range = numbersOf(line, "wavelength", 3);
+    const std::vector<double> range = line.reals("wavelength", 3);
     job.set("source.wavelengths", Value::List(1, Value::List(range.begin(), range.end())), "--wavelength");
   }
   line.integer("ranks-per-bundle");  // has no effect, but must be a number

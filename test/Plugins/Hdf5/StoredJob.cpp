@@ -1,6 +1,6 @@
 #include "test/Plugins/Hdf5/StoredJob.h"
 
-#include <boost/json/parse.hpp>
+#include <nlohmann/json.hpp>
 
 #include "Plugins/Hdf5/File/Reader.h"
 
@@ -92,7 +92,9 @@ Words StoredJob::failingDisk(const std::string& setting, long value) {
 }
 
 std::uint64_t StoredJob::fromSummary(const std::string& key) const {
-  return boost::json::parse(readFile(summaryFlags.back())).at_pointer("/" + key).to_number<std::uint64_t>();
+  return nlohmann::json::parse(readFile(summaryFlags.back()))
+      .at(nlohmann::json::json_pointer("/" + key))
+      .get<std::uint64_t>();
 }
 
 void expectRefusal(const ProgramRun& run, int status, const std::string& words) {

@@ -70,7 +70,7 @@ TEST_F(Gathering, ASkippedEventIsListedAndFailsValidation) {
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.out, testing::HasSubstr("1 skipped and 0 rejected events"));
   EXPECT_THAT(read("skip/page.html"), testing::HasSubstr("They leave out 1 skipped"));
-  EXPECT_EQ(read("skip/csv/left_out.csv"), fmt::format("event,reason,module\n{},skipped,\"tracks\"\n", busiest));
+  EXPECT_EQ(read("skip/csv/left_out.csv"), fmt::format("event,reason,module\n{},skipped,tracks\n", busiest));
   EXPECT_EQ(std::ranges::count(read("skip/csv/counts.csv"), '\n'), 6);
 
   const test::ProgramRun validated = test::runPenstock({"run", jobFor("validate", skipping + validation)});
@@ -83,7 +83,7 @@ TEST_F(Gathering, ADumpListsRejectedEventsAndIsReplacedOnlyOnRequest) {
       jobFor("job", "[modules.'=far']\ntype = 'PixelVertexFilter'\nvertices = 'vertices'\nmax_z = 0\n" +
                         output("dump", "type = 'PixelCsvOutput'\ndirectory = 'csv'\nwhen = '=far'"));
   ASSERT_EQ(test::runPenstock({"run", job, "--events", "1"}).status, 0);
-  EXPECT_EQ(read("job/csv/left_out.csv"), "event,reason,module\n0,rejected,\"'=far\"\n");
+  EXPECT_EQ(read("job/csv/left_out.csv"), "event,reason,module\n0,rejected,'=far\n");
   EXPECT_EQ(test::runPenstock({"run", job, "--events", "0"}).status, 2);
   ASSERT_EQ(test::runPenstock({"run", job, "--events", "0", "--overwrite"}).status, 0);
   EXPECT_FALSE(std::filesystem::exists(std::filesystem::path(job).parent_path() / "csv/left_out.csv"));

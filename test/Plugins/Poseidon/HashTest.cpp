@@ -203,7 +203,7 @@ TEST(PoseidonVectors, TheTraceTheGeneratorAndTheCanonicalCheckAgree) {
     EXPECT_EQ(Generator{countIn(one, "seed")}.node(stream, countIn(one, "i")), nodeIn(one, "E"));
   }
   for (const Json& one : casesAt("/computed/canonical_check")) {
-    EXPECT_EQ(!firstNonCanonical(nodesFromHex(textIn(one, "node_hex"))), one.at("valid").as_bool()) << one;
+    EXPECT_EQ(!firstNonCanonical(nodesFromHex(textIn(one, "node_hex"))), one.at("valid").get<bool>()) << one;
   }
 }
 

@@ -26,7 +26,7 @@ Commitments commitmentsIn(const Json& sector) {
 
 void expectInputs(const SectorPaths& paths, const Json& expected) {
   for (unsigned layer = 1; layer <= paths.shape.layers; ++layer) {
-    EXPECT_EQ(sha256Of(paths.layer(layer)), expected.at("layer_sha256").at(layer - 1).as_string());
+    EXPECT_EQ(sha256Of(paths.layer(layer)), expected.at("layer_sha256").at(layer - 1).get<std::string>());
   }
   EXPECT_EQ(sha256Of(paths.data), textIn(expected, "data_sha256"));
   EXPECT_EQ(paths.shape.firstStoredRow(Tree::RLast), countIn(expected, "rows_to_discard") + 1);
@@ -35,7 +35,7 @@ void expectInputs(const SectorPaths& paths, const Json& expected) {
 void expectOutputs(const TestSector& sector, const Json& expected) {
   const SectorPaths& paths = sector.paths;
   EXPECT_EQ(sha256Of(paths.replica), textIn(expected, "replica_sha256"));
-  const boost::json::array& files = expected.at("files").as_array();
+  const Json& files = expected.at("files");
   EXPECT_EQ(sector.files().size(), files.size() + paths.shape.layers + 2);
   for (const Json& file : files) {
     EXPECT_EQ(std::filesystem::file_size(paths.cache / textIn(file, "name")), countIn(file, "bytes"));
@@ -78,7 +78,7 @@ class PoseidonSectorVectors : public OnEachBackend {
       ASSERT_THAT(sealed, Succeeds());
       EXPECT_THAT(sealed.out, EndsWith(commitmentLines(commitmentsIn(one))));
       expectOutputs(sector, one);
-      if (one.as_object().contains("proof")) expectProof(sector, one.at("proof"));
+      if (one.contains("proof")) expectProof(sector, one.at("proof"));
     }
   }
 };
@@ -100,7 +100,8 @@ TEST_P(PoseidonSectorVectors, ARealSectorGivesItsPublishedCommitment) {
   const Json& real = vectorAt("/upstream/sector_2KiB");
   const TestSector sector(shapeIn(real, 2));
   for (unsigned layer = 1; layer <= 2; ++layer) {
-    std::ofstream(sector.paths.layer(layer)) << bytesOf(nodesFromHex(real.at("layers_hex").at(layer - 1).as_string()));
+    std::ofstream(sector.paths.layer(layer))
+        << bytesOf(nodesFromHex(real.at("layers_hex").at(layer - 1).get<std::string>()));
   }
   EXPECT_THAT(sector.run(Words{"precommit2"} + backendFlags()).out,
               EndsWith("comm_r " + textIn(real, "comm_r") + "\n"));
@@ -146,7 +147,7 @@ TEST(PoseidonPeriodicSectors, RunToTheEndOnTheGpu) {
     job.set("process.backend", std::string("cuda"), "test");
     job.set("source.sector_size", textIn(one, "name"), "test");
     job.set("source.layers", std::int64_t{0}, "test");
-    job.set("source.seed", one.at("seed").as_int64(), "test");
+    job.set("source.seed", one.at("seed").get<std::int64_t>(), "test");
     job.set("source.period", std::int64_t{vectorsPeriod}, "test");
     EXPECT_THAT(runJob(job).modules.back().results,
                 testing::Contains(std::pair(std::string("sector 0 comm_r"), textIn(one, "comm_r"))));

@@ -1,28 +1,28 @@
 #include "test/Plugins/Poseidon/Vectors.h"
 
 #include <boost/algorithm/hex.hpp>
-#include <boost/json/parse.hpp>
+#include <nlohmann/json.hpp>
 
 namespace penstock::poseidon::test {
 
 const Json& vectorAt(std::string_view pointer) {
-  static const Json vectors = boost::json::parse(readFile(sharedDirectory() / "poseidon/vectors.json"));
-  return vectors.at_pointer(pointer);
+  static const Json vectors = nlohmann::json::parse(readFile(sharedDirectory() / "poseidon/vectors.json"));
+  return vectors.at(Json::json_pointer(std::string(pointer)));
 }
 
-const boost::json::array& casesAt(std::string_view pointer) {
-  const boost::json::array& cases = vectorAt(pointer).as_array();
+const Json& casesAt(std::string_view pointer) {
+  const Json& cases = vectorAt(pointer);
   EXPECT_FALSE(cases.empty()) << pointer;
   return cases;
 }
 
-std::uint64_t countIn(const Json& object, std::string_view key) { return object.at(key).to_number<std::uint64_t>(); }
-std::string textIn(const Json& object, std::string_view key) { return object.at(key).as_string().c_str(); }
+std::uint64_t countIn(const Json& object, std::string_view key) { return object.at(key).get<std::uint64_t>(); }
+std::string textIn(const Json& object, std::string_view key) { return object.at(key).get<std::string>(); }
 Node nodeIn(const Json& object, std::string_view key) { return parseNode(textIn(object, key)); }
 
 std::vector<Node> nodesIn(const Json& list) {
   std::vector<Node> nodes;
-  for (const Json& item : list.as_array()) nodes.push_back(parseNode(item.as_string()));
+  for (const Json& item : list) nodes.push_back(parseNode(item.get<std::string>()));
   return nodes;
 }
 
@@ -33,7 +33,7 @@ Shape shapeIn(const Json& sector, std::uint64_t layers) {
 
 TreeProof treeProofIn(const Json& proof) {
   TreeProof read{nodeIn(proof, "leaf"), {}};
-  for (const Json& step : proof.at("steps").as_array()) {
+  for (const Json& step : proof.at("steps")) {
     read.steps.push_back({countIn(step, "position"), nodesIn(step.at("siblings"))});
   }
   return read;

@@ -2,7 +2,7 @@
 
 // The published and the computed test values, in the reference data.
 
-#include <boost/json/value.hpp>
+#include <nlohmann/json.hpp>
 
 #include "Plugins/Poseidon/Sector/Proof.h"
 #include "test/Support/Environment.h"
@@ -10,11 +10,11 @@
 namespace penstock::poseidon::test {
 
 using namespace penstock::test;
-using Json = boost::json::value;
+using Json = nlohmann::json;
 
 // By a JSON pointer, such as "/computed/hashes/cases".
 const Json& vectorAt(std::string_view pointer);
-const boost::json::array& casesAt(std::string_view pointer);
+const Json& casesAt(std::string_view pointer);
 
 std::uint64_t countIn(const Json& object, std::string_view key);
 std::string textIn(const Json& object, std::string_view key);

@@ -248,7 +248,8 @@ TEST_F(Spex, DrawsAReport) {
   std::filesystem::copy(path("preproc-a.fits"), path("<b>.fits"));
   frameOf({"-i", path("<b>.fits"), "--report", path("page.html")});
   const std::string page = test::readFile(path("page.html"));
-  EXPECT_THAT(page, testing::AllOf(HasSubstr("Fibre 2"), HasSubstr("alt=\"Residual"), HasSubstr("base64,Qk")));
+  EXPECT_THAT(page,
+              testing::AllOf(HasSubstr("Fibre 2"), HasSubstr("alt=\"Residual"), HasSubstr("image/png;base64,iVBOR")));
   EXPECT_THAT(page, testing::Not(HasSubstr("<b>")));
 }
 

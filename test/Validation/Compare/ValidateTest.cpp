@@ -1,13 +1,13 @@
 // Runs the program itself on the modules of test/Modules/Planted.cu.
 
-#include <boost/json/parse.hpp>
+#include <nlohmann/json.hpp>
 
 #include "test/Support/Environment.h"
 
 namespace penstock::test {
 namespace {
 
-namespace json = boost::json;
+using nlohmann::json;
 using testing::HasSubstr;
 using testing::Not;
 using Words = std::vector<std::string>;
@@ -33,15 +33,15 @@ keep = ["<b>"]
 )";
 
 struct Validated : ProgramRun {
-  json::value findings;
+  json findings;
 
-  const json::value& product(std::string_view name) const {
-    for (const json::value& entry : findings.at("products").as_array()) {
-      if (entry.at("name").as_string() == name) return entry;
+  const json& product(std::string_view name) const {
+    for (const json& entry : findings.at("products")) {
+      if (entry.at("name").get<std::string>() == name) return entry;
     }
     throw std::runtime_error("no such product in\n" + out);
   }
-  const json::value& firstDifference(std::string_view name) const { return product(name).at("differences").at(0); }
+  const json& firstDifference(std::string_view name) const { return product(name).at("differences").at(0); }
 };
 
 class Validate : public testing::Test {
@@ -66,8 +66,8 @@ class Validate : public testing::Test {
     return validate(flags, moreJob);
   }
 
-  static ProgramRun runInShell(const json::value& difference) {
-    const std::string command(difference.at("command").as_string());
+  static ProgramRun runInShell(const json& difference) {
+    const std::string command(difference.at("command").get<std::string>());
     return runProgram({"sh", "-c", "PATH=\"$0:$PATH\"; " + command, binDirectory()});
   }
 
@@ -101,7 +101,7 @@ TEST_P(ValidateOnDevice, PassesRightCodeInAnyOrderOfKeyedRows) {
   EXPECT_EQ(run.status, 0) << run.out << run.err;
   EXPECT_THAT(run.out, HasSubstr("PASSED"));
   EXPECT_EQ(run.findings.at("events"), 20);
-  EXPECT_EQ(run.findings.at("products").as_array().size(), 5U);
+  EXPECT_EQ(run.findings.at("products").size(), 5U);
   EXPECT_EQ(run.product("<b>.links").at("objects"), 200);
 }
 
@@ -152,7 +152,7 @@ TEST_P(ValidateOnDevice, ComparesVariants) {
 TEST_P(ValidateOnDevice, AgreesWithItselfOverTwentyRuns) {
   const Validated run = validate({"--repeat", "20"});
   EXPECT_EQ(run.status, 0) << run.out << run.err;
-  EXPECT_EQ(run.findings.at("runs").as_array().size(), 20U);
+  EXPECT_EQ(run.findings.at("runs").size(), 20U);
   EXPECT_EQ(run.product("<b>.links").at("objects"), 19 * 200);
 }
 

@@ -1,9 +1,8 @@
 #include "test/Validation/Timeline/Traces.h"
 
 #include <algorithm>
-#include <boost/json/parse.hpp>
-#include <boost/json/serialize.hpp>
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "Framework/Job.h"
 #include "Framework/Timeline/Trace.h"
@@ -12,14 +11,12 @@
 namespace penstock::test {
 namespace {
 
-namespace json = boost::json;
+using nlohmann::json;
 
-std::string textOf(const json::value& value) {
-  return value.is_string() ? std::string(value.as_string()) : json::serialize(value);
-}
+std::string textOf(const json& value) { return value.is_string() ? value.get<std::string>() : value.dump(); }
 
-std::int64_t nanosecondsOf(const json::object& event, const char* key) {
-  return event.contains(key) ? std::llround(1000 * event.at(key).as_double()) : 0;
+std::int64_t nanosecondsOf(const json& event, const char* key) {
+  return event.contains(key) ? std::llround(1000 * event.at(key).get<double>()) : 0;
 }
 
 }  // namespace
@@ -32,29 +29,29 @@ JobFile jobWith(const std::string& keys, const std::string& process) {
 }
 
 ParsedTrace::ParsedTrace(const std::string& text) {
-  const json::value root = json::parse(text);
-  format = root.at("format").as_int64();
-  for (const json::value& omission : root.at("omissions").as_array()) omissions.push_back(textOf(omission));
-  const json::array& events = root.at("traceEvents").as_array();
+  const json root = json::parse(text);
+  format = root.at("format").get<std::int64_t>();
+  for (const json& omission : root.at("omissions")) omissions.push_back(textOf(omission));
+  const json& events = root.at("traceEvents");
   std::map<std::int64_t, std::string> rows;
-  for (const json::value& event : events) {
-    if (event.at("name") == "thread_name") rows[event.at("tid").as_int64()] = textOf(event.at("args").at("name"));
+  for (const json& event : events) {
+    if (event.at("name") == "thread_name")
+      rows[event.at("tid").get<std::int64_t>()] = textOf(event.at("args").at("name"));
   }
-  for (const json::value& value : events) {
-    const json::object& event = value.as_object();
+  for (const json& event : events) {
     if (event.at("ph") == "M") continue;
     const bool isSlice = event.at("ph") == "X";
     const std::int64_t start = nanosecondsOf(event, "ts");
     TraceEvent parsed{textOf(event.at("ph")).front(),
                       textOf(event.at("name")),
                       textOf(event.at("cat")),
-                      rows.at(event.at("tid").as_int64()),
+                      rows.at(event.at("tid").get<std::int64_t>()),
                       start,
                       start + nanosecondsOf(event, "dur"),
-                      isSlice ? 0 : event.at("id").as_int64(),
+                      isSlice ? 0 : event.at("id").get<std::int64_t>(),
                       {}};
     if (isSlice) {
-      for (const auto& entry : event.at("args").as_object()) parsed.arguments[entry.key()] = textOf(entry.value());
+      for (const auto& entry : event.at("args").items()) parsed.arguments[entry.key()] = textOf(entry.value());
     }
     (isSlice ? slices : flowPoints).push_back(parsed);
   }
