@@ -9,9 +9,7 @@ namespace {
 
 int audit(CommandLine& line) {
   if (!line.positional("job", "A TOML job file").jobOptions().parse()) return 0;
-  JobFile job = JobFile::read(line.text("job").value());
-  line.applyJobOptions(job);
-  const validation::Audit result = validation::auditJob(std::move(job));
+  const validation::Audit result = validation::auditJob(line.readJob());
   fmt::print("{}", result.toText());
   return result.findings.empty() ? 0 : 1;
 }

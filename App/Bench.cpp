@@ -3,30 +3,31 @@
 #include <algorithm>
 
 #include "Framework/Command.h"
+#include "Framework/JobGraph.h"
 #include "Framework/Parallel.h"
-#include "Framework/Plan/Plan.h"
+#include "Framework/Support/Text.h"
 #include "Validation/Bench/Files.h"
 #include "Validation/Bench/ScanReport.h"
 
 namespace penstock::bench {
 namespace {
 
-std::vector<unsigned> listOf(const CommandLine& line, const std::string& flag, double most) {
+std::vector<unsigned> listOf(const CommandLine& line, const std::string& flag, JobFile job) {
   std::vector<unsigned> values;
-  for (const std::int64_t value : line.integers(flag, 0, static_cast<std::int64_t>(most))) {
+  for (const std::int64_t value : line.integers(flag, 0, std::numeric_limits<int>::max())) {
     if (std::ranges::count(values, value) == 0) values.push_back(static_cast<unsigned>(value));
   }
+  if (values.empty()) return values;
+  job.set("process." + flag, std::int64_t{std::ranges::max(values)}, "--" + flag);
+  checkJob(job);
   return values;
 }
 
-std::vector<ScanSetting> chooseSettings(const CommandLine& line, const detail::Plan& plan) {
-  const detail::ProcessSection& process = *plan.process;
+std::vector<ScanSetting> chooseSettings(const CommandLine& line, const JobFile& job) {
   if (line.has("threads") || line.has("streams") || line.has("batch")) {
-    return combine(listOf(line, "threads", process.threads.spec().range.most),
-                   listOf(line, "streams", process.streams.spec().range.most),
-                   listOf(line, "batch", process.batch.spec().range.most));
+    return combine(listOf(line, "threads", job), listOf(line, "streams", job), listOf(line, "batch", job));
   }
-  if (!plan.chains.empty()) return combine({}, {2, 4, 8, 16}, {1, 4, 16, 64});
+  if (!checkJob(job).chains.empty()) return combine({}, {2, 4, 8, 16}, {1, 4, 16, 64});
   std::vector<unsigned> threads;
   for (unsigned count = 1; count < coreCount(); count *= 2) threads.push_back(count);
   threads.push_back(coreCount());
@@ -43,7 +44,7 @@ ScanRequest readRequest(const CommandLine& line) {
   }
   CommandLine passedOn("bench", "", request.options);
   if (passedOn.jobOptions().parse()) passedOn.applyJobOptions(request.job);
-  request.settings = chooseSettings(line, detail::makePlan(request.job));
+  request.settings = chooseSettings(line, request.job);
   for (const std::string& peer : line.texts("peer")) {
     if (std::ranges::count(request.peers, peer) == 0) request.peers.push_back(peer);
   }

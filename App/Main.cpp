@@ -16,7 +16,7 @@ constexpr int wrongUsage = 2;
 std::string usage() {
   std::string text = "Usage: penstock COMMAND [ARGUMENTS]\nStreams events through CPU and GPU modules.\n\nCommands:\n";
   for (const auto& [name, command] : detail::registry().commands)
-    text += fmt::format("  {:16} {}\n", name, command.summary);
+    text += fmt::format("  {:16} {}\n", name, command.help);
   return text +
          "\n`penstock COMMAND --help` gives a command's options, and `penstock --version` the version.\n"
          "Exit status: 0 success, 1 the job or a comparison failed, 2 wrong usage or job file.";
@@ -46,11 +46,12 @@ int runCommand(std::vector<std::string> words) {
   }
   const auto found = commands.find(name);
   if (found == commands.end()) {
+    if (const auto steps = detail::howToBuild(name)) throw UsageError(*steps);
     const std::string advice = name.ends_with(".toml") ? fmt::format("try `penstock run {}`", name)
                                                        : suggestion(name, detail::namesIn(commands));
     throw UsageError(fmt::format("there is no command '{}'; {}", name, advice));
   }
-  CommandLine commandLine(name, found->second.summary, {words.begin() + 1, words.end()});
+  CommandLine commandLine(name, found->second.help, {words.begin() + 1, words.end()});
   return found->second.function(commandLine);
 }
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <boost/algorithm/string/replace.hpp>
 
-#include "Framework/Backend/Registry.h"
 #include "Framework/Command.h"
 #include "Framework/OutputFile.h"
+#include "Framework/Types.h"
 
 namespace penstock {
 namespace {
@@ -55,8 +55,7 @@ ProjectName parseProjectName(const std::string& given) {
 void refuseTakenName(const std::string& type) {
   constexpr std::string_view used[] = {"Batch",  "ConstView", "Event",    "Input",  "Module",
                                        "Output", "Parameter", "Readings", "Source", "View"};
-  const auto& types = detail::registry().types;
-  if (std::ranges::count(used, type) > 0 || types.contains(type) || types.contains(type + "Source")) {
+  if (std::ranges::count(used, type) > 0 || hasType(type) || hasType(type + "Source")) {
     throw UsageError(fmt::format("Penstock already has a type {0} or {0}Source; choose another name", type));
   }
 }

@@ -43,8 +43,7 @@ int validate(CommandLine& line) {
       .option("json", "FILE", "Also write the findings as JSON")
       .option("html", "FILE", "Also write a report with histograms and residuals");
   if (!line.jobOptions().parse()) return 0;
-  JobFile job = JobFile::read(line.text("job").value());
-  line.applyJobOptions(job);
+  const JobFile job = line.readJob();
 
   // Opened first, so that a bad path does not cost a whole run.
   std::optional<OutputFile> json;

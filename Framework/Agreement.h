@@ -23,6 +23,20 @@ struct Agreement {
   double share = 1;                     // of all objects, that must agree
 };
 
+// What holds for one product of a job: its Agreement, as the job's [tolerances] adjust it.
+struct AgreementRules {
+  struct Bounds {
+    double absolute = 0;
+    double relative = 0;
+
+    bool isExact() const { return absolute == 0 && relative == 0; }
+  };
+
+  std::vector<Bounds> bounds;    // by column
+  std::vector<std::size_t> key;  // columns
+  double share = 1;
+};
+
 namespace detail {
 
 bool declareAgreement(const std::type_info& collection, Agreement (*make)()) noexcept;

@@ -1,6 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 list(FILTER sources EXCLUDE REGEX "/Framework/Testing/[^/]*$")
-add_library(PenstockFramework SHARED ${sources})
+include(${PROJECT_SOURCE_DIR}/cmake/ShippedNames.cmake)
+write_shipped_names(ShippedNames.cpp)
+add_library(PenstockFramework SHARED ${sources} ${CMAKE_CURRENT_BINARY_DIR}/ShippedNames.cpp)
 add_library(Penstock::Framework ALIAS PenstockFramework)
 target_include_directories(PenstockFramework PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/penstock>)
@@ -9,8 +11,9 @@ target_compile_definitions(PenstockFramework PUBLIC PENSTOCK_WITH_CUDA=$<BOOL:${
 target_link_libraries(PenstockFramework
   PUBLIC Boost::headers cereal::cereal fmt::fmt Threads::Threads
   PRIVATE TBB::tbb CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
-# Slow to compile, and seldom changed.
-set_source_files_properties(Command/Arguments.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# One is slow to compile and seldom changed; the other changes with the plugins.
+set_source_files_properties(Command/Arguments.cpp ${CMAKE_CURRENT_BINARY_DIR}/ShippedNames.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(Scheduler/RunningJob.cpp PROPERTIES COMPILE_DEFINITIONS PENSTOCK_VERSION="${PROJECT_VERSION}")
 
 # What Testing.h declares. Only programs link it, so that no job loads it.

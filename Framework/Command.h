@@ -55,6 +55,8 @@ class CommandLine {
   void copyTo(JobFile& job, const std::string& name, std::string_view key) const;
 
   void applyJobOptions(JobFile& job) const;
+  // Reads the file of the positional argument "job", and applies the flags.
+  JobFile readJob() const;
   // Applies the flags, runs the job, prints its summary, and writes the file of --summary.
   Summary run(JobFile job) const;
 

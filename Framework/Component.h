@@ -142,4 +142,6 @@ class Sink : public Component {
   virtual void mergePart(std::string_view /*part*/) {}
 };
 
+enum class ComponentRole : std::uint8_t { Source, Conditions, Module, Sink };
+
 }  // namespace penstock

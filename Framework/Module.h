@@ -11,7 +11,7 @@
 
 namespace penstock::detail {
 
-enum class Role : std::uint8_t { Source, Conditions, Module, Sink };
+using Role = ComponentRole;
 
 struct ComponentType {
   const char* name = nullptr;

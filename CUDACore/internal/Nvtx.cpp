@@ -24,7 +24,7 @@ nvtxDomainHandle_t domain() {
   return handle;
 }
 
-class NvtxObserver : public detail::Observer {
+class NvtxObserver : public Observer {
  public:
   void addQueue(std::uint32_t slot, Queue& queue) override {
     const std::string name = "slot " + std::to_string(slot);
@@ -42,15 +42,15 @@ class NvtxObserver : public detail::Observer {
 
   void endTimedEvents() override { nvtxDomainRangeEnd(domain(), timedEvents_); }
 
-  void enter(const detail::Span& span) override {
+  void enter(const Span& span) override {
     thread_local bool isNamed = false;
-    if (!isNamed) nvtxNameOsThreadA(static_cast<std::uint32_t>(gettid()), detail::threadName().c_str());
+    if (!isNamed) nvtxNameOsThreadA(static_cast<std::uint32_t>(gettid()), threadName().c_str());
     isNamed = true;
 
     nvtxEventAttributes_t attributes = blankAttributes();
     attributes.messageType = NVTX_MESSAGE_TYPE_ASCII;
     attributes.message.ascii = span.name.c_str();
-    if (span.cause.slot != detail::Cause::noSlot) {
+    if (span.cause.slot != Cause::noSlot) {
       attributes.category = span.cause.slot + 1;  // 0 means none
       attributes.payloadType = NVTX_PAYLOAD_TYPE_UNSIGNED_INT64;
       attributes.payload.ullValue = span.cause.firstEvent;
@@ -58,11 +58,11 @@ class NvtxObserver : public detail::Observer {
     nvtxDomainRangePushEx(domain(), &attributes);
   }
 
-  void leave(const detail::Span& /*span*/) override { nvtxDomainRangePop(domain()); }
+  void leave(const Span& /*span*/) override { nvtxDomainRangePop(domain()); }
 
  private:
   nvtxRangeId_t timedEvents_ = 0;
-  detail::Listening listening_{*this};
+  Listening listening_{*this};
 };
 
 // NVTX finds a profiler through this variable. Without one, nothing listens and spans cost nothing.

@@ -7,6 +7,7 @@
 #include <set>
 #include <sstream>
 
+#include "Framework/Backend/ShippedNames.h"
 #include "Framework/Support/Text.h"
 
 namespace penstock {
@@ -19,6 +20,34 @@ Registry& registry() {
 
 namespace {
 
+std::filesystem::path libraryAt(const void* address) {
+  Dl_info library{};
+  return dladdr(address, &library) != 0 ? library.dli_fname : "";
+}
+
+std::filesystem::path shippedLibrary(const std::string& plugin) {
+  return plugin == "Framework" ? libraryAt(&registry()) : installedPlugins() / ("libPenstock" + plugin + ".so");
+}
+
+// Its help is a literal, and so lies in the library that registers it.
+bool isShipped(const std::string& name, const char* help) {
+  const auto found = shippedNames().find(name);
+  std::error_code absent;
+  return found != shippedNames().end() && equivalent(libraryAt(help), shippedLibrary(found->second), absent);
+}
+
+// Whichever comes first, a user's own takes precedence, so that a new name in a release breaks no plugin.
+template <class Entry>
+void enrol(std::map<std::string, Entry>& entries, const char* noun, const char* name, const Entry& entry) {
+  const auto [known, isNew] = entries.emplace(name, entry);
+  if (isNew || isShipped(name, entry.help)) return;
+  if (isShipped(name, known->second.help)) {
+    known->second = entry;
+  } else {
+    registry().refusals.push_back(fmt::format("there already is a {} {}; rename one", noun, name));
+  }
+}
+
 bool accepts(int builtForVersion) {
   if (builtForVersion == interfaceVersion) return true;
   registry().refusals.push_back(fmt::format("it was built for interface version {}, not {}; compile it again",
@@ -29,17 +58,26 @@ bool accepts(int builtForVersion) {
 }  // namespace
 
 bool registerComponent(int builtForVersion, const ComponentType& type) noexcept {
-  if (accepts(builtForVersion) && !registry().types.emplace(type.name, type).second) {
-    registry().refusals.push_back(fmt::format("another plugin already has a type {}; rename one", type.name));
-  }
+  if (accepts(builtForVersion)) enrol(registry().types, "type", type.name, type);
   return true;
 }
 
 bool registerCommand(int builtForVersion, const char* name, const char* summary, CommandFunction function) noexcept {
-  if (accepts(builtForVersion) && !registry().commands.emplace(name, Registry::Command{summary, function}).second) {
-    registry().refusals.push_back(fmt::format("there already is a command {}; rename one", name));
-  }
+  if (accepts(builtForVersion)) enrol(registry().commands, "command", name, {summary, function});
   return true;
+}
+
+std::optional<std::string> howToBuild(const std::string& name) {
+  const auto found = shippedNames().find(name);
+  if (found == shippedNames().end() || registry().types.contains(name) || registry().commands.contains(name))
+    return std::nullopt;
+  const std::string start = fmt::format("'{}' is in the {} plugin", name, found->second);
+  if (exists(shippedLibrary(found->second))) {
+    return start + ", which could not be loaded, or was built without it. Some types need the CUDA Toolkit";
+  }
+  return start +
+         ", which was not built. To build every plugin, run this in Penstock's checkout:\n"
+         "  bash -c 'source scripts/common.sh && install_all_packages && build default program'";
 }
 
 void loadPlugin(const std::filesystem::path& library) {
@@ -73,11 +111,7 @@ void loadFolder(const std::filesystem::path& folder) {
 
 }  // namespace
 
-std::filesystem::path installedPlugins() {
-  Dl_info framework{};
-  dladdr(reinterpret_cast<void*>(&loadFolder), &framework);
-  return std::filesystem::path(framework.dli_fname).parent_path() / "penstock";
-}
+std::filesystem::path installedPlugins() { return libraryAt(&registry()).parent_path() / "penstock"; }
 
 }  // namespace detail
 

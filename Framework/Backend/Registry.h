@@ -15,7 +15,7 @@ namespace penstock::detail {
 
 struct Registry {
   struct Command {
-    std::string summary;
+    const char* help;
     CommandFunction function;
   };
 
@@ -31,6 +31,9 @@ Registry& registry();
 std::filesystem::path installedPlugins();
 // Throws Error if the library cannot be loaded, or if something that it registers is refused.
 void loadPlugin(const std::filesystem::path& library);
+
+// For a type or command that nothing has registered: a whole message, if it is one of those that come with Penstock.
+std::optional<std::string> howToBuild(const std::string& name);
 
 template <class Map>
 std::vector<std::string> namesIn(const Map& map) {

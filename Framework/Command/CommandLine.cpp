@@ -135,6 +135,10 @@ void CommandLine::readArguments() {
   }
   detail::Arguments sorted = detail::sortArguments(arguments_, forms);
   given_ = std::move(sorted.options);
+  // A shell expands --output ~/file, but not --output=~/file.
+  for (auto& [name, values] : given_) {
+    for (std::string& value : values) value = JobFile::Origin().pathOf(value);
+  }
   auto next = declared_.begin();
   for (const std::string& word : sorted.positionals) {
     next = std::find_if(next, declared_.end(), [](const Declared& declared) { return declared.isPositional(); });
@@ -211,6 +215,12 @@ void CommandLine::copyTo(JobFile& job, const std::string& name, std::string_view
   if (!has(name)) return;
   const auto isFlag = [&](const Declared& each) { return each.form == Form::Flag && longName(each.name) == name; };
   job.setFromText(key, std::ranges::any_of(declared_, isFlag) ? "true" : neededText(name), "--" + name);
+}
+
+JobFile CommandLine::readJob() const {
+  JobFile job = JobFile::read(neededText("job"));
+  applyJobOptions(job);
+  return job;
 }
 
 void CommandLine::applyJobOptions(JobFile& job) const {

@@ -7,9 +7,10 @@
 #include <cmath>
 
 #include "Framework/Error.h"
-#include "Framework/Support/Text.h"
+#include "Framework/Text.h"
 
-namespace penstock::detail {
+namespace penstock {
+namespace detail {
 namespace {
 
 std::optional<double> numberIn(const Value& value) {
@@ -57,7 +58,11 @@ class Converter {
 
   Value convertScalar(const Value& value) const {
     if (spec_->scalar == ScalarType::Text || spec_->scalar == ScalarType::Path) return convertText(value);
-    const std::string advice = value.as<std::string>() != nullptr && !setting_->typed ? "; leave the quotes out" : "";
+    std::string advice;
+    if (const auto* text = value.as<std::string>()) {
+      if (parseNumber<double>(*text)) advice = "; write a number as TOML does, such as 0.5 or 2";
+      if (!setting_->typed) advice = "; leave the quotes out";
+    }
     if (spec_->scalar == ScalarType::Boolean) {
       if (value.as<bool>() == nullptr) refuse(value, advice);
       return value;
@@ -83,7 +88,7 @@ class Converter {
     const std::vector<std::string>& choices = spec_->choices.words;
     if (!choices.empty() && std::ranges::count(choices, text) == 0) refuse(text);
     if (spec_->scalar == ScalarType::Text || text.empty()) return text;
-    return (setting_->origin.directory / text).string();
+    return setting_->origin.pathOf(text).string();
   }
 
   const ParameterSpec* spec_;
@@ -124,52 +129,6 @@ std::optional<Value> valueOf(const Section& section, const ParameterSpec& spec, 
   }
 }
 
-void FaultList::add(const Origin& origin, const std::string& message) {
-  std::string line = fmt::format("{}: {}", origin.place, message);
-  if (std::ranges::count(messages_, line) == 0) messages_.push_back(std::move(line));
-  constexpr std::size_t mostFaults = 100;
-  if (messages_.size() >= mostFaults) {
-    messages_.emplace_back("stopped looking for more");
-    throwIfAny();
-  }
-}
-
-void FaultList::throwIfAny() const {
-  if (messages_.size() == 1) throw UsageError(messages_.front());
-  if (!messages_.empty())
-    throw UsageError(fmt::format("there are several faults:\n  {}", fmt::join(messages_, "\n  ")));
-}
-
-void bindParameters(Component& component, const Section& section, std::vector<std::string> otherKeys,
-                    FaultList& faults) {
-  const std::size_t earlierFaults = faults.count();
-  std::vector<std::string> keys = std::move(otherKeys);
-  for (ParameterBase* parameter : component.declaredParameters()) {
-    const ParameterSpec& spec = parameter->spec();
-    keys.push_back(spec.name);
-    if (const std::optional<Value> value = valueOf(section, spec, faults)) {
-      parameter->assign(*value);
-    } else if (!spec.fallback && section.find(spec.name) == nullptr) {
-      faults.add(section.origin, fmt::format("[{}] needs '{}' ({})", section.name, spec.name, spec.help));
-    }
-  }
-  const bool allBound = faults.count() == earlierFaults;
-  for (const Setting& setting : section.settings) {
-    if (std::ranges::count(keys, setting.key) > 0) continue;
-    const bool isOfFile = setting.key == "include" || setting.key == "format";
-    faults.add(setting.origin,
-               fmt::format("[{}] has no key '{}'; {}", section.name, setting.key,
-                           isOfFile ? "put it before the file's first section" : suggestion(setting.key, keys)));
-  }
-  try {
-    if (allBound) component.check();
-  } catch (const KeyFault& fault) {
-    faults.add(section.find(fault.key)->origin, fault.what());
-  } catch (const Error& error) {
-    faults.add(section.origin, fmt::format("[{}]: {}", section.name, error.what()));
-  }
-}
-
 std::optional<std::string> textOf(const Section& section, const std::string& key, FaultList& faults) {
   return undeclared<std::string>(section, key, faults);
 }
@@ -196,4 +155,57 @@ std::string describeType(const ParameterSpec& spec) {
   }
 }
 
-}  // namespace penstock::detail
+}  // namespace detail
+
+void FaultList::add(const JobFile::Origin& origin, const std::string& message) {
+  std::string line = fmt::format("{}: {}", origin.place, message);
+  if (std::ranges::count(messages_, line) == 0) {
+    messages_.push_back(std::move(line));
+  } else {
+    ++repeats_;
+  }
+  constexpr std::size_t mostFaults = 100;
+  constexpr std::size_t mostRepeats = 2000;  // each version of some conditions repeats the faults that they share
+  if (messages_.size() >= mostFaults || repeats_ >= mostRepeats) {
+    messages_.emplace_back("stopped looking for more");
+    throwIfAny();
+  }
+}
+
+void FaultList::throwIfAny() const {
+  if (messages_.size() == 1) throw UsageError(messages_.front());
+  if (!messages_.empty())
+    throw UsageError(fmt::format("there are several faults:\n  {}", fmt::join(messages_, "\n  ")));
+}
+
+void bindParameters(Component& component, const JobFile::Section& section, std::vector<std::string> otherKeys,
+                    FaultList& faults) {
+  const std::size_t earlierFaults = faults.count();
+  std::vector<std::string> keys = std::move(otherKeys);
+  for (detail::ParameterBase* parameter : component.declaredParameters()) {
+    const detail::ParameterSpec& spec = parameter->spec();
+    keys.push_back(spec.name);
+    if (const std::optional<Value> value = valueOf(section, spec, faults)) {
+      parameter->assign(*value);
+    } else if (!spec.fallback && section.find(spec.name) == nullptr) {
+      faults.add(section.origin, fmt::format("[{}] needs '{}' ({})", section.name, spec.name, spec.help));
+    }
+  }
+  const bool allBound = faults.count() == earlierFaults;
+  for (const JobFile::Setting& setting : section.settings) {
+    if (std::ranges::count(keys, setting.key) > 0) continue;
+    const bool isOfFile = setting.key == "include" || setting.key == "format";
+    faults.add(setting.origin,
+               fmt::format("[{}] has no key '{}'; {}", section.name, setting.key,
+                           isOfFile ? "put it before the file's first section" : suggestion(setting.key, keys)));
+  }
+  try {
+    if (allBound) component.check();
+  } catch (const detail::KeyFault& fault) {
+    faults.add(section.find(fault.key)->origin, fault.what());
+  } catch (const Error& error) {
+    faults.add(section.origin, fmt::format("[{}]: {}", section.name, error.what()));
+  }
+}
+
+}  // namespace penstock

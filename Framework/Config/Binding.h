@@ -5,11 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "Framework/Config/Sections.h"
 #include "Framework/Error.h"
-#include "Framework/JobFile.h"
 #include "Framework/Parameter.h"
 
 namespace penstock::detail {
+
+using Origin = JobFile::Origin;
+using Section = JobFile::Section;
+using Setting = JobFile::Setting;
 
 // From a component's check, for a key that was given: it is reported where that key was set.
 struct KeyFault : UsageError {
@@ -17,23 +21,6 @@ struct KeyFault : UsageError {
       : UsageError(message), key(parameter.spec().name) {}
   std::string key;
 };
-
-// The faults of a job file, kept so that all can be reported together.
-class FaultList {
- public:
-  explicit FaultList(std::vector<std::string> known) : messages_(std::move(known)) {}
-
-  void add(const Origin& origin, const std::string& message);
-  std::size_t count() const { return messages_.size(); }
-  void throwIfAny() const;
-
- private:
-  std::vector<std::string> messages_;
-};
-
-// Checks every key of the section, apart from `otherKeys`, then calls the component's own check.
-void bindParameters(Component& component, const Section& section, std::vector<std::string> otherKeys,
-                    FaultList& faults);
 
 // The section's value for a parameter, in the form that the parameter holds. Nothing if it is absent or at fault.
 std::optional<Value> valueOf(const Section& section, const ParameterSpec& spec, FaultList& faults);

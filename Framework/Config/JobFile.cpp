@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <charconv>
 #include <fstream>
 #include <sstream>
 
@@ -15,9 +14,9 @@
 #define TOML_ASSERT(condition) static_assert(true)
 #include <toml++/toml.h>
 
-#include "Framework/Config/FileLayout.h"
+#include "Framework/Config/Binding.h"
 #include "Framework/Error.h"
-#include "Framework/Support/Text.h"
+#include "Framework/Text.h"
 
 namespace penstock {
 
@@ -28,11 +27,15 @@ using detail::Setting;
 namespace {
 
 namespace fs = std::filesystem;
-using detail::FileLayout;
 
 constexpr std::size_t largestFile = 1 << 20;
 constexpr std::size_t mostFiles = 64;
-constexpr std::ptrdiff_t mostDotsInLine = 1000;  // toml++ recurses once for each part of a dotted key
+// These two keep the searches for a section and for a key short.
+constexpr std::size_t mostSections = 1000;
+constexpr std::size_t mostKeys = 256;
+// For each part of a dotted key, toml++ recurses once, and searches all the earlier ones.
+constexpr std::ptrdiff_t mostDotsInLine = 1000;
+constexpr std::ptrdiff_t mostDotsInKeys = 50'000;
 
 FileLayout jobLayout() { return {"job", {"process", "source"}, {"conditions", "modules", "outputs", "tolerances"}}; }
 
@@ -71,20 +74,20 @@ std::string quotedLine(const std::string& text, std::size_t number) {
   return line.empty() || line.size() > longest || std::ranges::any_of(line, isOdd) ? "" : "  | " + line + "\n";
 }
 
-toml::table parseToml(std::string text, const std::string& name, const std::string& noun) {
+toml::table parseToml(const std::string& text, const std::string& name, const std::string& noun) {
   if (text.size() > largestFile) throw UsageError(fmt::format("{}: the {} file may have at most 1 MiB", name, noun));
-  if (text.find('\0') != std::string::npos) {
-    throw UsageError(fmt::format("{}: this is UTF-16 or binary; save the {} file as UTF-8 text", name, noun));
-  }
-  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
-  std::size_t line = 1;
-  for (auto start = text.begin(); start != text.end(); ++line) {
-    const auto end = std::find(start, text.end(), '\n');
-    if (std::count(start, end, '.') > mostDotsInLine) {
+  std::istringstream lines(text);
+  std::ptrdiff_t dotsInKeys = 0;
+  std::size_t number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (std::ranges::count(line, '.') > mostDotsInLine) {
       throw UsageError(fmt::format("{}:{}: more than {} dots in a line; break a long list over several lines", name,
-                                   line, mostDotsInLine));
+                                   number, mostDotsInLine));
     }
-    start = end == text.end() ? end : end + 1;
+    dotsInKeys += std::ranges::count(line.substr(0, line.rfind('=') + 1), '.');
+    if (dotsInKeys > mostDotsInKeys) {
+      throw UsageError(fmt::format("{}:{}: more than {} dots in keys; use [sections]", name, number, mostDotsInKeys));
+    }
   }
   try {
     return toml::parse(text);
@@ -144,8 +147,8 @@ class Reader {
     fs::path identity;
   };
 
-  void addText(std::string text, const File& file) {
-    const toml::table root = parseToml(std::move(text), file.name, layout_.noun);
+  void addText(const std::string& text, const File& file) {
+    const toml::table root = parseToml(text, file.name, layout_.noun);
     open_.push_back(file);
     if (const toml::node* format = root.get("format")) checkFormat(*format);
     if (const toml::node* include = root.get("include")) addIncludes(*include);
@@ -170,7 +173,9 @@ class Reader {
   }
 
   void fault(const toml::node& node, const std::string& message) {
+    constexpr std::size_t mostFaults = 100;
     job_->faults.push_back(fmt::format("{}: {}", originOf(node).place, message));
+    if (job_->faults.size() == mostFaults) FaultList(job_->faults).add(originOf(node), message);
   }
 
   void checkFormat(const toml::node& node) const {
@@ -186,7 +191,7 @@ class Reader {
 
   void addIncludes(const toml::node& node) {
     if (const auto* name = node.as_string()) {
-      addFile(open_.back().directory / name->get(), originOf(node).place + ": ");
+      addFile(originOf(node).pathOf(name->get()), originOf(node).place + ": ");
     } else if (const auto* list = node.as_array()) {
       for (const toml::node& element : *list) addIncludes(element);
     } else {
@@ -252,6 +257,14 @@ void setKey(JobFile& job, std::string_view path, Setting setting) {
 
 }  // namespace
 
+fs::path Origin::pathOf(const std::string& text) const {
+  if (text != "~" && !text.starts_with("~/")) return directory / text;
+  const char* home = std::getenv("HOME");
+  if (home == nullptr || *home == '\0')
+    throw UsageError(fmt::format("'{}' needs the variable HOME; set it, or write the whole path", text));
+  return home + text.substr(1);
+}
+
 const Setting* Section::find(std::string_view key) const {
   const auto found = std::ranges::find(settings, key, &Setting::key);
   return found == settings.end() ? nullptr : &*found;
@@ -265,17 +278,20 @@ void Section::set(Setting setting) {
     origin = setting.origin;
   }
   std::erase_if(settings, [&](const Setting& old) { return old.key == setting.key; });
+  if (settings.size() == mostKeys) {
+    throw UsageError(fmt::format("{}: [{}] may have at most {} keys", setting.origin.place, name, mostKeys));
+  }
   settings.push_back(std::move(setting));
 }
 
-JobFile detail::readSections(const fs::path& path, const FileLayout& layout) {
+JobFile readSections(const fs::path& path, const FileLayout& layout) {
   JobFile job;
   job.name = path.string();
   Reader(job, layout).addFile(path, "");
   return job;
 }
 
-JobFile JobFile::read(const fs::path& path) { return detail::readSections(path, jobLayout()); }
+JobFile JobFile::read(const fs::path& path) { return readSections(path, jobLayout()); }
 
 JobFile JobFile::parse(std::string_view text, const std::string& name) {
   JobFile job;
@@ -294,10 +310,7 @@ void JobFile::setFromText(std::string_view key, const std::string& text, const s
     const toml::table table = parseToml("value = " + text, place, "job");
     if (table.size() == 1) value = toValue(*table.get("value"));
   } catch (const UsageError&) {
-    // TOML has no .5 or 2., which people type.
-    double number = 0;
-    const auto [end, fault] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (fault == std::errc{} && end == text.data() + text.size() && text.find('.') != std::string::npos) value = number;
+    // Then it is plain text.
   }
   setKey(*this, key, {"", value.value_or(Value(text)), {place, {}}, text});
 }
@@ -313,7 +326,11 @@ const Section* JobFile::find(std::string_view sectionName) const {
 
 Section& JobFile::section(const std::string& sectionName, const Origin& originIfNew) {
   const auto found = std::ranges::find(sections, sectionName, &Section::name);
-  return found != sections.end() ? *found : sections.emplace_back(Section{sectionName, originIfNew, {}});
+  if (found != sections.end()) return *found;
+  if (sections.size() == mostSections) {
+    throw UsageError(fmt::format("{}: there may be at most {} sections", originIfNew.place, mostSections));
+  }
+  return sections.emplace_back(Section{sectionName, originIfNew, {}});
 }
 
 }  // namespace penstock

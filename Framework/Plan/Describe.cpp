@@ -1,13 +1,13 @@
-#include "Framework/Plan/Describe.h"
-
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include "Framework/Backend/Registry.h"
 #include "Framework/ColumnType.h"
 #include "Framework/Plan/Tolerances.h"
+#include "Framework/Types.h"
 
-namespace penstock::detail {
+namespace penstock {
+namespace detail {
 namespace {
 
 // A float's default is shown with the digits that it was written with.
@@ -62,11 +62,13 @@ std::string backendsOf(const ComponentType& type) {
   return type.produce == nullptr ? "cuda" : "cpu, cuda";
 }
 
-std::string dotText(const std::string& text) { return toToml(text); }
-
 }  // namespace
+}  // namespace detail
 
-std::string listTypes() {
+bool hasType(const std::string& name) { return detail::registry().types.contains(name); }
+
+std::string describeTypes() {
+  using namespace detail;
   std::string text = "Keys of [process]: penstock describe process. Keys of a type: penstock describe TYPE.\n";
   for (const auto& [role, title] : {std::pair(Role::Source, "Sources"), std::pair(Role::Conditions, "Conditions"),
                                     std::pair(Role::Module, "Modules"), std::pair(Role::Sink, "Outputs")}) {
@@ -82,6 +84,7 @@ std::string listTypes() {
 }
 
 std::string describeComponentType(const std::string& name) {
+  using namespace detail;
   if (name == "process")
     return "[process]: how the job runs\n" + titled("Parameters", describeParameters(ProcessSection()));
   if (name == "tolerances") {
@@ -91,10 +94,11 @@ std::string describeComponentType(const std::string& name) {
   }
   const auto found = registry().types.find(name);
   if (found == registry().types.end()) {
+    if (const std::optional<std::string> steps = howToBuild(name)) throw UsageError(*steps);
     std::vector<std::string> names = namesIn(registry().types);
     names.insert(names.end(), {"process", "tolerances"});
     throw UsageError(
-        fmt::format("no plugin has a type '{}'; {}\n  Is its plugin built? For one of your own, put its folder in "
+        fmt::format("no plugin has a type '{}'; {}\n  For one of your own, put its folder in "
                     "PENSTOCK_PLUGIN_PATH",
                     name, suggestion(name, names)));
   }
@@ -109,30 +113,4 @@ std::string describeComponentType(const std::string& name) {
          titled("Conditions offered", describePorts(*component, ofKind(PortKind::ConditionsOutput)));
 }
 
-std::string drawGraph(const Plan& plan) {
-  std::string text = "digraph job {\n  node [shape=box];\n";
-  const auto addEdge = [&](const Offer& offer, std::size_t reader, const char* style) {
-    text += fmt::format("  n{} -> n{} [label={}, style={}];\n", offer.node, reader, dotText(offer.port->name), style);
-  };
-  for (std::size_t index = 0; index < plan.nodes.size(); ++index) {
-    const Node& node = plan.nodes[index];
-    const std::string where = node.onDevice ? plan.deviceBackend : "cpu";
-    const std::string label = fmt::format("{}: {} ({})", node.label, node.type->name, node.runs ? where : "not run");
-    text += fmt::format("  n{} [label={}, style={}];\n", index, dotText(label), node.runs ? "solid" : "dashed");
-    for (const std::uint32_t filter : node.filters) addEdge(plan.products[filter], index, "bold");
-    for (const Port* port : node.component->declaredPorts()) {
-      if (isInput(*port)) addEdge(plan.products[port->id], index, "solid");
-      if (port->kind == PortKind::Conditions) addEdge(plan.tables[port->id], index, "dotted");
-      if (port->kind != PortKind::AnyInputs) continue;
-      for (const auto& product : static_cast<const AnyInputs*>(port)->products)
-        addEdge(plan.products[product.id], index, "solid");
-    }
-  }
-  for (std::size_t chain = 0; chain < plan.chains.size(); ++chain) {
-    text += fmt::format("  subgraph cluster_{0} {{ label=\"device chain {0}\"; n{1}; }}\n", chain,
-                        fmt::join(plan.chains[chain].nodes, "; n"));
-  }
-  return text + "}\n";
-}
-
-}  // namespace penstock::detail
+}  // namespace penstock

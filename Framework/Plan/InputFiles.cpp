@@ -84,7 +84,7 @@ void refuseToSpoil(const JobFile& job, const char* flag, const fs::path& report,
     for (const Setting& setting : section.settings) {
       const std::string* text = setting.value.as<std::string>();
       if (text == nullptr || !fs::path(*text).has_extension()) continue;  // so no label or choice
-      if (resolvedPath(setting.origin.directory / *text) == resolvedPath(report)) refuse("is a file of the job");
+      if (resolvedPath(setting.origin.pathOf(*text)) == resolvedPath(report)) refuse("is a file of the job");
     }
   }
   const char opening = isJson ? '{' : '<';

@@ -1,7 +1,6 @@
 // Chooses the CPU or the device for each module.
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include "Framework/Backend/Registry.h"
 #include "Framework/Plan/Plan.h"
@@ -97,30 +96,5 @@ class Placement {
 }  // namespace
 
 void placeModules(Plan& plan, const Section& process, FaultList& faults) { Placement(plan, faults).run(process); }
-
-std::string describePlacement(const Plan& plan) {
-  std::vector<const Node*> nodes;
-  for (const std::uint32_t node : plan.order) nodes.push_back(&plan.nodes[node]);
-  std::size_t labelWidth = 0;
-  std::size_t typeWidth = 0;
-  for (const Node& node : plan.nodes) {
-    if (!node.runs) nodes.push_back(&node);
-    labelWidth = std::max(labelWidth, node.label.size());
-    typeWidth = std::max(typeWidth, std::string_view(node.type->name).size());
-  }
-  std::vector<std::string> lines;
-  for (const Node* node : nodes) {
-    std::string where = node->onDevice ? plan.deviceBackend : "cpu";
-    if (!node->placementNote.empty()) where += fmt::format(" ({})", node->placementNote);
-    if (!node->runs) where = "not run (no output reads it, and process.keep does not name it)";
-    lines.push_back(fmt::format("  {:{}}  {:{}}  {}", node->label, labelWidth, node->type->name, typeWidth, where));
-  }
-  if (plan.whyNoDevice) {
-    lines.push_back(fmt::format("{}: {}",
-                                plan.needsDevice ? "The job cannot run on this machine" : "Back end auto chose the CPU",
-                                *plan.whyNoDevice));
-  }
-  return fmt::format("{}", fmt::join(lines, "\n"));
-}
 
 }  // namespace penstock::detail

@@ -12,8 +12,6 @@
 namespace penstock::detail {
 namespace {
 
-constexpr std::size_t mostComponents = 1000;
-
 Role roleOf(const Section& section) {
   if (section.name == "source") return Role::Source;
   if (section.name.starts_with("conditions.")) return Role::Conditions;
@@ -47,7 +45,8 @@ const ComponentType* findType(const JobFile& job, const Section& section, FaultL
     for (const auto& [known, type] : registry().types) {
       if (type.role == roleOf(section)) names.push_back(known);
     }
-    faults.add(setting->origin, fmt::format("no plugin has a type '{}'; {}", *name, suggestion(*name, names)));
+    faults.add(setting->origin, howToBuild(*name).value_or(
+                                    fmt::format("no plugin has a type '{}'; {}", *name, suggestion(*name, names))));
     return nullptr;
   }
   if (found->second.role == roleOf(section)) return &found->second;
@@ -165,9 +164,6 @@ bool Plan::readsTable(std::uint32_t table, bool onDevice) const {
 }
 
 void createNodes(Plan& plan, const JobFile& job, FaultList& faults) {
-  if (job.sections.size() > mostComponents) {
-    throw UsageError(fmt::format("{}: a job may have at most {} sections", job.name, mostComponents));
-  }
   if (job.find("source") == nullptr) {
     faults.add({job.name, {}}, "the job needs a [source]; `penstock describe` lists the types");
   }
@@ -222,7 +218,7 @@ Plan makePlan(const JobFile& job) {
   wireNodes(plan, process, faults);
   placeModules(plan, process, faults);
   choosePolicies(plan, process, faults);
-  agreementRules(plan, job, faults);  // only for its faults
+  plan.agreements = agreementRules(plan, job, faults);
   faults.throwIfAny();
   planSteps(plan);
   return plan;

@@ -9,7 +9,7 @@
 
 #include "Framework/Config/Binding.h"
 #include "Framework/Config/ProcessSection.h"
-#include "Framework/JobFile.h"
+#include "Framework/JobGraph.h"
 #include "Framework/Module.h"
 
 namespace penstock::detail {
@@ -88,6 +88,7 @@ struct Plan {
   std::vector<Offer> rooms;
   std::vector<Offer> failures;
   std::uint32_t slotStates = 0;
+  std::vector<AgreementRules> agreements;  // by product
 
   std::string deviceBackend;
   std::optional<std::string> whyNoDevice;
@@ -116,8 +117,8 @@ void placeModules(Plan& plan, const Section& process, FaultList& faults);
 void choosePolicies(Plan& plan, const Section& process, FaultList& faults);
 void planSteps(Plan& plan);
 
-// A line for each component: where it runs, and why if that is not obvious.
-std::string describePlacement(const Plan& plan);
+// For those outside the framework. Its schemas live as long as the plan.
+JobGraph graphOf(const Plan& plan);
 
 bool isInput(const Port& port);
 bool isOutput(const Port& port);

@@ -22,19 +22,6 @@ struct ToleranceSection : Component {
   }
 };
 
-struct AgreementRules {
-  struct Bounds {
-    double absolute = 0;
-    double relative = 0;
-
-    bool isExact() const { return absolute == 0 && relative == 0; }
-  };
-
-  std::vector<Bounds> bounds;    // by column
-  std::vector<std::size_t> key;  // columns
-  double share = 1;
-};
-
 inline bool isToleranceSection(const Section& section) { return section.name.starts_with("tolerances."); }
 
 // By product, of a plan that has been wired.

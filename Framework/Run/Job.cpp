@@ -103,10 +103,11 @@ class JobRun {
   }
 
   EventSelection prepareInputs() {
-    for (Observer* observer : observers) observer->beginJob(plan_);
+    const JobGraph graph = graphOf(plan_);
+    for (Observer* observer : observers) observer->beginJob(graph);
     devices_ = openDevices(job_);
     for (const auto& device : devices_) job_.deviceNames.push_back(device->name());
-    if (!*plan_.process->quiet && job_.rank == 0) printMessage(describePlacement(plan_));
+    if (!*plan_.process->quiet && job_.rank == 0) printMessage(describePlacement(graph));
     lifecycle_.prepareAllButSinks();
 
     Summary& summary = tally_.summary;

@@ -4,7 +4,7 @@
 
 #include "Framework/Error.h"
 
-namespace penstock::detail {
+namespace penstock {
 namespace {
 
 std::map<std::string, DeviceProbeMaker>& makers() {
@@ -22,4 +22,4 @@ std::unique_ptr<DeviceProbe> startDeviceProbe(const std::string& backend, Device
   throw Error("this build cannot watch the " + backend + " back end (for CUDA, install CUPTI and build again)");
 }
 
-}  // namespace penstock::detail
+}  // namespace penstock

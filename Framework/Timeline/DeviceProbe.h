@@ -9,7 +9,7 @@
 
 #include "Framework/Timeline/Observer.h"
 
-namespace penstock::detail {
+namespace penstock {
 
 struct DeviceWork {
   enum class Kind : std::uint8_t { Kernel, Copy, Fill };
@@ -54,4 +54,4 @@ void registerDeviceProbe(const std::string& backend, DeviceProbeMaker maker);
 // Throws Error, saying why, if the back end's devices cannot be watched.
 std::unique_ptr<DeviceProbe> startDeviceProbe(const std::string& backend, DeviceListener listener);
 
-}  // namespace penstock::detail
+}  // namespace penstock

@@ -8,7 +8,6 @@
 #include "Framework/Timeline.h"
 
 namespace penstock {
-namespace detail {
 namespace {
 
 std::atomic<bool> eventsAreTimed = false;
@@ -17,11 +16,13 @@ thread_local ThreadRole roleOfThread = ThreadRole::Other;
 
 }  // namespace
 
+Listening::Listening(Observer& observer) : observer_(&observer) { detail::observers.push_back(observer_); }
+
+Listening::~Listening() { std::erase(detail::observers, observer_); }
+
+namespace detail {
+
 constinit std::vector<Observer*> observers;
-
-Listening::Listening(Observer& observer) : observer_(&observer) { observers.push_back(observer_); }
-
-Listening::~Listening() { std::erase(observers, observer_); }
 
 TimedEvents::TimedEvents() {
   for (Observer* observer : observers) observer->beginTimedEvents();
@@ -43,6 +44,8 @@ void closeSpan() {
   for (Observer* observer : observers) observer->leave(openSpans.back());
   openSpans.pop_back();
 }
+
+}  // namespace detail
 
 void assignThreadRole(ThreadRole role) {
   if (roleOfThread == ThreadRole::Other) roleOfThread = role;
@@ -74,10 +77,8 @@ std::uint64_t timelineNow() {
       std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count());
 }
 
-}  // namespace detail
-
 TimelineRange::TimelineRange(std::string_view name) : isOpen_(!detail::observers.empty()) {
-  if (isOpen_) detail::openSpan({detail::Phase::Named, false, std::string(name), detail::currentCause(), 0});
+  if (isOpen_) detail::openSpan({Phase::Named, false, std::string(name), currentCause(), 0});
 }
 
 TimelineRange::~TimelineRange() {

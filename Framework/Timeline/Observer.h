@@ -1,18 +1,16 @@
 #pragma once
 
-// The hooks that timelines listen to. Like a profiler, an observer sees every job of the process.
+// With DeviceProbe.h and BusyTime.h, this part's interface: the hooks that timelines listen to. Like a profiler, an
+// observer sees every job of the process.
 
 #include <cstdint>
 #include <string>
 #include <vector>
 
 namespace penstock {
+
 class Queue;
-}
-
-namespace penstock::detail {
-
-struct Plan;
+struct JobGraph;
 
 inline constexpr const char* frameworkLabel = "(framework)";
 
@@ -55,7 +53,7 @@ class Observer {
   virtual ~Observer() = default;
 
   // On the thread that runs the job; the first before any device is opened.
-  virtual void beginJob(const Plan& /*plan*/) {}
+  virtual void beginJob(const JobGraph& /*graph*/) {}
   virtual void addQueue(std::uint32_t /*slot*/, Queue& /*queue*/) {}
   virtual void beginTimedEvents() {}
   virtual void endTimedEvents() {}
@@ -77,6 +75,22 @@ class Listening {
   Observer* observer_;
 };
 
+enum class ThreadRole : std::uint8_t { Other, Worker, Service, Callback };
+
+// A thread keeps the first role that it is given.
+void assignThreadRole(ThreadRole role);
+ThreadRole threadRole();
+// Such as "worker 3".
+const std::string& threadName();
+
+Cause currentCause();
+const char* phaseName(Phase phase);
+// Nanoseconds on the steady clock.
+std::uint64_t timelineNow();
+
+// For the framework, which tells the observers.
+namespace detail {
+
 extern std::vector<Observer*> observers;
 
 // Its scope is the events after the warm-up.
@@ -92,17 +106,5 @@ class TimedEvents {
 void openSpan(Span span);
 void closeSpan();
 
-enum class ThreadRole : std::uint8_t { Other, Worker, Service, Callback };
-
-// A thread keeps the first role that it is given.
-void assignThreadRole(ThreadRole role);
-ThreadRole threadRole();
-// Such as "worker 3".
-const std::string& threadName();
-
-Cause currentCause();
-const char* phaseName(Phase phase);
-// Nanoseconds on the steady clock.
-std::uint64_t timelineNow();
-
-}  // namespace penstock::detail
+}  // namespace detail
+}  // namespace penstock

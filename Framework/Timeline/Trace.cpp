@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <map>
 
-#include "Framework/Plan/Plan.h"
-#include "Framework/Support/BusyTime.h"
+#include "Framework/JobGraph.h"
+#include "Framework/Support/Text.h"
+#include "Framework/Timeline/BusyTime.h"
 
 namespace penstock::detail {
 namespace {
@@ -46,15 +47,15 @@ std::string describeBusyTime(const TraceRecords& records) {
 Trace::Trace(const std::filesystem::path& path, std::uint64_t mostRecords)
     : file_(path), mostRecords_(mostRecords), serial_(++tracesMade) {}
 
-void Trace::beginJob(const Plan& plan) {
-  if (plan.chains.empty() || plan.whyNoDevice) return;
+void Trace::beginJob(const JobGraph& graph) {
+  if (graph.chains.empty() || graph.whyNoDevice) return;
   const auto onWork = [this](const DeviceWork& work) {
     if (!work.cause.isTimed || !admits(work.start)) return;
     const std::scoped_lock lock(deviceMutex_);
     records_.deviceWork.push_back(work);
   };
   try {
-    probe_ = startDeviceProbe(plan.deviceBackend, {onWork, [this](std::uint64_t records) { lost_ += records; }, {}});
+    probe_ = startDeviceProbe(graph.deviceBackend, {onWork, [this](std::uint64_t records) { lost_ += records; }, {}});
   } catch (const Error& error) {
     records_.omissions.push_back(fmt::format("kernels and copies are left out: {}", error.what()));
   }

@@ -42,7 +42,7 @@ class Trace : public Observer {
 
   explicit Trace(const std::filesystem::path& path, std::uint64_t mostRecords = defaultMostRecords);
 
-  void beginJob(const Plan& plan) override;
+  void beginJob(const JobGraph& graph) override;
   void beginTimedEvents() override { records_.start = timelineNow(); }
   void leave(const Span& span) override;
 

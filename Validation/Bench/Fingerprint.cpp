@@ -57,23 +57,23 @@ Fingerprint& Fingerprint::addBuild(const fs::path& program) {
 }
 
 // Another build's parameters are not known here, so any text that names a file is taken for a path.
-void Fingerprint::addNamedPaths(const Value& value, const fs::path& directory) {
-  if (const auto* text = value.as<std::string>(); text != nullptr && !text->empty()) addPath(directory / *text);
+void Fingerprint::addNamedPaths(const Value& value, const JobFile::Origin& origin) {
+  if (const auto* text = value.as<std::string>(); text != nullptr && !text->empty()) addPath(origin.pathOf(*text));
   if (const auto* list = value.as<Value::List>()) {
-    for (const Value& element : *list) addNamedPaths(element, directory);
+    for (const Value& element : *list) addNamedPaths(element, origin);
   }
 }
 
 Fingerprint& Fingerprint::addJob(const JobFile& job) {
-  for (const detail::Section& section : job.sections) {
-    for (const detail::Setting& setting : section.settings) {
+  for (const JobFile::Section& section : job.sections) {
+    for (const JobFile::Setting& setting : section.settings) {
       addText(section.name).addText(setting.key).addText(toToml(setting.value));
       const bool isLabel = setting.key == "keep" || setting.value == Value(std::string("source"));
       const auto* text = setting.value.as<std::string>();
       if (isLabel || section.name.starts_with("outputs.") ||
           (text != nullptr && job.find("modules." + *text) != nullptr))
         continue;
-      addNamedPaths(setting.value, setting.origin.directory);
+      addNamedPaths(setting.value, setting.origin);
     }
   }
   return *this;

@@ -28,7 +28,7 @@ class Fingerprint {
 
  private:
   void addFile(const std::filesystem::path& path);
-  void addNamedPaths(const Value& value, const std::filesystem::path& directory);
+  void addNamedPaths(const Value& value, const JobFile::Origin& origin);
 
   std::filesystem::path results_;
   std::size_t hash_ = 0;

@@ -2,35 +2,30 @@
 
 #include <map>
 
+#include "Framework/Text.h"
 #include "Validation/Compare/Observe.h"
 #include "Validation/Compare/Validate.h"
 
 namespace penstock::compare {
 namespace {
 
-using detail::Node;
-using detail::Plan;
-using detail::Port;
+using Node = JobGraph::Node;
 
-bool isModule(const Node& node) { return node.type->role == detail::Role::Module; }
-
-void setText(detail::Section& section, const std::string& key, const std::string& text) {
-  section.set({key, text, section.origin, std::nullopt});
-}
+bool isModule(const Node& node) { return node.role == ComponentRole::Module; }
 
 // So that `--backend cpu` and a job without device modules are refused, and not found to agree with themselves.
-void requireDeviceModule(const Plan& plan) {
-  requireDevice(plan);
-  if (std::ranges::any_of(plan.nodes, [](const Node& node) { return node.onDevice && node.type->produce; })) return;
+void requireDeviceModule(const JobGraph& graph) {
+  requireDevice(graph);
+  if (std::ranges::any_of(graph.nodes, [](const Node& node) { return node.onDevice && node.hasCpuCode; })) return;
   throw Error(
       "nothing was compared: no module of the job runs on a device and also has a CPU implementation. "
       "`penstock check` says where each runs");
 }
 
-void checkVariants(const JobFile& job, const Plan& plan, const Variants& variants) {
+void checkVariants(const JobFile& job, const JobGraph& graph, const Variants& variants) {
   std::vector<std::string> labels;
   const Node* chosen = nullptr;
-  for (const Node& node : plan.nodes) {
+  for (const Node& node : graph.nodes) {
     if (isModule(node)) labels.push_back(node.label);
     if (isModule(node) && node.label == variants.module) chosen = &node;
   }
@@ -40,23 +35,23 @@ void checkVariants(const JobFile& job, const Plan& plan, const Variants& variant
   }
   for (const std::string& variant : {variants.reference, variants.candidate}) {
     JobFile varied = job;
-    varied.set(chosen->section.name + ".variant", variant, "--variants");
-    detail::makePlan(varied);
+    varied.set(chosen->section + ".variant", variant, "--variants");
+    checkJob(varied);
   }
-  if (!chosen->runs) throw Error("nothing was compared: no output reads " + chosen->describe());
-  if (chosen->type->acquire == nullptr) return;
-  requireDevice(plan);
-  if (!chosen->onDevice) throw Error("nothing was compared: " + chosen->describe() + " runs no kernels on the CPU");
+  if (!chosen->runs) throw Error("nothing was compared: no output reads " + chosen->description);
+  if (!chosen->hasDeviceCode) return;
+  requireDevice(graph);
+  if (!chosen->onDevice) throw Error("nothing was compared: " + chosen->description + " runs no kernels on the CPU");
 }
 
 class TwinJob {
  public:
-  TwinJob(JobFile job, const Plan& plan, Mode mode, const std::optional<Variants>& variants)
-      : job_(std::move(job)), plan_(plan), mode_(mode), variants_(variants) {
-    for (const std::uint32_t index : plan.order) {
-      const Node& node = plan.nodes[index];
+  TwinJob(JobFile job, const JobGraph& graph, Mode mode, const std::optional<Variants>& variants)
+      : job_(std::move(job)), graph_(graph), mode_(mode), variants_(variants) {
+    for (const std::uint32_t index : graph.order) {
+      const Node& node = graph.nodes[index];
       if (!isModule(node)) continue;
-      const auto hasTwin = [&](std::uint32_t needed) { return twins_.contains(plan.nodes[needed].label); };
+      const auto hasTwin = [&](std::uint32_t needed) { return twins_.contains(graph.nodes[needed].label); };
       if (differs(node) || (mode == Mode::Chain && std::ranges::any_of(node.needs, hasTwin))) {
         addTwin(node);
         modules_.push_back(index);
@@ -73,13 +68,13 @@ class TwinJob {
 
  private:
   bool differs(const Node& node) const {
-    return variants_ ? node.label == variants_->module : node.onDevice && node.type->produce != nullptr;
+    return variants_ ? node.label == variants_->module : node.onDevice && node.hasCpuCode;
   }
 
   std::string whyShared(const Node& node) const {
     if (variants_) return "it is the same in both arms";
     if (node.onDevice) return "it has no CPU implementation";
-    return node.type->acquire == nullptr ? "it has no device implementation" : "the job keeps it on the CPU";
+    return !node.hasDeviceCode ? "it has no device implementation" : "the job keeps it on the CPU";
   }
 
   std::string unusedLabel(std::string label) const {
@@ -90,34 +85,31 @@ class TwinJob {
   }
 
   void addTwin(const Node& node) {
-    detail::Section twin = node.section;
-    twin.name = "modules." + twins_.emplace(node.label, unusedLabel(node.label)).first->second;
-    for (const Port* port : node.component->declaredPorts()) {
-      if (mode_ == Mode::Chain && isInput(*port)) readFromTwin(node, *port, twin);
+    const JobFile::Section original = *job_.find(node.section);
+    const std::string twin = "modules." + twins_.emplace(node.label, unusedLabel(node.label)).first->second;
+    job_.sections.push_back({twin, original.origin, original.settings});
+    const auto set = [&](const std::string& section, const std::string& key, const std::string& text) {
+      job_.section(section, {}).set({key, text, original.origin, std::nullopt});
+    };
+    for (const JobGraph::Input& input : node.inputs) {
+      const std::string& maker = graph_.nodes[graph_.products[input.product].node].label;
+      if (mode_ != Mode::Chain || !twins_.contains(maker)) continue;
+      // Inputs may share a key, so a bare label has to stay bare.
+      const auto* given = original.find(input.key)->value.as<std::string>();
+      set(twin, input.key,
+          twinOf(maker) +
+              (given != nullptr && given->find('.') != std::string::npos ? given->substr(maker.size()) : ""));
     }
-    if (differs(node)) {
-      detail::Section& reference = job_.section(node.section.name, node.section.origin);
-      if (variants_) {
-        setText(reference, "variant", variants_->reference);
-        setText(twin, "variant", variants_->candidate);
-      } else {
-        setText(reference, "backend", "cpu");
-      }
+    if (differs(node) && variants_) {
+      set(node.section, "variant", variants_->reference);
+      set(twin, "variant", variants_->candidate);
+    } else if (differs(node)) {
+      set(node.section, "backend", "cpu");
     }
-    job_.sections.push_back(std::move(twin));
-  }
-
-  // Inputs may share a key, so a bare label has to stay bare.
-  void readFromTwin(const Node& node, const Port& input, detail::Section& twin) const {
-    const std::string& maker = plan_.nodes[plan_.products[input.id].node].label;
-    if (!twins_.contains(maker)) return;
-    detail::FaultList none({});
-    setText(twin, input.name,
-            twinOf(maker) + textOf(node.section, input.name, none).value_or(maker).substr(maker.size()));
   }
 
   JobFile job_;
-  const Plan& plan_;
+  const JobGraph& graph_;
   Mode mode_;
   const std::optional<Variants>& variants_;
   std::map<std::string, std::string> twins_;  // by label
@@ -141,19 +133,19 @@ void addCommands(Findings& findings, const JobFile& job, const std::optional<Var
 }  // namespace
 
 Findings compareArms(const JobFile& job, Mode mode, const std::optional<Variants>& variants) {
-  const Plan plan = detail::makePlan(job);
+  const JobGraph graph = checkJob(job);
   if (variants) {
-    checkVariants(job, plan, *variants);
+    checkVariants(job, graph, *variants);
   } else {
-    requireDeviceModule(plan);
+    requireDeviceModule(graph);
   }
-  const TwinJob twins(job, plan, mode, variants);
-  Findings findings(listProducts(plan, job, twins.modules(), mode == Mode::Chain ? Inputs::OwnArm : Inputs::Reference));
+  const TwinJob twins(job, graph, mode, variants);
+  Findings findings(listProducts(graph, twins.modules(), mode == Mode::Chain ? Inputs::OwnArm : Inputs::Reference));
   findings.omissions.insert(findings.omissions.begin(), twins.omissions().begin(), twins.omissions().end());
   findings.job = job.name;
   findings.mode = mode;
   findings.referenceArm = variants ? "variant " + variants->reference : "cpu";
-  findings.candidateArm = variants ? "variant " + variants->candidate : plan.deviceBackend;
+  findings.candidateArm = variants ? "variant " + variants->candidate : graph.deviceBackend;
 
   const std::vector<Product>& products = findings.products;
   std::vector<std::string> names(2 * products.size());

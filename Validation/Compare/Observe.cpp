@@ -32,13 +32,13 @@ Summary observe(JobFile job, const std::vector<std::string>& products, const Obs
   // Registered only now, after the user's job has been checked: it is no type for job files.
   [[maybe_unused]] static const bool registered = detail::registerComponent(
       detail::interfaceVersion, detail::componentType<Comparison>("(comparison)", "Part of penstock validate"));
-  std::erase_if(job.sections, [](const detail::Section& section) {
+  std::erase_if(job.sections, [](const JobFile::Section& section) {
     return section.name.starts_with("outputs.") || detail::isToleranceSection(section);
   });
   // Skipping or redoing an event would hide a module's failure.
-  for (detail::Section& section : job.sections) {
+  for (JobFile::Section& section : job.sections) {
     std::erase_if(section.settings,
-                  [&](const detail::Setting& setting) { return !skipObserver && setting.key == "on_error"; });
+                  [&](const JobFile::Setting& setting) { return !skipObserver && setting.key == "on_error"; });
   }
   job.set("process.keep", Value::List{}, "validate");
   job.set("outputs.validate.type", std::string("(comparison)"), "validate");

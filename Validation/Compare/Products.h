@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "Framework/Plan/Tolerances.h"
+#include "Framework/Error.h"
+#include "Framework/Event.h"
+#include "Framework/JobGraph.h"
 
 namespace penstock::compare {
-
-using detail::AgreementRules;
 
 struct Product {
   std::string module;
@@ -36,7 +36,7 @@ struct ProductList {
 enum class Inputs : std::uint8_t { OwnArm, Reference };
 
 // The collections of these modules, or those of them that the reference has. Throws Error if there are none.
-ProductList listProducts(const detail::Plan& plan, const JobFile& job, std::span<const std::uint32_t> modules,
-                         Inputs inputs, const std::vector<std::string>* namesInReference = nullptr);
+ProductList listProducts(const JobGraph& graph, std::span<const std::uint32_t> modules, Inputs inputs,
+                         const std::vector<std::string>* namesInReference = nullptr);
 
 }  // namespace penstock::compare

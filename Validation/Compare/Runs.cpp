@@ -6,6 +6,7 @@
 #include <array>
 #include <deque>
 
+#include "Framework/Support/Text.h"
 #include "Validation/Compare/Observe.h"
 #include "Validation/Compare/Validate.h"
 
@@ -163,16 +164,16 @@ class Runs {
 }  // namespace
 
 Findings compareRuns(const JobFile& job, unsigned runs) {
-  const detail::Plan plan = detail::makePlan(job);
-  if (plan.needsDevice) requireDevice(plan);
-  std::vector<std::uint32_t> modules = plan.order;
-  std::erase_if(modules, [&](std::uint32_t node) { return plan.nodes[node].type->role != detail::Role::Module; });
-  Findings findings(listProducts(plan, job, modules, Inputs::OwnArm));
+  const JobGraph graph = checkJob(job);
+  if (graph.needsDevice) requireDevice(graph);
+  std::vector<std::uint32_t> modules = graph.order;
+  std::erase_if(modules, [&](std::uint32_t node) { return graph.nodes[node].role != ComponentRole::Module; });
+  Findings findings(listProducts(graph, modules, Inputs::OwnArm));
   for (Product& product : findings.products) {
     std::ranges::fill(product.rules.bounds, AgreementRules::Bounds{});
     product.rules.share = 1;
   }
-  const std::string backend = plan.chains.empty() ? "cpu" : plan.deviceBackend;
+  const std::string backend = graph.chains.empty() ? "cpu" : graph.deviceBackend;
   findings.job = job.name;
   findings.mode = Mode::Repeat;
   findings.referenceArm = backend + " run 1";
@@ -181,7 +182,7 @@ Findings compareRuns(const JobFile& job, unsigned runs) {
   Runs series(job, findings);
   series.runFirst();
   while (findings.events > 0 && findings.runs.size() < runs) {
-    if (!*plan.process->quiet) detail::printMessage(fmt::format("Run {} of {}", findings.runs.size() + 1, runs));
+    if (!graph.isQuiet) detail::printMessage(fmt::format("Run {} of {}", findings.runs.size() + 1, runs));
     if (series.runAnother()) continue;
     findings.candidateArm = fmt::format("{} run {}", backend, findings.runs.size());
     break;

@@ -5,7 +5,6 @@
 
 #include <map>
 
-#include "Framework/Backend/Registry.h"
 #include "Framework/Slot/Slot.h"
 #include "Validation/Compare/Observe.h"
 #include "Validation/Compare/Validate.h"
@@ -14,13 +13,9 @@ namespace penstock::compare {
 namespace {
 
 detail::Plan planToRead(const std::string& path) {
-  const std::string type = "Hdf5Source";
-  if (!detail::registry().types.contains(type)) {
-    throw Error("--reference needs the Hdf5 plugin; install HDF5's development files and build again");
-  }
   const std::string place = "--reference";
   JobFile job;
-  job.set("source.type", type, place);
+  job.set("source.type", std::string("Hdf5Source"), place);
   job.set("source.path", path, place);
   job.set("source.with_labels", true, place);
   job.set("process.keep", Value::List{std::string("source")}, place);
@@ -70,16 +65,16 @@ class ReferenceFile {
   std::multimap<EventId, std::uint64_t> unread_;  // a source that cycles repeats its identifiers
 };
 
-ProductList productsInCommon(const detail::Plan& plan, const JobFile& job, const ReferenceFile& file) {
+ProductList productsInCommon(const JobGraph& graph, const ReferenceFile& file) {
   std::vector<std::string> notMade = file.names();
-  for (const detail::Offer& offer : plan.products) {
-    if (plan.nodes[offer.node].runs) std::erase(notMade, offer.name);
+  for (const JobGraph::Product& offer : graph.products) {
+    if (graph.nodes[offer.node].runs) std::erase(notMade, offer.name);
   }
   if (notMade.size() == file.names().size()) {
     throw Error(fmt::format("nothing was compared: the job makes none of the reference's products ({})",
                             fmt::join(notMade, ", ")));
   }
-  ProductList list = listProducts(plan, job, plan.order, Inputs::OwnArm, &file.names());
+  ProductList list = listProducts(graph, graph.order, Inputs::OwnArm, &file.names());
   for (const std::string& name : notMade) list.omissions.push_back({name, "the job does not make it"});
   return list;
 }
@@ -87,13 +82,13 @@ ProductList productsInCommon(const detail::Plan& plan, const JobFile& job, const
 }  // namespace
 
 Findings compareWithFile(const JobFile& job, const std::string& path) {
-  const detail::Plan plan = detail::makePlan(job);
+  const JobGraph graph = checkJob(job);
   ReferenceFile file(path);
-  Findings findings(productsInCommon(plan, job, file));
+  Findings findings(productsInCommon(graph, file));
   findings.job = job.name;
   findings.mode = Mode::Stored;
   findings.referenceArm = path;
-  findings.candidateArm = plan.chains.empty() ? "cpu" : plan.deviceBackend;
+  findings.candidateArm = graph.chains.empty() ? "cpu" : graph.deviceBackend;
   std::vector<std::string> names;
   for (const Product& product : findings.products) {
     file.choose(product);

@@ -17,9 +17,9 @@ Variants Variants::parse(const std::string& text) {
   return variants;
 }
 
-void requireDevice(const detail::Plan& plan) {
-  if (plan.whyNoDevice) {
-    throw Error("nothing was compared: there is no GPU (" + *plan.whyNoDevice +
+void requireDevice(const JobGraph& graph) {
+  if (graph.whyNoDevice) {
+    throw Error("nothing was compared: there is no GPU (" + *graph.whyNoDevice +
                 "). Without one, --repeat N compares the CPU with itself");
   }
 }
@@ -32,8 +32,8 @@ void requireObjects(const Findings& findings) {
 }
 
 std::string repeatCommand(const JobFile& job, std::vector<std::string> flags, const std::string& events) {
-  for (const detail::Section& section : job.sections) {
-    for (const detail::Setting& setting : section.settings) {
+  for (const JobFile::Section& section : job.sections) {
+    for (const JobFile::Setting& setting : section.settings) {
       const std::string key = section.name + "." + setting.key;
       if (!setting.typed || key == "process.events" || key == "process.only_events") continue;
       flags.insert(flags.end(), {"--set", key + "=" + *setting.typed});

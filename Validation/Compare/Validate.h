@@ -25,7 +25,7 @@ Findings compareRuns(const JobFile& job, unsigned runs);
 Findings compareWithFile(const JobFile& job, const std::string& path);
 
 // What they share.
-void requireDevice(const detail::Plan& plan);
+void requireDevice(const JobGraph& graph);
 void requireObjects(const Findings& findings);
 // For a shell: `penstock validate` with these flags, and the settings that the job took from its command line.
 std::string repeatCommand(const JobFile& job, std::vector<std::string> flags, const std::string& events);

@@ -4,14 +4,14 @@
 
 #include <algorithm>
 
-#include "Framework/Config/FileLayout.h"
-#include "Framework/Plan/Plan.h"
+#include "Framework/Config/Sections.h"
+#include "Framework/Error.h"
+#include "Framework/JobGraph.h"
 
 namespace penstock::experiment {
 namespace {
 
 namespace fs = std::filesystem;
-using detail::FaultList;
 
 void requireAssignments(const Parameter<Texts>& list, const char* example) {
   for (const std::string& text : *list) {
@@ -40,9 +40,10 @@ struct ArmSection : Component {
 // An arm's own section over [both]: a list adds to the shared one, and any other key replaces it.
 class ArmReader {
  public:
-  ArmReader(const detail::Section& sharedSection, const ArmSection& shared, detail::Section section, FaultList& faults)
+  ArmReader(const JobFile::Section& sharedSection, const ArmSection& shared, JobFile::Section section,
+            FaultList& faults)
       : sharedSection_(&sharedSection), shared_(&shared), section_(std::move(section)), faults_(&faults) {
-    detail::bindParameters(own_, section_, {}, faults);
+    bindParameters(own_, section_, {}, faults);
   }
 
   Arm read(const fs::path& folder) const {
@@ -83,7 +84,7 @@ class ArmReader {
     return list;
   }
 
-  const detail::Origin& originOf(const std::string& key) const {
+  const JobFile::Origin& originOf(const std::string& key) const {
     return (section_.find(key) != nullptr ? section_ : *sharedSection_).find(key)->origin;
   }
 
@@ -120,8 +121,8 @@ class ArmReader {
           arm.invocation.words.push_back("--set=" + assignment);
         }
       }
-      for (detail::Section& section : job.sections) {
-        for (detail::Setting& setting : section.settings) {
+      for (JobFile::Section& section : job.sections) {
+        for (JobFile::Setting& setting : section.settings) {
           if (setting.typed) setting.origin.directory = folder;
         }
       }
@@ -129,15 +130,15 @@ class ArmReader {
       const auto namesPlugins = [](const std::string& variable) {
         return variable.starts_with("PENSTOCK_PLUGIN_PATH=");
       };
-      if (build.empty() && std::ranges::none_of(joined(&ArmSection::environment), namesPlugins)) detail::makePlan(job);
+      if (build.empty() && std::ranges::none_of(joined(&ArmSection::environment), namesPlugins)) checkJob(job);
     } catch (const UsageError& error) {
       faults_->add(originOf("job"), fmt::format("in the job: {}", error.what()));
     }
   }
 
-  const detail::Section* sharedSection_;
+  const JobFile::Section* sharedSection_;
   const ArmSection* shared_;
-  detail::Section section_;
+  JobFile::Section section_;
   ArmSection own_;
   FaultList* faults_;
 };
@@ -151,20 +152,20 @@ bench::Invocation Arm::with(const Texts& options) const {
 }
 
 Experiment::Experiment(const fs::path& path) : name(path.stem()) {
-  JobFile file = detail::readSections(
+  JobFile file = readSections(
       path, {"experiment", {"experiment", "both", "baseline", "modified", "products", "kernels", "nsys", "ncu"}, {}});
   if (name == "." || name == "..") name = path.filename();  // it names a folder of results
   FaultList faults(file.faults);
   const auto section = [&](const char* sectionName) { return file.section(sectionName, {file.name, {}}); };
-  detail::bindParameters(settings, section("experiment"), {}, faults);
-  detail::bindParameters(products, section("products"), {}, faults);
-  detail::bindParameters(kernels, section("kernels"), {}, faults);
-  if (file.find("nsys") != nullptr) detail::bindParameters(nsys.emplace(), section("nsys"), {}, faults);
-  if (file.find("ncu") != nullptr) detail::bindParameters(ncu.emplace(), section("ncu"), {}, faults);
+  bindParameters(settings, section("experiment"), {}, faults);
+  bindParameters(products, section("products"), {}, faults);
+  bindParameters(kernels, section("kernels"), {}, faults);
+  if (file.find("nsys") != nullptr) bindParameters(nsys.emplace(), section("nsys"), {}, faults);
+  if (file.find("ncu") != nullptr) bindParameters(ncu.emplace(), section("ncu"), {}, faults);
 
-  const detail::Section both = section("both");
+  const JobFile::Section both = section("both");
   ArmSection shared;
-  detail::bindParameters(shared, both, {}, faults);
+  bindParameters(shared, both, {}, faults);
   const ArmReader baseline(both, shared, section("baseline"), faults);
   const ArmReader modified(both, shared, section("modified"), faults);
   faults.throwIfAny();

@@ -24,18 +24,14 @@ bench::Table emptyTable() {
            "modified", "products", "differences", "commit", "gpu", "driver", "note"}};
 }
 
-// Without what an editor or a spreadsheet may add or take away.
-std::string bare(std::string text) {
-  std::erase_if(text, [](char letter) { return letter == '"' || letter == '\r' || letter == '\n' || letter == ' '; });
-  return text;
-}
-
 std::string textSoFar(const fs::path& path, const std::string& start) {
   if (!fs::exists(path)) return start;
   std::string text = bench::readWholeFile(path);
-  if (bare(text).find(bare(start.substr(0, start.find('\n')))) == std::string::npos) {
-    throw Error(fmt::format(
-        "{} does not have the columns of a table of experiments; move it, or choose another --output", path.string()));
+  if (!text.starts_with(start.substr(0, start.find('\n')))) {
+    throw Error(
+        fmt::format("{} does not begin with the headings that Penstock wrote. If a spreadsheet changed them, or it is "
+                    "another file, move it, or choose another --output",
+                    path.string()));
   }
   return text.ends_with('\n') ? text : text + '\n';
 }

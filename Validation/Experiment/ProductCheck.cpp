@@ -4,15 +4,16 @@
 
 #include <algorithm>
 
+#include "Framework/Text.h"
 #include "Validation/Compare/Presentation.h"
 #include "Validation/Experiment/ProductDump.h"
 
 namespace penstock::experiment {
 namespace {
 
-detail::Plan planOf(const Arm& baseline) {
+JobGraph graphOf(const Arm& baseline) {
   try {
-    return detail::makePlan(baseline.job.value());
+    return checkJob(baseline.job.value());
   } catch (const UsageError& error) {
     throw UsageError(fmt::format(
         "{}\n  This program must understand the baseline's job to compare products. If only the baseline's build does, "
@@ -21,15 +22,13 @@ detail::Plan planOf(const Arm& baseline) {
   }
 }
 
-std::vector<std::uint32_t> chooseModules(const detail::Plan& plan, const Texts& asked) {
-  const auto makesCollection = [](const detail::Port* port) { return isOutput(*port) && port->type.schema != nullptr; };
+std::vector<std::uint32_t> chooseModules(const JobGraph& graph, const Texts& asked) {
+  const auto makesCollection = [&](std::uint32_t product) { return graph.products[product].schema != nullptr; };
   std::vector<std::uint32_t> modules;
   Texts labels;
-  for (const std::uint32_t index : plan.order) {
-    const detail::Node& node = plan.nodes[index];
-    if (node.type->role != detail::Role::Module ||
-        std::ranges::none_of(node.component->declaredPorts(), makesCollection))
-      continue;
+  for (const std::uint32_t index : graph.order) {
+    const JobGraph::Node& node = graph.nodes[index];
+    if (node.role != ComponentRole::Module || std::ranges::none_of(node.outputs, makesCollection)) continue;
     labels.push_back(node.label);
     if (asked.empty() || std::ranges::count(asked, node.label) > 0) modules.push_back(index);
   }
@@ -50,12 +49,12 @@ ProductCheck::ProductCheck(const Experiment& experiment) {
     whyNotChecked_ = "products.events is 0";
   } else {
     const Arm& baseline = experiment.arms[0];
-    const detail::Plan plan = planOf(baseline);
-    const std::vector<std::uint32_t> modules = chooseModules(plan, *experiment.products.modules);
+    graph_ = graphOf(baseline);
+    const std::vector<std::uint32_t> modules = chooseModules(graph_, *experiment.products.modules);
     if (modules.empty()) {
       whyNotChecked_ = "no module makes a collection";
     } else {
-      list_ = compare::listProducts(plan, baseline.job.value(), modules, compare::Inputs::OwnArm);
+      list_ = compare::listProducts(graph_, modules, compare::Inputs::OwnArm);
     }
   }
 }

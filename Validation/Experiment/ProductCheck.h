@@ -21,6 +21,7 @@ class ProductCheck {
   Result compare(const std::optional<std::array<std::filesystem::path, 2>>& dumps) const;
 
  private:
+  JobGraph graph_;
   compare::ProductList list_;
   std::string whyNotChecked_ = "a stage is stale";
 };

@@ -73,8 +73,8 @@ Facts factsOf(const Arm& arm, const Facts& machine, const fs::path& results) {
   }
   facts["program"] = arm.invocation.words.front();
   facts["job"] = arm.job->name;
-  for (const detail::Section& section : arm.job->sections) {
-    for (const detail::Setting& setting : section.settings)
+  for (const JobFile::Section& section : arm.job->sections) {
+    for (const JobFile::Setting& setting : section.settings)
       facts[section.name + "." + setting.key] = toToml(setting.value);
   }
   return facts;

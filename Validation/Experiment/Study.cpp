@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "Framework/Support/Text.h"
 #include "Validation/Bench/Files.h"
 #include "Validation/Experiment/History.h"
 #include "Validation/Experiment/Kernels.h"

@@ -8,8 +8,8 @@
 #include <set>
 #include <tuple>
 
-#include "Framework/Plan/Plan.h"
-#include "Framework/Support/BusyTime.h"
+#include "Framework/JobGraph.h"
+#include "Framework/Timeline/BusyTime.h"
 #include "Framework/Timeline/DeviceProbe.h"
 
 namespace penstock::validation {
@@ -37,16 +37,16 @@ Wording wordingOf(Fault fault) {
   return wordings.at(static_cast<std::size_t>(fault));
 }
 
-class Auditor : public detail::Observer {
+class Auditor : public Observer {
  public:
-  void beginJob(const detail::Plan& plan) override {
-    if (plan.whyNoDevice) throw Error("there is nothing to audit without a GPU: " + *plan.whyNoDevice);
-    if (plan.chains.empty()) throw Error("there is nothing to audit: no module of the job runs on a GPU");
+  void beginJob(const JobGraph& graph) override {
+    if (graph.whyNoDevice) throw Error("there is nothing to audit without a GPU: " + *graph.whyNoDevice);
+    if (graph.chains.empty()) throw Error("there is nothing to audit: no module of the job runs on a GPU");
     try {
-      probe_ = detail::startDeviceProbe(
-          plan.deviceBackend, {[this](const detail::DeviceWork& work) { onWork(work); },
-                               [this](std::uint64_t records) { lost_ += records; },
-                               [this](detail::DriverCall call, std::string_view function) { onCall(call, function); }});
+      probe_ = startDeviceProbe(
+          graph.deviceBackend,
+          {[this](const DeviceWork& work) { onWork(work); }, [this](std::uint64_t records) { lost_ += records; },
+           [this](DriverCall call, std::string_view function) { onCall(call, function); }});
     } catch (const Error& error) {
       throw Error(fmt::format("cannot audit: {}", error.what()));
     }
@@ -70,21 +70,21 @@ class Auditor : public detail::Observer {
 
  private:
   // A replay skips acquire, and so hides its faults. They count when it is recorded, even if that is in the warm-up.
-  void note(const detail::Cause& cause, Fault fault, std::string_view what) {
+  void note(const Cause& cause, Fault fault, std::string_view what) {
     if (!cause.isTimed && !cause.isRecording) return;
     const std::scoped_lock lock(mutex_);
     ++counts_[{cause.module, fault, std::string(what)}];
   }
 
-  void onCall(detail::DriverCall call, std::string_view function) {
-    if (call == detail::DriverCall::Allocation) {
-      note(detail::currentCause(), Fault::DriverAllocation, function);
-    } else if (detail::threadRole() == detail::ThreadRole::Worker) {
-      note(detail::currentCause(), Fault::BlockingWait, function);
+  void onCall(DriverCall call, std::string_view function) {
+    if (call == DriverCall::Allocation) {
+      note(currentCause(), Fault::DriverAllocation, function);
+    } else if (threadRole() == ThreadRole::Worker) {
+      note(currentCause(), Fault::BlockingWait, function);
     }
   }
 
-  void onWork(const detail::DeviceWork& work) {
+  void onWork(const DeviceWork& work) {
     if (work.usesPageableMemory) note(work.cause, Fault::PageableCopy, work.name);
     if (work.usesDefaultStream) note(work.cause, Fault::DefaultStream, work.name);
     const std::scoped_lock lock(mutex_);
@@ -93,17 +93,17 @@ class Auditor : public detail::Observer {
 
   std::mutex mutex_;
   std::map<std::tuple<std::string, Fault, std::string>, std::uint64_t> counts_;
-  std::map<std::uint32_t, detail::BusyTime> busy_;  // by device
+  std::map<std::uint32_t, BusyTime> busy_;  // by device
   std::atomic<std::uint64_t> lost_ = 0;
-  detail::Listening listening_{*this};
-  std::unique_ptr<detail::DeviceProbe> probe_;  // last, since it reports until it is gone
+  Listening listening_{*this};
+  std::unique_ptr<DeviceProbe> probe_;  // last, since it reports until it is gone
 };
 
 // On a shared GPU, the pool can still be growing after less than a second.
 void addWarmup(JobFile& job) {
-  const detail::Section* process = job.find("process");
+  const JobFile::Section* process = job.find("process");
   if (process != nullptr && process->find("warmup") != nullptr) return;
-  if (*detail::makePlan(job).process->warmupSeconds >= 1) return;
+  if (checkJob(job).warmupSeconds >= 1) return;
   job.setFromText("process.warmup_seconds", "1", "the audit's warm-up");
 }
 

@@ -106,6 +106,20 @@ TEST(Commands, WrongUsageGivesStatusTwoAndAdvice) {
   }
 }
 
+TEST(Commands, ALeadingTildeIsTheHomeFolder) {
+  const TempDirectory home;
+  const TempDirectory elsewhere;
+  home.write("base.toml", "process.events = 1\nsource.type = 'ExampleSource'");
+  const std::string job = elsewhere.write(
+      "job.toml",
+      "include = '~/base.toml'\noutputs.csv = {type = 'CsvOutput', keep = 'source', directory = '~/tables'}");
+  const std::string program = binDirectory() / "penstock";
+  const ProgramRun run = runProgram({"env", "HOME=" + home.path().string(), program, "run", job, "--summary=~/s.json"});
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_TRUE(exists(home.path() / "tables/source.samples.csv") && exists(home.path() / "s.json"));
+  EXPECT_THAT(runProgram({"env", "-u", "HOME", program, "check", job}).err, HasSubstr("needs the variable HOME"));
+}
+
 TEST(Commands, AnInterruptLeavesNoFileBehind) {
   const TempDirectory directory;
   const std::string script = R"sh("$1" run "$2" --backend cpu --events 1000000000000 --summary "$3/summary.json" &

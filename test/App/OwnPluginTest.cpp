@@ -1,5 +1,7 @@
 // scripts/check-package builds and runs what `penstock new` writes.
 
+#include <sstream>
+
 #include "test/Support/Environment.h"
 
 namespace penstock::test {
@@ -65,6 +67,51 @@ TEST(PluginOfAnotherVersion, IsRefusedWithBothVersions) {
   EXPECT_EQ(found.status, 0);
   EXPECT_THAT(found.err, saysWhy);
   EXPECT_THAT(found.out, Not(HasSubstr("FromOtherVersion")));
+}
+
+TEST(OwnPlugin, TakesPrecedenceOverAShippedOneButNotOverAnotherOfTheUsers) {
+  const TempDirectory directory;
+  const std::filesystem::path library = binDirectory() / "../lib/libSameName.so";
+  std::filesystem::copy_file(library, directory.path() / "libFirst.so");
+  const auto run = [&](const std::string& variable, const char* command, const char* argument) {
+    return runProgram({"env", variable, binDirectory() / "penstock", command, argument});
+  };
+  const std::string folder = "PENSTOCK_PLUGIN_PATH=" + directory.path().string();
+  // A program that links the plugin has it before the shipped ones.
+  for (const std::string& loading : {folder, "LD_PRELOAD=" + library.string()}) {
+    const ProgramRun described = run(loading, "describe", "ExampleScale");
+    EXPECT_THAT(described.out, HasSubstr("The user's own"));
+    EXPECT_EQ(described.err, "");
+    EXPECT_EQ(run(loading, "inspect", "file").status, 42);
+  }
+  std::filesystem::copy_file(library, directory.path() / "libSecond.so");
+  EXPECT_THAT(run(folder, "describe", "process").err, HasSubstr("libSecond.so: there already is a type ExampleScale"));
+}
+
+// Asks a copy of the program that has no plugins about all that this one has.
+TEST(PluginThatWasNotBuilt, IsNamedWithTheWayToBuildIt) {
+  namespace fs = std::filesystem;
+  const TempDirectory bare;
+  for (const char* file : {"bin/penstock", "lib/libPenstockFramework.so"}) {
+    fs::create_directories((bare.path() / file).parent_path());
+    fs::copy_file(binDirectory() / ".." / file, bare.path() / file);
+  }
+  const std::string program = bare.path() / "bin/penstock";
+  const auto saysHow = AllOf(HasSubstr(" plugin, which was not built"), HasSubstr("build default program"));
+  for (const std::string listing : {"describe", "--help"}) {
+    const std::string known = runProgram({program, listing}).out;
+    std::istringstream lines(runPenstock({listing}).out);
+    for (std::string line; std::getline(lines, line);) {
+      if (known.find(line) != std::string::npos) continue;
+      const std::string name = line.substr(2, line.find(' ', 2) - 2);
+      if (!line.starts_with("  ")) continue;
+      EXPECT_THAT((listing == "describe" ? runProgram({program, listing, name}) : runProgram({program, name})).err,
+                  saysHow)
+          << name;
+    }
+  }
+  EXPECT_THAT(runProgram({program, "check", sourceDirectory() / "jobs/example.toml"}).err,
+              AllOf(HasSubstr("'ExampleScale' is in the Example"), saysHow));
 }
 
 }  // namespace

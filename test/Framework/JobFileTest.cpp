@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "Framework/Plan/Plan.h"
+#include "Framework/JobGraph.h"
 #include "Framework/Testing.h"
 #include "test/Modules/TestModules.h"
 #include "test/Support/Environment.h"
@@ -25,7 +25,7 @@ type = "TestOptions"
 template <class Load>
 std::string faultsOf(Load load) {
   try {
-    detail::makePlan(load());
+    checkJob(load());
   } catch (const UsageError& error) {
     return error.what();
   }
@@ -64,12 +64,13 @@ TEST(JobFile, AnotherTypeDropsTheIncludedKeys) {
 }
 
 TEST(JobFile, ReadsWhatEditorsSave) {
-  for (const std::string ending : {"\r\n", "\r"}) {
-    std::string text = "\xEF\xBB\xBF";
-    for (const char letter : base + "count = 5") text += letter == '\n' ? ending : std::string(1, letter);
-    EXPECT_THAT(parametersOf(JobFile::parse(text, "job.toml")), testing::StartsWith("5 "));
-  }
-  EXPECT_THAT(faultsIn(std::string("\xFF\xFE[\0p\0", 6)), HasSubstr("UTF-16"));
+  std::string text = "\xEF\xBB\xBF";
+  for (const char letter : base + "count = 5") text += letter == '\n' ? "\r\n" : std::string(1, letter);
+  EXPECT_THAT(parametersOf(JobFile::parse(text, "job.toml")), testing::StartsWith("5 "));
+  for (const std::string& other :
+       {std::string("\xFF\xFE[\0p\0", 6), std::string("[\0p\0", 4), std::string("# a\rformat = 1\r")})
+    EXPECT_THAT(faultsIn(other), HasSubstr("is TOML in UTF-8"));
+  EXPECT_THAT(failureOf(JobFile::parse(base, "job.toml"), {"modules.options.scale=.5"}), HasSubstr("such as 0.5"));
 }
 
 TEST(JobFile, ReportsAllFaultsTogetherWithLinesAndNearestNames) {
@@ -186,6 +187,15 @@ TEST(JobFile, RefusesCyclesAndAbsurdSizes) {
   for (int part = 0; part < 200000; ++part) dotted += ".a";
   EXPECT_THAT(faultsIn(dotted + " = 1"), HasSubstr("dots in a line"));
   EXPECT_THAT(faultsIn(std::string(2 << 20, ' ')), HasSubstr("at most 1 MiB"));
+  const auto many = [](const char* line) {
+    std::string text = base;
+    for (int index = 0; index < 20000; ++index) text += fmt::format(fmt::runtime(line), index);
+    return faultsIn(text);
+  };
+  EXPECT_THAT(many("k{} = 1\n"), HasSubstr("[modules.options] may have at most 256 keys"));
+  EXPECT_THAT(many("k{}.a.b.c = 1\n"), HasSubstr("dots in keys"));
+  EXPECT_THAT(many("[outputs.o{}]\n"), HasSubstr("at most 1000 sections"));
+  EXPECT_THAT(many("[unknown{}]\n"), testing::EndsWith("stopped looking for more"));
 }
 
 TEST(JobFile, DamagedTextIsEitherAJobOrAUsageError) {

@@ -74,7 +74,7 @@ TEST_F(Experiments, AnArmWithoutAScoreLeavesNoRow) {
 
 TEST_F(Experiments, AnotherFileIsNotAppendedTo) {
   folder.write("results/experiments.md", "My notes\n");
-  EXPECT_THAT(runScripted("", "").err, HasSubstr("does not have the columns"));
+  EXPECT_THAT(runScripted("", "").err, HasSubstr("does not begin with the headings"));
   EXPECT_EQ(test::readFile(results / "experiments.md"), "My notes\n");
 }
 

@@ -14,7 +14,7 @@ namespace penstock::gpu {
 // graph, and its module from the node that it was recorded as.
 class Causes {
  public:
-  void addLaunch(std::uint32_t correlation, const detail::Cause& cause) {
+  void addLaunch(std::uint32_t correlation, const Cause& cause) {
     const std::scoped_lock lock(mutex_);
     if (!launches_.emplace(correlation, cause).second) return;
     launchOrder_.push_back(correlation);
@@ -40,11 +40,11 @@ class Causes {
   }
 
   // Empty if the launch is not known. `node` is 0 outside a graph.
-  std::optional<detail::Cause> find(std::uint32_t correlation, std::uint64_t node) const {
+  std::optional<Cause> find(std::uint32_t correlation, std::uint64_t node) const {
     const std::scoped_lock lock(mutex_);
     const auto launch = launches_.find(correlation);
     if (launch == launches_.end()) return std::nullopt;
-    detail::Cause cause = launch->second;
+    Cause cause = launch->second;
     if (const std::string* label = labelOf(node)) cause.module = *label;
     return cause;
   }
@@ -61,7 +61,7 @@ class Causes {
   }
 
   mutable std::mutex mutex_;
-  std::unordered_map<std::uint32_t, detail::Cause> launches_;
+  std::unordered_map<std::uint32_t, Cause> launches_;
   std::deque<std::uint32_t> launchOrder_;
   std::unordered_map<std::uint64_t, std::string> recordedNodes_;
   std::unordered_map<std::uint64_t, std::string> clonedNodes_;

@@ -44,9 +44,9 @@ CUfunction launchedFunction(CUpti_CallbackId id, const void* parameters) {
   }
 }
 
-class CuptiProbe : public detail::DeviceProbe {
+class CuptiProbe : public DeviceProbe {
  public:
-  explicit CuptiProbe(detail::DeviceListener listener) : listener_(std::move(listener)) {
+  explicit CuptiProbe(DeviceListener listener) : listener_(std::move(listener)) {
     if (runsUnderProfiler()) throw Error(anotherTool);
     const CUptiResult result = cupti().subscribe(&subscriber_, onCallback, this);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) throw Error(anotherTool);
@@ -65,7 +65,7 @@ class CuptiProbe : public detail::DeviceProbe {
  private:
   void start() {
     becomeCurrent(this);
-    cupti().check(cupti().registerClock(detail::timelineNow), "setting its clock");
+    cupti().check(cupti().registerClock(timelineNow), "setting its clock");
     cupti().check(cupti().registerBuffers(onBufferWanted, onBufferFilled), "registering buffers");
     watchFunctions(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_SIZE, driverFunctions_);
     watchFunctions(CUPTI_CB_DOMAIN_RUNTIME_API, CUPTI_RUNTIME_TRACE_CBID_SIZE, runtimeFunctions_);
@@ -124,7 +124,7 @@ class CuptiProbe : public detail::DeviceProbe {
 
   void onGraphNode(CUpti_CallbackId id, const CUpti_GraphData& graph) {
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED) {
-      reader_.causes().addNode(nodeId(graph.node), detail::currentCause().module);
+      reader_.causes().addNode(nodeId(graph.node), currentCause().module);
     } else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED) {
       reader_.causes().cloneNode(nodeId(graph.originalNode), nodeId(graph.node));
     } else {
@@ -144,10 +144,10 @@ class CuptiProbe : public detail::DeviceProbe {
       }
       return;
     }
-    if (function.queuesWork) reader_.causes().addLaunch(call.correlationId, detail::currentCause());
+    if (function.queuesWork) reader_.causes().addLaunch(call.correlationId, currentCause());
     if (depth++ > 0 || !listener_.onCall) return;
-    if (function.waits) listener_.onCall(detail::DriverCall::Wait, function.name);
-    if (function.allocates) listener_.onCall(detail::DriverCall::Allocation, function.name);
+    if (function.waits) listener_.onCall(DriverCall::Wait, function.name);
+    if (function.allocates) listener_.onCall(DriverCall::Allocation, function.name);
   }
 
   static void CUPTIAPI onBufferWanted(std::uint8_t** buffer, std::size_t* bytes, std::size_t* mostRecords) noexcept {
@@ -171,7 +171,7 @@ class CuptiProbe : public detail::DeviceProbe {
   static inline std::mutex currentMutex;
   static inline CuptiProbe* current = nullptr;
 
-  detail::DeviceListener listener_;
+  DeviceListener listener_;
   RecordReader reader_{listener_};
   CUpti_SubscriberHandle subscriber_ = nullptr;
   std::vector<ApiFunction> driverFunctions_;  // by callback id
@@ -179,11 +179,11 @@ class CuptiProbe : public detail::DeviceProbe {
   std::jthread flusher_;
 };
 
-std::unique_ptr<detail::DeviceProbe> makeProbe(detail::DeviceListener listener) {
+std::unique_ptr<DeviceProbe> makeProbe(DeviceListener listener) {
   return std::make_unique<CuptiProbe>(std::move(listener));
 }
 
-[[maybe_unused]] const bool probeRegistered = (detail::registerDeviceProbe("cuda", makeProbe), true);
+[[maybe_unused]] const bool probeRegistered = (registerDeviceProbe("cuda", makeProbe), true);
 
 }  // namespace
 }  // namespace penstock::gpu

@@ -9,8 +9,6 @@
 namespace penstock::gpu {
 namespace {
 
-using detail::DeviceWork;
-
 std::string_view lastingName(const char* mangled) {
   static std::mutex mutex;
   static std::map<std::string, std::string, std::less<>> names;
@@ -107,7 +105,7 @@ void RecordReader::readKernel(const CUpti_ActivityKernel9& record) {
 
 template <class Record>
 void RecordReader::report(const Record& record, DeviceWork work) {
-  std::optional<detail::Cause> cause = causes_.find(record.correlationId, record.graphNodeId);
+  std::optional<Cause> cause = causes_.find(record.correlationId, record.graphNodeId);
   if (!cause || record.start == 0 || record.end < record.start) return listener_->onLoss(1);
   work.cause = std::move(*cause);
   work.wasReplayed = record.graphNodeId != 0;

@@ -12,7 +12,7 @@ namespace penstock::gpu {
 // Turns CUPTI's activity records into device work. Any thread may use it.
 class RecordReader {
  public:
-  explicit RecordReader(const detail::DeviceListener& listener) : listener_(&listener) {}
+  explicit RecordReader(const DeviceListener& listener) : listener_(&listener) {}
 
   Causes& causes() { return causes_; }
   // These tell it, from a launch, what the records do not say.
@@ -23,10 +23,10 @@ class RecordReader {
 
  private:
   template <class Record>
-  void report(const Record& record, detail::DeviceWork work);
+  void report(const Record& record, DeviceWork work);
   void readKernel(const CUpti_ActivityKernel9& record);
 
-  const detail::DeviceListener* listener_;
+  const DeviceListener* listener_;
   Causes causes_;
   std::mutex mutex_;
   std::map<std::uint32_t, std::uint32_t> defaultStreams_;         // by context

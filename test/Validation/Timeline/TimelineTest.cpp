@@ -6,7 +6,7 @@
 #include <set>
 
 #include "Framework/Module.h"
-#include "Framework/Support/BusyTime.h"
+#include "Framework/Timeline/BusyTime.h"
 #include "Framework/Timeline/DeviceProbe.h"
 #include "Framework/Timeline/Trace.h"
 #include "Validation/Timeline/Audit.h"
@@ -31,7 +31,7 @@ using testing::StartsWith;
 using testing::ThrowsMessage;
 using Fault = validation::Audit::Fault;
 
-detail::DeviceListener listener;
+DeviceListener listener;
 
 // It stands in for both a module and the driver that reports on it.
 struct Pretender : Module {
@@ -41,19 +41,19 @@ struct Pretender : Module {
   void acquire(Batch& /*batch*/) const {
     const TimelineRange range("a \"quoted\" <b>");
     if (!listener.onWork) return;
-    detail::DeviceWork work;
+    DeviceWork work;
     work.name = "pretend";
-    work.cause = detail::currentCause();
-    work.start = detail::timelineNow();
+    work.cause = currentCause();
+    work.start = timelineNow();
     work.end = work.start + 1'000'000;  // as late stamps do, it overlaps the next
     work.registers = 40;
     work.usesPageableMemory = *fault == "pageable";
     work.usesDefaultStream = *fault == "default stream";
     listener.onWork(work);
     if (*fault == "loss") listener.onLoss(1);
-    if (*fault == "wait") listener.onCall(detail::DriverCall::Wait, "synchronize");
+    if (*fault == "wait") listener.onCall(DriverCall::Wait, "synchronize");
     if (*fault == "allocation" || (*fault == "first allocation" && !hasRun.exchange(true))) {
-      listener.onCall(detail::DriverCall::Allocation, "allocate");
+      listener.onCall(DriverCall::Allocation, "allocate");
     }
   }
   void produce(CompletedEvent& /*event*/) const {}
@@ -67,9 +67,9 @@ class Timeline : public testing::Test {
       registerBackend(name, detail::makeHostBackend(std::make_shared<detail::HostDeviceState>()));
     }
     listener = {};
-    detail::registerDeviceProbe("watched", [](detail::DeviceListener given) {
+    registerDeviceProbe("watched", [](DeviceListener given) {
       listener = std::move(given);
-      return std::make_unique<detail::DeviceProbe>();
+      return std::make_unique<DeviceProbe>();
     });
   }
 
@@ -174,11 +174,11 @@ TEST(BusyTime, OfATraceCountsOverlappingKernelsOnceAndNoCopies) {
   detail::TraceRecords records;
   EXPECT_EQ(describeBusyTime(records), "");
   for (const auto& [start, end] : {std::pair(1500, 2000), {1000, 1020}, {1200, 1400}, {1250, 1300}, {1400, 1500}}) {
-    detail::DeviceWork& work = records.deviceWork.emplace_back();
+    DeviceWork& work = records.deviceWork.emplace_back();
     work.start = start * millisecond;
     work.end = end * millisecond;
   }
-  records.deviceWork.back().kind = detail::DeviceWork::Kind::Copy;
+  records.deviceWork.back().kind = DeviceWork::Kind::Copy;
   EXPECT_EQ(describeBusyTime(records),
             "Trace: GPU 0 ran kernels for 72.0% of the 1.000 s from the first to the last, and 75.0% of the middle "
             "four fifths\n");
@@ -187,7 +187,7 @@ TEST(BusyTime, OfATraceCountsOverlappingKernelsOnceAndNoCopies) {
 TEST(BusyTime, IsTheUnionOfItsIntervals) {
   std::mt19937 random(1);  // NOLINT(cert-msc51-cpp)
   for (const std::size_t mostIntervals : {32, 10'000}) {
-    detail::BusyTime busy(mostIntervals);
+    BusyTime busy(mostIntervals);
     std::vector<bool> covered(10'100);
     for (std::uint64_t now = 0; now < 10'000; now += 5) {
       const std::uint64_t start = now + random() % 50;

@@ -1,8 +1,8 @@
-#include "Framework/Support/BusyTime.h"
+#include "Framework/Timeline/BusyTime.h"
 
 #include <algorithm>
 
-namespace penstock::detail {
+namespace penstock {
 
 void BusyTime::add(std::uint64_t start, std::uint64_t end) {
   start = std::max(start, forgottenUntil_);
@@ -22,4 +22,4 @@ void BusyTime::add(std::uint64_t start, std::uint64_t end) {
   intervals_.erase(intervals_.begin());
 }
 
-}  // namespace penstock::detail
+}  // namespace penstock

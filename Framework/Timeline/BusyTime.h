@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <map>
 
-namespace penstock::detail {
+namespace penstock {
 
 // The length of a union of intervals that come roughly in order. Its memory is bounded: the oldest are added up and
 // forgotten, and whatever then comes for their time is not counted.
@@ -21,4 +21,4 @@ class BusyTime {
   std::uint64_t total_ = 0;
 };
 
-}  // namespace penstock::detail
+}  // namespace penstock

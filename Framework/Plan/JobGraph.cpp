@@ -1,0 +1,111 @@
+#include "Framework/JobGraph.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "Framework/Plan/Plan.h"
+
+namespace penstock {
+namespace detail {
+namespace {
+
+JobGraph::Node graphNodeOf(const Node& node) {
+  const ComponentType& type = *node.type;
+  JobGraph::Node shown{.label = node.label,
+                       .section = node.section.name,
+                       .description = node.describe(),
+                       .type = type.name,
+                       .role = type.role,
+                       .hasCpuCode = type.role != Role::Module || type.produce != nullptr,
+                       .hasDeviceCode = type.acquire != nullptr,
+                       .runs = node.runs,
+                       .onDevice = node.onDevice,
+                       .placementNote = node.placementNote,
+                       .filters = node.filters,
+                       .needs = node.needs};
+  for (const Port* port : node.component->declaredPorts()) {
+    if (isInput(*port)) shown.inputs.push_back({port->name, port->id});
+    if (isOutput(*port)) shown.outputs.push_back(port->id);
+    if (port->kind == PortKind::Conditions) shown.tables.push_back(port->id);
+    if (port->kind != PortKind::AnyInputs) continue;
+    for (const auto& any : static_cast<const AnyInputs*>(port)->products) shown.inputs.push_back({port->name, any.id});
+  }
+  return shown;
+}
+
+}  // namespace
+
+JobGraph graphOf(const Plan& plan) {
+  JobGraph graph;
+  for (const Node& node : plan.nodes) graph.nodes.push_back(graphNodeOf(node));
+  for (const auto& [name, node, port] : plan.products) {
+    graph.products.push_back({name, port->name, node, port->type.schema, plan.agreements[graph.products.size()]});
+  }
+  for (const auto& [name, node, port] : plan.tables) graph.tables.push_back({name, port->name, node, nullptr, {}});
+  for (const Chain& chain : plan.chains) graph.chains.push_back(chain.nodes);
+  graph.order = plan.order;
+  graph.deviceBackend = plan.deviceBackend;
+  graph.whyNoDevice = plan.whyNoDevice;
+  graph.needsDevice = plan.needsDevice;
+  graph.isQuiet = *plan.process->quiet;
+  graph.warmupSeconds = *plan.process->warmupSeconds;
+  return graph;
+}
+
+}  // namespace detail
+
+JobGraph checkJob(const JobFile& job) {
+  const auto plan = std::make_shared<const detail::Plan>(detail::makePlan(job));
+  JobGraph graph = graphOf(*plan);
+  graph.ownerOfSchemas = plan;
+  return graph;
+}
+
+std::string describePlacement(const JobGraph& graph) {
+  std::vector<const JobGraph::Node*> nodes;
+  for (const std::uint32_t node : graph.order) nodes.push_back(&graph.nodes[node]);
+  std::size_t labelWidth = 0;
+  std::size_t typeWidth = 0;
+  for (const JobGraph::Node& node : graph.nodes) {
+    if (!node.runs) nodes.push_back(&node);
+    labelWidth = std::max(labelWidth, node.label.size());
+    typeWidth = std::max(typeWidth, node.type.size());
+  }
+  std::vector<std::string> lines;
+  for (const JobGraph::Node* node : nodes) {
+    std::string where = node->onDevice ? graph.deviceBackend : "cpu";
+    if (!node->placementNote.empty()) where += fmt::format(" ({})", node->placementNote);
+    if (!node->runs) where = "not run (no output reads it, and process.keep does not name it)";
+    lines.push_back(fmt::format("  {:{}}  {:{}}  {}", node->label, labelWidth, node->type, typeWidth, where));
+  }
+  if (graph.whyNoDevice) {
+    lines.push_back(
+        fmt::format("{}: {}", graph.needsDevice ? "The job cannot run on this machine" : "Back end auto chose the CPU",
+                    *graph.whyNoDevice));
+  }
+  return fmt::format("{}", fmt::join(lines, "\n"));
+}
+
+// DOT quotes text as TOML does.
+std::string drawGraph(const JobGraph& graph) {
+  std::string text = "digraph job {\n  node [shape=box];\n";
+  for (std::size_t index = 0; index < graph.nodes.size(); ++index) {
+    const JobGraph::Node& node = graph.nodes[index];
+    const std::string where = node.onDevice ? graph.deviceBackend : "cpu";
+    const std::string label = fmt::format("{}: {} ({})", node.label, node.type, node.runs ? where : "not run");
+    text += fmt::format("  n{} [label={}, style={}];\n", index, toToml(label), node.runs ? "solid" : "dashed");
+    const auto addEdge = [&](const JobGraph::Product& read, const char* style) {
+      text += fmt::format("  n{} -> n{} [label={}, style={}];\n", read.node, index, toToml(read.output), style);
+    };
+    for (const std::uint32_t filter : node.filters) addEdge(graph.products[filter], "bold");
+    for (const JobGraph::Input& input : node.inputs) addEdge(graph.products[input.product], "solid");
+    for (const std::uint32_t table : node.tables) addEdge(graph.tables[table], "dotted");
+  }
+  for (std::size_t chain = 0; chain < graph.chains.size(); ++chain) {
+    text += fmt::format("  subgraph cluster_{0} {{ label=\"device chain {0}\"; n{1}; }}\n", chain,
+                        fmt::join(graph.chains[chain], "; n"));
+  }
+  return text + "}\n";
+}
+
+}  // namespace penstock
