@@ -4,8 +4,8 @@
 
 #include "Framework/Command.h"
 #include "Framework/JobGraph.h"
+#include "Framework/Command/Terminal.h"
 #include "Framework/Parallel.h"
-#include "Framework/Support/Text.h"
 #include "Validation/Bench/Files.h"
 #include "Validation/Bench/ScanReport.h"
 
@@ -85,9 +85,9 @@ int bench(CommandLine& line) {
   forgetRuns(request);
   fmt::print("Wrote bench.csv and bench.svg in {}\n", request.folder.string());
   std::fflush(stdout);
-  if (const auto advice = request.length.shortfall(working->runs.front())) detail::printMessage("warning: " + *advice);
+  if (const auto advice = request.length.shortfall(working->runs.front())) printMessage("warning: " + *advice);
   for (const ScanResult::Point& point : result.points) {
-    if (hasFailed(point)) detail::printMessage("error: a setting failed: " + point.failure);
+    if (hasFailed(point)) printMessage("error: a setting failed: " + point.failure);
   }
   return std::ranges::any_of(result.points, hasFailed) ? 1 : 0;
 }

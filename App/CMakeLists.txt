@@ -3,7 +3,6 @@ add_executable(penstock ${sources})
 target_link_libraries(penstock PRIVATE PenstockValidation)
 add_dependencies(program penstock)
 add_dependencies(penstock PenstockTesting)  # which the installed package needs
-target_compile_definitions(penstock PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
 
 # For scripts that take a program's path.
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -1,76 +1,9 @@
-#include <fmt/format.h>
+#include <cstdlib>
 
-#include <cerrno>
-#include <filesystem>
-
-#include "Framework/Backend/Registry.h"
-#include "Framework/Support/Signals.h"
-#include "Framework/Support/Text.h"
-
-namespace penstock {
-namespace {
-
-constexpr int jobFailed = 1;
-constexpr int wrongUsage = 2;
-
-std::string usage() {
-  std::string text = "Usage: penstock COMMAND [ARGUMENTS]\nStreams events through CPU and GPU modules.\n\nCommands:\n";
-  for (const auto& [name, command] : detail::registry().commands)
-    text += fmt::format("  {:16} {}\n", name, command.help);
-  return text +
-         "\n`penstock COMMAND --help` gives a command's options, and `penstock --version` the version.\n"
-         "Exit status: 0 success, 1 the job or a comparison failed, 2 wrong usage or job file.";
-}
-
-int runCommand(std::vector<std::string> words) {
-  loadPlugins();
-  const auto& commands = detail::registry().commands;
-  const std::string program = std::filesystem::path(words.front()).filename();
-  const std::string linked = program.substr(program.starts_with("penstock-") ? program.find('-') + 1 : 0);
-  if (commands.contains(linked)) {
-    words.front() = linked;
-  } else {
-    words.erase(words.begin());
-  }
-  if (words.empty()) throw UsageError("a command is missing\n" + usage());
-
-  if (words.front() == "help" && words.size() == 2) words = {words.back(), "--help"};
-  const std::string name = words.front();
-  if (name == "--help" || name == "-h" || name == "help") {
-    fmt::print("{}\n", usage());
-    return 0;
-  }
-  if (name == "--version") {
-    fmt::print("penstock {} ({})\n", PENSTOCK_VERSION, PENSTOCK_WITH_CUDA ? "CPU and CUDA" : "CPU only");
-    return 0;
-  }
-  const auto found = commands.find(name);
-  if (found == commands.end()) {
-    if (const auto steps = detail::howToBuild(name)) throw UsageError(*steps);
-    const std::string advice = name.ends_with(".toml") ? fmt::format("try `penstock run {}`", name)
-                                                       : suggestion(name, detail::namesIn(commands));
-    throw UsageError(fmt::format("there is no command '{}'; {}", name, advice));
-  }
-  CommandLine commandLine(name, found->second.help, {words.begin() + 1, words.end()});
-  return found->second.function(commandLine);
-}
-
-}  // namespace
-}  // namespace penstock
+#include "Framework/Command/Program.h"
 
 int main(int argc, char** argv) {
-  try {
-    penstock::detail::handleSignals();
-    const int status = penstock::runCommand({argv, argv + argc});
-    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
-      throw penstock::Error("cannot write to standard output: " + std::generic_category().message(errno));
-    }
-    return status;
-  } catch (const std::exception& error) {
-    std::fflush(stdout);
-    // Ranks other than 0 fail without a word, so that the cause is printed once.
-    if (*error.what() != '\0') penstock::detail::printMessage(std::string("error: ") + error.what());
-    penstock::detail::endIfInterrupted();
-    return dynamic_cast<const penstock::UsageError*>(&error) != nullptr ? penstock::wrongUsage : penstock::jobFailed;
-  }
+  // Streams that share one of the driver's queues wait for each other, and by default it has only 8.
+  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+  return penstock::runProgram({argv, argv + argc});
 }

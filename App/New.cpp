@@ -61,21 +61,10 @@ void refuseTakenName(const std::string& type) {
 }
 
 void writeProject(const fs::path& folder, const ProjectName& name) {
-  std::error_code failure;
-  if (!fs::create_directory(folder, failure)) {
-    if (fs::exists(folder)) throw UsageError(fmt::format("{} exists already; choose another name", folder.string()));
-    throw Error(fmt::format("cannot create the folder {}: {}", folder.string(), failure.message()));
-  }
-  try {
-    for (const auto& [fileName, text] : projectFiles) {
-      OutputFile file(folder / name.fillIn(fileName));
-      file.write(name.fillIn(text));
-      file.commit();
-    }
-  } catch (const Error&) {
-    fs::remove_all(folder, failure);
-    throw;
-  }
+  OutputFolder project(folder);
+  for (const auto& [fileName, text] : projectFiles)
+    OutputFile(project.partialPath() / name.fillIn(fileName)).write(name.fillIn(text));
+  project.commit();
 }
 
 int newProject(CommandLine& line) {

@@ -1,10 +1,11 @@
 #include "Validation/Compare/Validate.h"
 
+#include <fstream>
+
 #include <fmt/format.h>
 
 #include "Framework/Command.h"
 #include "Framework/OutputFile.h"
-#include "Framework/Plan/InputFiles.h"
 #include "Validation/Compare/Presentation.h"
 
 namespace penstock {
@@ -48,15 +49,13 @@ int validate(CommandLine& line) {
   // Opened first, so that a bad path does not cost a whole run.
   std::optional<OutputFile> json;
   std::optional<OutputFile> html;
-  const auto open = [&](std::optional<OutputFile>& file, const char* flag, detail::ReportKind kind) {
-    if (!line.has(flag)) return;
-    const std::string path = line.neededText(flag);
-    detail::refuseToSpoil(job, flag, path, kind);
-    file.emplace(path);
+  for (const std::filesystem::path& file : job.files) noteInput(file);
+  const auto open = [&](std::optional<OutputFile>& file, const char* flag, const char* start) {
+    const auto isOfItsKind = [start](const std::filesystem::path& path) { return std::ifstream(path).get() == *start; };
+    if (line.has(flag)) file.emplace(line.neededText(flag), OutputRules::ofReport(isOfItsKind));
   };
-  if (line.has("json") && line.text("json") == line.text("html")) throw UsageError("--json and --html name one file");
-  open(json, "json", detail::ReportKind::Json);
-  open(html, "html", detail::ReportKind::Html);
+  open(json, "json", "{");
+  open(html, "html", "<");
 
   const compare::Findings findings = runComparison(line, job);
   fmt::print("{}", toText(findings));

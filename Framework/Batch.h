@@ -10,7 +10,7 @@ namespace penstock {
 class Queue;
 namespace detail {
 
-class ChainRun;
+struct Workspace;
 
 struct DeviceProduct {
   std::byte* columns = nullptr;
@@ -23,7 +23,7 @@ struct DeviceProduct {
 // All that a device algorithm needs: a slot's queue, and scratch memory.
 class Stream {
  public:
-  explicit Stream(detail::ChainRun& run) : run_(&run) {}
+  explicit Stream(detail::Workspace& space) : space_(&space) {}
 
   Queue& queue() const;  // internal
   // The most events that the batch can hold. Size launches by it; kernels read the true count.
@@ -40,18 +40,18 @@ class Stream {
   }
 
  protected:
-  detail::ChainRun& run() const { return *run_; }
+  detail::Workspace& space() const { return *space_; }
 
  private:
   std::byte* allocateScratch(std::size_t count, std::size_t elementBytes, bool zeroed);
 
-  detail::ChainRun* run_;
+  detail::Workspace* space_;
 };
 
 // The events of one slot that have passed the module's filters, as acquire sees them.
 class Batch : public Stream {
  public:
-  Batch(detail::ChainRun& run, std::uint32_t node) : Stream(run), node_(node) {}
+  Batch(detail::Workspace& space, std::uint32_t node) : Stream(space), node_(node) {}
 
   template <Collection T>
   ConstDeviceView<T> get(const Input<T>& input) const {

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstring>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "Framework/Collection.h"
 
@@ -10,6 +12,35 @@ namespace detail {
 
 // Huge as a count, an index or a float, and unlike `noRow`.
 inline constexpr std::uint8_t poisonByte = 0x7B;
+
+// A View or a ConstView without its type: a pointer for each column, then the number of rows.
+class UntypedView {
+ public:
+  // Of the view that lies at this address.
+  static std::size_t rowsAt(const void* view, const Schema& schema);
+  template <template <Collection> class Typed, Collection T>
+  static Typed<T> typedAt(const void* view) {
+    static_assert(sizeof(Typed<T>) == (std::size(T::columnList) + 1) * sizeof(std::uintptr_t));
+    Typed<T> typed;
+    std::memcpy(static_cast<void*>(&typed), view, sizeof typed);
+    return typed;
+  }
+
+  // Keeps the pointers that it has.
+  void resize(const Schema& schema, std::size_t rows);
+  void point(std::size_t column, const void* first) { words_[column] = reinterpret_cast<std::uintptr_t>(first); }
+  template <Collection T>
+  void assign(const ConstView<T>& view) {
+    resize(schemaOf<T>(), view.size);
+    std::memcpy(data(), &view, sizeof view);
+  }
+
+  void* data() { return words_.data(); }
+  const void* data() const { return words_.data(); }
+
+ private:
+  std::vector<std::uintptr_t> words_;
+};
 
 class ColumnStorage {
  public:
@@ -63,6 +94,7 @@ class Buffer : public View<T> {
 
   // Internal: overwrites the whole allocation, so that a row left unwritten cannot pass for a result.
   void poison() { storage_.poison(schemaOf<T>()); }
+  const detail::ColumnStorage& heldStorage() const { return storage_; }  // internal
 
  private:
   detail::ColumnStorage storage_;

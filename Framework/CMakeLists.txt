@@ -14,7 +14,7 @@ target_link_libraries(PenstockFramework
 # One is slow to compile and seldom changed; the other changes with the plugins.
 set_source_files_properties(Command/Arguments.cpp ${CMAKE_CURRENT_BINARY_DIR}/ShippedNames.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-set_source_files_properties(Scheduler/RunningJob.cpp PROPERTIES COMPILE_DEFINITIONS PENSTOCK_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(PenstockFramework PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
 
 # What Testing.h declares. Only programs link it, so that no job loads it.
 add_library(PenstockTesting STATIC Testing/Testing.cpp)

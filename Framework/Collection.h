@@ -66,7 +66,29 @@ struct ConstView : T::template Columns<true> {
   PENSTOCK_HOST_DEVICE ConstView(const View<T>& view) : ConstView(view.template fromRow<true>(0), view.size) {}
 };
 
+// Copies every column of one row. Both may be any view or buffer of one collection, on the host or in a kernel.
+template <class To, class From>
+PENSTOCK_HOST_DEVICE void copyRow(const To& to, std::size_t toRow, const From& from, std::size_t fromRow);
+
 namespace detail {
+
+struct RowCopy {
+  template <class Row>
+  PENSTOCK_HOST_DEVICE void operator()(const Row* from, Row* to) const {
+    assign(from[fromRow], to[toRow]);
+  }
+  template <class Row>
+  PENSTOCK_HOST_DEVICE static void assign(const Row& from, Row& to) {
+    if constexpr (std::is_array_v<Row>) {
+      for (std::size_t element = 0; element < std::extent_v<Row>; ++element) assign(from[element], to[element]);
+    } else {
+      to = from;
+    }
+  }
+
+  std::size_t toRow;
+  std::size_t fromRow;
+};
 
 template <class T>
 struct ColumnTraits {
@@ -111,7 +133,7 @@ constexpr bool isFreeColumnName(std::string_view name) {
        {"append", "begin", "clear", "end", "event", "events", "offsets", "poison", "resize", "room", "size"}) {
     if (name == taken) return false;
   }
-  return name != "eventCount" && name != "fromRow";
+  return name != "eventCount" && name != "forEachColumn" && name != "fromRow";
 }
 
 // The single-allocation layout: each column in turn, starting on a boundary that suits the widest device load.
@@ -125,6 +147,12 @@ std::size_t layoutBytes(const Schema& schema, std::size_t room);
 void pointAtColumns(const Schema& schema, std::byte* base, std::size_t room, void* pointers);
 
 }  // namespace detail
+
+template <class To, class From>
+PENSTOCK_HOST_DEVICE void copyRow(const To& to, std::size_t toRow, const From& from, std::size_t fromRow) {
+  from.forEachColumn(to, detail::RowCopy{toRow, fromRow});
+}
+
 }  // namespace penstock
 
 #define PENSTOCK_DETAIL_EACH(unused, macro, column) macro column
@@ -132,23 +160,29 @@ void pointAtColumns(const Schema& schema, std::byte* base, std::size_t room, voi
   static_assert(::penstock::detail::isFreeColumnName(#name), "views have a member '" #name "'; rename the column"); \
   ::penstock::detail::ColumnPointer<type, readOnly> name;
 #define PENSTOCK_DETAIL_ADVANCE(type, name, unit) this->name + firstRow,
+#define PENSTOCK_DETAIL_VISIT(type, name, unit) visitBoth(this->name, otherColumns.name);
 #define PENSTOCK_DETAIL_DESCRIBE(type, name, unit) ::penstock::detail::describeColumn<type>(#name, unit),
 #define PENSTOCK_DETAIL_COLUMNS(macro, ...) \
   BOOST_PP_SEQ_FOR_EACH(PENSTOCK_DETAIL_EACH, macro, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))
 
 // Declares a collection as a list of at most 64 (type, name, unit) columns:
 //   PENSTOCK_COLLECTION(Tracks, (float, pt, "GeV"), (float[15], covariance, ""), (Index<Hits>[5], hits, ""));
-#define PENSTOCK_COLLECTION(Name, ...)                                               \
-  struct Name {                                                                      \
-    static constexpr std::string_view collectionName = #Name;                        \
-    static constexpr ::penstock::Column columnList[] = {                             \
-        PENSTOCK_DETAIL_COLUMNS(PENSTOCK_DETAIL_DESCRIBE, __VA_ARGS__)};             \
-    template <bool readOnly>                                                         \
-    struct Columns {                                                                 \
-      PENSTOCK_DETAIL_COLUMNS(PENSTOCK_DETAIL_POINTER, __VA_ARGS__)                  \
-      template <bool asReadOnly = readOnly>                                          \
-      PENSTOCK_HOST_DEVICE Columns<asReadOnly> fromRow(std::size_t firstRow) const { \
-        return {PENSTOCK_DETAIL_COLUMNS(PENSTOCK_DETAIL_ADVANCE, __VA_ARGS__)};      \
-      }                                                                              \
-    };                                                                               \
+// Its views have `forEachColumn(other, visit)`, which calls `visit(own, others)` with the two pointers of each column.
+#define PENSTOCK_COLLECTION(Name, ...)                                                                   \
+  struct Name {                                                                                          \
+    static constexpr std::string_view collectionName = #Name;                                            \
+    static constexpr ::penstock::Column columnList[] = {                                                 \
+        PENSTOCK_DETAIL_COLUMNS(PENSTOCK_DETAIL_DESCRIBE, __VA_ARGS__)};                                 \
+    template <bool readOnly>                                                                             \
+    struct Columns {                                                                                     \
+      PENSTOCK_DETAIL_COLUMNS(PENSTOCK_DETAIL_POINTER, __VA_ARGS__)                                      \
+      template <bool asReadOnly = readOnly>                                                              \
+      PENSTOCK_HOST_DEVICE Columns<asReadOnly> fromRow(std::size_t firstRow) const {                     \
+        return {PENSTOCK_DETAIL_COLUMNS(PENSTOCK_DETAIL_ADVANCE, __VA_ARGS__)};                          \
+      }                                                                                                  \
+      template <class Other, class Visit>                                                                \
+      PENSTOCK_HOST_DEVICE void forEachColumn(const Other& otherColumns, const Visit& visitBoth) const { \
+        PENSTOCK_DETAIL_COLUMNS(PENSTOCK_DETAIL_VISIT, __VA_ARGS__)                                      \
+      }                                                                                                  \
+    };                                                                                                   \
   }

@@ -13,6 +13,12 @@
 
 namespace penstock {
 
+// A job ended without a fault, but has not done all its work: exit status 3.
+class WorkLeftUndone : public Error {
+ public:
+  using Error::Error;
+};
+
 // A command's flags: declare them, parse, then ask for them by name. Faults are UsageErrors.
 class CommandLine {
  public:
@@ -30,7 +36,8 @@ class CommandLine {
   // Those, and the ones that only `run` acts on.
   CommandLine& runOptions();
 
-  // False if it printed the help, and the command has nothing more to do.
+  // False if it printed the help, and the command has nothing more to do. From then on, outputs that the command
+  // declares outside a job follow its flag --overwrite, if it has one.
   [[nodiscard]] bool parse();
 
   // As typed, for a command that hands them on to one of several actions.
@@ -57,7 +64,7 @@ class CommandLine {
   void applyJobOptions(JobFile& job) const;
   // Reads the file of the positional argument "job", and applies the flags.
   JobFile readJob() const;
-  // Applies the flags, runs the job, prints its summary, and writes the file of --summary.
+  // Applies the flags, runs the job, prints its summary, and writes the file of --summary. Throws WorkLeftUndone.
   Summary run(JobFile job) const;
 
  private:

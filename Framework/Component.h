@@ -10,6 +10,7 @@
 
 namespace penstock {
 
+class Batch;
 class Event;
 class Results;
 class Setup;
@@ -31,8 +32,11 @@ class Component {
   virtual void check() const {}
   // Runs once before the first event, and may block.
   virtual void prepare(Setup& /*setup*/) {}
-  // The files that it reads, besides those that a parameter names. A resumed job is refused if one has changed.
+  // The files that it reads, besides those that a parameter of anything but a sink names. No output may replace one, a
+  // change to one fails the job, and their contents are part of its identity. It is asked before and after prepare.
   virtual std::vector<std::filesystem::path> inputFiles() const { return {}; }
+  // Its keys that change how it works but not its results, and so may differ in a resumed job or among shards.
+  virtual std::vector<std::string> incidentalKeys() const { return {}; }
 
   // Internal.
   const std::vector<detail::ParameterBase*>& declaredParameters() const { return parameters_; }
@@ -47,11 +51,15 @@ class Component {
 
 // [modules.LABEL]. One constant object serves all slots. It has the first of these, the second, or both:
 //   void produce(Event&) const;           the CPU implementation
-//   void acquire(Batch&) const;           the device implementation: queues work and returns
+//   void acquire(Batch&) const override;  the device implementation: queues work and returns
 //   void produce(CompletedEvent&) const;  optional with acquire: runs when that work is done
 // Any of them may run again for the same event, so none may have an effect beyond its outputs.
 class Module : public Component {
  public:
+  // A module that nvcc compiles must have an acquire, or set this, so that a misspelt one does not go unnoticed.
+  static constexpr bool isCpuOnly = false;
+
+  virtual void acquire(Batch& /*batch*/) const {}
   // With `batch = 0`, a job takes the least batch size that its device modules ask for here, or else 1.
   virtual std::optional<std::uint32_t> preferredBatch() const { return std::nullopt; }
   // True moves produce from the workers to the service threads.
@@ -79,6 +87,14 @@ struct EventRange {
   bool operator==(const EventRange&) const = default;
 };
 
+// An event that a module failed, under on_error = "skip".
+struct SkippedEvent {
+  std::uint64_t number;
+  EventId id;
+  std::string module;  // its label
+  std::string cause;
+};
+
 // [conditions.LABEL]. Its prepare loads and checks constant tables, and publishes them through the Setup.
 class ConditionsSource : public Component {
  public:
@@ -101,20 +117,16 @@ class Source : public ConditionsSource {
   virtual bool blocks() const { return false; }
   // The number after the last of those events that must be in one process with this one, such as the parts of a frame.
   virtual std::uint64_t groupEnd(std::uint64_t number) const { return number + 1; }
+  // True if a group that it fails to read is to cost a Fold only that group, as if it had on_error = "skip".
+  virtual bool groupsFailAlone() const { return false; }
+  // After prepare: the events that its input lacks because an earlier job skipped them. They stay on record.
+  virtual std::vector<SkippedEvent> skippedEarlier() const { return {}; }
   // For a source that learns its products from a file: constructs an AnyOutput for each. It runs after check.
   virtual void declareOutputs() {}
 };
 
-// An event that a module failed, under on_error = "skip".
-struct SkippedEvent {
-  std::uint64_t number;
-  EventId id;
-  std::string module;  // its label
-  std::string cause;
-};
-
-// [outputs.LABEL]: an output, or a fold over events. For each event of its process it gets one call of consume, skip or
-// reject, one at a time, in the source's order. After prepare it gets one call of finish or suspend.
+// [outputs.LABEL]: an output. For each event of its process it gets one call of consume, skip or reject, one at a time,
+// in the source's order, while other sinks may be running. After prepare it gets one call of finish or suspend.
 class Sink : public Component {
  public:
   virtual void consume(const Event& event) = 0;
@@ -128,12 +140,14 @@ class Sink : public Component {
   // True moves consume, skip and reject from the workers to the service threads.
   virtual bool blocks() const { return false; }
 
-  // A job is refused if a sink's path parameter names a file that the job reads, unless the sink says true here.
+  // True if it works in place: the first output that it declares may then be a file that the job reads.
   virtual bool mayNameInputs() const { return false; }
 
-  // With --resume, after prepare: the events that earlier runs stored. It is not shown those again.
+  // With --resume, after prepare: the events that its checkpoints hold. It is not shown those again.
   virtual std::vector<EventRange> stored() const { return {}; }
 
+  // A job with a sink that says false here is refused under --shard, since it needs all events.
+  virtual bool allowsShards() const { return true; }
   // A job with a sink that says false here is refused under MPI. Rank 0's prepare returns before the others' start.
   virtual bool allowsRanks() const { return false; }
   // What each other rank has gathered, taken after its suspend, goes to rank 0 before finish, in the order of the

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstring>
 #include <memory>
 #include <span>
 #include <string>
@@ -18,7 +17,8 @@ struct Slot;
 struct HostCell {
   const void* value = nullptr;  // null until published; a collection's is laid out as its View
   std::shared_ptr<void> storage;
-  std::vector<std::uintptr_t> borrowedView;
+  const ColumnStorage* columns = nullptr;  // inside `storage`, for a collection
+  UntypedView borrowedView;
   std::shared_ptr<std::byte> pages;  // for createPinned
   std::size_t pageBytes = 0;
   bool isPinned = false;
@@ -27,9 +27,7 @@ struct HostCell {
 template <class T>
 decltype(auto) readProduct(const void* value) {
   if constexpr (Collection<T>) {
-    ConstView<T> view;
-    std::memcpy(static_cast<void*>(&view), value, sizeof view);
-    return view;
+    return UntypedView::typedAt<ConstView, T>(value);
   } else {
     return *static_cast<const T*>(value);
   }
@@ -105,6 +103,7 @@ class Event {
     buffer.clear();
     buffer.resize(rows);
     cell.value = static_cast<const View<T>*>(&buffer);
+    cell.columns = &buffer.heldStorage();
     if (poisonsMemory()) buffer.poison();
     return buffer;
   }
@@ -115,9 +114,7 @@ class Event {
   // page and fills whole pages, as direct I/O needs. Each slot keeps this memory, under the job's budget.
   template <detail::PortKind kind, Collection T>
   requires detail::Writable<kind> View<T> createPinned(const detail::TypedPort<kind, T>& output, std::size_t rows) {
-    View<T> view;
-    std::memcpy(static_cast<void*>(&view), allocatePages(output, rows), sizeof view);
-    return view;
+    return detail::UntypedView::typedAt<View, T>(allocatePages(output, rows));
   }
 
   // Publishes rows without copying them. They must stay unchanged for as long as the component lives.
@@ -125,8 +122,7 @@ class Event {
   requires detail::Writable<kind>
   void lend(const detail::TypedPort<kind, T>& output, std::type_identity_t<ConstView<T>> rows) {
     detail::HostCell& cell = write(output);
-    cell.borrowedView.resize(sizeof rows / sizeof(std::uintptr_t));
-    std::memcpy(cell.borrowedView.data(), &rows, sizeof rows);
+    cell.borrowedView.assign(rows);
     cell.value = cell.borrowedView.data();
   }
 
@@ -141,6 +137,8 @@ class Event {
 
   // Printed the first time and counted in the summary, by its text: keep changing numbers out of it.
   void warn(std::string_view message) const;
+  // A line for the job's log, at once and each time, with the event and the module in front.
+  void log(std::string_view message) const;
 
  protected:
   const void* read(const detail::Port& port) const;

@@ -1,71 +1,109 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
-#include <utility>
-#include <vector>
+// Running jobs from a program of your own. A job prints nothing, handles no signal and never ends the process.
+//
+//   Job job(JobFile::read("pixel.toml"), {.batches = {"tracks"}});
+//   job.start();
+//   while (const std::optional<EventBatch> batch = job.next()) use(batch->get<pixel::Tracks>("tracks"));
+//   const Summary summary = job.wait();
 
-#include "Framework/Component.h"
+#include <functional>
+#include <memory>
+
+#include "Framework/EventBatch.h"
 #include "Framework/JobFile.h"
+#include "Framework/Summary.h"
 
 namespace penstock {
 
-// Warm-up is left out of everything but the memory peaks.
-struct Summary {
-  static constexpr int formatVersion = 1;
+// An object that serves as a section of one job, such as "source" or "outputs.mine", in place of a `type`. Its keys are
+// read from that section as usual. Its class needs neither registering nor a default constructor.
+struct GivenComponent {
+  template <class T>
+  GivenComponent(std::string sectionName, std::shared_ptr<T> component)
+      : section(std::move(sectionName)),
+        object(std::move(component)),
+        type(detail::componentType<T>(nameOf(typeid(T)), "")) {
+    type.make = nullptr;
+  }
 
-  struct Module {
-    std::string label;
-    std::string type;
-    std::string backend;
-    double hostSeconds = 0;  // in produce, acquire or consume, added over the threads
-    std::vector<std::pair<std::string, std::string>> results;
-  };
-  struct Warning {
-    std::string module;
-    std::string message;
-    std::uint64_t count = 0;
-    std::uint64_t firstEvent = 0;
-  };
-  // Of a batch, in seconds, from before the source reads it until the outputs have seen it.
-  struct Latency {
-    double median = 0;
-    double percentile90 = 0;
-    double percentile99 = 0;
-    double longest = 0;
-  };
-
-  std::uint64_t events = 0;         // of this run, with the skipped and rejected ones
-  std::uint64_t resumedEvents = 0;  // that earlier runs had stored
-  double seconds = 0;
-  double cpuSeconds = 0;
-  Latency latency;
-  unsigned ranks = 1;
-  unsigned threads = 0;
-  unsigned streams = 0;
-  unsigned batch = 0;
-  std::vector<std::string> devices;
-  std::vector<Module> modules;
-  double transferSeconds = 0;  // host time spent staging copies, and launching them and replayed chains
-  std::uint64_t redoneChains = 0;
-  std::uint64_t replayedChains = 0;
-  std::uint64_t driverAllocations = 0;
-  std::uint64_t peakHostBytes = 0;
-  std::uint64_t peakDeviceBytes = 0;
-  std::uint64_t peakPinnedBytes = 0;
-  std::vector<Warning> warnings;
-  std::vector<SkippedEvent> skipped;  // by number
-
-  double eventsPerSecond() const { return seconds > 0 ? static_cast<double>(events) / seconds : 0; }
-  std::string toText() const;
-  std::string toJson() const;
+  // Internal.
+  static const char* nameOf(const std::type_info& type);
+  std::string section;
+  std::shared_ptr<Component> object;
+  detail::ComponentType type;
 };
 
-// Loads the plugins installed with Penstock, and those in the folders of PENSTOCK_PLUGIN_PATH. Later calls do nothing.
-void loadPlugins();
+struct Progress {
+  double share = 0;  // of the warm-up, and then of the job
+  std::uint64_t events = 0;
+  double seconds = 0;
+};
 
-// Throws UsageError with every fault of the job file, or Error with the first cause of a failure.
-// Under mpirun, all ranks call it, and only rank 0 gets the whole job's summary.
-Summary runJob(const JobFile& job);
+struct JobOptions {
+  std::vector<GivenComponent> components{};
+  // The collections that Job::next gives: labels, or "label.output".
+  std::vector<std::string> batches{};
+  // Each line of the log: where the modules run, warnings, and what components say. One call at a time, from any
+  // thread.
+  std::function<void(std::string_view)> log{};
+  // A few times a second, unless process.quiet is set.
+  std::function<void(const Progress&)> progress{};
+  // Files to write, as --summary and --trace do.
+  std::filesystem::path summaryPath{};
+  std::filesystem::path tracePath{};
+};
+
+// The job has failed, but only after all its events, and so it has a summary.
+struct FailureWithSummary : Error {
+  FailureWithSummary(const Error& cause, Summary ofJob) : Error(cause), summary(std::move(ofJob)) {}
+
+  Summary summary;
+};
+
+// A module has passed process.module_seconds and does not return. Its threads and memory are lost until the process
+// ends.
+struct JobIsStuck : Error {
+  using Error::Error;
+};
+
+// One run of a job. Under mpirun all ranks make it, and only rank 0 gets the whole job's summary.
+class Job {
+ public:
+  // Throws UsageError with every fault of the job file.
+  explicit Job(JobFile file, JobOptions options = {});
+  // Stops it, and waits.
+  ~Job();
+
+  // Runs it on this thread. Throws Error with the first cause of a failure. A job that was stopped, or that ran out of
+  // time, returns a summary that says what is `undone`, and has left its outputs to be resumed.
+  Summary run();
+
+  // Runs it on a thread of its own.
+  void start();
+  // The next events, in the source's order; nothing after the last. The job waits for batches to be taken, and each is
+  // retained, as EventBatch describes. Throws as `run` does.
+  std::optional<EventBatch> next();
+  // Drops the batches that were not taken, and ends as `run` does.
+  Summary wait();
+
+  // Any thread may call these, at any time.
+  // Starts no more events.
+  void stop();
+  // False while its components are being prepared, which `stop` cannot cut short.
+  bool hasBegunEvents() const;
+  // Says which input has changed since the job began, if one has. The job then commits nothing more.
+  std::optional<std::string> findChangedInput() const;
+
+ private:
+  struct Running;
+  std::unique_ptr<Running> running_;
+};
+
+inline Summary runJob(const JobFile& job) { return Job(job).run(); }
+
+// Loads the plugins installed with Penstock, and those in the folders of PENSTOCK_PLUGIN_PATH; a job does that by
+// itself. Returns what is wrong with those that it could not load. Later calls only return the same.
+const std::vector<std::string>& loadPlugins();
 
 }  // namespace penstock

@@ -2,14 +2,19 @@
 
 #include <cstddef>
 #include <functional>
+#include <span>
 
 namespace penstock {
 
-// Calls `work` for each index below `count`, side by side: on the job's workers in prepare and produce, and elsewhere
+// Calls `work` for each index below `count`, side by side: on as many threads as the job has, and outside a job
 // on every core. If calls throw, it throws one of their errors.
 void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work);
 
 // The cores that this process may use.
 unsigned coreCount();
+
+// For bytes that this core will not read again, such as those for a device: it saves fetching each line that it
+// replaces.
+void copyPastCaches(std::span<const std::byte> bytes, std::byte* to);
 
 }  // namespace penstock

@@ -8,6 +8,7 @@
 
 #include "Framework/Collection.h"
 #include "Framework/Component.h"
+#include "Framework/Error.h"
 #include "Framework/Parameter.h"
 
 namespace penstock {
@@ -24,7 +25,9 @@ enum class PortKind : std::uint8_t {
   ConditionsOutput,
   SlotState,
   Room,
-  Failure
+  Failure,
+  Folded,
+  Unconnected  // an Optional that the job leaves out
 };
 
 struct ProductType {
@@ -50,7 +53,13 @@ class Port {
   Port(const Port&) = delete;
   Port& operator=(const Port&) = delete;
 
+  void requireConnected() const {
+    if (kind == PortKind::Unconnected)
+      throw Error("it read '" + name + "', which the job does not give; test it first");
+  }
+
   PortKind kind;
+  bool isOptional = false;
   ProductType type;
   std::string name;
   std::string help;
@@ -93,6 +102,17 @@ using Conditions = detail::TypedPort<detail::PortKind::Conditions, Record>;
 template <class Record>
 requires std::is_trivially_copyable_v<Record>
 using ConditionsOutput = detail::TypedPort<detail::PortKind::ConditionsOutput, Record>;
+
+// An input or a table that a job may leave out. It is false then, from prepare on:
+//   Optional<Input<Vertices>> vertices{this, "vertices", "If given, only tracks near one are kept"};
+template <class Wanted>
+struct Optional : Wanted {
+  Optional(Component* owner, const char* portName, const char* portHelp) : Wanted(owner, portName, portHelp) {
+    this->isOptional = true;
+  }
+
+  explicit operator bool() const { return this->kind != detail::PortKind::Unconnected; }
+};
 
 // Any number of collections, for a sink that works from their column lists. A bare label means all of its collections.
 struct AnyInputs : detail::Port {

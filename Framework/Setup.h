@@ -1,12 +1,15 @@
 #pragma once
 
+#include <cmath>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "Framework/Event.h"
+#include "Framework/OutputFile.h"
 
 namespace penstock {
 namespace detail {
@@ -17,7 +20,23 @@ struct HostTable {
   std::size_t records = 0;
 };
 
+struct UntypedFoldedPort : Port {
+  using Port::Port;
+
+  const std::shared_ptr<const void>* latest = nullptr;
+};
+
+template <class State>
+struct FoldedPort : UntypedFoldedPort {
+  explicit FoldedPort(Component* owner) : UntypedFoldedPort(owner, PortKind::Folded, productType<State>(), "", "") {}
+};
+
 }  // namespace detail
+
+// Lets a source of changing conditions read the result of the job's Fold<State>, as an iteration does. Each of its
+// intervals is then loaded only when the fold has had all events before it.
+template <class State>
+using Folded = detail::FoldedPort<State>;
 
 // The job, and this process's part in it.
 class JobInfo {
@@ -34,20 +53,27 @@ class JobInfo {
   virtual std::string hardware() const = 0;
   // A job file with its includes, flags and defaults written out.
   virtual std::string resolved() const = 0;
-  // All that a resumed job may not change, a line for each key and input file. The shards of a job have the same.
-  // It reads those files, so ask once, in prepare.
+  // All that decides its results: a line for each key, the contents of each input and the code of each plugin, and no
+  // path. The shards of a job have the same. The first call reads the inputs, so make it in prepare.
   virtual std::string identity() const = 0;
+  // The lines of the identity that are about neither the source nor the conditions.
+  virtual std::string method() const = 0;
+  Provenance provenance() const { return {identity(), shard, shards}; }
+  // The source's.
+  virtual std::vector<SkippedEvent> skippedEarlier() const = 0;
 
-  // Throws UsageError if the file exists, unless the job has --overwrite.
+  // A line for the job's log, which the program prints on standard error.
+  virtual void log(std::string_view message) const = 0;
+  // Counts memory of the component's own against process.memory, for as long as the result is kept. Throws Error,
+  // naming `purpose`, if it does not fit.
+  [[nodiscard]] virtual std::shared_ptr<void> reserveMemory(std::size_t bytes, std::string_view purpose) const = 0;
+
+  // In prepare, for a file that is written without OutputFile.h: throws UsageError if it may not be replaced.
   void refuseToReplace(const std::filesystem::path& output) const;
 
  protected:
   ~JobInfo() = default;
 };
-
-// For messages: the first line at which two identities, or other texts, differ, each under its name.
-std::string firstDifferentLine(const std::string& left, const std::string& leftName, const std::string& right,
-                               const std::string& rightName);
 
 // What a component can use before the first event.
 class Setup {
@@ -63,6 +89,12 @@ class Setup {
     return detail::asRecords<Record>(constantTable(conditions));
   }
 
+  // In load: the state in which the job's Fold left the latest group. Null before the first, or without such a fold.
+  template <class State>
+  std::shared_ptr<const State> get(const Folded<State>& folded) const {
+    return std::static_pointer_cast<const State>(folded.latest != nullptr ? *folded.latest : nullptr);
+  }
+
   template <class Record>
   void publish(const ConditionsOutput<Record>& output, std::type_identity_t<std::vector<Record>> records) {
     const auto storage = std::make_shared<const std::vector<Record>>(std::move(records));
@@ -76,12 +108,39 @@ class Setup {
   const JobInfo* job_;
 };
 
+// A number that was measured, with one standard deviation if that is known.
+struct Measurement {
+  double value = 0;
+  double error = 0;
+};
+
 // What a sink has to say at the end. It is printed with the summary and stored in its JSON.
 class Results {
  public:
-  void add(std::string name, std::string value) { entries.emplace_back(std::move(name), std::move(value)); }
+  struct Count {
+    std::uint64_t value = 0;
+    std::string unit;
 
-  std::vector<std::pair<std::string, std::string>> entries;  // internal
+    std::string toText() const;
+  };
+
+  void add(std::string name, std::string text) { entries.emplace_back(std::move(name), std::move(text)); }
+  void add(const std::string& name, Measurement measurement, std::string text) {
+    if (std::isfinite(measurement.value + measurement.error)) measurements[name] = measurement;
+    add(name, std::move(text));
+  }
+  // A sum over the events, so merged summaries add it up. With no unit it is a checksum, and shown in hexadecimal.
+  void addCount(const std::string& name, std::uint64_t value, std::string unit) {
+    add(name, (counts[name] = {value, std::move(unit)}).toText());
+  }
+  // Says that its work is not all done, as when a frame is missing. The program then exits with status 3.
+  void leaveUndone(std::string what) { undone = std::move(what); }
+
+  // Internal.
+  std::vector<std::pair<std::string, std::string>> entries;
+  std::map<std::string, Measurement> measurements;
+  std::map<std::string, Count> counts;
+  std::string undone;
 };
 
 }  // namespace penstock

@@ -1,6 +1,6 @@
 #pragma once
 
-// For tests: runs a job, or one module, in this process and keeps copies of its products. One runs at a time.
+// For tests: runs a job, or one module, in this process and keeps copies of its products.
 
 #include <map>
 #include <string>
@@ -24,20 +24,18 @@ struct StoredEvent {
   // The only kept product of this type, unless it is named.
   template <Collection T>
   ConstView<T> get(const std::string& name = "") const {
-    return detail::readProduct<T>(viewWords(T::collectionName, name).data());
+    return detail::readProduct<T>(viewOf(T::collectionName, name).data());
   }
 
   // For runModule: zeroed rows to fill, for the module's input with this key.
   template <Collection T>
   View<T> add(const std::string& key, std::size_t rows) {
-    View<T> view;
-    std::memcpy(static_cast<void*>(&view), allocate(key, schemaOf<T>(), rows).data(), sizeof view);
-    return view;
+    return detail::UntypedView::typedAt<View, T>(allocate(key, schemaOf<T>(), rows).data());
   }
 
  private:
-  std::vector<std::uintptr_t> allocate(const std::string& key, const Schema& schema, std::size_t rows);
-  std::vector<std::uintptr_t> viewWords(std::string_view type, const std::string& name) const;
+  detail::UntypedView allocate(const std::string& key, const Schema& schema, std::size_t rows);
+  detail::UntypedView viewOf(std::string_view type, const std::string& name) const;
 };
 
 struct Collected {

@@ -17,6 +17,7 @@ class Component;
 class Device;
 class Queue;
 class Setup;
+enum class MemoryKind : std::uint8_t;
 
 // A point in a queue's work. An empty one has always been reached.
 struct Marker {
@@ -57,13 +58,23 @@ class WorkQueue {
   std::shared_ptr<Queue> queue_;
 };
 
-// A device of a back end such as "cuda". One card may be opened several times. Its memory is outside the slots' pool.
+// What a job allows a component that opens WorkDevices of its own.
+struct DeviceChoice {
+  std::string backend = "cpu";
+  std::vector<int> devices{0};
+  std::optional<std::size_t> memoryCap{};  // device plus pinned bytes on each; none allows what is free
+  std::function<std::shared_ptr<void>(std::size_t)> reserve{};  // internal
+};
+
+// A device of a back end such as "cuda". One card may be opened several times.
 class WorkDevice {
  public:
   // Why the back end has no device, or nothing if it has one.
   static std::optional<std::string> whyUnavailable(const std::string& backend);
 
   WorkDevice(const std::string& backend, int index);
+  // In a job: its memory then counts against the job's budget.
+  WorkDevice(const DeviceChoice& choice, int index) : WorkDevice(choice.backend, index) { reserve_ = choice.reserve; }
 
   std::string name() const;
   std::size_t freeBytes() const;
@@ -75,14 +86,10 @@ class WorkDevice {
   std::shared_ptr<std::byte> allocatePinned(std::size_t bytes) const;
 
  private:
-  std::shared_ptr<Device> device_;
-};
+  std::shared_ptr<std::byte> allocateShared(MemoryKind kind, std::size_t bytes) const;
 
-// What a job allows a component that opens WorkDevices of its own.
-struct DeviceChoice {
-  std::string backend = "cpu";
-  std::vector<int> devices{0};
-  std::optional<std::size_t> memoryCap{};  // device plus pinned bytes on each; none allows what is free
+  std::shared_ptr<Device> device_;
+  std::function<std::shared_ptr<void>(std::size_t)> reserve_;
 };
 
 // A module has the back end that it was placed on. Any other component has the device's if any module does.

@@ -16,7 +16,7 @@ struct MyName : Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto in = batch.get(raw);
     const auto out = batch.create(corrected, in);
     gpu::forEachRow(batch, in,

@@ -60,10 +60,6 @@ class CudaDevice : public Device {
 
 class CudaBackend : public Backend {
  public:
-  // Streams that share one of the driver's work queues wait for each other, and it has only 8 by default.
-  // This runs when the library is loaded, before the driver starts and before there are other threads.
-  CudaBackend() { setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0); }
-
   std::optional<std::string> whyUnavailable() const override {
     int devices = 0;
     const cudaError_t status = cudaGetDeviceCount(&devices);

@@ -32,4 +32,9 @@ class Ranks {
 // `connect` is called once, when a process that mpirun started first needs its place.
 bool registerRanks(std::unique_ptr<Ranks> (*connect)()) noexcept;
 
+// Null unless mpirun started this process with others. Throws Error if the MPI plugin is then missing.
+Ranks* connectedRanks();
+// Under mpirun, this process's rank; otherwise 0.
+unsigned processRank();
+
 }  // namespace penstock::detail

@@ -81,6 +81,8 @@ std::optional<std::string> howToBuild(const std::string& name) {
 }
 
 void loadPlugin(const std::filesystem::path& library) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
   registry().refusals.clear();
   // Never closed: the registry points into it.
   if (dlopen(std::filesystem::absolute(library).c_str(), RTLD_NOW) == nullptr) {
@@ -93,18 +95,18 @@ void loadPlugin(const std::filesystem::path& library) {
 
 namespace {
 
-void loadFolder(const std::filesystem::path& folder) {
+void loadFolder(const std::filesystem::path& folder, std::vector<std::string>& problems) {
   std::error_code unreadable;
   std::set<std::filesystem::path> libraries;
   for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
     if (entry.path().extension() == ".so") libraries.insert(entry.path());
   }
-  if (unreadable) printMessage(fmt::format("warning: no plugins from {}: {}", folder.string(), unreadable.message()));
+  if (unreadable) problems.push_back(fmt::format("no plugins from {}: {}", folder.string(), unreadable.message()));
   for (const auto& library : libraries) {
     try {
       loadPlugin(library);
     } catch (const Error& error) {
-      printMessage(fmt::format("warning: {}", error.what()));
+      problems.emplace_back(error.what());
     }
   }
 }
@@ -119,16 +121,19 @@ void registerBackend(const std::string& name, std::shared_ptr<const Backend> bac
   detail::registry().backends[name] = std::move(backend);
 }
 
-void loadPlugins() {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    if (const auto folder = detail::installedPlugins(); std::filesystem::exists(folder)) detail::loadFolder(folder);
+const std::vector<std::string>& loadPlugins() {
+  static const std::vector<std::string> allProblems = [] {
+    std::vector<std::string> problems;
+    if (const auto folder = detail::installedPlugins(); std::filesystem::exists(folder))
+      detail::loadFolder(folder, problems);
     const char* path = std::getenv("PENSTOCK_PLUGIN_PATH");
     std::istringstream folders(path != nullptr ? path : "");
     for (std::string folder; std::getline(folders, folder, ':');) {
-      if (!folder.empty()) detail::loadFolder(folder);
+      if (!folder.empty()) detail::loadFolder(folder, problems);
     }
-  });
+    return problems;
+  }();
+  return allProblems;
 }
 
 }  // namespace penstock

@@ -6,18 +6,17 @@
 #include "Framework/Support/Text.h"
 
 namespace penstock {
-namespace {
 
-std::shared_ptr<std::byte> allocateShared(const std::shared_ptr<Device>& device, MemoryKind kind, std::size_t bytes) {
-  std::byte* memory = device->allocate(kind, std::max<std::size_t>(bytes, 1));
+std::shared_ptr<std::byte> WorkDevice::allocateShared(MemoryKind kind, std::size_t bytes) const {
+  const std::shared_ptr<void> reservation = reserve_ ? reserve_(bytes) : nullptr;
+  std::byte* memory = device_->allocate(kind, std::max<std::size_t>(bytes, 1));
   if (memory == nullptr) {
     throw Error(fmt::format("{} has no {} of {} memory left; ask for less, or stop other programs that use it",
-                            device->name(), formatBytes(bytes), kind == MemoryKind::Device ? "device" : "pinned"));
+                            device_->name(), formatBytes(bytes),
+                            kind == MemoryKind::Device ? "device" : "pinned"));
   }
-  return {memory, [device, kind](std::byte* unused) { device->free(kind, unused); }};
+  return {memory, [device = device_, kind, reservation](std::byte* unused) { device->free(kind, unused); }};
 }
-
-}  // namespace
 
 Queue& WorkQueue::activate() const {
   queue_->activate();
@@ -62,11 +61,11 @@ WorkQueue WorkDevice::makeQueue(QueuePriority priority) const {
 }
 
 std::shared_ptr<std::byte> WorkDevice::allocate(std::size_t bytes) const {
-  return allocateShared(device_, MemoryKind::Device, bytes);
+  return allocateShared(MemoryKind::Device, bytes);
 }
 
 std::shared_ptr<std::byte> WorkDevice::allocatePinned(std::size_t bytes) const {
-  return allocateShared(device_, MemoryKind::Pinned, bytes);
+  return allocateShared(MemoryKind::Pinned, bytes);
 }
 
 }  // namespace penstock

@@ -1,7 +1,5 @@
 // The components that need no plugin.
 
-#include <fmt/format.h>
-
 #include <boost/crc.hpp>
 
 #include "Framework/Encoding.h"
@@ -30,7 +28,7 @@ class SumOverEvents : public Sink {
 
   void finish(Results& results) override {
     for (std::size_t index = 0; index < sums_.size(); ++index)
-      results.add(keep_.products[index].name, text(sums_[index]));
+      results.addCount(keep_.products[index].name, sums_[index], unit());
   }
 
   bool allowsRanks() const override { return true; }
@@ -42,7 +40,7 @@ class SumOverEvents : public Sink {
 
  private:
   virtual std::uint64_t term(std::uint64_t event, const AnyView& rows) const = 0;
-  virtual std::string text(std::uint64_t sum) const = 0;
+  virtual std::string unit() const = 0;
 
   AnyInputs keep_{this, "keep", "The collections to look at"};
   std::vector<std::uint64_t> sums_;
@@ -50,10 +48,11 @@ class SumOverEvents : public Sink {
 
 class Count : public SumOverEvents {
   std::uint64_t term(std::uint64_t /*event*/, const AnyView& rows) const override { return rows.size; }
-  std::string text(std::uint64_t sum) const override { return fmt::format("{} rows", sum); }
+  std::string unit() const override { return "rows"; }
 };
 PENSTOCK_REGISTER(Count, "Prints each collection's rows, added over the events");
 
+// Its values are compared across releases, so the hash cannot change.
 class Checksum : public SumOverEvents {
   std::uint64_t term(std::uint64_t event, const AnyView& rows) const override {
     boost::crc_optimal<64, 0x42F0E1EBA9EA3693, ~0ULL, ~0ULL, true, true> crc;  // CRC-64/XZ
@@ -64,7 +63,7 @@ class Checksum : public SumOverEvents {
     // An odd factor loses no bits, and ties the rows to their event.
     return crc.checksum() * (2 * event + 1);
   }
-  std::string text(std::uint64_t sum) const override { return fmt::format("{:016x}", sum); }
+  std::string unit() const override { return ""; }
 };
 PENSTOCK_REGISTER(Checksum, "Prints a checksum of each collection's bytes, to compare runs");
 

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <deque>
-#include <fstream>
 #include <iterator>
 
 #include "Framework/ColumnType.h"
@@ -38,50 +37,16 @@ std::string headingsOf(const Schema& schema) {
 
 std::string reasonCell(const SkippedEvent& event) { return csvCell("in " + event.module + ": " + event.cause); }
 
-// A resumed job may find the file finished. Then it is checked, and not replaced.
-class CsvFile {
- public:
-  CsvFile(const JobInfo& job, std::filesystem::path path) : path_(std::move(path)) {
-    if (job.resume) finished_.open(path_, std::ios::binary);
-    if (finished_.is_open()) return;
-    job.refuseToReplace(path_);
-    file_.emplace(path_);
-  }
-
-  void write(std::string_view text) {
-    if (file_) return file_->write(text);
-    std::string found(text.size(), '\0');
-    requireSame(finished_.read(found.data(), std::ssize(found)) && found == text);
-  }
-  void close() { file_ ? file_->close() : requireSame(finished_.peek() == EOF); }
-  void commit() {
-    if (file_) file_->commit();
-  }
-
- private:
-  void requireSame(bool isSame) const {
-    if (!isSame) throw Error(fmt::format("'{}' exists, and is not this job's result; move it away", path_.string()));
-  }
-
-  std::filesystem::path path_;
-  std::ifstream finished_;
-  std::optional<OutputFile> file_;
-};
-
 class CsvOutput : public Sink {
  public:
   bool blocks() const override { return true; }
 
-  void prepare(Setup& setup) override {
-    std::error_code error;
-    std::filesystem::create_directories(*directory_, error);
-    if (error) {
-      throw Error(fmt::format("cannot make the folder {}: {}. Choose another", directory_->string(), error.message()));
-    }
+  void prepare(Setup& /*setup*/) override {
+    folder_.emplace(*directory_, OutputFolder::Shared{"tables"});
     for (const AnyInputs::Product& product : keep_.products) {
-      addFile(setup.job(), product.name).write(headingsOf(*product.schema));
+      addFile(product.name).write(headingsOf(*product.schema));
     }
-    addFile(setup.job(), "skipped").write(fmt::format("{},reason\n", eventHeadings));
+    addFile("skipped").write(fmt::format("{},reason\n", eventHeadings));
   }
 
   void consume(const Event& event) override {
@@ -105,22 +70,22 @@ class CsvOutput : public Sink {
   }
 
   void finish(Results& results) override {
-    for (CsvFile& file : files_) file.close();
-    for (CsvFile& file : files_) file.commit();
+    folder_->commit();
     results.add("written", fmt::format("{} files in {}", files_.size(), directory_->string()));
   }
 
  private:
-  CsvFile& addFile(const JobInfo& job, const std::string& name) {
+  OutputFile& addFile(const std::string& name) {
     if (name.find('/') != std::string::npos) {
       throw UsageError(fmt::format("'{}' cannot be a file's name; choose a label with no slash", name));
     }
-    return files_.emplace_back(job, shardPath(*directory_ / (name + ".csv"), job.shard, job.shards));
+    return files_.emplace_back(folder_->partialPath() / (name + ".csv"));
   }
 
   AnyInputs keep_{this, "keep", "The collections to write, each to LABEL.OUTPUT.csv"};
   Parameter<std::filesystem::path> directory_{this, "directory", required, "The folder to write to; made if missing"};
-  std::deque<CsvFile> files_;  // one for each product, then the skipped events'
+  std::optional<OutputFolder> folder_;
+  std::deque<OutputFile> files_;  // one for each product, then the skipped events'
 };
 PENSTOCK_REGISTER(CsvOutput, "Writes a CSV file for each collection, with a line for each row; for small jobs");
 

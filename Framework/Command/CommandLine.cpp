@@ -5,12 +5,9 @@
 
 #include "Framework/Command.h"
 #include "Framework/Command/Arguments.h"
+#include "Framework/Command/RunJob.h"
 #include "Framework/Config/ProcessSection.h"
-#include "Framework/OutputFile.h"
-#include "Framework/Plan/InputFiles.h"
-#include "Framework/Run/PartialFailure.h"
-#include "Framework/Run/RankProtocol.h"
-#include "Framework/Timeline/Trace.h"
+#include "Framework/Files/OutputPolicy.h"
 
 namespace penstock {
 namespace {
@@ -163,6 +160,7 @@ bool CommandLine::parse() {
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("{}\n  See `penstock {} --help`", error.what(), command_));
   }
+  detail::currentWriter()->policy->overwrite = has("overwrite");
   return true;
 }
 
@@ -232,9 +230,8 @@ void CommandLine::applyJobOptions(JobFile& job) const {
     const std::string key = assignment.substr(0, equals);
     job.setFromText(key, assignment.substr(equals + 1), "--set " + key);
   }
-  // Either flag also wins over a job file that asks for the opposite.
-  if (has("resume") != has("overwrite"))
-    job.set(has("resume") ? "process.overwrite" : "process.resume", false, has("resume") ? "--resume" : "--overwrite");
+  // It also wins over a job file that asks to resume.
+  if (has("overwrite")) job.set("process.resume", false, "--overwrite");
   for (const ProcessFlag& processFlag : processFlags) {
     copyTo(job, processFlag.name, fmt::format("process.{}", processFlag.key));
   }
@@ -244,34 +241,8 @@ void CommandLine::applyJobOptions(JobFile& job) const {
 
 Summary CommandLine::run(JobFile job) const {
   applyJobOptions(job);
-  for (const char* name : {"summary", "trace"}) {
-    if (const std::optional<std::string> path = text(name))
-      detail::refuseToSpoil(job, name, *path, detail::ReportKind::Json);
-  }
-  if (detail::processRank() > 0) return runJob(job);
-  std::optional<OutputFile> json;  // opened first, so that a bad path does not cost a whole run
-  if (const std::optional<std::string> path = text("summary")) json.emplace(*path);
-  std::optional<detail::Trace> trace;
-  if (const std::optional<std::string> path = text("trace")) trace.emplace(*path);
-  const auto report = [&](const Summary& summary) {
-    fmt::print("{}", summary.toText());
-    std::fflush(stdout);
-    if (trace) {
-      trace->commit();
-      fmt::print("{}", describeBusyTime(trace->records()));
-    }
-    if (!json) return;
-    json->write(summary.toJson());
-    json->commit();
-  };
-  try {
-    Summary summary = runJob(job);
-    report(summary);
-    return summary;
-  } catch (const detail::PartialFailure& failure) {
-    report(failure.summary);
-    throw;
-  }
+  const auto pathOf = [&](const char* name) { return has(name) ? neededText(name) : ""; };
+  return detail::runAndPrint(std::move(job), pathOf("summary"), pathOf("trace"));
 }
 
 }  // namespace penstock

@@ -16,8 +16,9 @@ struct ProcessSection : Component {
   Parameter<unsigned> streams{this, "streams", 0, "Slots in flight; 0 chooses", Range{0, 1024}};
   Parameter<unsigned> batch{this, "batch", 0, "Events in a slot; 0 is what the device modules prefer", Range{0, 4096}};
   Parameter<std::vector<int>> devices{this, "devices", {0}, "The GPUs that share the slots", Range{0, 1023}};
-  Parameter<std::string> memory{this, "memory", "auto",
-                                "Device plus pinned memory for each GPU, such as 4GiB; auto is 90% of what is free"};
+  Parameter<std::string> memory{
+      this, "memory", "auto",
+      "Device, pinned and host memory together, for each GPU, such as 4GiB; auto is 90% of what the GPU has free"};
   Parameter<std::int64_t> events{this, "events", -1, "Events to run; -1 is all", Range{-1}};
   Parameter<std::string> onlyEvents{this, "only_events", "", "Run just these, such as 3,7-9, whatever `events` says"};
   Parameter<std::int64_t> warmup{this, "warmup", 0, "Events to run first, untimed and unseen by outputs", Range{0}};
@@ -37,6 +38,8 @@ struct ProcessSection : Component {
                                "Run only part I of N of the events, such as 0/4; I counts from 0"};
   Parameter<bool> resume{this, "resume", false, "Complete a job that ended early, keeping what its outputs stored"};
   Parameter<bool> overwrite{this, "overwrite", false, "Replace existing outputs"};
+  Parameter<std::filesystem::path> scratchOutputs{
+      this, "scratch_outputs", {}, "A folder that takes all outputs in place of their own paths, for a trial"};
   Parameter<bool> graphs{this, "graphs", true, "Replay device chains as graphs; the results are the same"};
   Parameter<bool> sync{this, "sync", false, "Wait after each device module, one at a time, so that a fault names it"};
   Parameter<std::string> memoryDebug{
@@ -66,8 +69,6 @@ struct ProcessSection : Component {
                      "shard is " + toToml(*shard) +
                          "; write I/N, with I from 0 to N-1 and N at most 1000000: three shards are 0/3, 1/3 and 2/3");
     }
-    if (*resume && *overwrite)
-      throw KeyFault(overwrite, "resume keeps what is stored and overwrite drops it; give one of them");
     if (*memory != "auto" && !parseBytes(*memory)) {
       throw KeyFault(memory, "memory is " + toToml(*memory) + "; give a size such as 512MiB or 4GB, or auto");
     }

@@ -5,148 +5,189 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <cstdio>
 #include <map>
 #include <mutex>
 #include <utility>
 
 #include "Framework/Error.h"
-#include "Framework/Support/Signals.h"
+#include "Framework/Files/ClaimedOutput.h"
+#include "Framework/Files/Paths.h"
 
 namespace penstock {
 
 namespace fs = std::filesystem;
 
+namespace detail {
 namespace {
 
-// Never destroyed, since a signal may arrive while the program exits.
-struct Unfinished {
-  std::mutex mutex;
-  std::map<fs::path, fs::path> partialOf;  // by the final path
-  unsigned serial = 0;
-};
-Unfinished& unfinished = *new Unfinished;
-
-bool isStream(const fs::path& path) {
-  std::error_code unknown;  // then opening fails, with the cause
-  // /dev/stdout looks like a plain file when it is redirected to one.
-  const std::string name = path.string();
-  return name.empty() || name.starts_with("/dev/std") || name.starts_with("/dev/fd/") ||
-         (fs::exists(path, unknown) && !fs::is_regular_file(path, unknown));
-}
-
-// The system drops a file without a name when its process dies. Null where the file system has none such.
-std::FILE* openUnnamed(const fs::path& folder) {
-  if (access("/proc/self/fd", X_OK) != 0) return nullptr;  // through which it gets its name
-  const int descriptor = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, DEFFILEMODE);
-  return descriptor < 0 ? nullptr : fdopen(descriptor, "wb");
+// Opened anew, a standard stream that goes to a file would have a position of its own, and be written over.
+std::FILE* openStream(const fs::path& path) {
+  for (std::FILE* standard : {stdout, stderr}) {
+    if (std::error_code unknown; fs::equivalent(path, standard == stdout ? "/dev/stdout" : "/dev/stderr", unknown)) {
+      return fdopen(fcntl(fileno(standard), F_DUPFD_CLOEXEC, 0), "wb");
+    }
+  }
+  return std::fopen(path.c_str(), "abe");
 }
 
 }  // namespace
 
-void detail::removePartialFilesForGood() {
-  unfinished.mutex.lock();
-  std::error_code ignored;
-  for (const auto& entry : unfinished.partialOf) fs::remove_all(entry.second, ignored);
+// Buffers what is written, and notes how much of it came before the events and how much after them.
+class FileStream {
+ public:
+  // `shown` is the output's own name, for messages.
+  FileStream(fs::path place, fs::path shown)
+      : place_(std::move(place)),
+        shown_(std::move(shown)),
+        isOnDisk_(!isStream(place_)),
+        beganWithEvent_(writer_->stage == Writer::Stage::Events),
+        stream_(isOnDisk_ ? std::fopen(place_.c_str(), "wbxe") : openStream(place_)) {
+    if (stream_ == nullptr) throwFileError("create", shown_);
+  }
+  FileStream(const FileStream&) = delete;
+  FileStream& operator=(const FileStream&) = delete;
+  ~FileStream() {
+    if (stream_ != nullptr) std::fclose(stream_);
+  }
+
+  const fs::path& place() const { return place_; }
+  Record::Member member(std::string name) const { return {std::move(name), "", headBytes_, tailBytes_}; }
+
+  void write(std::span<const std::byte> bytes) {
+    if (stream_ == nullptr) throw Error(fmt::format("{} was written to after it was closed", shown_.string()));
+    if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size())
+      throwFileError("write", shown_);
+    allBytes_ += bytes.size();
+    if ((beganWithEvent_ && headBytes_ == 0) || writer_->stage == Writer::Stage::Prepare) {
+      headBytes_ += bytes.size();
+    } else if (writer_->stage == Writer::Stage::Finish) {
+      tailBytes_ += bytes.size();
+    }
+  }
+
+  void close() {
+    if (stream_ == nullptr) return;
+    if (beganWithEvent_ && writer_->stage == Writer::Stage::Events) headBytes_ = allBytes_;
+    if (std::ferror(stream_) != 0) throw Error(fmt::format("an earlier write to '{}' failed", shown_.string()));
+    if (std::fflush(stream_) != 0 || (isOnDisk_ && fsync(fileno(stream_)) != 0) ||
+        std::fclose(std::exchange(stream_, nullptr)) != 0) {
+      throwFileError("write", shown_);
+    }
+  }
+
+ private:
+  std::shared_ptr<Writer> writer_ = currentWriter();
+  fs::path place_;
+  fs::path shown_;
+  bool isOnDisk_;
+  bool beganWithEvent_;  // so its heading is its first write; or all of it, if it is also closed before the end
+  std::FILE* stream_;
+  std::uint64_t allBytes_ = 0;
+  std::uint64_t headBytes_ = 0;
+  std::uint64_t tailBytes_ = 0;
+};
+
+// An OutputFolder's files until they are committed.
+struct Staging {
+  Staging(const fs::path& given, ClaimedOutput::Shape shape, ClaimedOutput::OwnsFile ownsFile)
+      : claimed(given, shape, {}, std::move(ownsFile)) {
+    claimed.lock();
+    path = claimed.newScratch();
+    if (mkdir(path.c_str(), ACCESSPERMS) != 0) throwFileError("create", given);
+  }
+
+  ClaimedOutput claimed;
+  fs::path path;
+  std::map<fs::path, std::shared_ptr<FileStream>> streams;  // by place
+};
+
+}  // namespace detail
+
+using detail::ClaimedOutput;
+
+namespace {
+
+// An OutputFile learns from its path alone that it belongs to a folder.
+std::mutex stagingMutex;
+std::map<fs::path, std::shared_ptr<detail::Staging>> stagingByPath;
+
+std::shared_ptr<detail::Staging> startStaging(const fs::path& path, ClaimedOutput::Shape shape,
+                                              ClaimedOutput::OwnsFile ownsFile) {
+  const auto staging = std::make_shared<detail::Staging>(path, shape, std::move(ownsFile));
+  const std::scoped_lock lock(stagingMutex);
+  return stagingByPath[staging->path] = staging;
 }
 
-fs::path resolvedPath(const fs::path& path) {
-  std::error_code unknown;  // such as a loop of links; whoever opens the file meets the cause
-  const fs::path whole = fs::absolute(path, unknown);
-  const fs::path target = fs::weakly_canonical(whole, unknown);
-  if (unknown) return whole;
-  // That leaves a link whose target is missing.
-  return fs::is_symlink(target, unknown) ? resolvedPath(target.parent_path() / fs::read_symlink(target)) : target;
-}
+fs::path pathOfSet(const fs::path& folder, const std::string& name) { return folder.empty() ? folder : folder / name; }
 
-fs::path shardPath(const fs::path& path, unsigned shard, unsigned shards) {
-  if (shards == 1) return path;
-  return path.parent_path() /
-         fmt::format("{}.shard-{}-of-{}{}", path.stem().string(), shard, shards, path.extension().string());
-}
+}  // namespace
 
-OutputFile::OutputFile(fs::path path) : path_(std::move(path)) {
-  if (isStream(path_)) {
-    stream_ = std::fopen(path_.c_str(), "abe");
-    if (stream_ == nullptr) throwFileError("create", path_);
+OutputFile::OutputFile(const fs::path& path, OutputRules rules) : path_(path) {
+  if (detail::isStream(path)) {
+    stream_ = std::make_shared<detail::FileStream>(path, path);
     return;
   }
-  path_ = resolvedPath(path_);
-  const std::scoped_lock lock(unfinished.mutex);
-  if (unfinished.partialOf.contains(path_)) {
-    throw UsageError(fmt::format("two outputs would both be written to '{}'; give each its own path", path_.string()));
+  if (const std::scoped_lock lock(stagingMutex); stagingByPath.contains(path.parent_path())) {
+    detail::Staging& staging = *stagingByPath.at(path.parent_path());
+    const std::string name = staging.claimed.admit(path.filename());
+    path_ = staging.claimed.folder() / name;
+    if (staging.claimed.isFinished()) return;
+    stream_ = std::make_shared<detail::FileStream>(staging.path / name, path_);
+    staging.streams[stream_->place()] = stream_;
+    return;
   }
-  partialPath_ = path_.parent_path() / fmt::format(".penstock-{}-{}.partial", getpid(), unfinished.serial++);
-  stream_ = openUnnamed(path_.parent_path());
-  isUnnamed_ = stream_ != nullptr;
-  if (!isUnnamed_) stream_ = std::fopen(partialPath_.c_str(), "wbxe");
-  if (stream_ == nullptr) throwFileError("create", path_);
-  unfinished.partialOf[path_] = partialPath_;
+  claimed_ = std::make_unique<ClaimedOutput>(path, ClaimedOutput::Shape::File, std::move(rules));
+  claimed_->lock();
+  path_ = claimed_->path();
+  if (!claimed_->isFinished()) stream_ = std::make_shared<detail::FileStream>(claimed_->newScratch(), path_);
 }
 
-OutputFile::~OutputFile() {
-  if (stream_ != nullptr) std::fclose(stream_);
-  if (partialPath_.empty()) return;
-  const std::scoped_lock lock(unfinished.mutex);
-  std::remove(partialPath_.c_str());
-  unfinished.partialOf.erase(path_);
-}
+OutputFile::~OutputFile() = default;
 
 void OutputFile::write(std::span<const std::byte> bytes) {
-  if (stream_ == nullptr) throw Error(fmt::format("{} was written to after it was closed", path_.string()));
-  if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size())
-    throwFileError("write", path_);
+  if (stream_) stream_->write(bytes);
 }
 
 void OutputFile::close() {
-  if (stream_ == nullptr) return;
-  if (std::fflush(stream_) != 0 || (!partialPath_.empty() && fsync(fileno(stream_)) != 0))
-    throwFileError("write", path_);
-  if (isUnnamed_) {
-    const std::string open = fmt::format("/proc/self/fd/{}", fileno(stream_));
-    const std::scoped_lock lock(unfinished.mutex);
-    if (linkat(AT_FDCWD, open.c_str(), AT_FDCWD, partialPath_.c_str(), AT_SYMLINK_FOLLOW) != 0)
-      throwFileError("create", path_);
-  }
-  if (std::fclose(std::exchange(stream_, nullptr)) != 0) throwFileError("write", path_);
+  if (stream_) stream_->close();
 }
 
 void OutputFile::commit() {
   close();
-  if (partialPath_.empty()) return;
-  const std::scoped_lock lock(unfinished.mutex);
-  if (std::rename(partialPath_.c_str(), path_.c_str()) != 0) throwFileError("create", path_);
-  unfinished.partialOf.erase(path_);
-  partialPath_.clear();
+  if (claimed_ && stream_) claimed_->publish(stream_->place(), {stream_->member("")});
 }
 
-OutputFolder::OutputFolder(const fs::path& path) : path_(path.empty() ? path : resolvedPath(path)) {
-  if (path.empty()) throw UsageError("the name of the folder to write is empty; give one");
-  if (!path_.has_filename()) path_ = path_.parent_path();
-  std::error_code error;
-  if (fs::exists(path_, error) && !(fs::is_directory(path_) && fs::is_empty(path_, error))) {
-    throw Error(fmt::format("{} exists already; remove it, or name a new or empty folder", path.string()));
-  }
-  partialPath_ = fmt::format("{}.partial-{}", path_.string(), getpid());
-  const std::scoped_lock lock(unfinished.mutex);
-  if (error || !fs::create_directory(partialPath_, error)) {
-    throw Error(fmt::format("cannot create the folder \"{}\": {}", path.string(),
-                            error ? error.message() : partialPath_.string() + " is in the way"));
-  }
-  unfinished.partialOf[path_] = partialPath_;
-}
+OutputFolder::OutputFolder(const fs::path& path) : staging_(startStaging(path, ClaimedOutput::Shape::Folder, {})) {}
+
+OutputFolder::OutputFolder(const fs::path& path, Shared shared)
+    : staging_(startStaging(pathOfSet(path, shared.name), ClaimedOutput::Shape::Set, std::move(shared.ownsFile))) {}
 
 OutputFolder::~OutputFolder() {
-  const std::scoped_lock lock(unfinished.mutex);
-  std::error_code ignored;
-  fs::remove_all(partialPath_, ignored);
-  unfinished.partialOf.erase(path_);
+  const std::scoped_lock lock(stagingMutex);
+  stagingByPath.erase(staging_->path);
 }
 
+const fs::path& OutputFolder::path() const { return staging_->claimed.folder(); }
+
+const fs::path& OutputFolder::partialPath() const { return staging_->path; }
+
 void OutputFolder::commit() {
-  const std::scoped_lock lock(unfinished.mutex);
-  std::error_code error;
-  fs::rename(partialPath_, path_, error);
-  if (error) throw Error(fmt::format("cannot create the folder \"{}\": {}", path_.string(), error.message()));
+  if (staging_->claimed.isFinished()) return;
+  std::map<fs::path, detail::Record::Member> members;
+  for (const fs::path& place : fs::directory_iterator(staging_->path)) {
+    if (const auto stream = staging_->streams.find(place); stream != staging_->streams.end()) {
+      stream->second->close();
+      members[place] = stream->second->member(place.filename());
+    } else if (fs::is_regular_file(place)) {
+      members[place] = {place.filename(), "", 0, fs::file_size(place)};
+    }
+  }
+  syncFolder(staging_->path);
+  std::vector<detail::Record::Member> sorted;
+  sorted.reserve(members.size());
+  for (auto& entry : members) sorted.push_back(std::move(entry.second));
+  staging_->claimed.publish(staging_->path, std::move(sorted));
 }
 
 }  // namespace penstock

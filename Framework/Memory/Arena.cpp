@@ -92,6 +92,7 @@ bool Arena::tryToLease() {
   return lease.has_value();
 }
 
+// A new lease has a quarter to spare, and is kept until it is three times too large, so that its size does not swing.
 void Arena::settle() {
   for (const MemoryKind kind : memoryKinds) {
     if (!lease_ || (*lease_)[kind].size() <= 3 * std::max(needed_[kind], smallestLease)) continue;

@@ -73,12 +73,12 @@ std::shared_ptr<std::byte> DeviceContext::setAside(MemoryKind kind, std::size_t 
   auto found = spare_[kind].lower_bound(bytes);
   if (found == spare_[kind].end() || found->first > 2 * bytes) {
     freeSpareBlocks(kind);
-    if (total(aside_) + bytes + leastForSlots > budget_) {
+    if (total(aside_) + elsewhere_ + bytes + leastForSlots > budget_) {
       throw BudgetSpent(
           fmt::format("{} ask for {}, and {}; {}", purpose, formatBytes(bytes), describeBudget(), advice));
     }
     aside_[kind] += bytes;
-    pool_->setBudget(budget_ - total(aside_));
+    leaveRestToPool();
     // Pinning is slow, and at the start every slot wants it.
     lock.unlock();
     try {
@@ -88,7 +88,7 @@ std::shared_ptr<std::byte> DeviceContext::setAside(MemoryKind kind, std::size_t 
     } catch (...) {
       if (!lock) lock.lock();
       aside_[kind] -= bytes;
-      pool_->setBudget(budget_ - total(aside_));
+      leaveRestToPool();
       throw;
     }
     asideStatistics_.peak[kind] = std::max(asideStatistics_.peak[kind], aside_[kind]);
@@ -104,11 +104,19 @@ std::shared_ptr<std::byte> DeviceContext::setAside(MemoryKind kind, std::size_t 
 void DeviceContext::freeSpareBlocks(MemoryKind kind) {
   for (const auto& block : spare_[kind]) aside_[kind] -= block.first;
   spare_[kind].clear();
-  pool_->setBudget(budget_ - total(aside_));
+  leaveRestToPool();
 }
 
+void DeviceContext::setSpentElsewhere(std::size_t bytes) {
+  const std::scoped_lock lock(asideMutex_);
+  elsewhere_ = bytes;
+  leaveRestToPool();
+}
+
+void DeviceContext::leaveRestToPool() { pool_->setBudget(budget_ - std::min(budget_, total(aside_) + elsewhere_)); }
+
 std::string DeviceContext::describeBudget() const {
-  return fmt::format("the memory budget is {}, of which {} is held for conditions and pinned rows",
+  return fmt::format("the memory budget is {}, of which {} is held for conditions and host memory",
                      formatBytes(budget_), formatBytes(budget_ - pool_->budget()));
 }
 

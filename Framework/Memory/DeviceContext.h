@@ -41,7 +41,9 @@ class DeviceContext {
   // Memory that outlasts a lease, taken out of the pool's budget. A block that comes back is kept for the next request,
   // so that letting go never calls the driver. Throws BudgetSpent, with `purpose` and `advice` in its message.
   std::shared_ptr<std::byte> setAside(MemoryKind kind, std::size_t bytes, const char* purpose, const char* advice);
-  // "the budget is 4 GiB, of which 3 MiB is held for conditions and pinned rows"
+  // The part of the budget that the job spends elsewhere.
+  void setSpentElsewhere(std::size_t bytes);
+  // "the budget is 4 GiB, of which 3 MiB is held for conditions and host memory"
   std::string describeBudget() const;
   // The pool's, with what was set aside.
   MemoryPool::Statistics statistics() const;
@@ -56,6 +58,7 @@ class DeviceContext {
   using SpareBlocks = std::multimap<std::size_t, DriverBlock>;
 
   void freeSpareBlocks(MemoryKind kind);
+  void leaveRestToPool();
 
   std::unique_ptr<Device> device_;
   std::size_t index_;
@@ -67,6 +70,7 @@ class DeviceContext {
   mutable std::mutex asideMutex_;
   ByKind<SpareBlocks> spare_;
   Sizes aside_;
+  std::size_t elsewhere_ = 0;
   MemoryPool::Statistics asideStatistics_;
 
   std::mutex copyMutex_;

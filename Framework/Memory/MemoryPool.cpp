@@ -45,6 +45,12 @@ void MemoryPool::release(const Lease& lease) {
   if (!waiters_.empty()) thread_->submit([this] { serveWaiters(); });
 }
 
+void MemoryPool::addHeldLeases(int change) {
+  const Lock lock(mutex_);
+  heldLeases_ += change;
+  if (!waiters_.empty()) thread_->submit([this] { serveWaiters(); });
+}
+
 MemoryPool::Statistics MemoryPool::statistics() const {
   const Lock lock(mutex_);
   return statistics_;
@@ -131,7 +137,7 @@ void MemoryPool::serveWaiters() {
   Lock lock(mutex_);
   while (!waiters_.empty()) {
     const auto oldest = waiters_.begin();
-    const bool othersHeldMemory = leases_ > 0;  // if one lets go meanwhile, that brings this function back
+    const bool othersHeldMemory = leases_ > heldLeases_;  // if one lets go meanwhile, that brings this function back
     std::optional<Lease> lease;
     std::exception_ptr error;
     try {

@@ -49,6 +49,8 @@ class MemoryPool {
   // Waiters are served by increasing `age`. Their total must be within the budget.
   void request(Sizes sizes, std::uint64_t age, Granted granted);
   void release(const Lease& lease);
+  // Counts the leases that the job's caller holds. They may never come back, so no waiter waits for them.
+  void addHeldLeases(int change);
 
   std::size_t budget() const { return budget_; }
   // Below what it holds, the pool shrinks as the leases come back.
@@ -87,7 +89,8 @@ class MemoryPool {
   ByKind<IdleBlocks> idle_;
   Sizes reserved_;
   std::atomic<std::size_t> reservedBytes_ = 0;  // their total
-  std::size_t leases_ = 0;
+  int leases_ = 0;
+  int heldLeases_ = 0;
   Statistics statistics_;
   std::map<std::uint64_t, Waiter> waiters_;
   std::atomic<bool> hasWaiters_ = false;

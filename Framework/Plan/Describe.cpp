@@ -47,7 +47,7 @@ std::string describePorts(const Component& component, Filter filter) {
   for (const Port* port : component.declaredPorts()) {
     if (!filter(*port)) continue;
     const std::string type = port->kind == PortKind::AnyInputs ? "a list of any collections" : typeName(port->type);
-    text += fmt::format("  {}  ({})\n      {}\n", port->name, type, port->help);
+    text += fmt::format("  {}  ({}{})\n      {}\n", port->name, type, port->isOptional ? ", optional" : "", port->help);
     if (isOutput(*port) && port->type.schema != nullptr) text += describeColumns(*port->type.schema);
   }
   return text;

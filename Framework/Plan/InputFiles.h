@@ -1,23 +1,20 @@
 #pragma once
 
 #include <filesystem>
-#include <set>
+#include <vector>
 
+#include "Framework/Files/OutputPolicy.h"
 #include "Framework/Plan/Plan.h"
 
 namespace penstock::detail {
 
-// The plain files that a job reads, as far as its components have been prepared.
-std::set<std::filesystem::path> inputFilesOf(const Plan& plan);
+// What the node's parameters name, unless it is a sink, then what it lists itself.
+std::vector<std::filesystem::path> inputFilesOf(const Node& node);
 
 // A version is loaded only when its events come, which may be days into the job.
 void requireFilesOfVersions(const Node& node);
 
-void refuseOutputsOverInputs(const Plan& plan);
-
-enum class ReportKind : std::uint8_t { Json, Html };
-
-// A report that a flag asks for replaces an earlier one, but neither data nor what the job itself reads or writes.
-void refuseToSpoil(const JobFile& job, const char* flag, const std::filesystem::path& report, ReportKind kind);
+// For a sink that writes without OutputFile.h: what its parameters name must not be an input, unless it lists that.
+void refusePathsOverInputs(const Node& sink, const OutputPolicy& policy);
 
 }  // namespace penstock::detail

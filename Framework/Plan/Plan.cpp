@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "Framework/Backend/Registry.h"
+#include "Framework/Fold.h"
 #include "Framework/Plan/Tolerances.h"
 #include "Framework/Plan/Versions.h"
 #include "Framework/Support/EventFault.h"
@@ -32,6 +33,13 @@ void reportMissingType(const JobFile& job, const Section& section, FaultList& fa
   const std::string other =
       typed.empty() ? "" : fmt::format(". If you mean another section, {}", suggestion(section.name, typed));
   faults.add(section.origin, fmt::format("[{}] needs a 'type'; `penstock describe` lists them{}", section.name, other));
+}
+
+const ComponentType* givenType(const GivenComponent& given, const Section& section, FaultList& faults) {
+  if (given.type.role == roleOf(section)) return &given.type;
+  faults.add(section.origin,
+             fmt::format("{} belongs in {}, not in [{}]", given.type.name, sectionFor(given.type.role), section.name));
+  return nullptr;
 }
 
 const ComponentType* findType(const JobFile& job, const Section& section, FaultList& faults) {
@@ -113,18 +121,21 @@ void declareOutputs(const Node& node, FaultList& faults) {
 }
 
 void configure(Node& node, const JobFile& job, FaultList& faults) {
-  node.component = node.type->make();
+  if (!node.component) node.component = node.type->make();
   const std::size_t earlierFaults = faults.count();
   checkDeclarations(node, frameworkKeys(node), faults);
   if (node.type->role == Role::Conditions) node.versions = readVersions(job, node.section, faults);
+  if (!node.versions.empty() && node.type->make == nullptr) {
+    return faults.add(node.section.origin, "a component that is given as an object cannot have versions");
+  }
   if (!node.versions.empty()) return configureVersions(node, faults);
   bindParameters(*node.component, node.section, frameworkKeys(node), faults);
   if (node.type->role == Role::Source && faults.count() == earlierFaults) declareOutputs(node, faults);
 }
 
-ErrorPolicy policyNamed(const std::string& name) {
-  if (name == "stop") return ErrorPolicy::Stop;
-  return name == "skip" ? ErrorPolicy::Skip : ErrorPolicy::Cpu;
+OnError policyNamed(const std::string& name) {
+  if (name == "stop") return OnError::Stop;
+  return name == "skip" ? OnError::Skip : OnError::Cpu;
 }
 
 void loadJobPlugins(const Plan& plan, const Section& process, FaultList& faults) {
@@ -144,6 +155,16 @@ bool isInput(const Port& port) { return port.kind == PortKind::Input || port.kin
 bool isOutput(const Port& port) { return port.kind == PortKind::Output || port.kind == PortKind::HostOutput; }
 bool isWired(const Port& port) {
   return isInput(port) || port.kind == PortKind::AnyInputs || port.kind == PortKind::Conditions;
+}
+
+std::vector<std::uint32_t> productsReadBy(const Node& node) {
+  std::vector<std::uint32_t> products;
+  for (const Port* port : node.component->declaredPorts()) {
+    if (isInput(*port)) products.push_back(port->id);
+    if (port->kind != PortKind::AnyInputs) continue;
+    for (const auto& product : static_cast<const AnyInputs*>(port)->products) products.push_back(product.id);
+  }
+  return products;
 }
 
 std::string Node::describe() const {
@@ -182,7 +203,9 @@ void createNodes(Plan& plan, const JobFile& job, FaultList& faults) {
       faults.add(section.origin,
                  fmt::format("[{}] has the label of [{}]; rename one", section.name, other.section.name));
     }
-    node.type = findType(job, section, faults);
+    const auto given = plan.given.find(section.name);
+    node.type = given != plan.given.end() ? givenType(given->second, section, faults) : findType(job, section, faults);
+    if (node.type != nullptr && given != plan.given.end()) node.component = std::move(given->second.object);
     if (node.type != nullptr) configure(node, job, faults);
     if (section.name == "source") plan.source = static_cast<std::uint32_t>(plan.nodes.size());
     plan.nodes.push_back(std::move(node));
@@ -192,12 +215,18 @@ void createNodes(Plan& plan, const JobFile& job, FaultList& faults) {
 void choosePolicies(Plan& plan, const Section& process, FaultList& faults) {
   const auto deviceOnly =
       std::ranges::find_if(plan.nodes, [](const Node& node) { return node.onDevice && node.type->produce == nullptr; });
+  const bool hasFold = std::ranges::any_of(
+      plan.nodes, [](const Node& node) { return dynamic_cast<const UntypedFold*>(node.component.get()) != nullptr; });
   for (Node& node : plan.nodes) {
     const std::optional<Value> own = valueOf(node.section, plan.process->onError.spec(), faults);
     node.onError = policyNamed(own ? *own->as<std::string>() : *plan.process->onError);
-    if (node.onError != ErrorPolicy::Cpu) continue;
+    if (!own && hasFold && node.component && node.type->role == Role::Source &&
+        plan.sourceComponent().groupsFailAlone()) {
+      node.onError = OnError::Skip;
+    }
+    if (node.onError != OnError::Cpu) continue;
     if (!node.onDevice) {
-      node.onError = ErrorPolicy::Stop;
+      node.onError = OnError::Stop;
     } else if (deviceOnly != plan.nodes.end()) {
       faults.add((own ? node.section : process).find("on_error")->origin,
                  fmt::format("on_error = \"cpu\" redoes the whole event there, and {} has no CPU implementation",
@@ -206,8 +235,9 @@ void choosePolicies(Plan& plan, const Section& process, FaultList& faults) {
   }
 }
 
-Plan makePlan(const JobFile& job) {
+Plan makePlan(const JobFile& job, const std::vector<GivenComponent>& components) {
   Plan plan;
+  for (const GivenComponent& component : components) plan.given.insert_or_assign(component.section, component);
   FaultList faults(job.faults);
   const Section* given = job.find("process");
   plan.jobFiles = job.files;

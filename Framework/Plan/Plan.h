@@ -2,6 +2,7 @@
 
 // A checked job: its components, how they are wired, and the fixed steps that each batch goes through.
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,13 +11,17 @@
 #include "Framework/Config/Binding.h"
 #include "Framework/Config/ProcessSection.h"
 #include "Framework/JobGraph.h"
+#include "Framework/Job.h"
+#include "Framework/JobFile.h"
 #include "Framework/Module.h"
 
 namespace penstock::detail {
 
+struct Writer;
+
 inline constexpr std::size_t mostColumns = 64;
 
-enum class ErrorPolicy : std::uint8_t { Stop, Skip, Cpu };
+enum class OnError : std::uint8_t { Stop, Skip, Cpu };
 
 struct NamedVersion {
   Section section;
@@ -28,14 +33,15 @@ struct Node {
   std::string label;
   Section section;
   const ComponentType* type = nullptr;  // null only while faults are being gathered
-  std::unique_ptr<Component> component;
+  std::shared_ptr<Component> component;
+  std::shared_ptr<Writer> writer;    // while the job runs
   std::vector<std::uint32_t> needs;  // nodes whose products or tables it reads
   bool runs = false;
   bool onDevice = false;
   std::string placementNote;
   std::vector<std::uint32_t> outputs;  // the products that it must create
   std::vector<std::uint32_t> filters;  // the Decisions that must accept an event, its inputs' included; sorted
-  ErrorPolicy onError = ErrorPolicy::Stop;
+  OnError onError = OnError::Stop;
   std::vector<NamedVersion> versions;  // if it has any, its own component is never prepared
 
   // "module 'hits' (PixelHitFinder)"
@@ -65,7 +71,7 @@ struct Chain {
 };
 
 struct Step {
-  enum class Kind : std::uint8_t { Produce, Chain, Complete, Sinks };
+  enum class Kind : std::uint8_t { Produce, Chain, Complete, Gate };
 
   Kind kind;
   std::uint32_t index;  // of the node or the chain
@@ -77,6 +83,7 @@ struct Plan {
   std::unique_ptr<ProcessSection> process = std::make_unique<ProcessSection>();
   std::vector<std::filesystem::path> jobFiles;
   Section processSection;
+  std::map<std::string, GivenComponent> given;  // by section
   std::vector<Node> nodes;
   std::uint32_t source = 0;
   std::vector<std::uint32_t> order;  // the nodes that run, each after those it needs
@@ -98,17 +105,18 @@ struct Plan {
   std::vector<std::uint32_t> sinks;
   std::vector<std::uint32_t> filters;  // all that some node depends on
   static constexpr std::uint32_t sourceStep = 0;
-  std::vector<Step> steps;  // each after those it needs: the source's is the first, and the sinks' the last
+  std::vector<Step>
+      steps;  // each after those it needs: the source's is the first, and the gate to the outputs the last
 
   const Source& sourceComponent() const { return static_cast<const Source&>(*nodes[source].component); }
-  std::uint32_t sinksStep() const { return static_cast<std::uint32_t>(steps.size() - 1); }
+  std::uint32_t gateStep() const { return static_cast<std::uint32_t>(steps.size() - 1); }
   Sink& sinkAt(std::uint32_t node) const { return static_cast<Sink&>(*nodes[node].component); }
   bool isMadeOnDevice(std::uint32_t product) const;
   bool readsTable(std::uint32_t table, bool onDevice) const;
 };
 
 // Opens no data file and no device. Throws UsageError with all faults together.
-Plan makePlan(const JobFile& job);
+Plan makePlan(const JobFile& job, const std::vector<GivenComponent>& given = {});
 
 // Its stages, in order.
 void createNodes(Plan& plan, const JobFile& job, FaultList& faults);
@@ -124,5 +132,6 @@ bool isInput(const Port& port);
 bool isOutput(const Port& port);
 // Whether the job file gives it a key.
 bool isWired(const Port& port);
+std::vector<std::uint32_t> productsReadBy(const Node& node);
 
 }  // namespace penstock::detail

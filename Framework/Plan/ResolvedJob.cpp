@@ -71,7 +71,9 @@ std::vector<ResolvedSection> sectionsOf(const Node& node) {
 
 std::string resolvedJob(const Plan& plan) {
   ResolvedSection process = resolve(plan.processSection, *plan.process, true);
-  std::erase_if(process.keys, [](const auto& key) { return key.first == "resume" || key.first == "overwrite"; });
+  std::erase_if(process.keys, [](const auto& key) {
+    return key.first == "resume" || key.first == "overwrite" || key.first == "scratch_outputs";
+  });
   std::string text = fmt::format("format = {}\n{}", JobFile::formatVersion, sectionText(process));
   for (const std::uint32_t node : plan.order) {
     for (const ResolvedSection& section : sectionsOf(plan.nodes[node])) text += sectionText(section);

@@ -40,7 +40,7 @@ class StepPlanner {
     for (const std::uint32_t product : plan_.kept) {
       if (*plan_.process->transfer) bringToHost(product);
     }
-    const std::uint32_t last = addStep(Step::Kind::Sinks, 0);
+    const std::uint32_t last = addStep(Step::Kind::Gate, 0);
     for (std::uint32_t step = 0; step < last; ++step) {
       if (plan_.steps[step].successors.empty()) link(step, last);
     }
@@ -68,6 +68,7 @@ class StepPlanner {
     return reader.onDevice && input.kind == PortKind::Input && plan_.isMadeOnDevice(input.id);
   }
 
+  // Its level is that of its latest input, and one more if that input has to come back from the device first.
   void findLevel(std::uint32_t index) {
     const Node& node = plan_.nodes[index];
     const auto waitFor = [&](std::uint32_t product, bool onHost) {
@@ -132,11 +133,7 @@ class StepPlanner {
 
   void addSink(std::uint32_t node) {
     for (const std::uint32_t filter : plan_.nodes[node].filters) bringToHost(filter);
-    for (const Port* port : plan_.nodes[node].component->declaredPorts()) {
-      if (isInput(*port)) bringToHost(port->id);
-      if (port->kind != PortKind::AnyInputs) continue;
-      for (const auto& product : static_cast<const AnyInputs*>(port)->products) bringToHost(product.id);
-    }
+    for (const std::uint32_t product : productsReadBy(plan_.nodes[node])) bringToHost(product);
   }
 
   Plan& plan_;

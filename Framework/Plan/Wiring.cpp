@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
+#include "Framework/Fold.h"
 #include "Framework/Plan/Plan.h"
 
 namespace penstock::detail {
@@ -22,7 +24,8 @@ std::span<Port* const> portsOf(const Node& node) {
 
 bool roleAllows(Role role, PortKind kind) {
   if (kind == PortKind::Conditions) return true;
-  if (kind == PortKind::ConditionsOutput) return role == Role::Source || role == Role::Conditions;
+  if (kind == PortKind::ConditionsOutput || kind == PortKind::Folded)
+    return role == Role::Source || role == Role::Conditions;
   if (role == Role::Source) return kind == PortKind::Output || kind == PortKind::SlotState;
   if (role == Role::Sink) return kind == PortKind::Input || kind == PortKind::HostInput || kind == PortKind::AnyInputs;
   return role == Role::Module && kind != PortKind::AnyInputs;
@@ -50,6 +53,7 @@ class Wiring {
         if (isWired(*port) && roleAllows(node.type->role, port->kind)) connect(node, *port);
       }
       if (node.component) connectFilters(node);
+      if (auto* fold = dynamic_cast<UntypedFold*>(node.component.get())) connectFold(node, *fold);
     }
     orderNodes(process);
     for (const std::uint32_t node : plan_.order) numberOtherPorts(node);
@@ -149,9 +153,15 @@ class Wiring {
       chosen = defaultTables(fitting);
       if (chosen.empty() && std::ranges::any_of(plan_.nodes, [](const Node& any) { return !any.component; })) return;
     }
+    if (port.isOptional && setting == nullptr && chosen.empty()) {
+      port.kind = PortKind::Unconnected;
+      return;
+    }
     if (chosen.size() == 1) {
       port.id = chosen.front();
-      node.needs.push_back(offers[port.id].node);
+      // A source may read the conditions that it brings along.
+      const bool isOwnTable = node.type->role == Role::Source && offers[port.id].node == plan_.source;
+      if (!isOwnTable) node.needs.push_back(offers[port.id].node);
       return;
     }
     const auto hasItsName = [&](const Offer& offer) { return hasSameName(offer.port->type, port.type); };
@@ -191,6 +201,18 @@ class Wiring {
         if (std::ranges::count(port.products, id, &AnyInputs::Product::id) > 0) continue;
         port.products.push_back({plan_.products[id].name, plan_.products[id].port->type.schema, id});
         node.needs.push_back(plan_.products[id].node);
+      }
+    }
+  }
+
+  void connectFold(const Node& node, UntypedFold& fold) {
+    fold.source = dynamic_cast<const Source*>(plan_.nodes[plan_.source].component.get());
+    for (const Node& reader : plan_.nodes) {
+      for (Port* port : portsOf(reader)) {
+        if (port->kind != PortKind::Folded || !isSameType(port->type, fold.stateType)) continue;
+        if (std::exchange(static_cast<UntypedFoldedPort*>(port)->latest, &fold.latest) == nullptr) continue;
+        faults_.add(node.section.origin,
+                    fmt::format("{} can follow only one fold; remove {}", reader.describe(), node.describe()));
       }
     }
   }
@@ -245,13 +267,10 @@ class Wiring {
   }
 
   bool isRead(std::uint32_t product) const {
-    const auto portReads = [&](const Port* port) {
-      if (port->kind != PortKind::AnyInputs) return isInput(*port) && port->id == product;
-      return std::ranges::count(static_cast<const AnyInputs*>(port)->products, product, &AnyInputs::Product::id) > 0;
-    };
     return std::ranges::count(plan_.kept, product) > 0 || std::ranges::any_of(plan_.order, [&](std::uint32_t index) {
              const Node& node = plan_.nodes[index];
-             return std::ranges::count(node.filters, product) > 0 || std::ranges::any_of(portsOf(node), portReads);
+             return std::ranges::count(node.filters, product) > 0 ||
+                    std::ranges::count(productsReadBy(node), product) > 0;
            });
   }
 
@@ -271,8 +290,9 @@ class Wiring {
       visit(*node);
     }
     visitSections("outputs.");
+    // What has been reached by now runs. The rest is visited only for its faults, and then dropped from the order.
     const std::size_t running = plan_.order.size();
-    visitSections("");  // a cycle is a fault even where nothing asks for it
+    visitSections("");
     plan_.order.resize(running);
     for (const std::uint32_t node : plan_.order) plan_.nodes[node].runs = true;
   }

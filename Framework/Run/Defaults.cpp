@@ -12,7 +12,7 @@
 namespace penstock::detail {
 namespace {
 
-EventSelection eventsOfWholeJob(const RunningJob& job) {
+EventSelection eventsOfWholeJob(const JobState& job) {
   const Plan& plan = job.plan;
   const ProcessSection& process = *plan.process;
   const std::uint64_t available = plan.sourceComponent().size();
@@ -29,14 +29,14 @@ EventSelection eventsOfWholeJob(const RunningJob& job) {
   if (*process.events < 0) return EventSelection({{0, available}});
   const auto asked = static_cast<std::uint64_t>(*process.events);
   if (asked > available && job.rank == 0) {
-    printMessage(fmt::format("warning: {} events were asked for, but the source has only {}", asked, available));
+    job.log(fmt::format("warning: {} events were asked for, but the source has only {}", asked, available));
   }
   return EventSelection({{0, std::min(asked, available)}});
 }
 
 }  // namespace
 
-std::vector<std::unique_ptr<Device>> openDevices(const RunningJob& job) {
+std::vector<std::unique_ptr<Device>> openDevices(JobState& job) {
   const Plan& plan = job.plan;
   if (plan.needsDevice && plan.whyNoDevice) {
     throw Error(
@@ -53,11 +53,12 @@ std::vector<std::unique_ptr<Device>> openDevices(const RunningJob& job) {
   } else if (job.ranks > 1) {
     indices = {indices[job.place.localRank % indices.size()]};
   }
-  for (const int index : indices) devices.push_back(backend.open(index));
+  for (const int index : indices) job.deviceNames.push_back(devices.emplace_back(backend.open(index))->name());
+  job.deviceIndices = indices;
   return devices;
 }
 
-unsigned chooseThreads(const RunningJob& job) {
+unsigned chooseThreads(const JobState& job) {
   if (*job.plan.process->threads > 0) return *job.plan.process->threads;
   return std::clamp(std::thread::hardware_concurrency() / job.place.localRanks, 1U, coreCount());
 }
@@ -80,7 +81,7 @@ unsigned chooseStreams(const Plan& plan, unsigned threads, std::size_t devices) 
   return plan.sinks.empty() && !plan.sourceComponent().blocks() ? threads : 2 * threads;
 }
 
-EventSelection selectEvents(const RunningJob& job) {
+EventSelection selectEvents(const JobState& job) {
   EventSelection events = eventsOfWholeJob(job);
   if (job.shards == 1) return events;
   if (events.size() == Source::endless)

@@ -2,18 +2,25 @@
 
 // What a job asks of its components before the first event and after the last.
 
-#include "Framework/Scheduler/RunningJob.h"
-#include "Framework/Scheduler/Tally.h"
+#include "Framework/Scheduler/JobState.h"
 
 namespace penstock::detail {
 
 class Lifecycle {
  public:
-  Lifecycle(RunningJob& job, unsigned threads) : job_(&job), threads_(threads) {}
+  Lifecycle(JobState& job, unsigned threads) : job_(&job), threads_(threads) {}
+  Lifecycle(const Lifecycle&) = delete;
+  Lifecycle& operator=(const Lifecycle&) = delete;
+  // Destroys the sinks, which frees what they have claimed.
+  ~Lifecycle();
 
+  // Before anything is read or claimed.
+  void watchInputs() const;
   void prepareAllButSinks();
   void prepareSinks();
   std::vector<EventSelection> askWhatIsStored() const;
+
+  void enterStage(Writer::Stage stage) const;
 
   // Each prepared sink gets one call from these two. Suspending goes on past a sink that fails, and then throws.
   void suspendSinks();
@@ -24,10 +31,11 @@ class Lifecycle {
 
  private:
   void prepare(const Node& node);
+  void finishSink(std::uint32_t node, Results& results) const;
   template <class Call>
   void callSink(std::uint32_t node, Call call) const;
 
-  RunningJob* job_;
+  JobState* job_;
   unsigned threads_;
   std::vector<std::uint32_t> openSinks_;
 };

@@ -3,18 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <thread>
 
-#include "Framework/Backend/Registry.h"
 #include "Framework/Encoding.h"
-#include "Framework/Support/Text.h"
+#include "Framework/OutputFile.h"
 
 namespace penstock {
 namespace detail {
 namespace {
-
-std::unique_ptr<Ranks> (*connectRanks)() = nullptr;
 
 struct Request {
   enum class Kind : std::uint8_t { Join, Take, Leave };
@@ -23,6 +19,7 @@ struct Request {
   std::uint64_t wanted = 0;
   Tally tally;
   RankError rankError;
+  bool isStopped = false;
 };
 
 struct Reply {
@@ -39,15 +36,9 @@ void pauseBetweenPolls() { std::this_thread::sleep_for(std::chrono::milliseconds
 }  // namespace
 }  // namespace detail
 
-PENSTOCK_MEMBERS(SkippedEvent, it.number, it.id, it.module, it.cause);
-PENSTOCK_MEMBERS(Summary::Module, it.hostSeconds);
-PENSTOCK_MEMBERS(Summary::Warning, it.module, it.message, it.count, it.firstEvent);
-PENSTOCK_MEMBERS(Summary, it.events, it.cpuSeconds, it.latency, it.devices, it.modules, it.transferSeconds,
-                 it.redoneChains, it.replayedChains, it.driverAllocations, it.peakHostBytes, it.peakDeviceBytes,
-                 it.peakPinnedBytes, it.warnings, it.skipped);
-PENSTOCK_MEMBERS(detail::Tally, it.summary, it.decisions, it.sinkParts);
+PENSTOCK_MEMBERS(detail::Tally, it.summary, it.sinkParts);
 PENSTOCK_MEMBERS(detail::RankError, it.kind, it.message);
-PENSTOCK_MEMBERS(detail::Request, it.kind, it.wanted, it.tally, it.rankError);
+PENSTOCK_MEMBERS(detail::Request, it.kind, it.wanted, it.tally, it.rankError, it.isStopped);
 PENSTOCK_MEMBERS(detail::Reply, it.isOver, it.outcome, it.events, it.stored, it.identity);
 
 namespace detail {
@@ -61,24 +52,7 @@ Reply askLeader(Ranks& ranks, const Request& request) {
   }
 }
 
-std::unique_ptr<Ranks> connectIfLaunched() {
-  const char* size = std::getenv("OMPI_COMM_WORLD_SIZE");
-  if (size == nullptr || parseWholeNumber(size).value_or(1) < 2) return nullptr;
-  // It lies apart from the other plugins, since loading MPI's libraries would slow every start.
-  const std::filesystem::path library = installedPlugins() / "mpi" / "libPenstockMpi.so";
-  if (connectRanks == nullptr && std::filesystem::exists(library)) loadPlugin(library);
-  if (connectRanks != nullptr) return connectRanks();
-  throw UsageError(
-      "mpirun started several ranks, but this Penstock was built without MPI. Install Open MPI and build "
-      "again, or run separate jobs with --shard I/N");
-}
-
 }  // namespace
-
-Ranks* connectedRanks() {
-  static const std::unique_ptr<Ranks> ranks = connectIfLaunched();
-  return ranks.get();
-}
 
 RankError RankError::current() {
   try {
@@ -155,6 +129,7 @@ void Leader::answer(const Ranks::Message& message) {
     return;
   }
   tallies_[message.sender] = std::move(request.tally);
+  isClosed_ = isClosed_ || request.isStopped;
   if (request.rankError.kind == RankError::Kind::None || rankError_.kind != RankError::Kind::None) return;
   rankError_ = {request.rankError.kind, fmt::format("rank {}: {}", message.sender, request.rankError.message)};
   isClosed_ = true;
@@ -184,18 +159,8 @@ EventSelection Follower::take(std::uint64_t wanted) {
   return EventSelection(askLeader(*ranks_, {Request::Kind::Take, wanted, {}, {}}).events);
 }
 
-void Follower::leave(const Tally& tally, const RankError& rankError) {
-  RankError{askLeader(*ranks_, {Request::Kind::Leave, 0, tally, rankError}).outcome, ""}.throwIfAny();
-}
-
-bool registerRanks(std::unique_ptr<Ranks> (*connect)()) noexcept {
-  connectRanks = connect;
-  return true;
-}
-
-unsigned processRank() {
-  const Ranks* ranks = connectedRanks();
-  return ranks != nullptr ? ranks->place().rank : 0;
+void Follower::leave(const Tally& tally, const RankError& rankError, bool isStopped) {
+  RankError{askLeader(*ranks_, {Request::Kind::Leave, 0, tally, rankError, isStopped}).outcome, ""}.throwIfAny();
 }
 
 }  // namespace detail

@@ -8,15 +8,15 @@
 #include <optional>
 
 #include "Framework/Backend/Ranks.h"
-#include "Framework/Scheduler/Tally.h"
 #include "Framework/Support/EventSelection.h"
 
 namespace penstock::detail {
 
-// Null unless mpirun started this process with others. Throws Error if the MPI plugin is then missing.
-Ranks* connectedRanks();
-// Under mpirun, this process's rank; otherwise 0.
-unsigned processRank();
+// What a rank has to tell of its events.
+struct Tally {
+  std::string summary;                 // as JSON
+  std::vector<std::string> sinkParts;  // by Plan::sinks
+};
 
 // Why a job ended early, in a form that can be sent.
 struct RankError {
@@ -82,7 +82,7 @@ class Follower {
   std::optional<std::vector<EventSelection>> join(const std::string& identity);
   EventSelection take(std::uint64_t wanted);
   // Waits for the end of the whole job. If that failed, it throws an error with no text: rank 0 prints the cause.
-  void leave(const Tally& tally, const RankError& rankError);
+  void leave(const Tally& tally, const RankError& rankError, bool isStopped);
 
  private:
   Ranks* ranks_;

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "Framework/Job.h"
-#include "Framework/Support/Json.h"
-#include "Framework/Text.h"
+#include <algorithm>
+
+#include "Framework/Summary.h"
+#include "Framework/Support/Text.h"
 
 namespace penstock {
 namespace {
@@ -23,20 +24,102 @@ std::string moduleTable(const Summary& summary) {
   return text;
 }
 
-std::string skippedList(const std::vector<SkippedEvent>& skipped) {
-  constexpr std::size_t mostListed = 20;
-  if (skipped.empty()) return "";
-  std::string text = fmt::format("Skipped: {}\n", counted(skipped.size(), "event"));
-  for (const SkippedEvent& event : std::span(skipped).first(std::min(skipped.size(), mostListed))) {
+std::string skippedList(const Summary& summary) {
+  constexpr std::size_t mostShown = 20;
+  const std::vector<SkippedEvent>& skipped = summary.skipped;
+  std::string text;
+  if (summary.skippedEarlier > 0) {
+    text += fmt::format("The input lacks {} that an earlier job skipped\n", counted(summary.skippedEarlier, "event"));
+  }
+  if (summary.skippedEvents > 0) text += fmt::format("Skipped: {}\n", counted(summary.skippedEvents, "event"));
+  for (const SkippedEvent& event : std::span(skipped).first(std::min(skipped.size(), mostShown))) {
     text += fmt::format("  event {}, {}: {}\n", event.number, event.module, event.cause);
   }
-  if (skipped.size() > mostListed) {
-    text += fmt::format("  and {} more; --summary FILE.json lists them all\n", skipped.size() - mostListed);
+  if (skipped.size() > mostShown) {
+    text += fmt::format("  and {} more; --summary FILE.json lists {}\n", summary.skippedEvents - mostShown,
+                        skipped.size() == summary.skippedEvents ? "them all" : fmt::format("{}", skipped.size()));
   }
   return text;
 }
 
+// Adds each to its like, or else to the end.
+template <class T, class IsLike, class Add>
+void addEach(std::vector<T>& all, const std::vector<T>& added, const IsLike& isLike, const Add& add) {
+  for (const T& item : added) {
+    const auto like = std::ranges::find_if(all, [&](const T& other) { return isLike(other, item); });
+    like == all.end() ? all.push_back(item) : add(*like, item);
+  }
+}
+
+// Counts add up. Other results cannot, so those that differ are listed.
+void addModule(Summary::Module& sum, const Summary::Module& added) {
+  sum.hostSeconds += added.hostSeconds;
+  for (const auto& [name, count] : added.counts) {
+    sum.counts[name] = {sum.counts[name].value + count.value, count.unit};
+  }
+  if (!added.results.empty()) sum.measurements.clear();
+  addEach(
+      sum.results, added.results, [](const auto& left, const auto& right) { return left.first == right.first; },
+      [&](auto& result, const auto& other) {
+        if (sum.counts.contains(result.first)) {
+          result.second = sum.counts.at(result.first).toText();
+        } else if (result.second != other.second) {
+          result.second += "; " + other.second;
+        }
+      });
+}
+
 }  // namespace
+
+void Summary::add(const Summary& other) {
+  for (const auto count : {&Summary::events, &Summary::resumedEvents, &Summary::redoneChains, &Summary::replayedChains,
+                           &Summary::driverAllocations, &Summary::skippedEvents, &Summary::skippedEarlier}) {
+    this->*count += other.*count;
+  }
+  cpuSeconds += other.cpuSeconds;
+  transferSeconds += other.transferSeconds;
+  for (const auto peak : {&Summary::peakHostBytes, &Summary::peakDeviceBytes, &Summary::peakPinnedBytes}) {
+    this->*peak = std::max(this->*peak, other.*peak);
+  }
+  for (const auto time : {&Latency::median, &Latency::percentile90, &Latency::percentile99, &Latency::longest}) {
+    latency.*time = std::max(latency.*time, other.latency.*time);
+  }
+  devices.insert(devices.end(), other.devices.begin(), other.devices.end());
+  skipped.insert(skipped.end(), other.skipped.begin(), other.skipped.end());
+  std::ranges::stable_sort(skipped, {}, &SkippedEvent::number);
+  skipped.resize(std::min(skipped.size(), mostSkippedListed));
+  if (undone.empty()) undone = other.undone;
+  for (std::size_t index = 0; index < std::min(modules.size(), other.modules.size()); ++index)
+    addModule(modules[index], other.modules[index]);
+  addEach(
+      warnings, other.warnings,
+      [](const Warning& left, const Warning& right) {
+        return left.module == right.module && left.message == right.message;
+      },
+      [](Warning& sum, const Warning& added) {
+        sum.count += added.count;
+        sum.firstEvent = std::min(sum.firstEvent, added.firstEvent);
+      });
+  addEach(
+      filters, other.filters,
+      [](const Filter& left, const Filter& right) {
+        return left.module == right.module && left.output == right.output;
+      },
+      [](Filter& sum, const Filter& added) {
+        sum.seen += added.seen;
+        sum.accepted += added.accepted;
+      });
+  describeFilters();
+}
+
+void Summary::describeFilters() {
+  for (const Filter& filter : filters) {
+    const auto module = std::ranges::find(modules, filter.module, &Module::label);
+    if (module == modules.end()) continue;
+    std::erase_if(module->results, [&](const auto& result) { return result.first == filter.output; });
+    module->results.emplace_back(filter.output, fmt::format("accepted {} of {} events", filter.accepted, filter.seen));
+  }
+}
 
 std::string Summary::toText() const {
   std::string text =
@@ -60,64 +143,11 @@ std::string Summary::toText() const {
     text += fmt::format("  {}: {} ({}, first in event {})\n", warning.module, warning.message,
                         counted(warning.count, "time"), warning.firstEvent);
   }
-  text += skippedList(skipped);
+  text += skippedList(*this);
   for (const Module& entry : modules) {
     for (const auto& [name, value] : entry.results) text += fmt::format("{}: {}: {}\n", entry.label, name, value);
   }
-  return text;
-}
-
-std::string Summary::toJson() const {
-  Json moduleList = Json::array();
-  for (const Module& entry : modules) {
-    Json results = Json::object();
-    for (const auto& [name, value] : entry.results) results[name] = value;
-    moduleList.push_back({{"label", entry.label},
-                          {"type", entry.type},
-                          {"backend", entry.backend},
-                          {"host_seconds", entry.hostSeconds},
-                          {"results", std::move(results)}});
-  }
-  Json warningList = Json::array();
-  for (const Warning& warning : warnings) {
-    warningList.push_back({{"module", warning.module},
-                           {"message", warning.message},
-                           {"count", warning.count},
-                           {"first_event", warning.firstEvent}});
-  }
-  Json skippedEvents = Json::array();
-  for (const SkippedEvent& event : skipped) {
-    skippedEvents.push_back({{"number", event.number},
-                             {"run", event.id.run},
-                             {"event", event.id.event},
-                             {"module", event.module},
-                             {"cause", event.cause}});
-  }
-  const Json root{{"format", formatVersion},
-                  {"events", events},
-                  {"resumed_events", resumedEvents},
-                  {"seconds", seconds},
-                  {"events_per_second", eventsPerSecond()},
-                  {"cpu_seconds", cpuSeconds},
-                  {"latency_seconds",
-                   {{"p50", latency.median},
-                    {"p90", latency.percentile90},
-                    {"p99", latency.percentile99},
-                    {"max", latency.longest}}},
-                  {"ranks", ranks},
-                  {"threads", threads},
-                  {"streams", streams},
-                  {"batch", batch},
-                  {"devices", devices},
-                  {"modules", std::move(moduleList)},
-                  {"transfer_seconds", transferSeconds},
-                  {"redone_chains", redoneChains},
-                  {"replayed_chains", replayedChains},
-                  {"driver_allocations", driverAllocations},
-                  {"peak_bytes", {{"host", peakHostBytes}, {"device", peakDeviceBytes}, {"pinned", peakPinnedBytes}}},
-                  {"warnings", std::move(warningList)},
-                  {"skipped", std::move(skippedEvents)}};
-  return jsonText(root) + '\n';
+  return text + traceNote;
 }
 
 }  // namespace penstock

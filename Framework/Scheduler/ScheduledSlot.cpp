@@ -17,20 +17,21 @@ std::string eventsOf(const Activity& activity) { return describeEvents(activity.
 
 }  // namespace
 
-std::string describeDeviceFault(const ScheduledSlots& lanes, const std::string& cause) {
+std::string describeDeviceFault(const ScheduledSlots& slots, const std::string& cause) {
   std::string message = fmt::format("the device faulted: {}\n  In flight were:", cause);
-  for (const auto& lane : lanes) {
-    const Plan& plan = lane->slot.plan;
+  for (const auto& slot : slots) {
+    const Plan& plan = slot->plan;
     for (std::size_t chain = 0; chain < plan.chains.size(); ++chain) {
-      if (!lane->chains[chain].isBusy()) continue;
-      message += fmt::format("\n    {}: {}", eventsOf(lane->chains[chain]), labelsIn(plan, plan.chains[chain]));
+      if (!slot->chainActivities[chain].isBusy()) continue;
+      message +=
+          fmt::format("\n    {}: {}", eventsOf(slot->chainActivities[chain]), labelsIn(plan, plan.chains[chain]));
     }
   }
   return message + "\n  Run again with --sync to name the module.";
 }
 
-std::optional<std::string> findOverrun(const ScheduledSlots& lanes) {
-  const Plan& plan = lanes.front()->slot.plan;
+std::optional<std::string> findOverrun(const ScheduledSlots& slots) {
+  const Plan& plan = slots.front()->plan;
   const double limit = *plan.process->moduleSeconds;
   if (limit == 0) return std::nullopt;
   // The earliest, since others may only be waiting for it.
@@ -41,17 +42,17 @@ std::optional<std::string> findOverrun(const ScheduledSlots& lanes) {
     return std::exchange(earliest, std::min(since, earliest)) > since;
   };
   const std::string cause = fmt::format("it has run for more than the {} s of process.module_seconds", limit);
-  for (const auto& lane : lanes) {
+  for (const auto& slot : slots) {
     for (const std::uint32_t node : plan.order) {
-      const Activity& activity = lane->slot.activities[node];
+      const Activity& activity = slot->activities[node];
       if (overran(activity))
         message = fmt::format("{}, {}: {}", eventsOf(activity), plan.nodes[node].describe(), cause);
     }
     // With `sync`, a module's own time includes its kernels.
     for (std::size_t chain = 0; chain < plan.chains.size() && !*plan.process->sync; ++chain) {
-      if (!overran(lane->chains[chain])) continue;
+      if (!overran(slot->chainActivities[chain])) continue;
       message = fmt::format("{}, the device work of {}: {}; --sync --batch 1 names one module and one event",
-                            eventsOf(lane->chains[chain]), labelsIn(plan, plan.chains[chain]), cause);
+                            eventsOf(slot->chainActivities[chain]), labelsIn(plan, plan.chains[chain]), cause);
     }
   }
   return message;

@@ -4,57 +4,40 @@
 #include <memory>
 #include <vector>
 
-#include "Framework/Scheduler/Tally.h"
-#include "Framework/Slot/ChainRun.h"
-#include "Framework/Support/LatencyHistogram.h"
+#include "Framework/Scheduler/Reruns.h"
 
 namespace penstock::detail {
 
 // A slot, and how far it has come.
-struct alignas(64) ScheduledSlot {
-  // Anything but Fine and Skipped runs the batch again from its source.
-  enum class Outcome : std::uint8_t {
-    Fine,
-    Skipped,
-    Restart,
-    Isolate,  // event by event, to find the one that fails
-    Shrink,   // event by event, with the smallest rooms
-    OnCpu
-  };
+struct alignas(64) ScheduledSlot : Slot {
+  ScheduledSlot(const Plan& jobPlan, const std::vector<HostTable>& jobTables, unsigned batchSize)
+      : Slot(jobPlan, jobTables, batchSize), pending(jobPlan.steps.size()), chainActivities(jobPlan.chains.size()) {}
 
-  ScheduledSlot(const Plan& plan, const std::vector<HostTable>& tables, unsigned batch)
-      : slot(plan, tables, batch),
-        pending(plan.steps.size()),
-        chains(plan.chains.size()),
-        decisions(plan.filters.size()) {}
+  void releaseLease() const {
+    if (chains) chains->arena().release();
+  }
 
-  Slot slot;
-  std::unique_ptr<ChainRun> device;
-  std::size_t deviceIndex = 0;
+  std::unique_ptr<ChainRun> chains;                 // null in a job without a device
   std::vector<std::atomic<std::uint32_t>> pending;  // by step: prerequisites still to finish
-  std::vector<Activity> chains;
+  std::atomic<std::size_t> pendingOutputs = 0;
+  std::vector<Activity> chainActivities;
+  Reruns reruns;
 
-  // The positions that it has claimed: one batch, or what is left of one that runs event by event.
-  std::uint64_t position = 0;
+  // Places in the pass's events. It runs those from `first` up to `next`, and was dealt those up to `end`.
+  std::uint64_t first = 0;
+  std::uint64_t next = 0;
   std::uint64_t end = 0;
-  bool eventByEvent = false;  // and then step by step, so that the same module is blamed on every run
-  bool isShrunk = false;
-  std::atomic<Outcome> outcome = Outcome::Fine;
+  Clock::time_point dealtAt;
+
   std::optional<PendingWarning> handledFault;
   std::optional<PendingWarning> passingFault;  // the batch's, until one of its events fails alone
-
-  Clock::time_point claimedAt;
-  std::uint64_t eventsDone = 0;
-  LatencyHistogram latencies;
-  std::vector<DecisionCount> decisions;  // by Plan::filters
-  std::vector<SkippedEvent> skipped;
 };
 
 using ScheduledSlots = std::vector<std::unique_ptr<ScheduledSlot>>;
 
 // The message for a fault of the device, with the chains in flight.
-std::string describeDeviceFault(const ScheduledSlots& lanes, const std::string& cause);
+std::string describeDeviceFault(const ScheduledSlots& slots, const std::string& cause);
 // Names a module or chain that has been at its work for longer than process.module_seconds.
-std::optional<std::string> findOverrun(const ScheduledSlots& lanes);
+std::optional<std::string> findOverrun(const ScheduledSlots& slots);
 
 }  // namespace penstock::detail

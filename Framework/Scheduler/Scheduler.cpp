@@ -1,154 +1,172 @@
 #include "Framework/Scheduler/Scheduler.h"
 
-#include <boost/container/small_vector.hpp>
+#include <ranges>
 
+#include "Framework/Slot/BatchContents.h"
 #include "Framework/Slot/Observed.h"
 
 namespace penstock::detail {
 namespace {
 
 bool stepBlocks(const Plan& plan, const Step& step) {
-  const auto moduleBlocks = [&](std::uint32_t node) {
-    return static_cast<const Module&>(*plan.nodes[node].component).blocks();
-  };
+  if (step.kind == Step::Kind::Gate) return false;
   if (step.kind == Step::Kind::Chain) return *plan.process->sync || *plan.process->memoryDebug == "separate";
-  if (step.kind == Step::Kind::Sinks) {
-    return std::ranges::any_of(plan.sinks, [&](std::uint32_t sink) { return plan.sinkAt(sink).blocks(); });
-  }
-  return step.index == plan.source ? plan.sourceComponent().blocks() : moduleBlocks(step.index);
+  if (step.index == plan.source) return plan.sourceComponent().blocks();
+  return static_cast<const Module&>(*plan.nodes[step.index].component).blocks();
 }
 
 }  // namespace
 
-Scheduler::Scheduler(const RunningJob& job, Concurrency concurrency, std::vector<std::unique_ptr<Device>> devices)
-    : job_(job),
-      plan_(job.plan),
+// A finished step runs its first ready successor itself. A lone worker keeps them all, since nobody could take one.
+class Scheduler::Agenda {
+ public:
+  Agenda(Scheduler& scheduler, ScheduledSlot& slot, std::uint32_t firstStep)
+      : scheduler_(scheduler), slot_(slot), blocks_(scheduler.blocks_[firstStep]), steps_{firstStep} {}
+
+  void add(std::uint32_t step) {
+    const bool keepsAll = scheduler_.concurrency_.threads == 1 && !blocks_;
+    // The steps after the outputs are too short to be worth a change of thread.
+    const bool suitsThread = scheduler_.blocks_[step] == blocks_ || step >= scheduler_.endStep();
+    suitsThread && (keepsAll || steps_.empty()) ? steps_.push_back(step) : scheduler_.dispatch(slot_, step);
+  }
+
+  std::optional<std::uint32_t> take() {
+    if (steps_.empty()) return std::nullopt;
+    const std::uint32_t step = steps_.front();
+    steps_.erase(steps_.begin());
+    return step;
+  }
+
+ private:
+  Scheduler& scheduler_;
+  ScheduledSlot& slot_;
+  bool blocks_;
+  boost::container::small_vector<std::uint32_t, 16> steps_;
+};
+
+Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrency,
+                     std::vector<std::unique_ptr<Device>> devices)
+    : job_(std::move(job)),
+      plan_(job_->plan),
       concurrency_(concurrency),
       workers_(makeWorkers(concurrency.threads)),
-      conditions_(plan_, job.tables, job, devices.size()) {
+      order_(plan_.sinks.size()),
+      conditions_(plan_, job_->tables, *job_, devices.size()),
+      buffers_(*job_->memory, concurrency.streams, !devices.empty()) {
   for (const Step& step : plan_.steps) blocks_.push_back(stepBlocks(plan_, step));
+  for (const std::uint32_t sink : plan_.sinks) blocks_.push_back(plan_.sinkAt(sink).blocks());
+  blocks_.resize(nextBatchStep() + 1);
   if (std::ranges::count(blocks_, true) > 0 || conditions_.changes()) {
-    constexpr unsigned mostServiceThreads = 32;
-    serviceThreads_ = std::make_unique<ThreadPool>(std::min(concurrency.streams, mostServiceThreads));
+    constexpr unsigned mostForSlots = 32;
+    const auto threads = std::min(concurrency.streams, mostForSlots) + static_cast<unsigned>(plan_.sinks.size());
+    serviceThreads_ = std::make_unique<ThreadPool>(threads, concurrency.threads);
   }
+  // Woken, each comes to the gate again, and so finds that it has to give way.
+  const auto onStarved = [this] {
+    for (ScheduledSlot* slot : order_.evict()) dispatch(*slot, plan_.gateStep());
+  };
   for (auto& device : devices) {
-    const std::size_t index = devices_.size();
-    const auto onStarved = [this, index] { evictWaiting(index); };
-    devices_.push_back(std::make_unique<DeviceContext>(std::move(device), index, plan_, job.tables, onStarved));
+    devices_.push_back(
+        std::make_unique<DeviceContext>(std::move(device), devices_.size(), plan_, job_->tables, onStarved));
   }
-  while (lanes_.size() < concurrency.streams) {
-    auto lane = std::make_unique<ScheduledSlot>(plan_, job.tables, concurrency.batch);
-    lane->slot.number = static_cast<std::uint32_t>(lanes_.size());
-    if (!devices_.empty()) {
-      lane->deviceIndex = lanes_.size() % devices_.size();
-      lane->slot.device = devices_[lane->deviceIndex].get();
-      lane->device = std::make_unique<ChainRun>(lane->slot, *lane->slot.device);
-      for (Observer* observer : observers) observer->addQueue(lane->slot.number, lane->device->queue());
-    }
-    lanes_.push_back(std::move(lane));
+  for (std::uint32_t number = 0; number < concurrency.streams; ++number) {
+    ScheduledSlot& slot = *slots_.emplace_back(std::make_unique<ScheduledSlot>(plan_, job_->tables, concurrency.batch));
+    slot.number = number;
+    slot.job = job_.get();
+    roster_.add(slot);
+    if (devices_.empty()) continue;
+    slot.deviceContext = devices_[number % devices_.size()].get();
+    slot.chains = std::make_unique<ChainRun>(slot, *slot.deviceContext);
+    for (Observer* observer : observers) observer->addQueue(number, slot.chains->queue());
   }
+  statistics_.restart();
+  job_->memory->onChange([this](std::size_t bytes) {
+    for (const auto& device : devices_) device->setSpentElsewhere(bytes);
+  });
 }
 
 Scheduler::~Scheduler() {
-  stopping_ = true;
-  std::unique_lock lock(stateMutex_);
-  passIsOver_.wait(lock, [this] { return busyLanes_ == 0; });
+  drain();
+  job_->memory->onChange({});
+}
+
+void Scheduler::drain() {
+  dealer_.close();
+  roster_.waitUntilAllHaveLeft(Clock::time_point::max());
 }
 
 void Scheduler::start(Pass pass) {
-  if (pass_.isWarmup) {
-    warmupAllocations_ = 0;
-    for (const auto& device : devices_) warmupAllocations_ += device->statistics().driverAllocations;
-    for (const auto& lane : lanes_) {
-      std::ranges::fill(lane->slot.nodeTimes, Clock::duration{});
-      if (lane->device) lane->device->counters() = {};
-    }
+  if (dealer_.pass().isWarmup) {
+    statistics_.restart();
+    errors_.forgetFailedGroups();
   }
-  pass_ = std::move(pass);
-  stopping_ = false;
-  nextPosition_ = 0;
-  turn_ = 0;
-  busyLanes_ = lanes_.size();
-  for (const auto& lane : lanes_) {
-    if (!takeNextBatch(*lane)) continue;
-    beginBatch(*lane);
-    dispatch(*lane, Plan::sourceStep);
-  }
+  dealer_.start(std::move(pass));
+  order_.start();
+  callUpSlots();
 }
 
 std::optional<std::string> Scheduler::enforceTimeLimit() {
-  std::optional<std::string> overrun = findOverrun(lanes_);
-  if (overrun) fail(*overrun);
+  std::optional<std::string> overrun = findOverrun(slots_);
+  if (overrun) errors_.fail(*overrun);
   return overrun;
 }
 
 bool Scheduler::waitUntil(Clock::time_point deadline) {
-  std::unique_lock lock(stateMutex_);
-  if (!passIsOver_.wait_until(lock, deadline, [this] { return busyLanes_ == 0; })) return false;
-  if (failed_) throw Error(failure_);
+  if (!roster_.waitUntilAllHaveLeft(deadline)) return false;
+  errors_.throwIfFailed();
   return true;
 }
 
-void Scheduler::dispatch(ScheduledSlot& lane, std::uint32_t step) {
-  (blocks_[step] ? serviceThreads_ : workers_)->submit([this, &lane, step] { drive(lane, step); });
+void Scheduler::dispatch(ScheduledSlot& slot, std::uint32_t step) {
+  (blocks_[step] ? serviceThreads_ : workers_)->submit([this, &slot, step] { drive(slot, step); });
 }
 
-// A finished step runs its first ready successor itself. A lone worker keeps them all, since nobody could take one.
-void Scheduler::drive(ScheduledSlot& lane, std::uint32_t firstStep) noexcept {
-  const bool onServiceThread = blocks_[firstStep];
-  if (!observers.empty()) assignThreadRole(onServiceThread ? ThreadRole::Service : ThreadRole::Worker);
-  const bool keepsAll = concurrency_.threads == 1 && !onServiceThread;
-  boost::container::small_vector<std::uint32_t, 16> own{firstStep};
-  const auto makeReady = [&](std::uint32_t step) {
-    if (blocks_[step] == onServiceThread && (keepsAll || own.empty())) {
-      own.push_back(step);
+// Once a slot's last step is handed on the job may end, so nothing of it is read after that.
+void Scheduler::drive(ScheduledSlot& slot, std::uint32_t firstStep) noexcept {
+  if (!observers.empty()) assignThreadRole(blocks_[firstStep] ? ThreadRole::Service : ThreadRole::Worker);
+  Agenda agenda(*this, slot, firstStep);
+  while (const std::optional<std::uint32_t> step = agenda.take()) {
+    if (*step == nextBatchStep()) {
+      takeNextBatch(slot, agenda);
+    } else if (*step == endStep()) {
+      endEvents(slot, agenda);
+    } else if (*step > plan_.gateStep()) {
+      consume(slot, *step - outputStep(0), agenda);
+    } else if (*step == plan_.gateStep()) {
+      passGate(slot, agenda);
+    } else if (!execute(slot, *step)) {
+      continue;
+    } else if (slot.reruns.mode() != Reruns::Mode::Whole) {
+      agenda.add(*step + 1);
     } else {
-      dispatch(lane, step);
-    }
-  };
-  while (!own.empty()) {
-    const std::uint32_t step = own.front();
-    own.erase(own.begin());
-    if (!execute(lane, step)) continue;
-    if (plan_.steps[step].kind == Step::Kind::Sinks) {
-      beginBatch(lane);
-      makeReady(Plan::sourceStep);
-      continue;
-    }
-    if (lane.eventByEvent) {
-      makeReady(step + 1);
-      continue;
-    }
-    // Once the last successor is released the job may end, so nothing of it is read after that.
-    const std::span<const std::uint32_t> successors = plan_.steps[step].successors;
-    for (const std::uint32_t successor : successors) {
-      if (lane.pending[successor].fetch_sub(1, std::memory_order_acq_rel) == 1) makeReady(successor);
+      for (const std::uint32_t successor : std::span(plan_.steps[*step].successors)) {
+        if (slot.pending[successor].fetch_sub(1, std::memory_order_acq_rel) == 1) agenda.add(successor);
+      }
     }
   }
 }
 
-bool Scheduler::execute(ScheduledSlot& lane, std::uint32_t index) {
+bool Scheduler::execute(ScheduledSlot& slot, std::uint32_t index) {
   const Step& step = plan_.steps[index];
-  if (step.kind == Step::Kind::Sinks) return finishBatch(lane);
-  if (step.kind == Step::Kind::Chain) return advanceChain(lane, index);
-  if (index == Plan::sourceStep) return readSource(lane);
-  const bool hasNoCallback = step.kind == Step::Kind::Complete && lane.slot.isRedoneOnCpu;
-  if (isRunning(lane) && !hasNoCallback) guarded(lane, [&] { lane.slot.produce(step.index); });
+  if (step.kind == Step::Kind::Chain) return advanceChain(slot, index);
+  if (index == Plan::sourceStep) return readSource(slot);
+  const bool hasNoCallback = step.kind == Step::Kind::Complete && slot.isRedoneOnCpu;
+  if (isRunning(slot) && !hasNoCallback) errors_.guarded(slot, [&] { slot.produce(step.index); });
   return true;
 }
 
-bool Scheduler::readSource(ScheduledSlot& lane) {
-  if (!isRunning(lane)) return true;
-  Slot& slot = lane.slot;
-  if (!ConditionsStore::areReady(slot.versions, lane.deviceIndex)) {
-    serviceThreads_->submit([this, &lane] {
+bool Scheduler::readSource(ScheduledSlot& slot) {
+  if (!isRunning(slot)) return true;
+  if (!ConditionsStore::areReady(slot.versions, slot.deviceContext != nullptr ? slot.deviceContext->index() : 0)) {
+    serviceThreads_->submit([this, &slot] {
       if (!observers.empty()) assignThreadRole(ThreadRole::Service);
-      guarded(lane, [&] { conditions_.makeReady(lane.slot.versions, lane.slot.device); });
-      dispatch(lane, Plan::sourceStep);
+      errors_.guarded(slot, [&] { conditions_.makeReady(slot.versions, slot.deviceContext); });
+      dispatch(slot, Plan::sourceStep);
     });
     return false;
   }
-  guarded(lane, [&] {
+  errors_.guarded(slot, [&] {
+    errors_.refuseEventsOfFailedGroups(slot);
     conditions_.check(slot.versions, slot.numbers.front());
     slot.produce(plan_.source);
   });
@@ -156,234 +174,180 @@ bool Scheduler::readSource(ScheduledSlot& lane) {
 }
 
 // Entered when the chain is ready, then after each callback and each answer from the pool.
-bool Scheduler::advanceChain(ScheduledSlot& lane, std::uint32_t step) {
+bool Scheduler::advanceChain(ScheduledSlot& slot, std::uint32_t step) {
   const std::uint32_t chain = plan_.steps[step].index;
-  if (lane.chains[chain].isBusy() && !needsAnotherAttempt(lane, chain)) return true;
-  if (!isRunning(lane)) return true;
+  if (slot.chainActivities[chain].isBusy() && !needsAnotherAttempt(slot, chain)) return true;
+  if (!isRunning(slot)) return true;
   bool hasDeviceWork = false;
-  guarded(lane, [&] {
-    if (lane.slot.isRedoneOnCpu) {
-      for (const std::uint32_t node : plan_.chains[chain].nodes) lane.slot.produce(node);
+  errors_.guarded(slot, [&] {
+    if (slot.isRedoneOnCpu) {
+      for (const std::uint32_t node : plan_.chains[chain].nodes) slot.produce(node);
     } else {
-      hasDeviceWork = lane.device->selectEvents(chain);
+      hasDeviceWork = slot.chains->selectEvents(chain);
     }
   });
   if (!hasDeviceWork) return true;
 
-  Arena& arena = lane.device->arena();
+  Arena& arena = slot.chains->arena();
   if (!arena.isReady() && !arena.tryToLease()) {
-    const auto adopt = [this, &lane, step](auto granted, std::exception_ptr error) {
-      guarded(lane, [&] {
+    const auto adopt = [this, &slot, step](auto granted, std::exception_ptr error) {
+      errors_.guarded(slot, [&] {
         if (error) std::rethrow_exception(error);
-        granted ? lane.device->arena().adopt(*granted) : giveUpOnBatch(lane);
+        granted ? slot.chains->arena().adopt(*granted) : giveUpOnBatch(slot, slot.chains->tooLarge());
       });
-      dispatch(lane, step);
+      dispatch(slot, step);
     };
-    lane.device->context().pool().request(arena.wanted(), lane.position, adopt);
+    slot.deviceContext->pool().request(arena.wanted(), slot.first, adopt);
     return false;
   }
-  lane.chains[chain].begin(lane.slot.numbers.front(), lane.slot.numbers.back());
-  lane.device->enqueue();
-  lane.device->queue().notify([this, &lane, step] {
-    observeCallback(lane.slot);
-    dispatch(lane, step);
+  slot.chainActivities[chain].begin(slot.numbers.front(), slot.numbers.back());
+  slot.chains->enqueue();
+  slot.chains->queue().notify([this, &slot, step] {
+    observeCallback(slot);
+    dispatch(slot, step);
   });
   return false;
 }
 
-bool Scheduler::needsAnotherAttempt(ScheduledSlot& lane, std::uint32_t chain) {
+bool Scheduler::needsAnotherAttempt(ScheduledSlot& slot, std::uint32_t chain) {
   using Verdict = ChainRun::Verdict;
   Verdict verdict = Verdict::Done;
-  guarded(lane, [&] {
-    verdict = lane.device->examine();
-    if (verdict == Verdict::TooLarge) giveUpOnBatch(lane);
+  errors_.guarded(slot, [&] {
+    verdict = slot.chains->examine();
+    if (verdict == Verdict::TooLarge) giveUpOnBatch(slot, slot.chains->tooLarge());
   });
-  lane.chains[chain].end();
+  slot.chainActivities[chain].end();
   if (verdict != Verdict::NeedsLease) return verdict == Verdict::Redo;
   // No slot holds memory while it waits for more. Past the first chain, that means starting the batch again.
-  if (chain == 0) {
-    lane.device->arena().release();
-  } else {
-    lane.outcome = Outcome::Restart;
-  }
+  chain == 0 ? slot.releaseLease() : void(slot.reruns.report(Reruns::Outcome::Restart));
   return chain == 0;
 }
 
-void Scheduler::giveUpOnBatch(ScheduledSlot& lane) {
-  if (lane.isShrunk) throw lane.device->tooLarge();
-  lane.outcome = Outcome::Shrink;
+void Scheduler::giveUpOnBatch(ScheduledSlot& slot, const EventFault& tooLarge) {
+  if (slot.reruns.mode() == Reruns::Mode::Shrunk) throw tooLarge;
+  slot.reruns.report(Reruns::Outcome::Shrink);
 }
 
-void Scheduler::prepareRerun(ScheduledSlot& lane) {
-  const Outcome outcome = lane.outcome;
-  lane.slot.dropResults();
-  lane.slot.isRedoneOnCpu = lane.slot.isRedoneOnCpu || outcome == Outcome::OnCpu;
-  if (!lane.slot.isRedoneOnCpu) lane.handledFault.reset();
-  lane.eventByEvent = lane.eventByEvent || outcome != Outcome::Restart;
-  if (lane.device && outcome != Outcome::Isolate) lane.device->arena().release();
-  if (outcome != Outcome::Shrink) return;
-  lane.isShrunk = true;
-  lane.device->resize(true);
-}
-
-// True if the lane has another batch to run.
-bool Scheduler::finishBatch(ScheduledSlot& lane) {
-  const bool isOver = failed_;
-  if (!isOver && lane.outcome != Outcome::Fine && lane.outcome != Outcome::Skipped) {
-    prepareRerun(lane);
-    return true;
+void Scheduler::passGate(ScheduledSlot& slot, Agenda& agenda) {
+  errors_.guarded(slot, [&] {
+    // on_error = "cpu" is the way out for an event that is over the budget.
+    if (isRunning(slot) && !slot.isRedoneOnCpu && !buffers_.measure(slot)) giveUpOnBatch(slot, buffers_.tooLarge(slot));
+  });
+  if (errors_.hasFailed()) {
+    // It still takes its turn, so that none is left waiting.
+    slot.next = slot.end;
+    slot.releaseLease();
+  } else if (slot.reruns.isDue()) {
+    slot.reruns.begin(slot, slot.chains.get());
+    if (!slot.isRedoneOnCpu) slot.handledFault.reset();
+    buffers_.measure(slot);
+    beginEvents(slot);
+    return agenda.add(Plan::sourceStep);
   }
-  if (lane.device && isOver) lane.device->arena().release();
-
-  // After a failure every batch still takes its turn, so that none is left waiting.
-  const bool ordered = !plan_.sinks.empty() && !pass_.isWarmup;
-  if (ordered && !takeTurn(lane)) return false;
-  if (std::optional<SkippedEvent>& skipped = lane.slot.skipped) {
-    guarded(lane, [&] { skipped->id = plan_.sourceComponent().id(skipped->number); });
+  if (slot.skipped) errors_.guarded(slot, [&] { slot.skipped->id = plan_.sourceComponent().id(slot.skipped->number); });
+  if (plan_.sinks.empty() || dealer_.pass().isWarmup) return agenda.add(endStep());
+  const std::optional<OutputOrder::Turns> turns = order_.arrive(slot);
+  if (!turns) {
+    slot.reruns.report(Reruns::Outcome::Restart);
+    return agenda.add(plan_.gateStep());
   }
-  if (ordered && !failed_) guarded(lane, [&] { lane.slot.consume(job_.stored); });
-  if (!pass_.isWarmup) guarded(lane, [&] { countBatch(lane); });
-  lane.slot.dropResults();
-  lane.slot.isRedoneOnCpu = false;
-  lane.handledFault.reset();
-  lane.position = isOver ? lane.end : lane.position + lane.slot.size();
-  if (ordered) passTurn(lane.position);
-
-  const bool hasMore = lane.position < lane.end;
-  if (lane.isShrunk) lane.device->resize(hasMore);
-  lane.isShrunk = lane.isShrunk && hasMore;
-  if (lane.device) lane.device->endBatch();
-  if (hasMore) return true;
-  if (!pass_.isWarmup) lane.latencies.add(Clock::now() - lane.claimedAt);
-  if (lane.passingFault && !isOver) warnings_.add(plan_, *lane.passingFault);
-  lane.passingFault.reset();
-  return takeNextBatch(lane);
+  for (const auto& [next, output] : *turns) {
+    next == &slot ? agenda.add(outputStep(output)) : dispatch(*next, outputStep(output));
+  }
 }
 
-void Scheduler::countBatch(ScheduledSlot& lane) {
-  Slot& slot = lane.slot;
-  lane.eventsDone += slot.size();
-  if (lane.handledFault) warnings_.add(plan_, *lane.handledFault);
-  if (slot.skipped) return lane.skipped.push_back(*slot.skipped);
-  for (const PendingWarning& warning : slot.warnings) warnings_.add(plan_, warning);
-  for (std::size_t filter = 0; filter < plan_.filters.size() && !failed_; ++filter) {
-    for (std::uint32_t position = 0; position < slot.size(); ++position) {
-      const std::optional<bool> accepted = slot.decision(plan_.filters[filter], position);
-      if (accepted) lane.decisions[filter].add({1, *accepted ? 1U : 0U});
+void Scheduler::consume(ScheduledSlot& slot, std::uint32_t output, Agenda& agenda) {
+  const std::uint32_t node = plan_.sinks[output];
+  if (!errors_.hasFailed()) {
+    const WriterScope scope(plan_.nodes[node].writer);
+    const Stopwatch stopwatch(slot.nodeTimes[node]);
+    const bool takesBatches = dynamic_cast<const BatchSink*>(&plan_.sinkAt(node)) != nullptr;
+    errors_.guarded(slot,
+                    [&] { takesBatches ? consumeBatch(slot, output) : slot.consume(node, job_->stored[output]); });
+  }
+  if (ScheduledSlot* next = order_.leave(output)) dispatch(*next, outputStep(output));
+  if (slot.pendingOutputs.fetch_sub(1, std::memory_order_acq_rel) == 1) agenda.add(endStep());
+}
+
+void Scheduler::consumeBatch(ScheduledSlot& slot, std::uint32_t output) {
+  const std::uint32_t node = plan_.sinks[output];
+  try {
+    const Observed observed(Phase::Consume, slot, node);
+    const std::shared_ptr<BatchContents> batch = gatherBatch(slot, node, job_->stored[output]);
+    if (batch->numbers.empty() && batch->skipped.empty() && batch->rejected.empty()) return;
+    batch->job = job_;
+    batch->holdSlot = [this, &slot] { return hold(slot); };
+    static_cast<BatchSink&>(plan_.sinkAt(node)).consumeBatch(EventBatch(batch));
+  } catch (...) {
+    rethrowIn(slot.describeEvents() + ", " + plan_.nodes[node].describe() + ", consume");
+  }
+}
+
+// A slot cannot be spared if others may need what it has: the rest of its batch, its conditions, or a share of the
+// budget.
+std::shared_ptr<void> Scheduler::hold(ScheduledSlot& slot) {
+  const bool isNeeded = slot.reruns.mode() != Reruns::Mode::Whole || conditions_.changes() || job_->memory->isLimited();
+  if (isNeeded || !roster_.tryToHold(slot)) return nullptr;
+  return {&slot, [self = shared_from_this()](ScheduledSlot* held) {
+            if (self->roster_.letGo(*held)) self->dispatch(*held, self->nextBatchStep());
+          }};
+}
+
+void Scheduler::endEvents(ScheduledSlot& slot, Agenda& agenda) {
+  if (!dealer_.pass().isWarmup && !errors_.hasFailed()) {
+    errors_.guarded(slot, [&] { statistics_.countEvents(slot); });
+    if (slot.next == slot.end) statistics_.countBatch(slot);
+  }
+  slot.handledFault.reset();
+  if (slot.next == slot.end) {
+    if (slot.passingFault && !errors_.hasFailed()) statistics_.warn(*slot.passingFault);
+    slot.passingFault.reset();
+    if (!roster_.parkIfHeld(slot)) takeNextBatch(slot, agenda);
+    return;
+  }
+  slot.reruns.endEvents(slot, slot.chains.get(), false);
+  slot.first = slot.next;
+  beginEvents(slot);
+  agenda.add(Plan::sourceStep);
+}
+
+void Scheduler::takeNextBatch(ScheduledSlot& slot, Agenda& agenda) {
+  slot.reruns.endEvents(slot, slot.chains.get(), true);
+  const bool isLimited = job_->memory->isLimited();
+  const bool isDismissed = isLimited && roster_.dismisses(slot, buffers_.slotsThatFit());
+  if (isDismissed) slot.freeBuffers();
+  buffers_.measure(slot);
+  if (isLimited && !isDismissed) callUpSlots();
+  if (dealTo(slot, !isDismissed)) agenda.add(Plan::sourceStep);
+}
+
+void Scheduler::callUpSlots() {
+  for (ScheduledSlot* slot : roster_.callUp(buffers_.slotsThatFit())) {
+    if (dealTo(*slot, true)) dispatch(*slot, Plan::sourceStep);
+  }
+}
+
+bool Scheduler::dealTo(ScheduledSlot& slot, bool wantsEvents) {
+  const EventDealer::Deals deals = dealer_.deal(slot, wantsEvents);
+  // Its own comes last, which keeps the job alive meanwhile.
+  for (const auto& [dealt, hasEvents] : std::views::reverse(deals)) {
+    if (hasEvents) {
+      beginEvents(*dealt);
+      if (dealt == &slot) return true;
+      dispatch(*dealt, Plan::sourceStep);
+    } else {
+      dealt->releaseLease();
+      roster_.leave(*dealt);
     }
-  }
-}
-
-// False if the lane is to wait, or to give way: it never waits with memory that an older one is starving for.
-bool Scheduler::takeTurn(ScheduledSlot& lane) {
-  const std::scoped_lock lock(turnMutex_);
-  if (lane.position == turn_) return true;
-  if (lane.device && lane.device->arena().lease() && lane.device->context().pool().starvedAge() < lane.position) {
-    lane.outcome = Outcome::Restart;
-    dispatch(lane, plan_.sinksStep());
-  } else {
-    waitingForTurn_.emplace(lane.position, &lane);
   }
   return false;
 }
 
-void Scheduler::passTurn(std::uint64_t position) {
-  const std::scoped_lock lock(turnMutex_);
-  turn_ = position;
-  if (const auto next = waitingForTurn_.extract(position)) {
-    dispatch(*next.mapped(), plan_.sinksStep());
+void Scheduler::beginEvents(ScheduledSlot& slot) const {
+  dealer_.numberEvents(slot);
+  for (std::size_t step = 0; step < plan_.steps.size(); ++step) {
+    slot.pending[step].store(plan_.steps[step].prerequisites, std::memory_order_relaxed);
   }
-}
-
-// Woken, each asks for its turn again, and so finds that it has to give way.
-void Scheduler::evictWaiting(std::size_t device) {
-  const std::scoped_lock lock(turnMutex_);
-  std::erase_if(waitingForTurn_, [&](const auto& entry) {
-    ScheduledSlot& lane = *entry.second;
-    if (lane.deviceIndex != device || lane.position < lane.device->context().pool().starvedAge()) return false;
-    dispatch(lane, plan_.sinksStep());
-    return true;
-  });
-}
-
-template <class Work>
-void Scheduler::guarded(ScheduledSlot& lane, Work work) {
-  try {
-    work();
-  } catch (const EventFault& fault) {
-    handle(lane, fault);
-  } catch (const DeviceFault& fault) {
-    // With `sync` the slot that caused it names its module, but another may get here first.
-    fail(describeDeviceFault(lanes_, fault.what()), *plan_.process->sync);
-  } catch (const std::exception& error) {
-    fail(error.what());
-  }
-}
-
-// A policy applies only to an event that has failed alone, so the others of its batch cannot be harmed.
-void Scheduler::handle(ScheduledSlot& lane, const EventFault& fault) {
-  const auto goesOn = [](const Node& node) { return node.runs && node.onError != ErrorPolicy::Stop; };
-  const Node& node = plan_.nodes[fault.node];
-  const std::uint64_t event = lane.slot.numbers.front();
-  if (!lane.eventByEvent && std::ranges::any_of(plan_.nodes, goesOn)) {
-    if (lane.outcome.exchange(Outcome::Isolate) == Outcome::Fine) {
-      lane.passingFault = {fault.node, event, "a batch failed, but not when it was run again", fault.cause};
-    }
-    return;
-  }
-  lane.passingFault.reset();
-  if (node.onError == ErrorPolicy::Skip) {
-    lane.slot.skipped = {event, {}, node.label, fault.cause};
-    lane.handledFault = {fault.node, event, "an event was skipped", fault.cause};
-    lane.outcome = Outcome::Skipped;
-  } else if (node.onError == ErrorPolicy::Cpu && !lane.slot.isRedoneOnCpu) {
-    lane.handledFault = {fault.node, event, "an event was redone on the CPU", fault.cause};
-    lane.outcome = Outcome::OnCpu;
-  } else {
-    fail(fault.what());
-  }
-}
-
-void Scheduler::fail(const std::string& message, bool yieldsToAnother) {
-  const std::scoped_lock lock(stateMutex_);
-  if (!failed_ || (failureYields_ && !yieldsToAnother)) {
-    failure_ = message;
-    failureYields_ = yieldsToAnother;
-  }
-  failed_ = true;
-  stopping_ = true;
-}
-
-void Scheduler::addTo(Tally& tally) const {
-  using Seconds = std::chrono::duration<double>;
-  Summary& summary = tally.summary;
-  tally.decisions.resize(plan_.filters.size());
-  LatencyHistogram latencies;
-  for (const auto& lane : lanes_) {
-    summary.events += lane->eventsDone;
-    summary.skipped.insert(summary.skipped.end(), lane->skipped.begin(), lane->skipped.end());
-    latencies.merge(lane->latencies);
-    for (std::size_t filter = 0; filter < plan_.filters.size(); ++filter)
-      tally.decisions[filter].add(lane->decisions[filter]);
-    for (std::size_t index = 0; index < plan_.order.size(); ++index) {
-      summary.modules[index].hostSeconds += Seconds(lane->slot.nodeTimes[plan_.order[index]]).count();
-    }
-    if (!lane->device) continue;
-    summary.transferSeconds += Seconds(lane->device->counters().transferTime).count();
-    summary.redoneChains += lane->device->counters().redone;
-    summary.replayedChains += lane->device->counters().replayed;
-  }
-  for (const auto& device : devices_) {
-    const MemoryPool::Statistics statistics = device->statistics();
-    summary.devices.push_back(device->device().name());
-    summary.peakDeviceBytes += statistics.peak.device;
-    summary.peakPinnedBytes += statistics.peak.pinned;
-    summary.driverAllocations += statistics.driverAllocations;
-  }
-  summary.driverAllocations -= warmupAllocations_;
-  summary.latency = {latencies.quantileSeconds(0.5), latencies.quantileSeconds(0.9), latencies.quantileSeconds(0.99),
-                     latencies.quantileSeconds(1)};
-  summary.warnings = warnings_.counted();
 }
 
 }  // namespace penstock::detail

@@ -1,16 +1,10 @@
 #pragma once
 
-#include <atomic>
-#include <condition_variable>
-#include <deque>
-#include <functional>
-#include <map>
-#include <memory>
-#include <mutex>
-
-#include "Framework/Scheduler/RunningJob.h"
-#include "Framework/Scheduler/ScheduledSlot.h"
-#include "Framework/Slot/Warnings.h"
+#include "Framework/Scheduler/EventDealer.h"
+#include "Framework/Scheduler/HostBuffers.h"
+#include "Framework/Scheduler/OutputOrder.h"
+#include "Framework/Scheduler/Roster.h"
+#include "Framework/Scheduler/Statistics.h"
 #include "Framework/Support/Executor.h"
 
 namespace penstock::detail {
@@ -21,16 +15,17 @@ struct Concurrency {
   unsigned batch;
 };
 
-// Drives each slot through the plan's steps, batch after batch.
-class Scheduler {
+// Drives each slot through the plan's steps, batch after batch. The plan's last step is the gate before the outputs;
+// after it come a step for each output, and one that ends the batch. Reruns.h has the table of what may send a slot
+// back.
+//
+// A thread that holds one of these locks may take only those to its right:
+//   EventDealer, OutputOrder, Roster, Statistics, Version::loading  >  MemoryBudget, DeviceContext  >  MemoryPool
+//     >  ErrorPolicy, the job's log, an Executor
+// None is held while a module or an output runs, and the pool calls back without its own.
+class Scheduler : public std::enable_shared_from_this<Scheduler> {
  public:
-  struct Pass {
-    EventSelection selection;
-    std::uint64_t events = 0;  // past the end of the selection it starts again
-    bool isWarmup = true;
-  };
-
-  Scheduler(const RunningJob& job, Concurrency concurrency, std::vector<std::unique_ptr<Device>> devices);
+  Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrency, std::vector<std::unique_ptr<Device>> devices);
   Scheduler(const Scheduler&) = delete;
   Scheduler& operator=(const Scheduler&) = delete;
   ~Scheduler();
@@ -38,77 +33,61 @@ class Scheduler {
   void start(Pass pass);
   // Sleeps until the pass is over, or else until the deadline. Then throws the pass's first failure.
   bool waitUntil(Clock::time_point deadline);
-  void startNoMoreEvents() { stopping_ = true; }
-  std::uint64_t eventsStarted() const { return std::min(nextPosition_.load(), pass_.events); }
+  void startNoMoreEvents() { dealer_.close(); }
+  // The same, and sleeps until the events in flight are done.
+  void drain();
+  std::uint64_t eventsStarted() const { return dealer_.eventsDealt(); }
   // Fails the pass if something has overrun the time limit, and then says what.
   std::optional<std::string> enforceTimeLimit();
-
-  // Adds the counts and times since the warm-up. Summary::modules must have an entry for each of Plan::order.
-  void addTo(Tally& tally) const;
+  const Statistics& statistics() const { return statistics_; }
 
  private:
-  using Outcome = ScheduledSlot::Outcome;
-  enum class Claim : std::uint8_t { Made, MustWait, NoEventsLeft };
+  // The steps of one slot that a thread will run itself.
+  class Agenda;
 
-  void dispatch(ScheduledSlot& lane, std::uint32_t step);
-  void drive(ScheduledSlot& lane, std::uint32_t firstStep) noexcept;
-  // These return false if the step goes on later, from another thread. The lane must not be touched after that.
-  bool execute(ScheduledSlot& lane, std::uint32_t step);
-  bool readSource(ScheduledSlot& lane);
-  bool advanceChain(ScheduledSlot& lane, std::uint32_t step);
-  bool finishBatch(ScheduledSlot& lane);
+  std::uint32_t outputStep(std::uint32_t output) const { return plan_.gateStep() + 1 + output; }
+  std::uint32_t endStep() const { return outputStep(static_cast<std::uint32_t>(plan_.sinks.size())); }
+  std::uint32_t nextBatchStep() const { return endStep() + 1; }
+  bool isRunning(const ScheduledSlot& slot) const { return !errors_.hasFailed() && slot.reruns.isFine(); }
 
-  bool isRunning(const ScheduledSlot& lane) const { return !failed_ && lane.outcome == Outcome::Fine; }
-  bool needsAnotherAttempt(ScheduledSlot& lane, std::uint32_t chain);
-  static void giveUpOnBatch(ScheduledSlot& lane);
-  static void prepareRerun(ScheduledSlot& lane);
-  void countBatch(ScheduledSlot& lane);
-  bool takeTurn(ScheduledSlot& lane);
-  void passTurn(std::uint64_t position);
-  void evictWaiting(std::size_t device);
+  void dispatch(ScheduledSlot& slot, std::uint32_t step);
+  void drive(ScheduledSlot& slot, std::uint32_t firstStep) noexcept;
 
-  // In Claims.cpp. If takeNextBatch is false, the lane has retired or waits for conditions, and must not be touched.
-  bool takeNextBatch(ScheduledSlot& lane);
-  bool takeNextBatchWithVersions(ScheduledSlot& lane);
-  Claim claimEvents(ScheduledSlot& lane);
-  void beginBatch(ScheduledSlot& lane) const;
-  void retire(ScheduledSlot& lane);
+  // These return false if the step goes on later, from another thread. The slot must not be touched after that.
+  bool execute(ScheduledSlot& slot, std::uint32_t step);
+  bool readSource(ScheduledSlot& slot);
+  bool advanceChain(ScheduledSlot& slot, std::uint32_t step);
+  bool needsAnotherAttempt(ScheduledSlot& slot, std::uint32_t chain);
+  static void giveUpOnBatch(ScheduledSlot& slot, const EventFault& tooLarge);
 
-  template <class Work>
-  void guarded(ScheduledSlot& lane, Work work);
-  void handle(ScheduledSlot& lane, const EventFault& fault);
-  void fail(const std::string& message, bool yieldsToAnother = false);
+  void passGate(ScheduledSlot& slot, Agenda& agenda);
+  void consume(ScheduledSlot& slot, std::uint32_t output, Agenda& agenda);
+  void consumeBatch(ScheduledSlot& slot, std::uint32_t output);
+  std::shared_ptr<void> hold(ScheduledSlot& slot);
+  void endEvents(ScheduledSlot& slot, Agenda& agenda);
+  void takeNextBatch(ScheduledSlot& slot, Agenda& agenda);
+  // True if the slot has events, and its source step is the caller's to start.
+  bool dealTo(ScheduledSlot& slot, bool wantsEvents);
+  void callUpSlots();
+  void beginEvents(ScheduledSlot& slot) const;
 
-  const RunningJob& job_;
+  std::shared_ptr<const JobState> job_;
   const Plan& plan_;
   Concurrency concurrency_;
   std::vector<bool> blocks_;  // by step
-  Pass pass_;
-  std::uint64_t warmupAllocations_ = 0;
-  WarningLog warnings_;
-
-  std::atomic<bool> stopping_ = false;
-  std::atomic<bool> failed_ = false;
-  alignas(64) std::atomic<std::uint64_t> nextPosition_ = 0;
-
-  std::mutex claimMutex_;  // only where conditions change
-  std::deque<ScheduledSlot*> waitingForVersions_;
-
-  alignas(64) std::mutex turnMutex_;
-  std::uint64_t turn_ = 0;  // the position that the sinks see next
-  std::map<std::uint64_t, ScheduledSlot*> waitingForTurn_;
-
-  std::mutex stateMutex_;
-  std::condition_variable passIsOver_;
-  std::size_t busyLanes_ = 0;
-  std::string failure_;
-  bool failureYields_ = false;
 
   std::unique_ptr<Executor> workers_;
   std::unique_ptr<Executor> serviceThreads_;
+  OutputOrder order_;  // before the devices, whose pools call it
   std::vector<std::unique_ptr<DeviceContext>> devices_;
   ConditionsStore conditions_;
-  ScheduledSlots lanes_;
+  ScheduledSlots slots_;
+
+  ErrorPolicy errors_{plan_, slots_};
+  EventDealer dealer_{conditions_, errors_, job_->isStopped};
+  Statistics statistics_{*job_, slots_, devices_};
+  HostBuffers buffers_;
+  Roster roster_;
 };
 
 }  // namespace penstock::detail

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "Framework/Slot/Download.h"
 #include "Framework/Slot/Observed.h"
 
 namespace penstock::detail {
@@ -17,45 +18,43 @@ std::mutex syncMutex;
 ChainRun::ChainRun(Slot& slot, DeviceContext& context)
     : slot_(&slot),
       plan_(&slot.plan),
-      context_(&context),
-      arena_(context, *plan_->process->memoryDebug == "separate"),
-      queue_(context.device().makeQueue()),
+      space_(slot, context),
       replays_(*plan_->process->graphs && !*plan_->process->sync && *plan_->process->memoryDebug == "off"),
-      states_(plan_->chains.size()) {
-  for (ChainState& each : states_) each.products.resize(plan_->products.size());
+      recordings_(plan_->chains.size()) {
   resize(false);
 }
 
 void ChainRun::resize(bool forSingleEvents) {
-  maxEvents_ = forSingleEvents ? 1 : slot_->batch;
-  header_ = Header(*plan_, maxEvents_);
-  rooms_.clear();
+  space_.maxEvents = forSingleEvents ? 1 : slot_->batch;
+  space_.header = Header(*plan_, space_.maxEvents);
+  space_.rooms.clear();
   for (const Offer& room : plan_->rooms) {
-    rooms_.emplace_back(forSingleEvents ? 1 : std::uint64_t{*static_cast<const Room*>(room.port)->start} * maxEvents_);
+    space_.rooms.emplace_back(
+        forSingleEvents ? 1 : std::uint64_t{*static_cast<const Room*>(room.port)->start} * space_.maxEvents);
   }
-  uploadRooms_.assign(plan_->products.size(), RoomSize());
-  if (forSingleEvents) arena_.endStart();
-  arena_.startAfresh();
+  upload_.reset(*plan_);
+  if (forSingleEvents) space_.arena.endStart();
+  space_.arena.startAfresh();
 }
 
 void ChainRun::endBatch() {
-  arena_.endStart();
+  space_.arena.endStart();
   if (++batchesSinceSettling_ == batchesBetweenSettling) {
     batchesSinceSettling_ = 0;
-    for (RoomSize& room : rooms_) room.settle();
-    for (RoomSize& room : uploadRooms_) room.settle();
-    arena_.settle();
+    for (RoomSize& room : space_.rooms) room.settle();
+    upload_.settle();
+    space_.arena.settle();
   }
-  if (context_->pool().hasWaiters() || context_->pool().isOverBudget()) arena_.release();
+  if (space_.context.pool().hasWaiters() || space_.context.pool().isOverBudget()) space_.arena.release();
 }
 
 bool ChainRun::selectEvents(std::uint32_t index) {
-  chain_ = index;
-  lastNode_ = chain().nodes.front();
-  std::vector<std::uint32_t>& positions = state().positions;
+  space_.chainIndex = index;
+  lastNode_ = space_.chain().nodes.front();
+  std::vector<std::uint32_t>& positions = space_.places().positions;
   positions.clear();
   for (std::uint32_t position = 0; position < slot_->size(); ++position) {
-    if (!slot_->firstToReject(chain().filters, position)) positions.push_back(position);
+    if (!slot_->firstToReject(space_.chain().filters, position)) positions.push_back(position);
   }
   return !positions.empty();
 }
@@ -68,23 +67,27 @@ void ChainRun::enqueue() noexcept {
     enqueueOrThrow();
   } catch (...) {
     interruption_ = std::current_exception();
-    state().layout.clear();
+    recording().layout.clear();
   }
 }
 
 void ChainRun::enqueueOrThrow() {
-  ChainState& own = state();
-  slot_->dropWarningsOf(chain().nodes);
-  queue_->activate();
+  Recording& own = recording();
+  slot_->dropWarningsOf(space_.chain().nodes);
+  space_.queue->activate();
   Sizes start;
-  for (const ChainState& earlier : std::span(states_).first(chain_)) {
-    if (earlier.positions.empty()) continue;
-    start = earlier.end;
-    own.replayable = own.replayable && earlier.replayable;
+  for (std::uint32_t earlier = 0; earlier < space_.chainIndex; ++earlier) {
+    if (space_.placesByChain[earlier].positions.empty()) continue;
+    start = recordings_[earlier].end;
+    own.replayable = own.replayable && recordings_[earlier].replayable;
   }
-  arena_.rewind(start);
-  queueUpload();
-  if (*plan_->process->sync) queue_->wait();
+  space_.arena.rewind(start);
+  {
+    const Observed observed(Phase::Upload, *slot_);
+    const Stopwatch stopwatch(counters_.transferTime);
+    upload_.queue(space_);
+  }
+  if (*plan_->process->sync) space_.queue->wait();
 
   if (!replays_ || !own.replayable) return queueModules();
   // A layout is recorded when it comes a second time, so that none is recorded while the rooms are still growing.
@@ -97,49 +100,54 @@ void ChainRun::enqueueOrThrow() {
   if (!own.recorded && !record()) return queueModules();
   const Stopwatch stopwatch(counters_.transferTime);
   const Observed observed(Phase::Replay, *slot_);
-  queue_->replay(chain_);
-  arena_.noteReplay(own.needed);
+  space_.queue->replay(space_.chainIndex);
+  space_.arena.noteReplay(own.needed);
   ++counters_.replayed;
 }
 
 // All that decides the addresses and the launches of a chain.
 void ChainRun::describeLayout() {
-  const Lease& lease = arena_.lease().value();
+  const Lease& lease = space_.arena.lease().value();
   const auto word = [](const void* address) { return reinterpret_cast<std::uintptr_t>(address); };
-  layout_ = {word(lease.device.data()), lease.device.size(),  word(lease.pinned.data()), maxEvents_,
-             word(header_.base()),      arena_.mark().device, arena_.mark().pinned};
-  for (const RoomSize& room : rooms_) layout_.push_back(room.rows());
+  layout_ = {word(lease.device.data()),  lease.device.size(),        word(lease.pinned.data()), space_.maxEvents,
+             word(space_.header.base()), space_.arena.mark().device, space_.arena.mark().pinned};
+  for (const RoomSize& room : space_.rooms) layout_.push_back(room.rows());
   const auto add = [&](const DeviceProduct& input) {
     layout_.insert(layout_.end(), {word(input.columns), word(input.offsets), input.room});
   };
-  for (const std::uint32_t product : chain().uploads) add(state().products[product]);
-  for (const Chain::Carried& carried : chain().carried) add(states_[carried.chain].products[carried.product]);
+  for (const std::uint32_t product : space_.chain().uploads) add(space_.places().products[product]);
+  for (const Chain::Carried& carried : space_.chain().carried)
+    add(space_.placesByChain[carried.chain].products[carried.product]);
 }
 
 bool ChainRun::record() {
-  ChainState& own = state();
-  const Sizes start = arena_.mark();
+  Recording& own = recording();
+  const Sizes start = space_.arena.mark();
   try {
     const Observed observed(Phase::Record, *slot_);
-    queue_->record(chain_, [&] { queueModules(); });
+    space_.queue->record(space_.chainIndex, [&] { queueModules(); });
   } catch (const Error&) {
     own.replayable = false;  // if recording was not the cause, the direct run meets the error again
   }
   own.recorded = own.replayable;
-  if (!own.recorded) arena_.rewind(start);
+  if (!own.recorded) space_.arena.rewind(start);
   return own.recorded;
 }
 
 void ChainRun::queueModules() {
-  ChainState& own = state();
-  dependsOnEvents_ = false;
-  carryProducts();
-  for (const std::uint32_t node : chain().nodes) acquire(node);
-  queueDownload();
-  if (*plan_->process->sync) queue_->wait();
-  own.replayable = own.replayable && !dependsOnEvents_;
-  own.end = arena_.mark();
-  own.needed = arena_.neededSinceRewind();
+  Recording& own = recording();
+  space_.dependsOnEvents = false;
+  carryProducts(space_);
+  for (const std::uint32_t node : space_.chain().nodes) acquire(node);
+  {
+    const Observed observed(Phase::Download, *slot_);
+    const Stopwatch stopwatch(counters_.transferTime);
+    queueDownload(space_);
+  }
+  if (*plan_->process->sync) space_.queue->wait();
+  own.replayable = own.replayable && !space_.dependsOnEvents;
+  own.end = space_.arena.mark();
+  own.needed = space_.arena.neededSinceRewind();
 }
 
 void ChainRun::acquire(std::uint32_t index) {
@@ -154,17 +162,17 @@ void ChainRun::acquire(std::uint32_t index) {
   const Watched watched(*slot_, index, slot_->numbers.front(), slot_->numbers.back());
   try {
     for (const Port* port : node.component->declaredPorts()) {
-      if (isCreatedHere(port)) state().products[port->id] = {};
+      if (isCreatedHere(port)) space_.places().products[port->id] = {};
     }
-    Batch batch(*this, index);
+    Batch batch(space_, index);
     node.type->acquire(*node.component, batch);
-    arena_.dropScratch();
+    space_.arena.dropScratch();
     for (const Port* port : node.component->declaredPorts()) {
-      if (isCreatedHere(port) && state().products[port->id].offsets == nullptr) {
+      if (isCreatedHere(port) && space_.places().products[port->id].offsets == nullptr) {
         throw Error(fmt::format("it did not create its output '{}'", port->name));
       }
     }
-    if (*plan_->process->sync) queue_->wait();
+    if (*plan_->process->sync) space_.queue->wait();
   } catch (const DeviceFault&) {
     if (!*plan_->process->sync) throw;
     rethrowIn(context() + ", on the device");
@@ -177,53 +185,47 @@ void ChainRun::acquire(std::uint32_t index) {
   }
 }
 
-std::byte* ChainRun::poisoned(MemoryKind kind, std::byte* memory, std::size_t bytes) {
-  if (slot_->poisons && kind == MemoryKind::Device) queue_->fill(memory, poisonByte, bytes);
-  if (slot_->poisons && kind == MemoryKind::Pinned) std::memset(memory, poisonByte, bytes);
-  return memory;
-}
-
 ChainRun::Verdict ChainRun::examine() {
   hitRowLimit_ = false;
   try {
     if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));
   } catch (const ArenaExhausted&) {
-    queue_->throwIfFaulted();
-    return arena_.outgrow() ? Verdict::NeedsLease : Verdict::TooLarge;
+    space_.queue->throwIfFaulted();
+    return space_.arena.outgrow() ? Verdict::NeedsLease : Verdict::TooLarge;
   } catch (const RowLimit&) {
     hitRowLimit_ = true;
     return Verdict::TooLarge;
   }
-  queue_->throwIfFaulted();
-  const Verdict verdict = judgeHeader(state().result);
+  space_.queue->throwIfFaulted();
+  const Verdict verdict = judgeHeader(space_.places().result);
   if (verdict == Verdict::Redo) ++counters_.redone;
   if (verdict != Verdict::Done) return verdict;
-  for (const Download& download : state().downloads) publish(download);
+  publishDownloads(space_);
   return verdict;
 }
 
 ChainRun::Verdict ChainRun::judgeHeader(const Header& header) {
   bool allFit = true;
-  for (std::size_t room = 0; room < rooms_.size(); ++room) {
+  for (std::size_t room = 0; room < space_.rooms.size(); ++room) {
     if (header.claims()[room] > RoomSize::mostRows) {
       lastNode_ = plan_->rooms[room].node;
       hitRowLimit_ = true;
       return Verdict::TooLarge;
     }
-    allFit = rooms_[room].fit(header.claims()[room]) && allFit;
+    allFit = space_.rooms[room].fit(header.claims()[room]) && allFit;
   }
   if (!allFit) return Verdict::Redo;
-  if (*header.eventCount() != eventCount()) {
+  if (*header.eventCount() != space_.eventCount()) {
     throw Error(
         fmt::format("{}: a kernel wrote over the slot's header; run compute-sanitizer with --set "
                     "process.memory_debug=separate to find it",
                     slot_->describeEvents()));
   }
-  for (std::uint32_t event = 0; event < eventCount(); ++event) {
+  for (std::uint32_t event = 0; event < space_.eventCount(); ++event) {
     if (header.statuses()[event] == 0) continue;
     const Offer& failure = plan_->failures.at(plan_->failures.size() - header.statuses()[event]);
     throw EventFault(failure.node,
-                     fmt::format("event {}, {}, on the device", slot_->numbers[state().positions[event]],
+                     fmt::format("event {}, {}, on the device", slot_->numbers[space_.places().positions[event]],
                                  plan_->nodes[failure.node].describe()),
                      failure.port->help);
   }
@@ -231,19 +233,19 @@ ChainRun::Verdict ChainRun::judgeHeader(const Header& header) {
 }
 
 EventFault ChainRun::tooLarge() const {
-  const std::size_t budget = context_->pool().budget();
-  const std::size_t needed = total(arena_.needed());
+  const std::size_t budget = space_.context.pool().budget();
+  const std::size_t needed = total(space_.arena.needed());
   std::string cause;
   if (hitRowLimit_) {
     cause = fmt::format("it needs more than the {} rows that a device collection can have", RoomSize::mostRows);
   } else if (needed + columnAlignment <= budget) {
     cause = fmt::format("{} cannot allocate {}; is another program using it? Try --backend cpu",
-                        context_->device().name(), formatBytes(total(arena_.wanted())));
+                        space_.context.device().name(), formatBytes(total(space_.arena.wanted())));
   } else {
     cause = fmt::format(
         "this event alone needs at least {} of device and pinned memory, and {}; "
         "raise --memory (process.memory), or use --backend cpu or on_error = \"cpu\"",
-        formatBytes(needed), context_->describeBudget());
+        formatBytes(needed), space_.context.describeBudget());
   }
   return {lastNode_, fmt::format("{}, {}, acquire", slot_->describeEvents(), plan_->nodes[lastNode_].describe()),
           cause};

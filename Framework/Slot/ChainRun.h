@@ -1,19 +1,14 @@
 #pragma once
 
 #include <exception>
-#include <memory>
 #include <vector>
 
-#include "Framework/Batch.h"
-#include "Framework/Memory/Arena.h"
-#include "Framework/Memory/RoomSize.h"
-#include "Framework/Slot/Header.h"
-#include "Framework/Slot/Slot.h"
+#include "Framework/Slot/Upload.h"
 #include "Framework/Support/EventFault.h"
 
 namespace penstock::detail {
 
-// The device side of a slot. It queues one chain at a time, and judges the outcome after the callback.
+// Queues one of a slot's chains at a time, directly or as a replay, and judges the outcome after the callback.
 class ChainRun {
  public:
   enum class Verdict : std::uint8_t {
@@ -44,76 +39,37 @@ class ChainRun {
   void resize(bool forSingleEvents);
   void endBatch();
 
-  DeviceContext& context() const { return *context_; }
-  Queue& queue() const { return *queue_; }
-  Arena& arena() { return arena_; }
+  DeviceContext& context() const { return space_.context; }
+  Queue& queue() const { return *space_.queue; }
+  Arena& arena() { return space_.arena; }
   Counters& counters() { return counters_; }
 
  private:
-  friend class penstock::Stream;
-  friend class penstock::Batch;
-
-  struct RowLimit {};
-  struct Download {
-    std::uint32_t product;
-    std::byte* columns;
-    const std::uint32_t* offsets;
-  };
   // What the last direct run of a chain left. It holds for as long as the layout stays the same.
-  struct ChainState {
+  struct Recording {
     std::vector<std::uintptr_t> layout;
     bool replayable = true;
     bool recorded = false;
     Sizes end;
     Sizes needed;
-    Header result;
-    std::vector<Download> downloads;
-    std::vector<DeviceProduct> products;  // by id: those that its modules read or create
-
-    // Of the present batch.
-    std::vector<std::uint32_t> positions;
-    std::vector<const std::uint32_t*> chosen;  // for each carried product that is gathered, on the device
   };
 
-  const Chain& chain() const { return plan_->chains[chain_]; }
-  ChainState& state() { return states_[chain_]; }
-  std::uint32_t eventCount() { return static_cast<std::uint32_t>(state().positions.size()); }
+  Recording& recording() { return recordings_[space_.chainIndex]; }
 
   void enqueueOrThrow();
   void describeLayout();
   bool record();
   void queueModules();
   void acquire(std::uint32_t node);
-  std::byte* poisoned(MemoryKind kind, std::byte* memory, std::size_t bytes);
   Verdict judgeHeader(const Header& header);
-
-  // In Transfers.cpp.
-  void queueUpload();
-  void fillHeader(const Header& staged);
-  bool isAlreadyPinned(std::uint32_t product);
-  void writeOffsets(std::uint32_t product, std::uint32_t* offsets);
-  template <class Copy>
-  void forEachPiece(std::uint32_t product, std::byte* columns, const Copy& copy);
-  void carryProducts();
-  void queueDownload();
-  void publish(const Download& download);
 
   Slot* slot_;
   const Plan* plan_;
-  DeviceContext* context_;
-  Arena arena_;
-  std::unique_ptr<Queue> queue_;  // after the arena, so that its work ends before the memory goes
+  Workspace space_;
+  Upload upload_;
   bool replays_;
-
-  std::uint32_t maxEvents_ = 0;
-  std::vector<RoomSize> rooms_;
-  std::vector<RoomSize> uploadRooms_;  // by product
-  std::vector<ChainState> states_;
+  std::vector<Recording> recordings_;  // by chain
   std::vector<std::uintptr_t> layout_;
-  std::vector<std::uint32_t> uploadOrder_;
-  std::uint32_t chain_ = 0;
-  Header header_;
-  bool dependsOnEvents_ = false;
   std::uint32_t lastNode_ = 0;
   bool hitRowLimit_ = false;
   std::exception_ptr interruption_;

@@ -25,6 +25,7 @@ void loadNamedVersion(const Node& node, const NamedVersion& version, Setup& setu
   bindParameters(*component, version.section, {}, alreadyReported);
   for (std::size_t port = 0; port < component->declaredPorts().size(); ++port) {
     component->declaredPorts()[port]->id = node.component->declaredPorts()[port]->id;
+    component->declaredPorts()[port]->kind = node.component->declaredPorts()[port]->kind;
   }
   try {
     component->prepare(setup);
@@ -43,7 +44,9 @@ ConditionsStore::ConditionsStore(const Plan& plan, const std::vector<HostTable>&
     if (constantTables[table].storage || !plan.readsTable(table, false)) continue;
     if (std::ranges::count(series_, index, &Series::node) > 0) continue;
     const Node& node = plan.nodes[index];
-    Series& series = series_.emplace_back(Series{index, intervalsOf(node), {}, {}, {}});
+    Series& series = series_.emplace_back(Series{index, intervalsOf(node), *plan.process->versions, {}, {}, {}});
+    // With one version at a time, the next is loaded only when the outputs have had all events of the last.
+    if (std::ranges::count(node.component->declaredPorts(), PortKind::Folded, &Port::kind) > 0) series.mostInUse = 1;
     if (const auto overlap = findOverlap(series.intervals)) {
       throw Error(fmt::format("{}: its intervals {} and {} overlap", node.describe(), overlap->first, overlap->second));
     }
@@ -67,7 +70,7 @@ bool ConditionsStore::tryHold(std::uint64_t event, HeldVersions& held) {
     if (!series.latest || series.latest->interval != interval) {
       series.latest.reset();
       std::erase_if(series.inUse, [](const auto& entry) { return entry.second.expired(); });
-      if (!series.inUse.contains(interval) && series.inUse.size() >= *plan_->process->versions) return false;
+      if (!series.inUse.contains(interval) && series.inUse.size() >= series.mostInUse) return false;
       series.latest = series.inUse[interval].lock();
     }
     if (series.latest) continue;

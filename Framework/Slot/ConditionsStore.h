@@ -54,6 +54,7 @@ class ConditionsStore {
   struct Series {
     std::uint32_t node;
     std::vector<Interval> intervals;
+    std::size_t mostInUse;
     std::map<EventId, std::size_t> byStart;
     std::map<std::size_t, std::weak_ptr<Version>> inUse;
     std::shared_ptr<Version> latest;  // for the events that are not claimed yet

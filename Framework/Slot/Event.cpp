@@ -17,12 +17,10 @@ constexpr std::size_t pageBytes = 4096;
 
 std::size_t inWholePages(std::size_t bytes) { return (bytes + pageBytes - 1) / pageBytes * pageBytes; }
 
-// The words of a view that the cell holds itself: a pointer for each column, then the rows.
-std::uintptr_t* publishOwnView(detail::HostCell& cell, const Schema& schema, std::size_t rows) {
-  cell.borrowedView.resize(schema.columns.size() + 1);
-  cell.borrowedView.back() = rows;
+detail::UntypedView& publishOwnView(detail::HostCell& cell, const Schema& schema, std::size_t rows) {
+  cell.borrowedView.resize(schema, rows);
   cell.value = cell.borrowedView.data();
-  return cell.borrowedView.data();
+  return cell.borrowedView;
 }
 
 }  // namespace
@@ -38,8 +36,9 @@ AnyBuffer Event::create(const AnyOutput& output, std::size_t rows) {
   detail::HostCell& cell = write(output);
   auto& storage = detail::createOnce<detail::ColumnStorage>(cell.storage);
   storage.releaseIfOversized(schema, rows);
-  std::uintptr_t* columns = publishOwnView(cell, schema, rows);
-  if (rows > storage.room()) storage.reserve(schema, rows, 0, columns);
+  detail::UntypedView& view = publishOwnView(cell, schema, rows);
+  if (rows > storage.room()) storage.reserve(schema, rows, 0, view.data());
+  cell.columns = &storage;
   if (poisonsMemory()) storage.poison(schema);
   return {slot_->view(output.id, position_)};
 }
@@ -53,20 +52,20 @@ const void* Event::allocatePages(const Port& port, std::size_t rows) {
   if (bytes > cell.pageBytes) {
     cell.pages.reset();
     cell.pageBytes = 0;
-    cell.pages = isUploaded ? slot_->device->setAside(MemoryKind::Pinned, bytes, "a slot's pinned rows",
-                                                      "raise --memory, or lower --streams or --batch")
+    cell.pages = isUploaded ? slot_->deviceContext->setAside(MemoryKind::Pinned, bytes, "a slot's pinned rows",
+                                                             "raise --memory, or lower --streams or --batch")
                             : std::shared_ptr<std::byte>(new std::byte[bytes], std::default_delete<std::byte[]>());
     cell.pageBytes = bytes;
   }
   cell.isPinned = isUploaded;
   if (poisonsMemory()) std::memset(cell.pages.get(), detail::poisonByte, bytes);
-  std::uintptr_t* columns = publishOwnView(cell, schema, rows);
+  detail::UntypedView& view = publishOwnView(cell, schema, rows);
   std::uintptr_t next = inWholePages(reinterpret_cast<std::uintptr_t>(cell.pages.get()));
   for (std::size_t index = 0; index < schema.columns.size(); ++index) {
-    columns[index] = next;
+    view.point(index, reinterpret_cast<void*>(next));
     next += inWholePages(rows * schema.columns[index].rowBytes());
   }
-  return columns;
+  return view.data();
 }
 
 void Event::warn(std::string_view message) const {
@@ -74,7 +73,12 @@ void Event::warn(std::string_view message) const {
   slot_->warnings.push_back({node_, number(), std::string(message), {}});
 }
 
+void Event::log(std::string_view message) const {
+  slot_->job->log(fmt::format("event {}, {}: {}", number(), slot_->plan.nodes[node_].describe(), message));
+}
+
 const void* Event::read(const Port& port) const {
+  port.requireConnected();
   if (port.kind == PortKind::Input && slot_->runsOnDevice(node_)) {
     throw Error(fmt::format("the input '{}' is on the device; declare a HostInput to read it here", port.name));
   }
@@ -94,7 +98,10 @@ detail::HostCell& Event::write(const Port& port) {
 
 bool Event::poisonsMemory() const { return slot_->poisons; }
 
-std::span<const std::byte> Event::table(const Port& port) const { return slot_->table(port.id).bytes; }
+std::span<const std::byte> Event::table(const Port& port) const {
+  port.requireConnected();
+  return slot_->table(port.id).bytes;
+}
 
 std::shared_ptr<void>& Event::slotState(const Port& port) const { return slot_->states[port.id]; }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "Framework/Files/OutputPolicy.h"
 #include "Framework/Slot/Observed.h"
 #include "Framework/Support/EventFault.h"
 
@@ -21,13 +22,11 @@ Slot::Slot(const Plan& jobPlan, const std::vector<HostTable>& jobTables, std::ui
       activities(jobPlan.nodes.size()) {}
 
 AnyView Slot::view(std::uint32_t product, std::uint32_t position) {
-  static constexpr std::array<const void*, mostColumns> noColumns{};
+  static constexpr std::array<const void*, mostColumns + 1> noColumns{};
   const Schema* schema = plan.products[product].port->type.schema;
-  const auto* pointers = static_cast<const std::byte*>(cell(product, position).value);
+  const void* pointers = cell(product, position).value;
   if (pointers == nullptr) return {schema, 0, noColumns.data()};
-  std::size_t rows = 0;
-  std::memcpy(&rows, pointers + schema->columns.size() * sizeof(void*), sizeof rows);
-  return {schema, rows, pointers};
+  return {schema, UntypedView::rowsAt(pointers, *schema), pointers};
 }
 
 const HostTable& Slot::table(std::uint32_t id) const {
@@ -56,8 +55,14 @@ std::optional<std::uint32_t> Slot::firstToReject(const std::vector<std::uint32_t
   return std::nullopt;
 }
 
+const std::string* Slot::rejectingLabel(std::uint32_t node, std::uint32_t position) {
+  const std::optional<std::uint32_t> filter = firstToReject(plan.nodes[node].filters, position);
+  return filter ? &plan.nodes[plan.products[*filter].node].label : nullptr;
+}
+
 void Slot::produce(std::uint32_t index) {
   const Node& node = plan.nodes[index];
+  const WriterScope scope(node.writer);
   const Stopwatch stopwatch(nodeTimes[index]);
   for (std::uint32_t position = 0; position < size(); ++position) {
     if (firstToReject(node.filters, position)) continue;
@@ -84,16 +89,12 @@ void Slot::checkOutputs(std::uint32_t node, std::uint32_t position) {
   }
 }
 
-void Slot::consume(const std::vector<EventSelection>& stored) {
-  for (std::size_t sink = 0; sink < plan.sinks.size(); ++sink) {
-    const std::uint32_t index = plan.sinks[sink];
-    const Stopwatch stopwatch(nodeTimes[index]);
-    for (std::uint32_t position = 0; position < size(); ++position) {
-      try {
-        if (!stored[sink].contains(numbers[position])) show(index, position);
-      } catch (...) {
-        rethrowIn(fmt::format("event {}, {}, consume", numbers[position], plan.nodes[index].describe()));
-      }
+void Slot::consume(std::uint32_t node, const EventSelection& stored) {
+  for (std::uint32_t position = 0; position < size(); ++position) {
+    try {
+      if (!stored.contains(numbers[position])) show(node, position);
+    } catch (...) {
+      rethrowIn(fmt::format("event {}, {}, consume", numbers[position], plan.nodes[node].describe()));
     }
   }
 }
@@ -103,8 +104,8 @@ void Slot::show(std::uint32_t index, std::uint32_t position) {
   Sink& sink = plan.sinkAt(index);
   if (skipped) {
     sink.skip(*skipped);
-  } else if (const std::optional<std::uint32_t> filter = firstToReject(plan.nodes[index].filters, position)) {
-    sink.reject(numbers[position], plan.nodes[plan.products[*filter].node].label);
+  } else if (const std::string* filter = rejectingLabel(index, position)) {
+    sink.reject(numbers[position], *filter);
   } else {
     sink.consume(Event(*this, index, position));
   }
@@ -120,6 +121,19 @@ void Slot::dropResults() {
       if (!isCollection) cell(product, position).storage.reset();
     }
   }
+}
+
+void Slot::freeBuffers() { std::ranges::fill(cells, HostCell{}); }
+
+// Pages that are pinned count with their device.
+std::size_t Slot::bufferBytes(std::uint32_t product) {
+  std::size_t bytes = 0;
+  for (std::uint32_t position = 0; position < batch; ++position) {
+    const HostCell& held = cell(product, position);
+    if (held.columns != nullptr) bytes += layoutBytes(*plan.products[product].port->type.schema, held.columns->room());
+    if (!held.isPinned) bytes += held.pageBytes;
+  }
+  return bytes;
 }
 
 void Slot::dropWarningsOf(const std::vector<std::uint32_t>& nodes) {

@@ -73,19 +73,26 @@ struct Slot {
   // The first of the filters that does not accept the event.
   std::optional<std::uint32_t> firstToReject(const std::vector<std::uint32_t>& filters, std::uint32_t position);
 
+  // The label of the first of the node's filters that does not accept the event; null if all do.
+  const std::string* rejectingLabel(std::uint32_t node, std::uint32_t position);
+
   // Runs the node's produce, on the CPU or after its chain, for each event that passes its filters.
   void produce(std::uint32_t node);
-  // `stored` has an entry for each of the plan's sinks: the events that it is not shown.
-  void consume(const std::vector<EventSelection>& stored);
+  // Shows the sink at this node each event but those that it has stored.
+  void consume(std::uint32_t node, const EventSelection& stored);
   // Its products, warnings and skip. Collections keep their allocation for the next batch.
   void dropResults();
+  // The allocations too.
+  void freeBuffers();
+  std::size_t bufferBytes(std::uint32_t product);
   // Before those nodes run again.
   void dropWarningsOf(const std::vector<std::uint32_t>& nodes);
 
   const Plan& plan;
   const std::vector<HostTable>& constantTables;
   HeldVersions versions;
-  DeviceContext* device = nullptr;
+  const JobInfo* job = nullptr;
+  DeviceContext* deviceContext = nullptr;
   std::uint32_t batch;
   std::uint32_t number = 0;  // among the job's slots
   bool poisons;

@@ -41,6 +41,15 @@ void pointAtColumns(const Schema& schema, std::byte* base, std::size_t room, voi
   }
 }
 
+std::size_t UntypedView::rowsAt(const void* view, const Schema& schema) {
+  return reinterpret_cast<std::uintptr_t>(columnAt(view, schema.columns.size()));
+}
+
+void UntypedView::resize(const Schema& schema, std::size_t rows) {
+  words_.resize(schema.columns.size() + 1);
+  words_.back() = rows;
+}
+
 void ColumnStorage::Free::operator()(std::byte* memory) const {
   ::operator delete (memory, std::align_val_t{columnAlignment});
 }

@@ -3,7 +3,11 @@
 #include <oneapi/tbb/global_control.h>
 #include <oneapi/tbb/task_arena.h>
 
+#include <algorithm>
 #include <atomic>
+#include <optional>
+
+#include "Framework/Parallel.h"
 
 namespace penstock::detail {
 namespace {
@@ -16,9 +20,10 @@ constexpr bool underThreadSanitizer = false;
 
 class TbbWorkers : public Executor {
  public:
-  // The limit counts the main thread, which sleeps, so the arena keeps no place for it.
-  explicit TbbWorkers(unsigned threads)
-      : limit_(tbb::global_control::max_allowed_parallelism, threads + 1), arena_(static_cast<int>(threads), 0) {
+  // oneTBB's limit counts the main thread, which sleeps, so the arena keeps no place for it. It is the whole process's,
+  // so a job never lowers it.
+  explicit TbbWorkers(unsigned threads) : arena_(static_cast<int>(threads), 0) {
+    if (threads >= coreCount()) limit_.emplace(tbb::global_control::max_allowed_parallelism, threads + 1);
     arena_.initialize();
   }
   TbbWorkers(const TbbWorkers&) = delete;
@@ -36,16 +41,20 @@ class TbbWorkers : public Executor {
   }
 
  private:
-  tbb::global_control limit_;
+  std::optional<tbb::global_control> limit_;
   tbb::task_arena arena_;
   std::atomic<unsigned> submitting_ = 0;
 };
 
 }  // namespace
 
-ThreadPool::ThreadPool(unsigned threads) {
+ThreadPool::ThreadPool(unsigned threads, unsigned parallelism) {
+  const auto run = [this, parallelism] {
+    if (parallelism == 0 || underThreadSanitizer) return work();
+    tbb::task_arena(static_cast<int>(std::min(parallelism, coreCount()))).execute([this] { work(); });
+  };
   try {
-    while (threads_.size() < threads) threads_.emplace_back([this] { work(); });
+    while (threads_.size() < threads) threads_.emplace_back(run);
   } catch (...) {
     stop();
     throw;

@@ -20,7 +20,8 @@ class Executor {
 // Plain threads that sleep when idle, for work that blocks. The destructor runs what is left.
 class ThreadPool : public Executor {
  public:
-  explicit ThreadPool(unsigned threads);
+  // A task's parallelFor runs on `parallelism` threads, or with 0 on every core.
+  explicit ThreadPool(unsigned threads, unsigned parallelism = 0);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() override;

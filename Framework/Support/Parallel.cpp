@@ -3,6 +3,12 @@
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
 
+#include <algorithm>
+#include <cstring>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace penstock {
 
 void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work) {
@@ -10,5 +16,25 @@ void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work
 }
 
 unsigned coreCount() { return static_cast<unsigned>(tbb::info::default_concurrency()); }
+
+void copyPastCaches(std::span<const std::byte> bytes, std::byte* to) {
+#ifdef __SSE2__
+  constexpr std::size_t lineBytes = 64;
+  constexpr std::size_t leastWorthIt = 4096;
+  if (bytes.size() >= leastWorthIt) {
+    const std::size_t head = -reinterpret_cast<std::uintptr_t>(to) % lineBytes;
+    const std::size_t end = head + (bytes.size() - head) / lineBytes * lineBytes;
+    std::memcpy(to, bytes.data(), head);
+    for (std::size_t offset = head; offset < end; offset += sizeof(__m128i)) {
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + offset),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(&bytes[offset])));
+    }
+    _mm_sfence();
+    bytes = bytes.subspan(end);
+    to += end;
+  }
+#endif
+  std::ranges::copy(bytes, to);
+}
 
 }  // namespace penstock

@@ -9,7 +9,6 @@
 #include <boost/core/demangle.hpp>
 #include <charconv>
 #include <cmath>
-#include <mutex>
 #include <numeric>
 
 namespace penstock {
@@ -102,20 +101,6 @@ std::string csvCell(std::string_view text) {
 }
 
 namespace detail {
-namespace {
-
-std::mutex terminalMutex;
-bool barIsShown = false;
-
-void replaceBar(std::string_view text, bool isBar) {
-  const std::scoped_lock lock(terminalMutex);
-  const std::string line = fmt::format("{}{}", barIsShown ? "\r\033[K" : "", text);
-  std::fwrite(line.data(), 1, line.size(), stderr);
-  barIsShown = isBar && !text.empty();
-}
-
-}  // namespace
-
 std::optional<std::uint64_t> parseWholeNumber(std::string_view text) {
   const std::optional<std::int64_t> number = parseNumber<std::int64_t>(text);
   return number >= 0 ? number : std::nullopt;
@@ -127,10 +112,6 @@ std::string typeName(const ProductType& type) {
   const std::size_t scope = name.rfind("::", name.find('<'));
   return scope == std::string::npos ? name : name.substr(scope + 2);
 }
-
-void printMessage(std::string_view message) { replaceBar(fmt::format("{}\n", message), false); }
-
-void printProgress(std::string_view bar) { replaceBar(bar, true); }
 
 }  // namespace detail
 

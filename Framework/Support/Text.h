@@ -17,9 +17,4 @@ std::optional<std::uint64_t> parseWholeNumber(std::string_view text);
 
 std::string typeName(const ProductType& type);
 
-// A line on standard error, which never lands in the middle of the progress bar.
-void printMessage(std::string_view message);
-// Replaces the progress bar; empty text removes it.
-void printProgress(std::string_view bar);
-
 }  // namespace penstock::detail

@@ -10,13 +10,10 @@
 namespace penstock::test {
 namespace {
 
-std::vector<StoredEvent> storedEvents;
-const std::vector<StoredEvent>* givenEvents = nullptr;
-
 class Collect : public Sink {
  public:
   void consume(const Event& event) override {
-    StoredEvent& stored = storedEvents.emplace_back();
+    StoredEvent& stored = events.emplace_back();
     stored.number = event.number();
     for (const AnyInputs::Product& product : keep_.products) {
       const AnyView view = event.get(product);
@@ -27,23 +24,27 @@ class Collect : public Sink {
     }
   }
 
+  std::vector<StoredEvent> events;
+
  private:
   AnyInputs keep_{this, "keep", "What to store"};
 };
 
 class GivenEvents : public Source {
  public:
+  explicit GivenEvents(const std::vector<StoredEvent>& events) : events_(events) {}
+
   void declareOutputs() override {
-    for (const auto& [name, collection] : givenEvents->front().products) {
+    for (const auto& [name, collection] : events_.front().products) {
       outputs_.emplace_back(this, name, *collection.schema);
     }
   }
 
-  std::uint64_t size() const override { return givenEvents->size(); }
+  std::uint64_t size() const override { return events_.size(); }
 
   void produce(Event& event) const override {
     for (const AnyOutput& output : outputs_) {
-      const StoredCollection& given = (*givenEvents)[event.number()].products.at(output.name);
+      const StoredCollection& given = events_[event.number()].products.at(output.name);
       const AnyBuffer buffer = event.create(output, given.size);
       for (std::size_t column = 0; column < given.columns.size(); ++column) {
         std::ranges::copy(given.columns[column], buffer.column(column).begin());
@@ -52,22 +53,16 @@ class GivenEvents : public Source {
   }
 
  private:
+  const std::vector<StoredEvent>& events_;
   std::deque<AnyOutput> outputs_;
 };
 
-// Not at start-up, which would list them in `penstock describe`.
-void registerTestTypes() {
-  auto& types = detail::registry().types;
-  types.emplace("Collect", detail::componentType<Collect>("Collect", "Keeps copies of products for a test"));
-  types.emplace("GivenEvents", detail::componentType<GivenEvents>("GivenEvents", "The events that a test gives"));
-}
-
-std::vector<std::uintptr_t> wordsOf(const StoredCollection& collection) {
-  std::vector<std::uintptr_t> words;
-  words.reserve(collection.columns.size() + 1);
-  for (const auto& column : collection.columns) words.push_back(reinterpret_cast<std::uintptr_t>(column.data()));
-  words.push_back(collection.size);
-  return words;
+detail::UntypedView viewOfStored(const StoredCollection& collection) {
+  detail::UntypedView view;
+  view.resize(*collection.schema, collection.size);
+  for (std::size_t column = 0; column < collection.columns.size(); ++column)
+    view.point(column, collection.columns[column].data());
+  return view;
 }
 
 // A given product is named KEY-COLLECTION, since inputs of different types may share a key.
@@ -103,32 +98,36 @@ std::string differenceIn(const StoredCollection& left, const StoredCollection& r
   return "";
 }
 
+Collected collectWith(std::vector<GivenComponent> components, JobFile job, const std::vector<std::string>& keep,
+                      const std::vector<std::string>& overrides) {
+  const auto collected = std::make_shared<Collect>();
+  components.emplace_back("outputs.collect", collected);
+  job.set("outputs.collect.keep", Value::List(keep.begin(), keep.end()), "the test");
+  applyOverrides(job, overrides);
+  Summary summary = Job(std::move(job), {.components = std::move(components)}).run();
+  return {std::move(summary), std::move(collected->events)};
+}
+
 }  // namespace
 
-std::vector<std::uintptr_t> StoredEvent::viewWords(std::string_view type, const std::string& name) const {
+detail::UntypedView StoredEvent::viewOf(std::string_view type, const std::string& name) const {
   const auto matches = [&](const auto& entry) {
     return entry.second.schema->name == type && (name.empty() || entry.first == name);
   };
   if (std::ranges::count_if(products, matches) != 1) {
     throw std::logic_error(fmt::format("not exactly one kept product is {} '{}'", type, name));
   }
-  return wordsOf(std::ranges::find_if(products, matches)->second);
+  return viewOfStored(std::ranges::find_if(products, matches)->second);
 }
 
-std::vector<std::uintptr_t> StoredEvent::allocate(const std::string& key, const Schema& schema, std::size_t rows) {
+detail::UntypedView StoredEvent::allocate(const std::string& key, const Schema& schema, std::size_t rows) {
   StoredCollection& collection = products[fmt::format("{}{}{}", key, keySeparator, schema.name)] = {&schema, rows, {}};
   for (const Column& column : schema.columns) collection.columns.emplace_back(rows * column.rowBytes());
-  return wordsOf(collection);
+  return viewOfStored(collection);
 }
 
 Collected collect(JobFile job, const std::vector<std::string>& keep, const std::vector<std::string>& overrides) {
-  registerTestTypes();
-  job.set("outputs.collect.type", std::string("Collect"), "the test");
-  job.set("outputs.collect.keep", Value::List(keep.begin(), keep.end()), "the test");
-  applyOverrides(job, overrides);
-  storedEvents.clear();
-  Summary summary = runJob(job);
-  return {std::move(summary), std::move(storedEvents)};
+  return collectWith({}, std::move(job), keep, overrides);
 }
 
 Collected runModule(const std::string& type, const std::vector<StoredEvent>& events,
@@ -139,11 +138,10 @@ Collected runModule(const std::string& type, const std::vector<StoredEvent>& eve
     if (std::ranges::equal(events[number].products, events.front().products, sameName)) continue;
     throw UsageError(fmt::format("runModule: event {} has other inputs than event 0; add empty ones", number));
   }
-  JobFile job = JobFile::parse("source.type = 'GivenEvents'", "the test");
+  JobFile job = JobFile::parse("", "the test");
   job.set("modules.tested.type", type, "the test");
   connectInputs(job, events.front());
-  givenEvents = &events;
-  return collect(std::move(job), {"tested"}, overrides);
+  return collectWith({{"source", std::make_shared<GivenEvents>(events)}}, std::move(job), {"tested"}, overrides);
 }
 
 std::string firstDifference(const Collected& left, const Collected& right) {

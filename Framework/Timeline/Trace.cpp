@@ -45,7 +45,7 @@ std::string describeBusyTime(const TraceRecords& records) {
 }
 
 Trace::Trace(const std::filesystem::path& path, std::uint64_t mostRecords)
-    : file_(path), mostRecords_(mostRecords), serial_(++tracesMade) {}
+    : file_(path, OutputRules::ofReport(isTrace)), mostRecords_(mostRecords), serial_(++tracesMade) {}
 
 void Trace::beginJob(const JobGraph& graph) {
   if (graph.chains.empty() || graph.whyNoDevice) return;
@@ -94,7 +94,6 @@ void Trace::commit() {
     records_.omissions.push_back(fmt::format("{} kernels or copies were lost by the driver", lost_.load()));
   writeTrace(records_, file_);
   file_.commit();
-  for (const std::string& omission : records_.omissions) printMessage("warning: in the trace, " + omission);
 }
 
 }  // namespace penstock::detail

@@ -31,6 +31,7 @@ struct TraceRecords {
 
 // In the Trace Event Format, which Perfetto reads.
 void writeTrace(const TraceRecords& records, OutputFile& file);
+bool isTrace(const std::filesystem::path& path);
 
 // A line for each GPU, on the share of the time in which it ran at least one kernel.
 std::string describeBusyTime(const TraceRecords& records);
@@ -46,7 +47,6 @@ class Trace : public Observer {
   void beginTimedEvents() override { records_.start = timelineNow(); }
   void leave(const Span& span) override;
 
-  // Writes the file, and warns of what it lacks.
   void commit();
   // After commit.
   const TraceRecords& records() const { return records_; }

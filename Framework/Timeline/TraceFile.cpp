@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <fstream>
 #include <map>
 #include <utility>
 
@@ -162,5 +163,11 @@ class TraceWriter {
 }  // namespace
 
 void writeTrace(const TraceRecords& records, OutputFile& file) { TraceWriter(records, file).write(); }
+
+bool isTrace(const std::filesystem::path& path) {
+  const std::string expected = fmt::format(R"({{"format":{},"omissions":[)", TraceRecords::formatVersion);
+  std::string start(expected.size(), ' ');
+  return std::ifstream(path).read(start.data(), std::ssize(start)) && start == expected;
+}
 
 }  // namespace penstock::detail

@@ -15,7 +15,7 @@ __global__ void spin(unsigned microseconds) {
 struct ExampleDeviceSpin : Module {
   Parameter<unsigned> microseconds{this, "microseconds", 0, "How long each batch's kernel runs"};
 
-  void acquire(Batch& batch) const { gpu::launch(batch, {1, 1}, spin, *microseconds); }
+  void acquire(Batch& batch) const override { gpu::launch(batch, {1, 1}, spin, *microseconds); }
 };
 PENSTOCK_REGISTER(ExampleDeviceSpin, "Keeps a stream busy, to measure what waiting costs");
 

@@ -16,7 +16,7 @@ struct ExampleScale : Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto in = batch.get(samples);
     const auto out = batch.create(scaled, in);
     gpu::forEachRow(batch, in, [=, by = *factor] __device__(unsigned row) { out.voltage[row] = by * in.voltage[row]; });

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "Framework/File.h"
+
 namespace penstock::pixel {
 
 static_assert(std::endian::native == std::endian::little, "the data files are little-endian");
@@ -14,10 +16,7 @@ static_assert(std::endian::native == std::endian::little, "the data files are li
 // A binary file of a data folder, read at any offset and from any thread. Every fault names the file and the byte.
 class InputFile {
  public:
-  explicit InputFile(std::filesystem::path path);
-  InputFile(const InputFile&) = delete;
-  InputFile& operator=(const InputFile&) = delete;
-  ~InputFile();
+  explicit InputFile(const std::filesystem::path& path);
 
   std::uint64_t size() const { return size_; }
 
@@ -44,9 +43,8 @@ class InputFile {
   }
 
  private:
-  std::filesystem::path path_;
-  int descriptor_;
-  std::uint64_t size_ = 0;
+  File file_;
+  std::uint64_t size_;
 };
 
 }  // namespace penstock::pixel

@@ -23,7 +23,7 @@ std::string readWholeFile(const std::filesystem::path& path) {
 }
 
 void writeWholeFile(const std::filesystem::path& path, std::string_view text) {
-  OutputFile file(path);
+  OutputFile file(path, OutputRules::ofReport([](const std::filesystem::path& /*own*/) { return true; }));
   file.write(text);
   file.commit();
 }

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "Framework/Command/Terminal.h"
 #include "Framework/Error.h"
 #include "Framework/Support/Text.h"
 #include "Validation/Bench/ChildProcess.h"
@@ -38,8 +39,7 @@ class Scanner {
         // Odd rounds go backwards, so that a drift of the machine favours nobody.
         const std::size_t entry = round % 2 == 0 ? turn : entries - 1 - turn;
         const std::string outcome = entry < peers ? runPeer(entry, round) : runPoint(entry - peers, round);
-        detail::printMessage(
-            fmt::format("[{}/{}] {}", round * entries + turn + 1, request_->repeats * entries, outcome));
+        printMessage(fmt::format("[{}/{}] {}", round * entries + turn + 1, request_->repeats * entries, outcome));
       }
     }
     return std::move(result_);

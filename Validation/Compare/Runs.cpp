@@ -6,7 +6,7 @@
 #include <array>
 #include <deque>
 
-#include "Framework/Support/Text.h"
+#include "Framework/Command/Terminal.h"
 #include "Validation/Compare/Observe.h"
 #include "Validation/Compare/Validate.h"
 
@@ -182,7 +182,7 @@ Findings compareRuns(const JobFile& job, unsigned runs) {
   Runs series(job, findings);
   series.runFirst();
   while (findings.events > 0 && findings.runs.size() < runs) {
-    if (!graph.isQuiet) detail::printMessage(fmt::format("Run {} of {}", findings.runs.size() + 1, runs));
+    if (!graph.isQuiet) printMessage(fmt::format("Run {} of {}", findings.runs.size() + 1, runs));
     if (series.runAnother()) continue;
     findings.candidateArm = fmt::format("{} run {}", backend, findings.runs.size());
     break;

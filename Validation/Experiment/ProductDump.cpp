@@ -23,7 +23,10 @@ std::string describeColumns(const AnyInputs::Product& product) {
 class ProductDump : public Sink {
  public:
   void prepare(Setup& /*setup*/) override {
-    file_ = std::make_unique<OutputFile>(*path_);
+    file_ = std::make_unique<OutputFile>(*path_, OutputRules{[](const std::filesystem::path& path) {
+      std::string line(firstLine.size(), ' ');
+      return std::ifstream(path).read(line.data(), std::ssize(line)) && line == firstLine;
+    }});
     file_->write(fmt::format("{}\n", firstLine));
     for (const AnyInputs::Product& product : keep_.products) file_->write(describeColumns(product) + '\n');
   }

@@ -5,7 +5,7 @@
 
 #include <algorithm>
 
-#include "Framework/Support/Text.h"
+#include "Framework/Command/Terminal.h"
 #include "Validation/Bench/Files.h"
 #include "Validation/Experiment/History.h"
 #include "Validation/Experiment/Kernels.h"
@@ -58,7 +58,7 @@ std::string describeTiming(const Experiment& experiment, const Timing& timing) {
 }
 
 void announceAndRun(const Stage& stage) {
-  detail::printMessage(stage.name + ": running");
+  printMessage(stage.name + ": running");
   stage.run();
 }
 
@@ -86,7 +86,7 @@ bool Study::runAll() const {
   const bench::ResultsFolder lock(results_);
   for (const Stage& stage : stages_) {
     if (stage.isFresh()) {
-      detail::printMessage(stage.name + ": fresh, and kept");
+      printMessage(stage.name + ": fresh, and kept");
     } else {
       announceAndRun(stage);
     }

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "Framework/Command/Terminal.h"
 #include "Framework/Error.h"
 #include "Framework/Support/Text.h"
 #include "Framework/Text.h"
@@ -52,7 +53,7 @@ double scoreOfJob(const Arm& arm, const bench::RunLength& length, const fs::path
   bench::runOrThrow(arm.with(options));
   const Summary summary = bench::readSummary(path);
   if (const auto advice = length.shortfall(summary); advice && warns) {
-    detail::printMessage(fmt::format("warning: [{}]: {}", arm.name, *advice));
+    printMessage(fmt::format("warning: [{}]: {}", arm.name, *advice));
   }
   return summary.eventsPerSecond();
 }
@@ -84,8 +85,8 @@ Timing timeArms(const Experiment& experiment, const fs::path& folder) {
   for (unsigned round = 0; round < *settings.repeats; ++round) {
     for (const unsigned arm : {round % 2, 1 - round % 2})
       timing.scores[arm].push_back(measure(experiment.arms[arm], round == 0));
-    detail::printMessage(fmt::format("timing [{}/{}]: baseline {:.6g}, modified {:.6g}", round + 1, *settings.repeats,
-                                     timing.scores[0].back(), timing.scores[1].back()));
+    printMessage(fmt::format("timing [{}/{}]: baseline {:.6g}, modified {:.6g}", round + 1, *settings.repeats,
+                             timing.scores[0].back(), timing.scores[1].back()));
   }
   timing.ratio = bench::pairedRatio(timing.scores[1], timing.scores[0], *settings.confidence);
   timing.verdict = verdictOn(timing.ratio, settings);

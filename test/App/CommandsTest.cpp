@@ -93,7 +93,7 @@ TEST(Commands, WrongUsageGivesStatusTwoAndAdvice) {
       {{"run", exampleJob(), "--only-events", ""}, "empty"},
       {{"run", exampleJob(), "--set", "threads=2"}, "write it as process.threads"},
       {{"check", exampleJob(), "--set", "modules.scaled.facter=2"}, "did you mean 'factor'?"},
-      {{"run", exampleJob(), "--summary", "job.toml"}, "looks like a job file"},
+      {{"run", exampleJob(), "--summary", exampleJob(), "--overwrite"}, "the job reads"},
       {{"run", exampleJob(), "--summary", "both.json", "--trace", "./both.json"}, "give each its own path"},
       {{"run", exampleJob(), "--only-events", "5-2"}, "--only-events: '5-2'"},
       {{"describe", "examplescale"}, "did you mean 'ExampleScale'?"},
@@ -120,14 +120,16 @@ TEST(Commands, ALeadingTildeIsTheHomeFolder) {
   EXPECT_THAT(runProgram({"env", "-u", "HOME", program, "check", job}).err, HasSubstr("needs the variable HOME"));
 }
 
-TEST(Commands, AnInterruptLeavesNoFileBehind) {
+TEST(Commands, AnInterruptLeavesOnlyASummaryThatSaysSo) {
   const TempDirectory directory;
   const std::string script = R"sh("$1" run "$2" --backend cpu --events 1000000000000 --summary "$3/summary.json" &
-    until ls -l /proc/$!/fd | grep -qF "$3"; do sleep 0.05; done; kill $!; wait $!)sh";
+    until ls -l /proc/$!/fd | grep -qF "$3"; do sleep 0.05; done
+    until [ "$(cut -d ' ' -f 14 /proc/$!/stat)" -gt 30 ]; do sleep 0.05; done; kill $!; wait $!)sh";
   const ProgramRun run =
       runProgram({"sh", "-c", script, "sh", binDirectory() / "penstock", exampleJob(), directory.path()});
   EXPECT_EQ(run.status, 128 + SIGTERM);
-  EXPECT_TRUE(std::filesystem::is_empty(directory.path()));
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(directory.path()), {}), 1);
+  EXPECT_THAT(Summary::fromJson(readFile(directory.path() / "summary.json")).undone, HasSubstr("--resume"));
 }
 
 TEST(Commands, ASummaryOnStandardOutputFollowsTheText) {

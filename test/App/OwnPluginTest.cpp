@@ -35,7 +35,7 @@ TEST(NewProject, RefusesANameThatWouldNotBuildAndWritesNothing) {
     EXPECT_EQ(run.status, 2) << name;
     EXPECT_THAT(run.err, HasSubstr(advice));
   }
-  EXPECT_THAT(runPenstock({"new", directory.path() / "absent/gain"}).err, HasSubstr("cannot create the folder"));
+  EXPECT_THAT(runPenstock({"new", directory.path() / "absent/gain"}).err, HasSubstr("cannot create"));
   EXPECT_TRUE(std::filesystem::is_empty(directory.path()));
 }
 

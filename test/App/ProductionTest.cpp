@@ -83,9 +83,9 @@ TEST_F(Production, ASummaryNeverReplacesData) {
   const std::string data = directory_.write("old.h5", "\x89HDF");
   EXPECT_THAT(runProgram(command({"--summary", data})).err, HasSubstr("exists and holds something else"));
   EXPECT_EQ(readFile(data), "\x89HDF");
-  const ProgramRun run = runProgram(command({"--set=outputs.file.path=" + data + "2", "--summary", data + "2"}));
+  const ProgramRun run = runProgram(command({"--trace", data + "2", "--summary", data + "2"}));
   EXPECT_EQ(run.status, 2);
-  EXPECT_THAT(run.err, HasSubstr("is a file of the job"));
+  EXPECT_THAT(run.err, HasSubstr("give each its own path"));
 }
 
 TEST_F(Production, NeitherDoesAReportOfValidate) {
@@ -95,7 +95,7 @@ TEST_F(Production, NeitherDoesAReportOfValidate) {
       const std::string before = readFile(path);
       const ProgramRun run = runPenstock({"validate", job_, "--repeat=2", flag, path});
       EXPECT_EQ(run.status, 2) << run.err;
-      EXPECT_THAT(run.err, HasSubstr(std::string(flag) + " writes"));
+      EXPECT_THAT(run.err, HasSubstr(path + "'"));
       EXPECT_EQ(readFile(path), before);
     }
   }

@@ -41,7 +41,7 @@ struct TestPrimitives : Module {
     return event;
   }
 
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto in = batch.get(numbers);
     const auto out = batch.create(ranked, in);
     auto* keys = batch.scratch<std::uint64_t>(in.room);

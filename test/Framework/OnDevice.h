@@ -45,7 +45,7 @@ class OnDevice : public testing::TestWithParam<std::string> {
   // Runs the pipeline on the device, and expects the bytes that the CPU gives.
   static Summary runAndCompare(const std::vector<std::string>& keep, std::vector<std::string> settings) {
     const Collected fromDevice = collect(pipeline(), keep, with(settings));
-    settings.emplace_back("backend=cpu");
+    settings.insert(settings.end(), {"backend=cpu", "memory=auto"});
     EXPECT_EQ(firstDifference(fromDevice, collect(pipeline(), keep, with(settings))), "")
         << testing::PrintToString(settings);
     return fromDevice.summary;

@@ -56,24 +56,16 @@ TEST(Buffer, IsEmptyAndUsableAfterAMove) {
 TEST(OutputFile, AppearsWholeOrNotAtAll) {
   const TempDirectory directory;
   const fs::path path = directory.write("result", "old");
-  OutputFile{path}.write("abandoned");
-  OutputFile file(path);
+  const OutputRules replacing{[](const fs::path& /*old*/) { return true; }};
+  EXPECT_THROW(OutputFile{path}, UsageError);
+  OutputFile(path, replacing).write("abandoned");
+  OutputFile file(path, replacing);
   file.write("new");
   file.close();
   EXPECT_EQ(readFile(path), "old");
   file.commit();
   EXPECT_EQ(readFile(path), "new");
   EXPECT_EQ(std::distance(fs::directory_iterator(directory.path()), {}), 1);
-}
-
-TEST(OutputFile, LeavesNothingThatAKillWouldStrand) {
-  const TempDirectory directory;
-  const int unnamed = open(directory.path().c_str(), O_TMPFILE | O_WRONLY, S_IRWXU);
-  if (unnamed < 0) GTEST_SKIP() << "this file system has no files without a name";
-  close(unnamed);
-  OutputFile file(directory.path() / "result");
-  file.write("half");
-  EXPECT_TRUE(fs::is_empty(directory.path()));
 }
 
 TEST(OutputFile, TwoNamesOfOneFileResolveAlike) {

@@ -64,7 +64,7 @@ struct TestHook : Module {
 PENSTOCK_REGISTER(TestHook, "Calls the test");
 
 struct TestDeviceHook : Module {
-  void acquire(Batch& batch) const { dynamic_cast<detail::HostQueue&>(batch.queue()).launch(onDevice); }
+  void acquire(Batch& batch) const override { dynamic_cast<detail::HostQueue&>(batch.queue()).launch(onDevice); }
 };
 PENSTOCK_REGISTER(TestDeviceHook, "Calls the test from the emulated device");
 

@@ -96,7 +96,7 @@ struct CopyGrains : Module {
     copyGrains(in, event.create(output, in.size), isWrong ? Fault::Bit : Fault::None);
   }
 
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto in = batch.get(input);
     test::launchAlone(batch, CopyBatch{in, batch.create(output, in.room), fault()});
   }
@@ -135,7 +135,7 @@ struct MakeBeads : Module {
     makeBeads(in, event.create(beads, in.size), event.create(links, in.size), false);
   }
 
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto in = batch.get(grains);
     test::launchAlone(batch, BeadBatch{in, batch.create(beads, in), batch.create(links, in)});
   }

@@ -30,7 +30,7 @@ struct TestAdd : Module {
     for (std::size_t row = 0; row < in.size; ++row)
       copyRow(in.fromRow(row), out.fromRow(row), event.get(offset)[0].amount);
   }
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto in = batch.get(numbers);
     launchAlone(batch, Kernel{in, batch.get(offset), batch.create(sums, in)});
   }
@@ -82,7 +82,7 @@ struct TestRepeat : Module {
       copyRow(in.fromRow(row / *times), out.fromRow(row), 0);
     }
   }
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     if (*warns) batch.event(0).warn("from acquire");
     const DeviceRoom rows = batch.get(room);
     launchAlone(batch, Kernel{batch.get(numbers), batch.create(repeated, rows.rows),
@@ -119,7 +119,7 @@ struct TestTotal : Module {
     for (std::size_t row = 0; row < in.size; ++row) out.value[0] += in.value[row];
     std::fill_n(out.tag[0], 3, 0);
   }
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     std::vector<std::uint64_t> eventNumbers;
     for (std::uint32_t position = 0; position < batch.size(); ++position)
       eventNumbers.push_back(batch.event(position).number());
@@ -151,7 +151,7 @@ struct TestFilter : Module {
   void produce(Event& event) const {
     event.create(decision, 1).accept[0] = event.get(numbers).size >= *least && event.get(numbers).size <= *most;
   }
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     launchAlone(batch, Kernel{batch.get(numbers), batch.create(decision, batch.oneRowEach()), *least, *most});
   }
 };
@@ -184,7 +184,7 @@ struct TestMistake : Module {
   void produce(Event& event) const {
     if (*mistake != "no_output") event.create(out, event.get(numbers).size);
   }
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto in = batch.get(numbers);
     if (*mistake == "throw") throw std::runtime_error("thrown on purpose");
     if (*mistake == "host_read") batch.event(0).get(numbers);

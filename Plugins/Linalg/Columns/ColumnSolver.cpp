@@ -38,7 +38,7 @@ class ColumnSolver : public Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto mask = batch.get(mask_);
     const auto status = batch.create(status_, mask);
     const ColumnKernel kernel{*variant_ == "pcr" ? ColumnMethod::CyclicReduction : ColumnMethod::Thomas, *blockSize_,

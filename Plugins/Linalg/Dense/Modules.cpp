@@ -33,7 +33,7 @@ class DenseModule : public Module {
 
   void produce(Event& event) const { run(event, DeviceChoice{}); }
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& /*batch*/) const {}
+  void acquire(Batch& /*batch*/) const override {}
   void produce(CompletedEvent& event) const { run(event, devices_); }
 #endif
 

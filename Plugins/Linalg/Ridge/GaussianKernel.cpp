@@ -15,7 +15,7 @@ class GaussianKernel : public Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto rows = batch.get(rows_);
     kernelProductsOnDevice(
         batch, {shape_, rows, batch.get(centres_), batch.get(weights_), batch.create(fitted_, fittedValues(rows.room)),

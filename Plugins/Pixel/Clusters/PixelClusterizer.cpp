@@ -11,7 +11,7 @@ class PixelClusterizer : public Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto digis = batch.get(digis_);
     const DeviceRoom room = batch.get(room_);
     findClusters(batch, {digis, cuts(), batch.create(clusters_, room.rows), room, batch.create(links_, digis)});

@@ -4,12 +4,10 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <span>
 
 #include "Framework/Command.h"
 #include "Framework/Parallel.h"
-#include "Framework/WorkQueue.h"
 
 namespace penstock::pixel {
 namespace {
@@ -109,27 +107,6 @@ void setConcurrency(const CommandLine& line, JobFile& job) {
   }
 }
 
-bool runsOnGpu(const CommandLine& line) { return line.text("backend") != "cpu" && !WorkDevice::whyUnavailable("cuda"); }
-
-// With no warm-up, the clock includes reserving memory for each event in flight, which takes as long as running dozens.
-// The sum is least when their number is about the square root of the job's.
-void fitConcurrencyToShortJob(const CommandLine& line, const std::filesystem::path& data, JobFile& job) {
-  for (const char* flag : {"numberOfStreams", "streams", "batch", "devices", "set", "warmup"}) {
-    if (line.has(flag)) return;
-  }
-  if (limitOf(line, "warmupEvents") > 0 || limitOf(line, "runForMinutes") > 0 || !runsOnGpu(line)) return;
-  constexpr std::int64_t usualEventBytes = 250'000;
-  constexpr std::int64_t longJobStreams = 16;
-  constexpr std::int64_t longJobBatch = 8;
-  std::error_code reportedBySource;
-  const auto fileBytes = static_cast<std::int64_t>(std::filesystem::file_size(data / "raw.bin", reportedBySource));
-  const std::int64_t events =
-      limitOf(line, "maxEvents").value_or(limitOf(line, "events").value_or(fileBytes / usualEventBytes));
-  const auto setting = static_cast<std::int64_t>(std::sqrt(std::sqrt(std::max<std::int64_t>(events, 1))));
-  if (setting < longJobStreams) job.set("process.streams", setting, "pixeltrack");
-  if (setting < longJobBatch) job.set("process.batch", setting, "pixeltrack");
-}
-
 void setDuration(const CommandLine& line, JobFile& job) {
   if (const auto warmup = limitOf(line, "warmupEvents")) job.set("process.warmup", *warmup, "--warmupEvents");
   const std::optional<std::int64_t> events = limitOf(line, "maxEvents");
@@ -183,7 +160,6 @@ int pixeltrack(CommandLine& line) {
   JobFile job = JobFile::parse("source = { type = 'PixelRawFile', preload = true }", "pixeltrack");
   job.set("source.directory", data, "--data");
   setConcurrency(line, job);
-  fitConcurrencyToShortJob(line, data, job);
   setDuration(line, job);
   addModules(line, chosen, job);
   addOutputs(line, chosen, data, job);

@@ -15,7 +15,7 @@ class PixelUnpacker : public Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto words = batch.get(words_);
     const DeviceRoom errorRoom = batch.get(errorRoom_);
     unpack(batch, {words, batch.get(fragments_), batch.get(feds_), batch.get(cabling_), batch.get(gainLayout_),

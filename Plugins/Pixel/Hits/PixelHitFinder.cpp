@@ -11,7 +11,7 @@ class PixelHitFinder : public Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto clusters = batch.get(clusters_);
     findHits(batch, clusters, batch.get(geometry_), batch.get(beamSpot_), batch.create(hits_, clusters));
   }

@@ -40,7 +40,12 @@ class CountFile {
 
 class PixelCountValidator : public GatheringSink {
  public:
-  void prepare(Setup& /*setup*/) override {
+  std::vector<std::filesystem::path> inputFiles() const override {
+    return {*directory_ / "digicluster.bin", *directory_ / "tracks.bin", *directory_ / "vertices.bin"};
+  }
+
+  void prepare(Setup& setup) override {
+    job_ = &setup.job();
     products_.resolve();
     localCounts_ = CountFile(*directory_ / "digicluster.bin", 3);
     if (products_.hasTracks()) trackCounts_ = CountFile(*directory_ / "tracks.bin", 1);
@@ -76,7 +81,7 @@ class PixelCountValidator : public GatheringSink {
     if (faults.empty()) return;
     ++failedEvents_;
     const std::string repeated = position == event.number() ? "" : fmt::format(" (event {} of the file)", position);
-    fmt::print(stderr, "Event {}{} fails validation: {}\n", event.number(), repeated, fmt::join(faults, "; "));
+    job_->log(fmt::format("Event {}{} fails validation: {}", event.number(), repeated, fmt::join(faults, "; ")));
   }
 
   void finish(Results& results) override {
@@ -107,6 +112,7 @@ class PixelCountValidator : public GatheringSink {
   StageProducts products_{this};
   Parameter<std::filesystem::path> directory_{this, "directory", required,
                                               "The folder with digicluster.bin, tracks.bin and vertices.bin"};
+  const JobInfo* job_ = nullptr;
   CountFile localCounts_;
   CountFile trackCounts_;
   CountFile vertexCounts_;

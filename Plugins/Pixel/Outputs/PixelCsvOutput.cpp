@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <array>
-#include <deque>
 #include <iterator>
 #include <numeric>
 
@@ -86,20 +85,26 @@ std::string countRow(std::uint64_t number, const Reconstruction& found) {
   return text + '\n';
 }
 
+constexpr const char* countsName = "counts.csv";
+constexpr const char* leftOutName = "left_out.csv";
+
+bool isNameOfTable(const std::string& name) {
+  const std::string kind =
+      name.substr(std::min(name.find_first_not_of("0123456789", std::size("event") - 1), name.size()));
+  const bool isOfEvent = name.starts_with("event") && (kind == "_digis.csv" || kind == "_hits.csv" ||
+                                                       kind == "_tracks.csv" || kind == "_vertices.csv");
+  return isOfEvent || name == countsName || name == leftOutName;
+}
+
 class PixelCsvOutput : public Sink {
  public:
   bool blocks() const override { return true; }
 
-  void prepare(Setup& setup) override {
+  void prepare(Setup& /*setup*/) override {
     products_.resolve();
-    setup.job().refuseToReplace(*directory_ / "counts.csv");
-    std::error_code error;
-    std::filesystem::create_directories(*directory_, error);
-    if (error) {
-      throw Error(fmt::format("cannot make the folder {}: {}. Choose another", directory_->string(), error.message()));
-    }
-    files_.emplace_front(*directory_ / "counts.csv");
-    counts().write(fmt::format("event,modules,words,digis,hits,charge_sum{}{}\n",
+    folder_.emplace(*directory_, OutputFolder::Shared{"dump", isNameOfTable});
+    counts_.emplace(addFile(countsName));
+    counts_->write(fmt::format("event,modules,words,digis,hits,charge_sum{}{}\n",
                                products_.hasTracks() ? ",tracks,good_tracks" : "",
                                products_.hasVertices() ? ",vertices" : ""));
   }
@@ -107,7 +112,7 @@ class PixelCsvOutput : public Sink {
   void consume(const Event& event) override {
     const Reconstruction found = products_.get(event);
     const auto write = [&](const char* name, const std::string& table) {
-      OutputFile& file = files_.emplace_front(*directory_ / fmt::format("event{}_{}.csv", event.number(), name));
+      OutputFile file(addFile(fmt::format("event{}_{}.csv", event.number(), name)));
       file.write(table);
       file.close();
     };
@@ -115,37 +120,34 @@ class PixelCsvOutput : public Sink {
     write("hits", hitTable(found.hits));
     if (found.tracks) write("tracks", trackTable(*found.tracks, found.trackLinks));
     if (found.vertices) write("vertices", vertexTable(*found.vertices));
-    counts().write(countRow(event.number(), found));
+    counts_->write(countRow(event.number(), found));
   }
 
   void skip(const SkippedEvent& event) override { leaveOut(event.number, "skipped", event.module); }
   void reject(std::uint64_t number, std::string_view filter) override { leaveOut(number, "rejected", filter); }
 
   void finish(Results& results) override {
-    if (leftOut_ == nullptr) std::filesystem::remove(*directory_ / leftOutName);  // that of a run which this replaces
-    counts().close();
-    for (OutputFile& file : files_) file.commit();
-    results.add("written", fmt::format("{} files in {}", files_.size(), directory_->string()));
+    folder_->commit();
+    results.add("written", fmt::format("{} files in {}", files_, directory_->string()));
   }
 
  private:
-  static constexpr const char* leftOutName = "left_out.csv";
+  std::filesystem::path addFile(const std::string& name) {
+    ++files_;
+    return folder_->partialPath() / name;
+  }
 
   void leaveOut(std::uint64_t number, const char* reason, std::string_view label) {
-    if (leftOut_ == nullptr) {
-      leftOut_ = &files_.emplace_front(*directory_ / leftOutName);
-      leftOut_->write("event,reason,module\n");
-    }
+    if (!leftOut_) leftOut_.emplace(addFile(leftOutName)).write("event,reason,module\n");
     leftOut_->write(fmt::format("{},{},{}\n", number, reason, csvCell(label)));
   }
 
-  // It is committed last, so where it exists all its events' files do.
-  OutputFile& counts() { return files_.back(); }
-
   StageProducts products_{this};
   Parameter<std::filesystem::path> directory_{this, "directory", required, "The folder to write to; made if missing"};
-  std::deque<OutputFile> files_;
-  OutputFile* leftOut_ = nullptr;
+  std::optional<OutputFolder> folder_;
+  std::optional<OutputFile> counts_;
+  std::optional<OutputFile> leftOut_;
+  std::size_t files_ = 0;
 };
 
 PENSTOCK_REGISTER(PixelCsvOutput, "Writes each event's digis, hits, tracks and vertices, and their counts, as CSV");

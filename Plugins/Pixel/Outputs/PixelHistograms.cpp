@@ -4,10 +4,12 @@
 #include <boost/histogram/axis/regular.hpp>
 #include <boost/histogram/histogram.hpp>
 #include <boost/histogram/storage_adaptor.hpp>
+#include <fstream>
 #include <map>
+#include <sstream>
 
 #include "DataFormats/PixelDetector.h"
-#include "Framework/OutputFile.h"
+#include "Framework/Merge.h"
 #include "Plugins/Pixel/Outputs/GatheringSink.h"
 #include "Plugins/Pixel/Outputs/StageProducts.h"
 
@@ -43,12 +45,21 @@ PENSTOCK_MEMBERS(pixel::HistogramCounts, it.name, it.binning, it.counts);
 namespace pixel {
 namespace {
 
+// They are written by name, and this is the first.
+OutputRules histogramRules() {
+  return {.isOfItsKind = [](const std::filesystem::path& path) {
+    std::string name;
+    unsigned bins = 0;
+    return std::ifstream(path) >> name >> bins && name == "cluster_n";
+  }};
+}
+
 // Names and binnings are those of the Patatrack benchmark, so that its plotting script overlays the two programs.
 class PixelHistograms : public GatheringSink {
  public:
   void prepare(Setup& setup) override {
     products_.resolve();
-    if (setup.job().rank == 0) file_ = std::make_unique<OutputFile>(*path_);
+    if (setup.job().rank == 0) file_.emplace(*path_, histogramRules());
   }
 
   void consume(const Event& event) override {
@@ -68,7 +79,7 @@ class PixelHistograms : public GatheringSink {
       file_->write(line + '\n');
     }
     file_->commit();
-    results.add("written", path_->string());
+    results.add("written", file_->path().string());
     reportLeftOut(results);
   }
 
@@ -169,11 +180,38 @@ class PixelHistograms : public GatheringSink {
 
   StageProducts products_{this};
   Parameter<std::filesystem::path> path_{this, "path", required, "The text file to write"};
-  std::unique_ptr<OutputFile> file_;
+  std::optional<OutputFile> file_;
   std::map<std::string, BookedHistogram, std::less<>> histograms_;
 };
 
 PENSTOCK_REGISTER(PixelHistograms, "Writes the Patatrack benchmark's histograms of digis, hits, tracks and vertices");
+
+std::optional<Provenance> provenanceOfHistograms(const std::filesystem::path& path) {
+  return recordedProvenance(path, "PixelHistograms");
+}
+
+// A line is a name, three words for the binning, and the counts.
+std::string joinHistograms(const MergeTask& task) {
+  std::map<std::string, std::vector<std::uint64_t>> sums;
+  for (const std::vector<std::filesystem::path>& shards : task.jobs) {
+    for (const std::filesystem::path& path : shards) {
+      std::ifstream file(path);
+      for (std::string line; std::getline(file, line);) {
+        std::istringstream words(line);
+        std::array<std::string, 4> heading;
+        for (std::string& word : heading) words >> word;
+        std::vector<std::uint64_t>& counts = sums[fmt::format("{}", fmt::join(heading, " "))];
+        for (std::uint64_t bin = 0, count = 0; words >> count; ++bin)
+          (bin < counts.size() ? counts[bin] : counts.emplace_back()) += count;
+      }
+    }
+  }
+  OutputFile file(task.output, histogramRules());
+  for (const auto& [heading, counts] : sums) file.write(fmt::format("{} {}\n", heading, fmt::join(counts, " ")));
+  file.commit();
+  return fmt::format("{} histograms in {}", sums.size(), file.path().string());
+}
+PENSTOCK_MERGED_FORMAT("PixelHistograms", provenanceOfHistograms, joinHistograms);
 
 }  // namespace
 }  // namespace pixel

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
-#include "Framework/OutputFile.h"
+#include "Framework/Merge.h"
+#include "Framework/ReportFile.h"
 #include "Plugins/Pixel/Outputs/GatheringSink.h"
 #include "Plugins/Pixel/Performance/EventDisplay.h"
 #include "Plugins/Pixel/Performance/Measurements.h"
@@ -27,10 +28,12 @@ PENSTOCK_MEMBERS(pixel::performance::RankResults, it.sums, it.displayedEvent, it
 namespace penstock::pixel::performance {
 namespace {
 
+constexpr const char* pageTitle = "Pixel tracking performance";
+
 class PixelPerformance : public GatheringSink {
  public:
   void prepare(Setup& setup) override {
-    if (setup.job().rank == 0) file_ = std::make_unique<OutputFile>(*path_);
+    if (setup.job().rank == 0) file_.emplace(*path_, pageTitle);
   }
 
   void consume(const Event& event) override {
@@ -42,8 +45,10 @@ class PixelPerformance : public GatheringSink {
     offerDisplay(event.number(), [&] { return displayEvent(found, matches); });
   }
 
-  void finish(Results& results) override {
-    Report page("Pixel tracking performance");
+  void finish(Results& results) override { writePage(*file_, results); }
+
+  void writePage(ReportFile& file, Results& results) const {
+    Report page(pageTitle);
     page.paragraph(
         "These figures come from a simplified simulation: an ideal detector, Gaussian scattering, and no energy loss, "
         "nuclear interactions or dead channels. They test the reconstruction and do not predict the performance of "
@@ -57,9 +62,8 @@ class PixelPerformance : public GatheringSink {
       page.paragraph("All hits and vertices, and the tracks of four or five hits above 1 GeV, drawn from hit to hit.");
     }
     for (const Plot& plot : display_) page.plot(plot);
-    file_->write(page.toHtml());
-    file_->commit();
-    results.add("page", path_->string());
+    file.commit(page.toHtml(), exportPart());
+    results.add("page", file.path().string());
   }
 
  private:
@@ -93,13 +97,33 @@ class PixelPerformance : public GatheringSink {
   Input<Vertices> vertices_{this, "vertices", "The vertices to judge"};
   Input<TrackLinks> trackLinks_{this, "vertices", "The vertex of each track"};
 
-  std::unique_ptr<OutputFile> file_;
+  std::optional<ReportFile> file_;
   Measurements measurements_;
   std::vector<Plot> display_;
   std::uint64_t displayedEvent_ = Source::endless;
 };
 
 PENSTOCK_REGISTER(PixelPerformance, "Measures efficiencies, resolutions and pulls against the simulation's truth");
+
+std::optional<Provenance> provenanceOfPage(const std::filesystem::path& path) {
+  const std::optional<ReportFile::Stored> stored = ReportFile::read(path, pageTitle);
+  return stored ? std::optional(stored->provenance) : std::nullopt;
+}
+
+std::string joinPages(const MergeTask& task) {
+  PixelPerformance whole;
+  for (const std::vector<std::filesystem::path>& shards : task.jobs) {
+    for (const std::filesystem::path& path : shards) whole.mergePart(ReportFile::read(path, pageTitle).value().state);
+  }
+  ReportFile file(task.output, pageTitle);
+  Results results;
+  whole.writePage(file, results);
+  std::string text;
+  for (const auto& [name, value] : results.entries)
+    text += fmt::format("{}{}: {}", text.empty() ? "" : "\n", name, value);
+  return text;
+}
+PENSTOCK_MERGED_FORMAT("PixelPerformance", provenanceOfPage, joinPages);
 
 }  // namespace
 }  // namespace penstock::pixel::performance

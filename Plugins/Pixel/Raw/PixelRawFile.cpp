@@ -25,6 +25,7 @@ class PixelRawFile : public Source {
     return files;
   }
 
+  std::vector<std::string> incidentalKeys() const override { return {"preload"}; }
   std::uint64_t size() const override { return *cycle_ ? endless : file_->events(); }
   EventId id(std::uint64_t number) const override { return {1, number % file_->events()}; }
   bool blocks() const override { return !*preload_; }

@@ -16,13 +16,13 @@ class PixelTrackSelector : public Module {
     for (std::size_t row = 0; row < tracks.size; ++row) {
       if (tracks.quality[row] >= least) rows.push_back(row);
     }
-    forEachTrackColumn(tracks, event.create(selected_, rows.size()), [&](const auto* from, auto* to) {
+    tracks.forEachColumn(event.create(selected_, rows.size()), [&](const auto* from, auto* to) {
       for (const std::size_t row : rows) std::memcpy(to++, from + row, sizeof *from);
     });
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const DeviceRoom room = batch.get(room_);
     selectTracks(batch, {batch.get(tracks_), leastQuality(), batch.create(selected_, room.rows), room});
   }

@@ -9,7 +9,7 @@ class PixelVertexFilter : public Module {
   void produce(Event& event) const { event.create(decision_, 1).accept[0] = cut().accepts(event.get(vertices_)); }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     decideByVertex(batch, batch.get(vertices_), cut(), batch.create(decision_, batch.oneRowEach()));
   }
 #endif

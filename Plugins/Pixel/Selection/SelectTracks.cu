@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(blockThreads) copyTracks(DeviceTrackSelection 
 
   const std::uint32_t* rows = listing.rows + task.tracks.begin(event);
   const auto selected = task.selected.fromRow(before);
-  forEachTrackColumn(task.tracks, selected, [&](const auto* from, auto* to) { gatherColumn(from, rows, count, to); });
+  task.tracks.forEachColumn(selected, [&](const auto* from, auto* to) { gatherColumn(from, rows, count, to); });
 }
 
 }  // namespace

@@ -67,11 +67,8 @@ class PixelDataFolder : public Sink {
   }
 
   void finish(Results& results) override {
-    for (OutputFile* file : {&files_->raw, &files_->digiCounts, &files_->trackCounts, &files_->vertexCounts}) {
-      file->commit();
-    }
     files_->folder.commit();
-    results.add("directory", directory_->string());
+    results.add("directory", files_->folder.path().string());
   }
 
   bool blocks() const override { return true; }

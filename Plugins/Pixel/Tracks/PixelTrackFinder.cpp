@@ -22,7 +22,7 @@ class PixelTrackFinder : public Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const DeviceRoom trackRoom = batch.get(trackRoom_);
     tracking::findTracks(batch, cuts_,
                          {.hits = batch.get(hits_),

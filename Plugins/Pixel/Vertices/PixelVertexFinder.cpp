@@ -13,7 +13,7 @@ class PixelVertexFinder : public Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const ConstDeviceView<Tracks> tracks = batch.get(tracks_);
     const DeviceRoom room = batch.get(room_);
     const DeviceView<Vertices> vertices = batch.create(vertices_, room.rows);

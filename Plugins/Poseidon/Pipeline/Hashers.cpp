@@ -76,7 +76,7 @@ class PoseidonColumnHasher : public HashingModule {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto leaves = batch.create(leaves_, std::size_t{batch.maxEvents()} * layout().columns);
     hashColumns(batch, layout(), deviceHash(batch), batch.get(nodes_), leaves);
   }
@@ -100,7 +100,7 @@ class PoseidonEncoder : public RunModule {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto replica = batch.create(replica_, std::size_t{batch.maxEvents()} * layout().columns);
     encodeReplica(batch, layout(), batch.get(nodes_), replica);
   }
@@ -121,7 +121,7 @@ class PoseidonTreeBuilder : public HashingModule {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const auto rows = batch.create(rows_, batch.maxEvents() * nodesPerRun());
     buildRows(batch, layout(), deviceHash(batch), batch.get(leaves_), rows);
   }

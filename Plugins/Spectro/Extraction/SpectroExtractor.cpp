@@ -16,7 +16,7 @@ class SpectroExtractor : public Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const Spots spots = spots_.get(batch.event(0));
     const std::size_t bins = batch.size() * binRow(spots.layout, spots.layout.fibres, 0);
     DeviceFrame frame{.event = 0,

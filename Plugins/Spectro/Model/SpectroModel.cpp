@@ -20,7 +20,7 @@ struct SpectroModel : Module {
   }
 
 #if PENSTOCK_WITH_CUDA
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     std::vector<ImageSize> sizes;
     std::size_t pixels = 0;
     for (std::uint32_t position = 0; position < batch.size(); ++position) {

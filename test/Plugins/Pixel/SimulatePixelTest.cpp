@@ -58,7 +58,7 @@ TEST(SimulatePixel, ReplacesNothing) {
   const fs::path file = folder.write("raw.bin", "precious");
   for (const fs::path& target : {folder.path(), file}) {
     const test::ProgramRun run = test::runPenstock({"simulate-pixel", target, "--events", "1"});
-    EXPECT_EQ(run.status, 1);
+    EXPECT_EQ(run.status, 2);
     EXPECT_THAT(run.err, HasSubstr("exists already"));
   }
   EXPECT_EQ(test::readFile(file), "precious");

@@ -24,7 +24,7 @@ struct PlantedFault : Module {
   Parameter<std::string> fault{this, "fault", "", "The mistake to make"};
   mutable int total = 0;
 
-  void acquire(Batch& batch) const {
+  void acquire(Batch& batch) const override {
     const cudaStream_t stream = gpu::streamOf(batch);
     int* values = batch.zeroedScratch<int>(count);
     gpu::launch(batch, {1, 1}, useLocalMemory, values);

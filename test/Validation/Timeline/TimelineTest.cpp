@@ -38,7 +38,7 @@ struct Pretender : Module {
   Parameter<std::string> fault{this, "fault", "", "What to report"};
   mutable std::atomic<bool> hasRun = false;
 
-  void acquire(Batch& /*batch*/) const {
+  void acquire(Batch& /*batch*/) const override {
     const TimelineRange range("a \"quoted\" <b>");
     if (!listener.onWork) return;
     DeviceWork work;

@@ -146,7 +146,7 @@ TEST_F(Pixeltrack, DumpsOnlyTheStagesThatRan) {
   ASSERT_EQ(run({"--upTo", "hits", "--only-events", "1", "--dump", "hits"}).status, 0);
   EXPECT_EQ(test::readFile(path("hits/counts.csv")),
             "event,modules,words,digis,hits,charge_sum\n1,1699,36328,36268,9598,464671450\n");
-  EXPECT_EQ(std::distance(fs::directory_iterator(path("hits")), {}), 3);
+  EXPECT_EQ(std::distance(fs::directory_iterator(path("hits")), {}), 4);  // with the record
 
   ASSERT_EQ(run({"--upTo", "tracks", "--only-events", "1", "--dump", "tracks"}).status, 0);
   EXPECT_THAT(test::readFile(path("tracks/counts.csv")), HasSubstr("charge_sum,tracks,good_tracks\n"));

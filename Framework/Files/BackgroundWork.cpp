@@ -2,6 +2,7 @@
 
 #include <exception>
 
+#include "Framework/Files/OutputPolicy.h"
 #include "Framework/Support/Executor.h"
 
 namespace penstock {
@@ -47,7 +48,10 @@ BackgroundWork::~BackgroundWork() = default;
 
 void BackgroundWork::submit(std::function<void()> task) {
   const auto lock = state_->waitForFewerThan(state_->mostUnfinished);
-  state_->pool.submit([state = state_.get(), task = std::move(task)] { state->run(task); });
+  state_->pool.submit([state = state_.get(), writer = detail::currentWriter(), task = std::move(task)] {
+    const detail::WriterScope scope(writer);
+    state->run(task);
+  });
   ++state_->unfinished;
 }
 

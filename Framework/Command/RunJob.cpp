@@ -1,0 +1,44 @@
+#include "Framework/Command/RunJob.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "Framework/Backend/Ranks.h"
+#include "Framework/Command/Signals.h"
+#include "Framework/Command/Terminal.h"
+
+namespace penstock::detail {
+namespace {
+
+// Not fmt::print, which throws: a log that cannot be written is no reason to fail here.
+void printSummary(const Summary& summary, bool withJson) {
+  eraseProgress();
+  if (processRank() != 0) return;
+  std::fputs((summary.toText() + (withJson ? summary.toJson() : "")).c_str(), stdout);
+  std::fflush(stdout);
+}
+
+}  // namespace
+
+Summary runAndPrint(JobFile file, const std::filesystem::path& summaryPath, const std::filesystem::path& tracePath) {
+  JobOptions options = printingOptions();
+  const bool printsJson = summaryPath == "/dev/stdout";  // as the last line
+  if (!printsJson) options.summaryPath = summaryPath;
+  options.tracePath = tracePath;
+  Job job(std::move(file), std::move(options));
+  try {
+    const StopOnSignal stopOnSignal(job);
+    Summary summary = job.run();
+    printSummary(summary, printsJson);
+    if (summary.undone.empty()) return summary;
+    const int signal = interruptingSignal();
+    const std::string cause = signal != 0 ? fmt::format("interrupted by SIG{}: ", sigabbrev_np(signal)) : "";
+    throw WorkLeftUndone(processRank() == 0 ? cause + summary.undone : "");
+  } catch (const FailureWithSummary& failure) {
+    printSummary(failure.summary, printsJson);
+    throw;
+  }
+}
+
+}  // namespace penstock::detail

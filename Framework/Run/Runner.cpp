@@ -1,0 +1,198 @@
+#include "Framework/Run/Runner.h"
+
+#include <fmt/format.h>
+
+#include <ctime>
+#include <fstream>
+
+#include "Framework/Parallel.h"
+#include "Framework/Run/Defaults.h"
+#include "Framework/Run/JobReports.h"
+#include "Framework/Run/Lifecycle.h"
+#include "Framework/Run/MainLoop.h"
+#include "Framework/Timeline/Observer.h"
+
+namespace penstock::detail {
+namespace {
+
+// getrusage would give the peak of the program that started this one, if that was higher.
+std::uint64_t peakResidentBytes() {
+  std::ifstream status("/proc/self/status");
+  std::uint64_t kibibytes = 0;
+  for (std::string word; status >> word;) {
+    if (word == "VmHWM:") status >> kibibytes;
+  }
+  return kibibytes * 1024;
+}
+
+// An event runs again unless every sink has it.
+EventSelection stillToRun(const EventSelection& events, const std::vector<EventSelection>& stored) {
+  if (stored.empty()) return events;
+  std::vector<EventRange> missing;
+  for (const EventSelection& ofSink : stored) {
+    const EventSelection lacking = events.without(ofSink);
+    missing.insert(missing.end(), lacking.ranges().begin(), lacking.ranges().end());
+  }
+  return EventSelection(std::move(missing));
+}
+
+class Runner {
+ public:
+  Runner(std::shared_ptr<JobState> job, const JobOptions& options)
+      : job_(std::move(job)), plan_(job_->plan), options_(options), lifecycle_(*job_, chooseThreads(*job_)) {}
+
+  Summary run() {
+    job_->rank == 0 ? lead() : follow();
+    return std::move(summary_);
+  }
+
+ private:
+  void lead() {
+    Leader leader(connectedRanks(), plan_.sourceComponent());
+    try {
+      lifecycle_.watchInputs();
+      JobReports reports(*job_, options_);
+      const EventSelection events = prepareInputs();
+      reports.noteProvenance();
+      lifecycle_.prepareSinks();
+      job_->stored = lifecycle_.askWhatIsStored();
+      const EventSelection pending = stillToRun(events, job_->stored);
+      summary_.resumedEvents = events.size() - pending.size();
+      runEvents(
+          pending, [&] { leader.open(pending, job_->stored, job_->ranks > 1 ? job_->identity() : ""); },
+          [&](MainLoop& loop) {
+            loop.lead(leader, pending.size());
+            leader.handOutNoMore();
+            leader.gather();
+          });
+      leader.rankError().throwIfAny();
+      for (const auto& [rank, other] : leader.gather()) {
+        summary_.add(Summary::fromJson(other.summary));
+        lifecycle_.mergeParts(other.sinkParts);
+      }
+      finish(pending.size(), events.size() == Source::endless, reports);
+    } catch (const JobIsStuck&) {
+      throw;
+    } catch (const std::exception&) {
+      suspendAfterFailure();
+      leader.handOutNoMore();
+      leader.gather();
+      leader.dismiss(RankError::current().kind);
+      throw;
+    }
+    leader.dismiss(RankError::Kind::None);
+  }
+
+  void follow() {
+    Follower follower(*connectedRanks());
+    Tally tally;
+    RankError error;
+    try {
+      lifecycle_.watchInputs();
+      const EventSelection events = prepareInputs();
+      if (auto stored = follower.join(job_->identity())) {
+        job_->stored = std::move(*stored);
+        lifecycle_.prepareSinks();
+        runEvents(
+            stillToRun(events, job_->stored), [] {}, [&](MainLoop& loop) { loop.follow(follower); });
+        lifecycle_.suspendSinks();
+        tally = {summary_.toJson(), lifecycle_.exportParts()};
+      }
+    } catch (const JobIsStuck&) {
+      throw;
+    } catch (const std::exception&) {
+      error = RankError::current();
+      suspendAfterFailure();
+    }
+    follower.leave(tally, error, job_->isStopped);
+  }
+
+  EventSelection prepareInputs() {
+    const JobGraph graph = graphOf(plan_);
+    for (Observer* observer : observers) observer->beginJob(graph);
+    devices_ = openDevices(*job_);
+    job_->memory = std::make_shared<MemoryBudget>(parseBytes(*plan_.process->memory), devices_.size());
+    if (!*plan_.process->quiet && job_->rank == 0) job_->log(describePlacement(graph));
+    lifecycle_.prepareAllButSinks();
+
+    summary_.ranks = job_->ranks;
+    summary_.cores = coreCount();
+    summary_.threads = chooseThreads(*job_);
+    summary_.streams = chooseStreams(plan_, summary_.threads, devices_.size());
+    summary_.batch = chooseBatch(plan_);
+    summary_.skippedEarlier = job_->rank == 0 && job_->shard == 0 ? job_->skippedEarlier().size() : 0;
+    for (const std::uint32_t index : plan_.order) {
+      const Node& node = plan_.nodes[index];
+      summary_.modules.push_back({node.label, node.type->name, node.onDevice ? plan_.deviceBackend : "cpu", 0, {}});
+    }
+    return selectEvents(*job_);
+  }
+
+  void runEvents(const EventSelection& pending, const std::function<void()>& afterWarmUp,
+                 const std::function<void(MainLoop&)>& runTimed) {
+    lifecycle_.enterStage(Writer::Stage::Events);
+    MainLoop loop(job_, {summary_.threads, summary_.streams, summary_.batch}, std::move(devices_), options_.progress);
+    loop.warmUp(pending);
+    afterWarmUp();
+    {
+      const TimedEvents timedEvents;
+      const std::clock_t cpuStart = std::clock();
+      const Clock::time_point start = Clock::now();
+      runTimed(loop);
+      summary_.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+      summary_.cpuSeconds = static_cast<double>(std::clock() - cpuStart) / CLOCKS_PER_SEC;
+    }
+    loop.statistics().addTo(summary_);
+    summary_.peakHostBytes = peakResidentBytes();
+    if (job_->isStopped) summary_.undone = "the job was stopped";
+    job_->outputs->verifyInputs();
+  }
+
+  void finish(std::uint64_t eventsToRun, bool isEndless, JobReports& reports) {
+    const bool hasEventsLeft = isEndless ? !summary_.undone.empty() : summary_.events < eventsToRun;
+    if (!hasEventsLeft) {
+      summary_.undone.clear();
+    } else if (summary_.undone.empty() && !plan_.sinks.empty()) {
+      summary_.undone =
+          fmt::format("process.seconds ended the job with {} events to go", eventsToRun - summary_.events);
+    }
+    if (!summary_.undone.empty()) summary_.undone += "; the same command with --resume completes it";
+    try {
+      hasEventsLeft ? lifecycle_.suspendSinks() : lifecycle_.finishSinks(summary_);
+    } catch (FailureWithSummary& failure) {
+      failure.summary.undone = failure.what();
+      reports.write(failure.summary);
+      throw;
+    }
+    reports.write(summary_);
+  }
+
+  // The first cause is the one that the job ends with.
+  void suspendAfterFailure() {
+    if (const std::optional<std::string> change = job_->outputs->inputs.findChange(); change && !isAbout(*change)) {
+      job_->log("warning: " + *change);
+    }
+    try {
+      lifecycle_.suspendSinks();
+    } catch (const Error& error) {
+      job_->log(fmt::format("warning: while closing the outputs: {}", error.what()));
+    }
+  }
+
+  static bool isAbout(const std::string& cause) {
+    return RankError::current().message.find(cause) != std::string::npos;
+  }
+
+  std::shared_ptr<JobState> job_;
+  const Plan& plan_;
+  const JobOptions& options_;
+  Lifecycle lifecycle_;
+  std::vector<std::unique_ptr<Device>> devices_;
+  Summary summary_;
+};
+
+}  // namespace
+
+Summary runToEnd(const std::shared_ptr<JobState>& job, const JobOptions& options) { return Runner(job, options).run(); }
+
+}  // namespace penstock::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <boost/container/small_vector.hpp>
+#include <deque>
+#include <mutex>
+
+#include "Framework/Scheduler/ErrorPolicy.h"
+
+namespace penstock::detail {
+
+// One run through some events.
+struct Pass {
+  EventSelection selection;
+  std::uint64_t events = 0;  // past the end of the selection it starts again
+  bool isWarmup = true;
+};
+
+// Deals a pass's events to the slots, a batch at a time and in order. A batch ends where the conditions change.
+class EventDealer {
+ public:
+  struct Deal {
+    ScheduledSlot* slot;
+    bool hasEvents;
+  };
+  using Deals = boost::container::small_vector<Deal, 4>;
+
+  EventDealer(ConditionsStore& conditions, ErrorPolicy& errors, const std::atomic<bool>& isStopped)
+      : conditions_(conditions), errors_(errors), isStopped_(isStopped) {}
+
+  void start(Pass pass);
+  void close() { isClosed_ = true; }
+  const Pass& pass() const { return pass_; }
+  std::uint64_t eventsDealt() const { return std::min(next_.load(), pass_.events); }
+
+  // The slot lets go of its conditions, which may make room for others that wait for theirs, so those are dealt to as
+  // well. Its own deal is the first. If there is none it waits in its turn, and must not be touched.
+  Deals deal(ScheduledSlot& slot, bool wantsEvents);
+  // Gives the slot the numbers of the events that it runs next, of those that it was dealt.
+  void numberEvents(ScheduledSlot& slot) const;
+
+ private:
+  // Nothing if it has to wait for room for its conditions.
+  std::optional<bool> tryToDeal(ScheduledSlot& slot);
+  std::uint64_t numberAt(std::uint64_t place) const;
+
+  ConditionsStore& conditions_;
+  ErrorPolicy& errors_;
+  const std::atomic<bool>& isStopped_;
+  Pass pass_;
+  std::atomic<bool> isClosed_ = false;
+  alignas(64) std::atomic<std::uint64_t> next_ = 0;
+
+  std::mutex mutex_;  // only where conditions change
+  std::deque<ScheduledSlot*> waiting_;
+};
+
+}  // namespace penstock::detail

@@ -1,0 +1,40 @@
+#include "Framework/Scheduler/HostBuffers.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+#include <utility>
+
+namespace penstock::detail {
+
+bool HostBuffers::measure(ScheduledSlot& slot) {
+  if (!budget_.isLimited()) return true;
+  std::size_t bytes = 0;
+  for (std::uint32_t product = 0; product < slot.plan.products.size(); ++product) bytes += slot.bufferBytes(product);
+  budget_.noteBuffers(std::exchange(bytesBySlot_[slot.number], bytes), bytes);
+  constexpr std::size_t batchesToForget = 64;
+  const std::size_t largest = largest_;
+  largest_ = std::max(bytes + 1, largest - largest / batchesToForget);
+  return bytes <= budget_.unreserved();
+}
+
+EventFault HostBuffers::tooLarge(ScheduledSlot& slot) const {
+  const auto products = std::views::iota(std::uint32_t{0}, static_cast<std::uint32_t>(slot.plan.products.size()));
+  const std::uint32_t largest =
+      std::ranges::max(products, {}, [&](std::uint32_t each) { return slot.bufferBytes(each); });
+  const std::uint32_t node = slot.plan.products[largest].node;
+  return {
+      node, fmt::format("{}, {}, produce", slot.describeEvents(), slot.plan.nodes[node].describe()),
+      fmt::format("this event alone needs {} of host memory, and the memory budget has {} for events; raise --memory "
+                  "(process.memory)",
+                  formatBytes(bytesBySlot_[slot.number]), formatBytes(budget_.unreserved()))};
+}
+
+std::size_t HostBuffers::slotsThatFit() const {
+  if (!budget_.isLimited()) return bytesBySlot_.size();
+  const std::size_t largest = largest_;
+  return largest == 0 ? 1 : std::max<std::size_t>(budget_.unreserved() / share_ / largest, 1);
+}
+
+}  // namespace penstock::detail

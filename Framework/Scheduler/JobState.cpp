@@ -1,0 +1,89 @@
+#include "Framework/Scheduler/JobState.h"
+
+#include <algorithm>
+#include <fstream>
+
+#include "Framework/Plan/Identity.h"
+#include "Framework/Plan/ResolvedJob.h"
+#include "Framework/WorkQueue.h"
+
+namespace penstock {
+namespace detail {
+namespace {
+
+std::string cpuName() {
+  std::ifstream file("/proc/cpuinfo");
+  for (std::string line; std::getline(file, line);) {
+    if (line.starts_with("model name") && line.find(": ") != std::string::npos) return line.substr(line.find(": ") + 2);
+  }
+  return "an unknown CPU";
+}
+
+}  // namespace
+
+JobState::JobState(Plan checkedPlan, Ranks::Place ownPlace, std::function<void(std::string_view)> logLine)
+    : plan(std::move(checkedPlan)),
+      place(ownPlace),
+      tables(plan.tables.size()),
+      stored(plan.sinks.size()),
+      log_(std::move(logLine)) {
+  const ProcessSection& process = *plan.process;
+  const ProcessSection::Shard part = process.parsedShard().value();
+  version = PENSTOCK_VERSION;
+  ranks = place.ranks;
+  outputs->rank = rank = place.rank;
+  outputs->resume = resume = *process.resume;
+  outputs->overwrite = overwrite = *process.overwrite;
+  outputs->shard = shard = part.index;
+  outputs->shards = shards = part.count;
+  outputs->scratchFolder = *process.scratchOutputs;
+  outputs->identity = [this] { return identity(); };
+  for (Node& node : plan.nodes) node.writer = std::make_shared<Writer>(outputs, node.type->name);
+  for (const std::uint32_t sink : plan.sinks) plan.nodes[sink].writer->worksInPlace = plan.sinkAt(sink).mayNameInputs();
+}
+
+std::string JobState::hardware() const {
+  std::string names = cpuName();
+  for (const std::string& name : deviceNames) names += ", " + name;
+  return names;
+}
+
+std::string JobState::resolved() const { return resolvedJob(plan); }
+
+std::string JobState::identity() const {
+  const std::string ofMethod = method();
+  const std::scoped_lock lock(identityMutex_);
+  if (identityOfInput_.empty()) identityOfInput_ = identityOfInput(plan, outputs->inputs);
+  return identityOfInput_ + ofMethod;
+}
+
+std::string JobState::method() const {
+  const std::scoped_lock lock(identityMutex_);
+  if (identityOfMethod_.empty()) identityOfMethod_ = identityOfMethod(plan, outputs->inputs);
+  return identityOfMethod_;
+}
+
+void JobState::log(std::string_view message) const {
+  const std::scoped_lock lock(logMutex_);
+  if (log_) log_(message);
+}
+
+}  // namespace detail
+
+DeviceChoice chosenDevices(const Setup& setup, const Component& component) {
+  const auto& job = static_cast<const detail::JobState&>(setup.job());
+  const bool isModule = dynamic_cast<const Module*>(&component) != nullptr;
+  const bool onDevice = std::ranges::any_of(job.plan.nodes, [&](const detail::Node& node) {
+    return node.onDevice && (!isModule || node.component.get() == &component);
+  });
+  DeviceChoice choice{onDevice ? job.plan.deviceBackend : "cpu"};
+  if (onDevice) choice.devices = job.deviceIndices;
+  choice.reserve = [memory = job.memory](std::size_t bytes) { return memory->reserve(bytes, "its own queues"); };
+  if (!job.memory->isLimited()) return choice;
+  constexpr std::size_t mostForSlots = 4 << 20;
+  const std::size_t share = job.memory->unreserved() / choice.devices.size();
+  choice.memoryCap = share - std::min(share / 8, mostForSlots);
+  return choice;
+}
+
+}  // namespace penstock

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+#include "Framework/Backend/Ranks.h"
+#include "Framework/Files/OutputPolicy.h"
+#include "Framework/Memory/MemoryBudget.h"
+#include "Framework/Plan/Plan.h"
+#include "Framework/Support/EventSelection.h"
+
+namespace penstock::detail {
+
+// What all parts of a running job share. It is the only kind of JobInfo that a Setup hands out.
+struct JobState final : JobInfo {
+  JobState(Plan checkedPlan, Ranks::Place ownPlace, std::function<void(std::string_view)> logLine);
+  JobState(const JobState&) = delete;
+  JobState& operator=(const JobState&) = delete;
+
+  std::string hardware() const override;
+  std::string resolved() const override;
+  std::string identity() const override;
+  std::string method() const override;
+  std::vector<SkippedEvent> skippedEarlier() const override { return plan.sourceComponent().skippedEarlier(); }
+  void log(std::string_view message) const override;
+  std::shared_ptr<void> reserveMemory(std::size_t bytes, std::string_view purpose) const override {
+    return memory->reserve(bytes, purpose);
+  }
+
+  Plan plan;
+  Ranks::Place place;
+  std::shared_ptr<OutputPolicy> outputs = std::make_shared<OutputPolicy>();
+  std::atomic<bool> isStopped = false;  // by its caller
+  bool isStuck = false;                 // in a module, so nothing may be destroyed
+
+  // Set as the job starts.
+  std::vector<int> deviceIndices;
+  std::vector<std::string> deviceNames;
+  std::shared_ptr<MemoryBudget> memory;
+  std::vector<HostTable> tables;       // the constant ones
+  std::vector<EventSelection> stored;  // by Plan::sinks: what earlier runs left in each
+
+ private:
+  std::function<void(std::string_view)> log_;
+  mutable std::mutex logMutex_;
+  mutable std::mutex identityMutex_;
+  mutable std::string identityOfInput_;
+  mutable std::string identityOfMethod_;
+};
+
+}  // namespace penstock::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+
+#include "Framework/Scheduler/JobState.h"
+#include "Framework/Scheduler/ScheduledSlot.h"
+#include "Framework/Support/LatencyHistogram.h"
+
+namespace penstock::detail {
+
+// Counts what the slots have finished, and logs each kind of warning once.
+class Statistics {
+ public:
+  Statistics(const JobState& job, const ScheduledSlots& slots,
+             const std::vector<std::unique_ptr<DeviceContext>>& devices);
+
+  // After a warm-up.
+  void restart();
+  void countEvents(ScheduledSlot& slot);
+  void countBatch(const ScheduledSlot& slot);
+  void warn(const PendingWarning& warning);
+  // Summary::modules must have an entry for each of Plan::order.
+  void addTo(Summary& summary) const;
+
+ private:
+  // Each slot has its own, so that counting takes no lock.
+  struct alignas(64) Counts {
+    std::uint64_t events = 0;
+    LatencyHistogram latencies;
+    std::vector<Summary::Filter> filters;  // by Plan::filters
+  };
+
+  void listSkipped(const SkippedEvent& event);
+
+  const JobState& job_;
+  const Plan& plan_;
+  const ScheduledSlots& slots_;
+  const std::vector<std::unique_ptr<DeviceContext>>& devices_;
+  std::vector<Counts> counts_;
+  std::uint64_t earlierAllocations_ = 0;
+
+  std::mutex mutex_;
+  std::map<std::pair<std::uint32_t, std::string>, Summary::Warning> warnings_;
+  std::uint64_t skippedEvents_ = 0;
+  std::map<std::uint64_t, SkippedEvent> listed_;  // by number, or by group where groups fail alone
+};
+
+}  // namespace penstock::detail

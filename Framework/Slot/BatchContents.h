@@ -1,0 +1,37 @@
+#pragma once
+
+#include <functional>
+
+#include "Framework/EventBatch.h"
+#include "Framework/Slot/Slot.h"
+
+namespace penstock::detail {
+
+// Keeps a slot's products as they are until the result is destroyed. Null if the slot cannot be spared.
+using SlotHolder = std::function<std::shared_ptr<void>()>;
+
+struct BatchContents {
+  struct Product {
+    std::string name;
+    std::uint32_t id;
+    const Schema* schema;
+    std::vector<std::uint64_t> offsets{0};
+    UntypedView view{};
+    std::shared_ptr<ColumnStorage> copy{};  // null if the rows lie in the slot
+  };
+
+  std::vector<std::uint64_t> numbers;
+  std::vector<EventId> ids;
+  std::vector<SkippedEvent> skipped;
+  std::vector<EventBatch::Rejection> rejected;
+  std::vector<Product> products;
+
+  SlotHolder holdSlot;  // empty once it is retained
+  std::shared_ptr<void> hold;
+  std::shared_ptr<const void> job;  // which the schemas belong to
+};
+
+// What the sink at this node is to see of the slot's events, less those that it has stored.
+std::shared_ptr<BatchContents> gatherBatch(Slot& slot, std::uint32_t node, const EventSelection& stored);
+
+}  // namespace penstock::detail

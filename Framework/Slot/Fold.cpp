@@ -1,0 +1,65 @@
+#include "Framework/Fold.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+namespace penstock::detail {
+namespace {
+
+std::string leftOut(std::uint64_t number) { return fmt::format("the job left out event {}", number); }
+
+}  // namespace
+
+void UntypedFold::consume(const Event& event) {
+  if (!enter(event.number())) return;
+  try {
+    addEvent(group_, event);
+    ++next_;
+  } catch (const Error& error) {
+    fail(error.what());
+  }
+}
+
+void UntypedFold::skip(const SkippedEvent& event) {
+  if (enter(event.number)) fail(event.cause);
+}
+
+void UntypedFold::reject(std::uint64_t number, std::string_view filter) {
+  if (enter(number)) fail(fmt::format("'{}' rejected event {}", filter, number));
+}
+
+void UntypedFold::finish(Results& results) {
+  leave();
+  conclude(results);
+}
+
+void UntypedFold::abandon(EventRange group, const std::string& cause) {
+  throw Error(fmt::format("{}. It needs all of events {} to {}, in one process", cause, group.first, group.end - 1));
+}
+
+bool UntypedFold::enter(std::uint64_t number) {
+  if (number >= group_.end) {
+    leave();
+    const std::uint64_t end = source->groupEnd(number);
+    const auto candidates = std::views::iota(group_.end, number + 1);
+    next_ = *std::ranges::partition_point(candidates, [&](std::uint64_t each) { return source->groupEnd(each) < end; });
+    group_ = {next_, end};
+    hasFailed_ = false;
+  }
+  if (!hasFailed_ && number != next_) fail(leftOut(next_));
+  return !hasFailed_;
+}
+
+void UntypedFold::leave() {
+  if (!hasFailed_ && next_ < group_.end) fail(leftOut(next_));
+}
+
+void UntypedFold::fail(const std::string& cause) {
+  hasFailed_ = true;
+  dropState();
+  abandon(group_, cause);
+}
+
+}  // namespace penstock::detail
