@@ -1,5 +1,10 @@
 #pragma once
 
+// Before 1.75, Boost takes nvcc for a compiler without variadic macros.
+#ifndef BOOST_PP_VARIADICS
+#define BOOST_PP_VARIADICS 1
+#endif
+
 #include <array>
 #include <boost/preprocessor/seq/for_each.hpp>
 #include <boost/preprocessor/variadic/to_seq.hpp>
