@@ -1,8 +1,8 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
 #include <deque>
 #include <mutex>
+#include <vector>
 
 #include "Framework/Scheduler/ErrorPolicy.h"
 
@@ -22,7 +22,7 @@ class EventDealer {
     ScheduledSlot* slot;
     bool hasEvents;
   };
-  using Deals = boost::container::small_vector<Deal, 4>;
+  using Deals = std::vector<Deal>;
 
   EventDealer(ConditionsStore& conditions, ErrorPolicy& errors, const std::atomic<bool>& isStopped)
       : conditions_(conditions), errors_(errors), isStopped_(isStopped) {}

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <boost/container/small_vector.hpp>
 #include <deque>
 #include <map>
 #include <mutex>
+#include <vector>
 
 #include "Framework/Scheduler/ScheduledSlot.h"
 
@@ -21,7 +21,7 @@ class OutputOrder {
     ScheduledSlot* slot;
     std::uint32_t output;
   };
-  using Turns = boost::container::small_vector<Turn, 8>;
+  using Turns = std::vector<Turn>;
 
   explicit OutputOrder(std::size_t outputs) : lines_(outputs) {}
 

@@ -1,5 +1,6 @@
 #include "Framework/Scheduler/Scheduler.h"
 
+#include <boost/container/small_vector.hpp>
 #include <ranges>
 
 #include "Framework/Slot/BatchContents.h"
