@@ -290,11 +290,10 @@ TEST(PoseidonFaults, APartOfASectorOrALockedCacheIsNotSealed) {
 
 TEST(PoseidonFaults, WrongUsageIsRefused) {
   const TestSector sector(eightTrees);
-  const std::pair<Words, const char*> cases[] = {{{"--sector-size", "32GB"}, "is not a sector size"},
-                                                 {{"--sector-size", "3KiB"}, "a power of two"},
-                                                 {{"--layers", "3"}, "cannot have 3 layers"},
-                                                 {{"--data", ""}, "--data needs a value"},
-                                                 {{"--set", "source.run_columns=24"}, "not a power of two"}};
+  const std::pair<Words, const char*> cases[] = {
+      {{"--sector-size", "big"}, "is not a sector size"}, {{"--sector-size", "32GB"}, "not 32000000000 bytes"},
+      {{"--sector-size", "3KiB"}, "a power of two"},      {{"--layers", "3"}, "cannot have 3 layers"},
+      {{"--data", ""}, "--data needs a value"},           {{"--set", "source.run_columns=24"}, "not a power of two"}};
   for (const auto& [flags, message] : cases) EXPECT_THAT(sector.seal(flags), FailsWith(2, message));
   EXPECT_THAT(runPenstock({"precommit2", "--cache", "c", "--replica", "r", "--sector-size", "1MiB"}),
               FailsWith(2, "give the number of layers"));
