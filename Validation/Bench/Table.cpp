@@ -10,7 +10,7 @@
 namespace penstock::bench {
 namespace {
 
-std::string markdownCell(const std::string& cell) {
+std::string markdownCell(std::string_view cell) {
   std::string text;
   for (const char letter : cell) {
     if (std::string_view("\\`*_[]<>|&~$").find(letter) != std::string_view::npos) text += '\\';
@@ -19,40 +19,33 @@ std::string markdownCell(const std::string& cell) {
   return text;
 }
 
+std::string joinCells(Table::Row row, std::string (*escape)(std::string_view), const char* separator) {
+  std::ranges::transform(row, row.begin(), escape);
+  return fmt::format("{}", fmt::join(row, separator));
+}
+
 }  // namespace
 
-std::string csvLine(const Table::Row& row) {
-  Table::Row cells(row.size());
-  std::ranges::transform(row, cells.begin(), csvCell);
-  return fmt::format("{}\n", fmt::join(cells, ","));
-}
+std::string csvLine(const Table::Row& row) { return joinCells(row, csvCell, ",") + '\n'; }
+std::string markdownLine(const Table::Row& row) { return "| " + joinCells(row, markdownCell, " | ") + " |\n"; }
 
-std::string markdownLine(const Table::Row& row) {
-  Table::Row cells(row.size());
-  std::ranges::transform(row, cells.begin(), markdownCell);
-  return fmt::format("| {} |\n", fmt::join(cells, " | "));
-}
-
-// The first column names the row, and the others hold figures.
+// Columns of figures are set to the right, and others to the left.
 std::string Table::toText() const {
-  std::vector<Row> lines{header};
-  lines.insert(lines.end(), rows.begin(), rows.end());
-  std::vector<std::size_t> widths(header.size());
-  for (const Row& line : lines) {
-    for (std::size_t column = 0; column < line.size(); ++column) {
-      widths[column] = std::max(widths[column], line[column].size());
+  std::vector<std::string> lines(rows.size() + 1);
+  for (std::size_t column = 0; column < header.size(); ++column) {
+    std::size_t width = header[column].size();
+    bool hasFigures = false;
+    for (const Row& row : rows) {
+      width = std::max(width, row[column].size());
+      hasFigures |= row[column].find_first_of("+-0123456789") == 0;
+    }
+    for (std::size_t line = 0; line < lines.size(); ++line) {
+      const std::string& cell = (line == 0 ? header : rows[line - 1])[column];
+      lines[line] += hasFigures ? fmt::format("  {:>{}}", cell, width) : fmt::format("  {:{}}", cell, width);
     }
   }
-  std::string text;
-  for (const Row& line : lines) {
-    text += fmt::format("  {:<{}}", line.front(), widths.front());
-    for (std::size_t column = 1; column < line.size(); ++column) {
-      text += fmt::format("  {:>{}}", line[column], widths[column]);
-    }
-    text.erase(text.find_last_not_of(' ') + 1);
-    text += '\n';
-  }
-  return text;
+  for (std::string& line : lines) line.erase(line.find_last_not_of(' ') + 1);
+  return fmt::format("{}\n", fmt::join(lines, "\n"));
 }
 
 std::string Table::toCsv() const {

@@ -117,19 +117,6 @@ class TwinJob {
   std::vector<Omission> omissions_;
 };
 
-void addCommands(Findings& findings, const JobFile& job, const std::optional<Variants>& variants) {
-  std::vector<std::string> flags;
-  if (findings.mode == Mode::Module) flags = {"--mode", "module"};
-  if (variants) {
-    flags.insert(flags.end(), {"--variants", variants->module + "=" + variants->reference + "," + variants->candidate});
-  }
-  for (ProductFindings& found : findings.byProduct) {
-    for (Difference& difference : found.differences) {
-      difference.command = repeatCommand(job, flags, std::to_string(difference.event));
-    }
-  }
-}
-
 }  // namespace
 
 Findings compareArms(const JobFile& job, Mode mode, const std::optional<Variants>& variants) {
@@ -148,18 +135,19 @@ Findings compareArms(const JobFile& job, Mode mode, const std::optional<Variants
   findings.candidateArm = variants ? "variant " + variants->candidate : graph.deviceBackend;
 
   const std::vector<Product>& products = findings.products;
-  std::vector<std::string> names(2 * products.size());
-  for (std::size_t index = 0; index < products.size(); ++index) {
-    names[index] = products[index].name();
-    names[products.size() + index] = twins.twinOf(products[index].module) + "." + products[index].output;
-  }
+  std::vector<std::string> names = findings.names();
+  for (const Product& product : products) names.push_back(twins.twinOf(product.module) + "." + product.output);
   const Observer compareEvent = [&](const Event& event, std::span<const AnyView> views) {
     findings.add(event.number(), Rows(products, views.first(products.size())),
                  Rows(products, views.last(products.size())));
   };
   findings.events = observe(twins.job(), names, compareEvent).events;
   requireObjects(findings);
-  addCommands(findings, job, variants);
+  std::vector<std::string> flags;
+  if (mode == Mode::Module) flags = {"--mode", "module"};
+  if (variants)
+    flags.insert(flags.end(), {"--variants", variants->module + "=" + variants->reference + "," + variants->candidate});
+  addRepeatCommands(findings, job, flags);
   return findings;
 }
 

@@ -60,10 +60,10 @@ struct ProductFindings {
 
 enum class Mode : std::uint8_t { Chain, Module, Repeat, Stored };
 
-struct Findings {
+struct Findings : ProductList {
   static constexpr int formatVersion = 1;
 
-  explicit Findings(ProductList list) : products(std::move(list.products)), omissions(std::move(list.omissions)) {
+  explicit Findings(ProductList list) : ProductList(std::move(list)) {
     for (const Product& product : products) byProduct.emplace_back().columns.resize(product.schema->columns.size());
   }
 
@@ -80,8 +80,6 @@ struct Findings {
   std::string candidateArm;
   std::uint64_t events = 0;
   std::vector<std::string> runs;  // their settings, in Mode::Repeat
-  std::vector<Product> products;
-  std::vector<Omission> omissions;
   std::vector<ProductFindings> byProduct;
 };
 

@@ -83,7 +83,7 @@ void plotColumn(Report& report, const Findings& findings, const Column& column, 
 void listDifferences(Report& report, const Findings& findings, const ProductFindings& found) {
   if (found.differences.empty()) return;
   const auto orAbsent = [](const std::string& value) { return value.empty() ? "absent" : value; };
-  Table rows;
+  std::vector<bench::Table::Row> rows;
   for (const Difference& difference : found.differences) {
     const std::string more = difference.otherValues == 0 ? "" : fmt::format(", and {} more", difference.otherValues);
     rows.push_back({std::to_string(difference.event), describeObject(difference.rows), difference.column + more,
@@ -95,7 +95,7 @@ void listDifferences(Report& report, const Findings& findings, const ProductFind
 }
 
 void listColumns(Report& report, const Product& product, const ProductFindings& found) {
-  Table rows;
+  std::vector<bench::Table::Row> rows;
   for (std::size_t index = 0; index < found.columns.size(); ++index) {
     const Column& column = product.schema->columns[index];
     const AgreementRules::Bounds& bounds = product.rules.bounds[index];
@@ -115,8 +115,8 @@ std::string toHtml(const Findings& findings) {
   Report report(findings.firstFailure() ? "Validation failed" : "Validation passed");
   report.paragraph(describeComparison(findings));
   report.paragraph(describeVerdict(findings));
-  const Table products = productTable(findings);
-  report.table(products.front(), {products.begin() + 1, products.end()});
+  const bench::Table products = productTable(findings);
+  report.table(products.header, products.rows);
   for (const auto& [name, reason] : findings.omissions)
     report.paragraph(fmt::format("Not compared: {}: {}", name, reason));
   report.paragraph(
@@ -126,7 +126,7 @@ std::string toHtml(const Findings& findings) {
   for (std::size_t index = 0; index < findings.products.size(); ++index) {
     const Product& product = findings.products[index];
     const ProductFindings& found = findings.byProduct[index];
-    report.heading(fmt::format("{}: {}", product.name(), products[index + 1].back()));
+    report.heading(fmt::format("{}: {}", product.name(), products.rows[index].back()));
     listDifferences(report, findings, found);
     listColumns(report, product, found);
     for (std::size_t column = 0; column < found.columns.size(); ++column) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Validation/Bench/Table.h"
 #include "Validation/Compare/Findings.h"
 
 namespace penstock::compare {
@@ -11,11 +12,9 @@ std::string toJson(const Findings& findings);
 std::string toHtml(const Findings& findings);
 
 // What the text and the page share.
-using Table = std::vector<std::vector<std::string>>;
 std::string describeComparison(const Findings& findings);
 std::string describeVerdict(const Findings& findings);
-// Its first row is the header.
-Table productTable(const Findings& findings);
+bench::Table productTable(const Findings& findings);
 // Such as "row 3", or "row 3 against 5" where the arms have the object in different rows.
 std::string describeObject(const Match& rows);
 

@@ -29,6 +29,12 @@ std::optional<std::uint32_t> findTarget(const JobGraph& graph, std::uint32_t pro
 
 }  // namespace
 
+std::vector<std::string> ProductList::names() const {
+  std::vector<std::string> names(products.size());
+  std::ranges::transform(products, names.begin(), &Product::name);
+  return names;
+}
+
 ProductList listProducts(const JobGraph& graph, std::span<const std::uint32_t> modules, Inputs inputs,
                          const std::vector<std::string>* namesInReference) {
   ProductList list;

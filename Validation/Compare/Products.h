@@ -31,6 +31,9 @@ struct Omission {
 struct ProductList {
   std::vector<Product> products;  // each after those that it is made from
   std::vector<Omission> omissions;
+
+  // As label.output.
+  std::vector<std::string> names() const;
 };
 
 enum class Inputs : std::uint8_t { OwnArm, Reference };

@@ -29,10 +29,7 @@ JobFile variedJob(JobFile job, unsigned run) {
 class Runs {
  public:
   Runs(const JobFile& job, Findings& findings) : job_(job), quietJob_(job), findings_(findings) {
-    for (const Product& product : findings.products) {
-      names_.push_back(product.name());
-      columns_ += product.schema->columns.size();
-    }
+    for (const Product& product : findings.products) columns_ += product.schema->columns.size();
   }
 
   void runFirst() {
@@ -74,7 +71,7 @@ class Runs {
 
  private:
   Summary run(const JobFile& job, const Observer& observer) {
-    Summary summary = observe(job, names_, observer);
+    Summary summary = observe(job, findings_.names(), observer);
     findings_.runs.push_back(
         fmt::format("--threads {} --streams {} --batch {}", summary.threads, summary.streams, summary.batch));
     return summary;
@@ -103,7 +100,7 @@ class Runs {
     alone.set("process.only_events", std::to_string(numbers_[position]), "--repeat");
     std::optional<StoredViews> found;
     for (const JobFile* job : {&std::as_const(alone), &quietJob_}) {
-      observe(*job, names_, [&](const Event& event, std::span<const AnyView> views) {
+      observe(*job, findings_.names(), [&](const Event& event, std::span<const AnyView> views) {
         if (event.number() == numbers_[position] && isAsFirst(position, views)) found.emplace(views);
       });
       if (found) break;
@@ -146,16 +143,12 @@ class Runs {
     for (std::size_t other = begin + 1; other < std::min(begin + batch, numbers_.size()); ++other) {
       events += fmt::format(",{}", numbers_[other]);
     }
-    const std::string command = repeatCommand(job_, {"--repeat", std::to_string(findings_.runs.size())}, events);
-    for (ProductFindings& found : findings_.byProduct) {
-      for (Difference& difference : found.differences) difference.command = command;
-    }
+    addRepeatCommands(findings_, job_, {"--repeat", std::to_string(findings_.runs.size())}, events);
   }
 
   const JobFile& job_;
   JobFile quietJob_;
   Findings& findings_;
-  std::vector<std::string> names_;
   std::size_t columns_ = 0;
   std::deque<std::uint64_t> numbers_;  // of the events
   std::deque<std::uint64_t> digests_;  // by event, then product, then column

@@ -89,11 +89,7 @@ Findings compareWithFile(const JobFile& job, const std::string& path) {
   findings.mode = Mode::Stored;
   findings.referenceArm = path;
   findings.candidateArm = graph.chains.empty() ? "cpu" : graph.deviceBackend;
-  std::vector<std::string> names;
-  for (const Product& product : findings.products) {
-    file.choose(product);
-    names.push_back(product.name());
-  }
+  for (const Product& product : findings.products) file.choose(product);
 
   const Observer compareEvent = [&](const Event& event, std::span<const AnyView> views) {
     const std::optional<std::vector<AnyView>> stored = file.read(event.id());
@@ -105,7 +101,7 @@ Findings compareWithFile(const JobFile& job, const std::string& path) {
     if (!file.read(event.id)) return;
     throw Error(fmt::format("the reference has this event, but '{}' failed it: {}", event.module, event.cause));
   };
-  const std::uint64_t eventsRun = observe(job, names, compareEvent, allowIfNotStored).events;
+  const std::uint64_t eventsRun = observe(job, findings.names(), compareEvent, allowIfNotStored).events;
   if (findings.events == 0 && eventsRun > 0) {
     throw Error(fmt::format("nothing was compared: '{}' has none of the job's {} events", path, eventsRun));
   }
@@ -116,11 +112,7 @@ Findings compareWithFile(const JobFile& job, const std::string& path) {
   };
   omitEvents(eventsRun - findings.events, "job's", "the reference does not have them");
   omitEvents(file.unreadEvents(), "reference's", "the job did not run them");
-  for (ProductFindings& found : findings.byProduct) {
-    for (Difference& difference : found.differences) {
-      difference.command = repeatCommand(job, {"--reference", path}, std::to_string(difference.event));
-    }
-  }
+  addRepeatCommands(findings, job, {"--reference", path});
   return findings;
 }
 

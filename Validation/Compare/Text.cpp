@@ -19,20 +19,6 @@ std::string verdictOf(const Findings& findings, std::size_t product) {
   return std::ranges::any_of(found.columns, hasResiduals) ? "within tolerance" : "identical";
 }
 
-std::string layOut(const Table& table) {
-  std::vector<std::size_t> widths(table.front().size());
-  for (const auto& row : table) {
-    for (std::size_t cell = 0; cell < row.size(); ++cell) widths[cell] = std::max(widths[cell], row[cell].size());
-  }
-  std::string text;
-  for (const auto& row : table) {
-    text += fmt::format("  {:{}}", row.front(), widths.front());
-    for (std::size_t cell = 1; cell + 1 < row.size(); ++cell) text += fmt::format("  {:>{}}", row[cell], widths[cell]);
-    text += fmt::format("  {}\n", row.back());
-  }
-  return text;
-}
-
 std::string describeDifference(const Findings& findings, const Difference& difference) {
   const std::string place = fmt::format("event {}, {}", difference.event, describeObject(difference.rows));
   if (difference.column.empty()) {
@@ -76,11 +62,11 @@ std::string describeVerdict(const Findings& findings) {
                      findings.runs.back());
 }
 
-Table productTable(const Findings& findings) {
-  Table table{{"product", "objects", "differing", "missing", "extra", "in events", "verdict"}};
+bench::Table productTable(const Findings& findings) {
+  bench::Table table{{"product", "objects", "differing", "missing", "extra", "in events", "verdict"}};
   for (std::size_t product = 0; product < findings.products.size(); ++product) {
     const ProductFindings& found = findings.byProduct[product];
-    std::vector<std::string>& row = table.emplace_back(1, findings.products[product].name());
+    std::vector<std::string>& row = table.rows.emplace_back(1, findings.products[product].name());
     for (const auto count : {found.objects, found.differing, found.missing, found.extra, found.eventsWithDifferences}) {
       row.push_back(std::to_string(count));
     }
@@ -91,7 +77,7 @@ Table productTable(const Findings& findings) {
 
 std::string describeProducts(const Findings& findings) {
   constexpr std::size_t mostShown = 3;
-  std::string text = layOut(productTable(findings));
+  std::string text = productTable(findings).toText();
   for (const auto& [name, reason] : findings.omissions) text += fmt::format("Not compared: {}: {}\n", name, reason);
   for (std::size_t product = 0; product < findings.products.size(); ++product) {
     const std::span<const Difference> differences = findings.byProduct[product].differences;

@@ -31,7 +31,9 @@ void requireObjects(const Findings& findings) {
   }
 }
 
-std::string repeatCommand(const JobFile& job, std::vector<std::string> flags, const std::string& events) {
+void addRepeatCommands(Findings& findings, const JobFile& job, std::vector<std::string> flags,
+                       const std::string& events) {
+  flags.insert(flags.begin(), {"penstock", "validate", job.name});
   for (const JobFile::Section& section : job.sections) {
     for (const JobFile::Setting& setting : section.settings) {
       const std::string key = section.name + "." + setting.key;
@@ -39,9 +41,12 @@ std::string repeatCommand(const JobFile& job, std::vector<std::string> flags, co
       flags.insert(flags.end(), {"--set", key + "=" + *setting.typed});
     }
   }
-  flags.insert(flags.begin(), {"penstock", "validate", job.name});
-  flags.insert(flags.end(), {"--only-events", events});
-  return bench::Invocation{std::move(flags)}.toText();
+  const std::string start = bench::Invocation{std::move(flags)}.toText() + " --only-events ";
+  for (ProductFindings& found : findings.byProduct) {
+    for (Difference& difference : found.differences) {
+      difference.command = start + (events.empty() ? std::to_string(difference.event) : events);
+    }
+  }
 }
 
 }  // namespace penstock::compare

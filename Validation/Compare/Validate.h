@@ -27,7 +27,9 @@ Findings compareWithFile(const JobFile& job, const std::string& path);
 // What they share.
 void requireDevice(const JobGraph& graph);
 void requireObjects(const Findings& findings);
-// For a shell: `penstock validate` with these flags, and the settings that the job took from its command line.
-std::string repeatCommand(const JobFile& job, std::vector<std::string> flags, const std::string& events);
+// Gives each difference the command that runs its event, or else `events`, again: with these flags, and the settings
+// that the job took from its command line.
+void addRepeatCommands(Findings& findings, const JobFile& job, std::vector<std::string> flags,
+                       const std::string& events = "");
 
 }  // namespace penstock::compare

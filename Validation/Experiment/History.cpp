@@ -1,9 +1,9 @@
 #include "Validation/Experiment/History.h"
 
+#include <fmt/chrono.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <array>
 #include <ctime>
 
 #include "Framework/Error.h"
@@ -36,13 +36,6 @@ std::string textSoFar(const fs::path& path, const std::string& start) {
   return text.ends_with('\n') ? text : text + '\n';
 }
 
-std::string now() {
-  const std::time_t time = std::time(nullptr);
-  std::tm fields{};
-  std::array<char, 32> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&time, &fields))};
-}
-
 }  // namespace
 
 History::History(fs::path folder) : folder_(std::move(folder)) {
@@ -59,7 +52,7 @@ void History::append(const Experiment& experiment, const Timing& timing, const s
   const bool isDirty = modified.at("dirty files") != "none" && modified.at("dirty files") != "unknown";
   const Texts changes = differences(facts);
   const bench::Table::Row row{std::to_string(formatVersion),
-                              now(),
+                              fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr))),
                               experiment.name,
                               timing.verdict,
                               percentChange(timing.ratio.estimate),

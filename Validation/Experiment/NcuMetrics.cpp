@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <boost/tokenizer.hpp>
 #include <map>
 #include <sstream>
 
@@ -17,22 +18,10 @@ using Row = bench::Table::Row;
 using MetricName = std::array<std::string, 3>;  // kernel, metric, unit
 using Metrics = std::map<MetricName, std::array<std::vector<double>, 2>>;
 
-Row cellsOf(std::string_view line) {
-  Row cells(1);
-  bool isQuoted = false;
-  char previous = ',';
-  for (const char letter : line) {
-    if (letter == '"') {
-      isQuoted = !isQuoted;
-      if (isQuoted && previous == '"') cells.back() += letter;
-    } else if (letter == ',' && !isQuoted) {
-      cells.emplace_back();
-    } else if (letter != '\r') {
-      cells.back() += letter;
-    }
-    previous = letter;
-  }
-  return cells;
+Row cellsOf(std::string line) {
+  std::erase(line, '\r');
+  const boost::tokenizer cells(line, boost::escaped_list_separator<char>("", ",", "\""));
+  return {cells.begin(), cells.end()};
 }
 
 // Commas must group the whole part in threes: anything else is another country's number, and is not guessed at.

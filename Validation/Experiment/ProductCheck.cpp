@@ -59,12 +59,6 @@ ProductCheck::ProductCheck(const Experiment& experiment) {
   }
 }
 
-Texts ProductCheck::names() const {
-  Texts names(list_.products.size());
-  std::ranges::transform(list_.products, names.begin(), &compare::Product::name);
-  return names;
-}
-
 ProductCheck::Result ProductCheck::compare(const std::optional<std::array<std::filesystem::path, 2>>& dumps) const {
   const auto notChecked = [](const std::string& reason) {
     return Result{false, "not checked", fmt::format("Products: not checked: {}\n", reason)};

@@ -17,7 +17,7 @@ class ProductCheck {
   explicit ProductCheck(const Experiment& experiment);
 
   // As label.output; none if there is nothing to check.
-  Texts names() const;
+  Texts names() const { return list_.names(); }
   Result compare(const std::optional<std::array<std::filesystem::path, 2>>& dumps) const;
 
  private:

@@ -11,6 +11,7 @@
 #include "Framework/JobGraph.h"
 #include "Framework/Timeline/BusyTime.h"
 #include "Framework/Timeline/DeviceProbe.h"
+#include "Validation/Bench/Table.h"
 
 namespace penstock::validation {
 namespace {
@@ -118,15 +119,13 @@ std::string Audit::toText() const {
   if (findings.empty()) {
     return text + "Clean: no blocking wait, pageable copy, driver allocation or use of the default stream\n";
   }
-  std::size_t width = std::string_view("module").size();
-  for (const Finding& finding : findings) width = std::max(width, finding.label.size());
-  text += fmt::format("  {:{}}  {:17}  {:>8}  {}\n", "module", width, "finding", "times", "what");
+  bench::Table table{{"module", "finding", "times", "what"}};
   std::set<Fault> faults;
   for (const Finding& finding : findings) {
-    text += fmt::format("  {:{}}  {:17}  {:8}  {}\n", finding.label, width, wordingOf(finding.fault).name,
-                        finding.count, finding.what);
+    table.rows.push_back({finding.label, wordingOf(finding.fault).name, std::to_string(finding.count), finding.what});
     faults.insert(finding.fault);
   }
+  text += table.toText();
   for (const Fault fault : faults) text += fmt::format("{}: {}.\n", wordingOf(fault).name, wordingOf(fault).advice);
   return text;
 }

@@ -179,6 +179,18 @@ TEST_F(Bench, RefusesBadOptionsBeforeRunning) {
   EXPECT_THROW(combine(eleven, eleven, eleven), UsageError);
 }
 
+// Each process of the peer holds the pipe open, so `cat` ends only when all of them have.
+TEST_F(Bench, LeavesNoProcessBehindHoweverItEnds) {
+  const std::string script = R"sh(cd "$1" && rm -f pipe && mkfifo pipe
+    "$2" bench "$3" --threads=1 --fresh --peer "exec > pipe; trap '' TERM; sleep 100 & echo started; $5" &
+    exec 3< pipe; read -r _ <&3; kill -$4 $!; timeout 50 cat <&3)sh";
+  for (const auto& [signal, ending] : {std::pair("TERM", "wait"), {"KILL", "wait"}, {"CONT", "exit"}}) {
+    const test::ProgramRun run = test::runProgram(
+        {"sh", "-c", script, "sh", folder.path(), test::binDirectory() / "penstock", job, signal, ending});
+    EXPECT_EQ(run.status, 0) << signal << run.err;
+  }
+}
+
 TEST_F(Bench, RefusesAFolderInUse) {
   const ResultsFolder inUse(results);
   EXPECT_THAT(bench({}).err, HasSubstr("another measurement is writing"));
