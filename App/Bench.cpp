@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "Framework/Command.h"
-#include "Framework/JobGraph.h"
 #include "Framework/Command/Terminal.h"
+#include "Framework/JobGraph.h"
 #include "Framework/Parallel.h"
-#include "Validation/Bench/Files.h"
+#include "Validation/Bench/Results.h"
 #include "Validation/Bench/ScanReport.h"
 
 namespace penstock::bench {
@@ -65,6 +65,7 @@ int bench(CommandLine& line) {
       .option("peer", "COMMAND", "Also run this shell command, which prints Patatrack's closing line; may be repeated")
       .option("output,o", "DIR", "Folder for bench.csv, bench.svg and an unfinished scan (default bench-results)")
       .flag("fresh", "Do not resume an interrupted scan")
+      .flag("overwrite", "Replace files of those names that no scan wrote")
       .option("set", "KEY=VALUE", "As for `penstock run`")
       .option("backend", "NAME", "As for `penstock run`")
       .option("devices", "LIST", "As for `penstock run`")
@@ -72,7 +73,8 @@ int bench(CommandLine& line) {
       .option("warmup", "N", "Events to run before the timed warm-up");
   if (!line.parse()) return 0;
   const ScanRequest request = readRequest(line);
-  const ResultsFolder folder(request.folder);
+  OutputFile table = claimResult(request.folder / "bench.csv", "format,");
+  OutputFile plot = claimResult(request.folder / "bench.svg", "<svg ");
   if (line.has("fresh")) forgetRuns(request);
   const ScanResult result = runScan(request);
 
@@ -80,8 +82,9 @@ int bench(CommandLine& line) {
   const auto working = std::ranges::find_if_not(result.points, hasFailed);
   if (working == result.points.end()) throw Error("every setting failed; the first: " + result.points.front().failure);
   fmt::print("{}", scanText(result));
-  writeWholeFile(request.folder / "bench.csv", scanCsv(result));
-  writeWholeFile(request.folder / "bench.svg", scanPlot(result, request.job.name).toSvg());
+  table.write(scanCsv(result));
+  plot.write(scanPlot(result, request.job.name).toSvg());
+  for (OutputFile* file : {&table, &plot}) file->commit();
   forgetRuns(request);
   fmt::print("Wrote bench.csv and bench.svg in {}\n", request.folder.string());
   std::fflush(stdout);

@@ -10,7 +10,8 @@ int runExperiment(CommandLine& line) {
   line.positional("file", "A TOML experiment file")
       .flag("status", "List the stages and say which are stale, without running any")
       .option("stage", "NAME", "Run just this stage, even if it is fresh")
-      .option("output,o", "DIR", "Folder for the stages and the table of experiments (default experiment-results)");
+      .option("output,o", "DIR", "Folder for the stages and the table of experiments (default experiment-results)")
+      .flag("overwrite", "Replace files there that no experiment wrote");
   if (!line.parse()) return 0;
   const std::optional<std::string> stage = line.text("stage");
   if (stage && line.has("status")) throw UsageError("give either --status or --stage");

@@ -1,11 +1,10 @@
 #include "Validation/Compare/Validate.h"
 
-#include <fstream>
-
 #include <fmt/format.h>
 
 #include "Framework/Command.h"
-#include "Framework/OutputFile.h"
+#include "Framework/ReportFile.h"
+#include "Validation/Bench/Results.h"
 #include "Validation/Compare/Presentation.h"
 
 namespace penstock {
@@ -18,11 +17,7 @@ compare::Findings runComparison(const CommandLine& line, const JobFile& job) {
     }
     return compare::compareWithFile(job, *path);
   }
-  if (const std::optional<std::int64_t> runs = line.integer("repeat")) {
-    constexpr std::int64_t mostRuns = 10'000;
-    if (*runs < 2 || *runs > mostRuns) {
-      throw UsageError(fmt::format("--repeat takes from 2 to {} runs, not {}", mostRuns, *runs));
-    }
+  if (const std::optional<std::int64_t> runs = line.integer("repeat", 2, 10'000)) {
     if (line.has("mode") || line.has("variants")) {
       throw UsageError("--repeat compares the job with itself, so it takes neither --mode nor --variants");
     }
@@ -48,22 +43,18 @@ int validate(CommandLine& line) {
 
   // Opened first, so that a bad path does not cost a whole run.
   std::optional<OutputFile> json;
-  std::optional<OutputFile> html;
+  std::optional<ReportFile> html;
   for (const std::filesystem::path& file : job.files) noteInput(file);
-  const auto open = [&](std::optional<OutputFile>& file, const char* flag, const char* start) {
-    const auto isOfItsKind = [start](const std::filesystem::path& path) { return std::ifstream(path).get() == *start; };
-    if (line.has(flag)) file.emplace(line.neededText(flag), OutputRules::ofReport(isOfItsKind));
-  };
-  open(json, "json", "{");
-  open(html, "html", "<");
+  if (line.has("json") && line.text("json") == line.text("html")) throw UsageError("--json and --html name one file");
+  if (line.has("json")) json.emplace(line.neededText("json"), bench::reportStarting(R"({"format":1,"job":)"));
+  if (line.has("html")) html.emplace(line.neededText("html"), "Validation");
 
   const compare::Findings findings = runComparison(line, job);
   fmt::print("{}", toText(findings));
   std::fflush(stdout);
   if (json) json->write(toJson(findings));
-  if (html) html->write(toHtml(findings));
   if (json) json->commit();
-  if (html) html->commit();
+  if (html) html->commit(toHtml(findings));
   return findings.firstFailure() ? 1 : 0;
 }
 PENSTOCK_COMMAND("validate",

@@ -63,12 +63,6 @@ ChildResult runChild(const Invocation& invocation) {
   return {status, readTail(log.get())};
 }
 
-std::string runOrThrow(const Invocation& invocation) {
-  ChildResult result = runChild(invocation);
-  if (result.status != 0) throw Error("a command failed: " + result.describe(invocation));
-  return std::move(result.output);
-}
-
 std::filesystem::path thisProgram() { return std::filesystem::read_symlink("/proc/self/exe"); }
 
 }  // namespace penstock::bench

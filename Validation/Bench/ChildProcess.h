@@ -28,8 +28,6 @@ Invocation throughShell(const std::string& command);
 
 // Waits for the program. One that cannot be started has status 127, as in a shell.
 ChildResult runChild(const Invocation& invocation);
-// Returns the output; throws Error unless the status is 0.
-std::string runOrThrow(const Invocation& invocation);
 
 std::filesystem::path thisProgram();
 

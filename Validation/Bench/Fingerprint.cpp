@@ -6,8 +6,8 @@
 
 #include <algorithm>
 #include <array>
-#include <boost/container_hash/hash.hpp>
-#include <fstream>
+
+#include "Framework/Digest.h"
 
 namespace penstock::bench {
 
@@ -16,22 +16,13 @@ namespace fs = std::filesystem;
 Fingerprint::Fingerprint(const fs::path& results) : results_(fs::absolute(results)) {}
 
 Fingerprint& Fingerprint::addText(std::string_view text) {
-  boost::hash_combine(hash_, std::hash<std::string_view>{}(text));
+  hash_ = digestOf(text, hash_);
   return *this;
-}
-
-void Fingerprint::addFile(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  std::string chunk(1 << 16, '\0');
-  while (file) {
-    file.read(chunk.data(), static_cast<std::streamsize>(chunk.size()));
-    addText({chunk.data(), static_cast<std::size_t>(file.gcount())});
-  }
 }
 
 Fingerprint& Fingerprint::addPath(const fs::path& path) {
   std::error_code absent;  // which is content too
-  if (fs::is_regular_file(path, absent)) addFile(path);
+  if (fs::is_regular_file(path, absent) && access(path.c_str(), R_OK) == 0) addText(fingerprintOf(path));
   if (!fs::is_directory(path, absent) || fs::equivalent(path, results_, absent)) return *this;
   std::vector<fs::directory_entry> entries(fs::directory_iterator(path, absent), fs::directory_iterator{});
   std::ranges::sort(entries);

@@ -27,11 +27,10 @@ class Fingerprint {
   std::string toText() const;
 
  private:
-  void addFile(const std::filesystem::path& path);
   void addNamedPaths(const Value& value, const JobFile::Origin& origin);
 
   std::filesystem::path results_;
-  std::size_t hash_ = 0;
+  std::uint64_t hash_ = 0;
 };
 
 std::string hostName();

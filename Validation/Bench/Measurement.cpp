@@ -3,9 +3,8 @@
 #include <fmt/format.h>
 
 #include "Framework/Error.h"
-#include "Framework/Support/Json.h"
 #include "Framework/Text.h"
-#include "Validation/Bench/Files.h"
+#include "Validation/Bench/Results.h"
 
 namespace penstock::bench {
 namespace {
@@ -16,25 +15,6 @@ std::optional<double> numberBetween(std::string_view line, std::string_view befo
   line.remove_prefix(start + before.size());
   return line.find(after) == std::string_view::npos ? std::nullopt
                                                     : parseNumber<double>(line.substr(0, line.find(after)));
-}
-
-Summary summaryFrom(const Json& root) {
-  if (root.at("format") != Summary::formatVersion) throw Error("it has another format");
-  Summary summary;
-  summary.events = root.at("events").get<std::uint64_t>();
-  summary.seconds = root.at("seconds").get<double>();
-  summary.cpuSeconds = root.at("cpu_seconds").get<double>();
-  summary.threads = root.at("threads").get<unsigned>();
-  summary.streams = root.at("streams").get<unsigned>();
-  summary.batch = root.at("batch").get<unsigned>();
-  root.at("devices").get_to(summary.devices);
-  const auto latency = [&](const char* key) { return root.at("latency_seconds").at(key).get<double>(); };
-  summary.latency = {latency("p50"), latency("p90"), latency("p99"), latency("max")};
-  const auto peak = [&](const char* key) { return root.at("peak_bytes").at(key).get<std::uint64_t>(); };
-  summary.peakHostBytes = peak("host");
-  summary.peakDeviceBytes = peak("device");
-  summary.peakPinnedBytes = peak("pinned");
-  return summary;
 }
 
 }  // namespace
@@ -57,9 +37,9 @@ Summary readSummary(const std::filesystem::path& path) {
   const std::string text = readWholeFile(path);
   Summary summary;
   try {
-    summary = summaryFrom(Json::parse(text));
-  } catch (const std::exception& error) {
-    throw Error(fmt::format("{} is not a summary that this Penstock reads: {}", path.string(), error.what()));
+    summary = Summary::fromJson(text);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", path.string(), error.what()));
   }
   if (summary.eventsPerSecond() <= 0) throw Error("the job ran no event, so there is nothing to measure");
   return summary;

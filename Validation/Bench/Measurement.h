@@ -21,7 +21,7 @@ struct RunLength {
   std::optional<std::string> shortfall(const Summary& summary) const;
 };
 
-// The totals of a file from `penstock run --summary`, without its modules and warnings.
+// From `penstock run --summary`. Throws Error if that run had no events.
 Summary readSummary(const std::filesystem::path& path);
 
 struct ClosingLine {

@@ -5,10 +5,10 @@
 
 #include "Framework/Command/Terminal.h"
 #include "Framework/Error.h"
-#include "Framework/Support/Text.h"
 #include "Validation/Bench/ChildProcess.h"
-#include "Validation/Bench/Files.h"
 #include "Validation/Bench/Fingerprint.h"
+#include "Validation/Bench/Results.h"
+#include "Validation/Bench/Trial.h"
 
 namespace penstock::bench {
 namespace {
@@ -47,7 +47,8 @@ class Scanner {
 
  private:
   fs::path storedAt(const Invocation& invocation, unsigned round) const {
-    return storeOf(*request_) / fmt::format("{}-{}", Fingerprint(inputs_).addText(invocation.toText()).toText(), round);
+    return storeOf(*request_) /
+           fmt::format("{}-{}.run", Fingerprint(inputs_).addText(invocation.toText()).toText(), round);
   }
 
   bool isResumed(const fs::path& stored) {
@@ -67,7 +68,7 @@ class Scanner {
           fmt::format("a peer must succeed, and print 'Processed N events in S seconds, throughput R events/s', but {}",
                       child.describe(invocation)));
     }
-    writeWholeFile(stored, child.output);
+    if (!exists(stored)) writeResult(stored, child.output);
     peer.runs.push_back(*line);
     return fmt::format("peer {}: {:.1f} events/s", index + 1, line->eventsPerSecond);
   }
@@ -76,15 +77,13 @@ class Scanner {
     ScanResult::Point& point = result_.points[index];
     const std::string name = fmt::format("{}", fmt::join(point.setting.options(), " "));
     if (!point.failure.empty()) return name + ": left out, since it failed";
-    Invocation invocation{{thisProgram(), "run", request_->jobPath}};
+    Invocation invocation{{thisProgram(), "run", request_->jobPath, scratchOption(request_->folder)}};
     for (const auto& options : {request_->options, point.setting.options(), request_->length.options()}) {
       invocation.words.insert(invocation.words.end(), options.begin(), options.end());
     }
     const fs::path stored = storedAt(invocation, round);
     if (!isResumed(stored)) {
-      Invocation storing = invocation;
-      storing.words.push_back("--summary=" + stored.string());
-      if (const ChildResult child = runChild(storing); child.status != 0) {
+      if (const ChildResult child = runTimedTrial(invocation, request_->folder, stored); child.status != 0) {
         point.failure = child.describe(invocation);
         point.runs.clear();
         return name + ": failed";

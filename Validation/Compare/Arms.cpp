@@ -138,8 +138,7 @@ Findings compareArms(const JobFile& job, Mode mode, const std::optional<Variants
   std::vector<std::string> names = findings.names();
   for (const Product& product : products) names.push_back(twins.twinOf(product.module) + "." + product.output);
   const Observer compareEvent = [&](const Event& event, std::span<const AnyView> views) {
-    findings.add(event.number(), Rows(products, views.first(products.size())),
-                 Rows(products, views.last(products.size())));
+    findings.add(event.number(), views.first(products.size()), views.last(products.size()));
   };
   findings.events = observe(twins.job(), names, compareEvent).events;
   requireObjects(findings);

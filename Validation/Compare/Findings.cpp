@@ -124,9 +124,11 @@ class Tally {
 
 }  // namespace
 
-void Findings::add(std::uint64_t event, const Rows& reference, const Rows& candidate) {
+void Findings::add(std::uint64_t event, std::span<const AnyView> reference, std::span<const AnyView> candidate) {
+  const Rows referenceRows(products, reference);
+  const Rows candidateRows(products, candidate);
   for (std::size_t index = 0; index < products.size(); ++index) {
-    const ProductPair pair(products[index], index, reference, candidate);
+    const ProductPair pair(products[index], index, referenceRows, candidateRows);
     Tally(products[index], pair, event, byProduct[index]).run();
   }
 }

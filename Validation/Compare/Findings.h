@@ -68,7 +68,7 @@ struct Findings : ProductList {
   }
 
   // Compares one event of the two arms.
-  void add(std::uint64_t event, const Rows& reference, const Rows& candidate);
+  void add(std::uint64_t event, std::span<const AnyView> reference, std::span<const AnyView> candidate);
 
   bool passed(std::size_t product) const { return byProduct[product].share() >= products[product].rules.share; }
   // The first module, in the job's order, with a product that fails.

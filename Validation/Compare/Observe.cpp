@@ -1,27 +1,27 @@
 #include "Validation/Compare/Observe.h"
 
-#include "Framework/Plan/Tolerances.h"
+#include "Validation/Bench/Trial.h"
 
 namespace penstock::compare {
 namespace {
 
-// A job file cannot carry a function, but its components are made on the thread that runs it.
-thread_local const Observer* startingObserver = nullptr;
-thread_local const SkipObserver* startingSkipObserver = nullptr;
-
 class Comparison : public Sink {
  public:
+  Comparison(Observer observer, SkipObserver skipObserver)
+      : observer_(std::move(observer)), skipObserver_(std::move(skipObserver)) {}
+
+  bool blocks() const override { return true; }
   void consume(const Event& event) override {
     views_.clear();
     for (const AnyInputs::Product& product : keep_.products) views_.push_back(event.get(product));
-    (*observer_)(event, views_);
+    observer_(event, views_);
   }
-  void skip(const SkippedEvent& event) override { (*skipObserver_)(event); }
+  void skip(const SkippedEvent& event) override { skipObserver_(event); }
 
  private:
   AnyInputs keep_{this, "keep", "The collections to compare"};
-  const Observer* observer_ = startingObserver;
-  const SkipObserver* skipObserver_ = startingSkipObserver;
+  Observer observer_;
+  SkipObserver skipObserver_;
   std::vector<AnyView> views_;
 };
 
@@ -29,11 +29,8 @@ class Comparison : public Sink {
 
 Summary observe(JobFile job, const std::vector<std::string>& products, const Observer& observer,
                 const SkipObserver& skipObserver) {
-  // Registered only now, after the user's job has been checked: it is no type for job files.
-  [[maybe_unused]] static const bool registered = detail::registerComponent(
-      detail::interfaceVersion, detail::componentType<Comparison>("(comparison)", "Part of penstock validate"));
   std::erase_if(job.sections, [](const JobFile::Section& section) {
-    return section.name.starts_with("outputs.") || detail::isToleranceSection(section);
+    return section.name.starts_with("outputs.") || section.name.starts_with("tolerances.");
   });
   // Skipping or redoing an event would hide a module's failure.
   for (JobFile::Section& section : job.sections) {
@@ -41,12 +38,9 @@ Summary observe(JobFile job, const std::vector<std::string>& products, const Obs
                   [&](const JobFile::Setting& setting) { return !skipObserver && setting.key == "on_error"; });
   }
   job.set("process.keep", Value::List{}, "validate");
-  job.set("outputs.validate.type", std::string("(comparison)"), "validate");
   job.set("outputs.validate.keep", Value::List(products.begin(), products.end()), "validate");
   job.set("outputs.validate.when", Value::List{}, "validate");
-  startingObserver = &observer;
-  startingSkipObserver = &skipObserver;
-  return runJob(job);
+  return bench::runTrial(std::move(job), {{"outputs.validate", std::make_shared<Comparison>(observer, skipObserver)}});
 }
 
 }  // namespace penstock::compare

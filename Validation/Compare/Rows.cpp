@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <cstring>
-#include <functional>
 
 #include "Framework/ColumnType.h"
+#include "Framework/Digest.h"
 
 namespace penstock::compare {
 namespace {
@@ -15,13 +15,6 @@ T load(std::span<const std::byte> bytes, std::size_t position) {
   T number{};
   std::memcpy(&number, bytes.data() + position * sizeof number, sizeof number);
   return number;
-}
-
-// The finaliser of SplitMix64: every bit of the input reaches every bit of the result.
-std::uint64_t scramble(std::uint64_t word) {
-  word = (word ^ (word >> 30U)) * 0xBF58476D1CE4E5B9;
-  word = (word ^ (word >> 27U)) * 0x94D049BB133111EB;
-  return word ^ (word >> 31U);
 }
 
 }  // namespace
@@ -69,36 +62,35 @@ std::uint64_t Rows::identity(std::size_t product, std::size_t column, std::size_
 }
 
 std::uint64_t Rows::hashRow(std::uint64_t seed, std::size_t product, std::size_t column, std::size_t row) const {
-  constexpr std::uint64_t awayFromZero = 0x9E3779B97F4A7C15;  // which scramble leaves as it is
   const std::size_t width = products_[product].schema->columns[column].numbersPerRow;
   for (std::size_t position = row * width; position < (row + 1) * width; ++position) {
-    seed = scramble((seed + awayFromZero) ^ identity(product, column, position));
+    const std::uint64_t word = identity(product, column, position);
+    seed = digestOf(std::as_bytes(std::span(&word, 1)), seed);
   }
   return seed;
 }
 
 std::uint64_t Rows::digest(std::size_t product, std::size_t column) const {
   const bool isKeyed = !products_[product].rules.key.empty();
-  if (!isKeyed && !products_[product].keyedTargets[column]) {
-    const std::span<const std::byte> bytes = views_[product].column(column);
-    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  }
+  if (!isKeyed && !products_[product].keyedTargets[column]) return digestOf(views_[product].column(column));
   std::uint64_t sum = 0;
   for (std::size_t row = 0; row < size(product); ++row) {
-    sum += hashRow(isKeyed ? keys_[product][row] : scramble(row), product, column, row);
+    sum += hashRow(isKeyed ? keys_[product][row] : row, product, column, row);
   }
   return sum;
 }
 
-StoredViews::StoredViews(std::span<const AnyView> views) {
-  for (const AnyView& view : views) {
-    std::vector<const std::byte*>& pointers = pointers_.emplace_back();
-    for (std::size_t column = 0; column < view.schema->columns.size(); ++column) {
-      const std::span<const std::byte> bytes = view.column(column);
-      pointers.push_back(columns_.emplace_back(bytes.begin(), bytes.end()).data());
-    }
-    views_.push_back({view.schema, view.size, pointers.data()});
-  }
+void StoredViews::add(const Schema& schema, std::size_t rows,
+                      const std::function<std::vector<std::byte>(std::size_t)>& readColumn) {
+  std::vector<const std::byte*>& pointers = pointers_.emplace_back();
+  for (std::size_t column = 0; column < schema.columns.size(); ++column)
+    pointers.push_back(columns_.emplace_back(readColumn(column)).data());
+  views_.push_back({&schema, rows, pointers.data()});
+}
+
+void StoredViews::add(const AnyView& view) {
+  add(*view.schema, view.size,
+      [&](std::size_t column) { return std::vector(view.column(column).begin(), view.column(column).end()); });
 }
 
 }  // namespace penstock::compare

@@ -2,6 +2,8 @@
 
 // One event's products in one arm, read through their column lists alone.
 
+#include <functional>
+
 #include "Validation/Compare/Products.h"
 
 namespace penstock::compare {
@@ -49,7 +51,13 @@ class Rows {
 // A copy of an event's products that outlasts its job.
 class StoredViews {
  public:
-  explicit StoredViews(std::span<const AnyView> views);
+  explicit StoredViews(std::span<const AnyView> views = {}) {
+    for (const AnyView& view : views) add(view);
+  }
+
+  void add(const AnyView& view);
+  void add(const Schema& schema, std::size_t rows,
+           const std::function<std::vector<std::byte>(std::size_t)>& readColumn);
 
   std::span<const AnyView> views() const { return views_; }
 

@@ -59,8 +59,7 @@ class Runs {
             differing.emplace(views);
             return;
           }
-          const Rows rows(findings_.products, views);
-          findings_.add(event.number(), rows, rows);
+          findings_.add(event.number(), views, views);
           ++position;
         });
     if (!differing) return true;
@@ -111,7 +110,7 @@ class Runs {
   void locate(std::size_t position, std::span<const AnyView> later) {
     const Rows candidate(findings_.products, later);
     const std::optional<StoredViews> first = recreateFirst(position);
-    findings_.add(numbers_[position], Rows(findings_.products, first ? first->views() : later), candidate);
+    findings_.add(numbers_[position], first ? first->views() : later, later);
     if (findings_.firstFailure()) return;
 
     // The first run's values never came back, or only the bits of a NaN differ.

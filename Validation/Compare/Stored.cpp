@@ -5,30 +5,33 @@
 
 #include <map>
 
-#include "Framework/Slot/Slot.h"
 #include "Validation/Compare/Observe.h"
 #include "Validation/Compare/Validate.h"
 
 namespace penstock::compare {
 namespace {
 
-detail::Plan planToRead(const std::string& path) {
-  const std::string place = "--reference";
+constexpr const char* referenceFlag = "--reference";
+
+JobFile jobThatReads(const std::string& path) {
   JobFile job;
-  job.set("source.type", std::string("Hdf5Source"), place);
-  job.set("source.path", path, place);
-  job.set("source.with_labels", true, place);
-  job.set("process.keep", Value::List{std::string("source")}, place);
-  job.set("process.backend", std::string("cpu"), place);
-  return detail::makePlan(job);
+  job.set("source.type", std::string("Hdf5Source"), referenceFlag);
+  job.set("source.path", path, referenceFlag);
+  job.set("source.with_labels", true, referenceFlag);
+  job.set("process.backend", std::string("cpu"), referenceFlag);
+  job.set("process.threads", std::int64_t{1}, referenceFlag);
+  job.set("process.quiet", true, referenceFlag);
+  return job;
 }
 
 class ReferenceFile {
  public:
-  explicit ReferenceFile(const std::string& path) : plan_(planToRead(path)), slot_(plan_, noTables_, 1) {
-    for (const detail::Offer& offer : plan_.products) names_.push_back(offer.port->name);
-    const Source& source = plan_.sourceComponent();
-    for (std::uint64_t number = 0; number < source.size(); ++number) unread_.emplace(source.id(number), number);
+  explicit ReferenceFile(const std::string& path) : job_(jobThatReads(path)), graph_(checkJob(job_)) {
+    for (const JobGraph::Product& product : graph_.products) names_.push_back(product.output);
+    JobFile listing = job_;
+    listing.set("process.batch", std::int64_t{1024}, referenceFlag);
+    observe(listing, {}, [&](const Event& event, auto /*views*/) { unread_.emplace(event.id(), event.number()); });
+    events_ = unread_.size();
   }
 
   const std::vector<std::string>& names() const { return names_; }
@@ -36,33 +39,46 @@ class ReferenceFile {
 
   // Adds a product to those that `read` gives.
   void choose(const Product& product) {
-    const auto id = static_cast<std::uint32_t>(std::ranges::find(names_, product.name()) - names_.begin());
-    if (!std::ranges::equal(plan_.products[id].port->type.schema->columns, product.schema->columns)) {
+    const auto stored = std::ranges::find(graph_.products, product.name(), &JobGraph::Product::output);
+    if (!std::ranges::equal(stored->schema->columns, product.schema->columns)) {
       throw Error(fmt::format("the reference has {} with other columns than the job; `penstock inspect` lists them",
                               product.name()));
     }
-    chosen_.push_back(id);
+    chosen_.push_back(stored->name);
   }
 
-  // Valid until the next call. Nothing if the file has no further event with this identifier.
-  std::optional<std::vector<AnyView>> read(EventId id) {
+  // Nothing if the file has no further event with this identifier.
+  std::optional<StoredViews> read(EventId id) {
     const auto found = unread_.lower_bound(id);
     if (found == unread_.end() || found->first != id) return std::nullopt;
-    slot_.numbers = {unread_.extract(found).mapped()};
-    Event event(slot_, plan_.source, 0);
-    plan_.sourceComponent().produce(event);
-    std::vector<AnyView> views;
-    for (const std::uint32_t product : chosen_) views.push_back(slot_.view(product, 0));
+    const EventBatch batch = fetch(unread_.extract(found).mapped());
+    StoredViews views;
+    for (const std::string& name : chosen_) views.add(batch.get(name).rows);
     return views;
   }
 
  private:
-  detail::Plan plan_;
-  std::vector<detail::HostTable> noTables_;
-  detail::Slot slot_;
-  std::vector<std::string> names_;  // by product
-  std::vector<std::uint32_t> chosen_;
+  // Events are mostly wanted in the file's order. For any other, the reader starts again from there.
+  EventBatch fetch(std::uint64_t number) {
+    constexpr std::uint64_t mostPassedOver = 64;
+    if (!reader_ || number < next_ || number > next_ + mostPassedOver) {
+      job_.set("process.only_events", fmt::format("{}-{}", number, events_ - 1), referenceFlag);
+      job_.set("process.batch", std::int64_t{1}, referenceFlag);
+      reader_.emplace(job_, JobOptions{.batches = chosen_});
+      next_ = number;
+    }
+    while (next_++ < number) reader_->next();
+    return reader_->next().value();
+  }
+
+  JobFile job_;
+  JobGraph graph_;
+  std::vector<std::string> names_;  // as in the job that wrote it
+  std::vector<std::string> chosen_;
   std::multimap<EventId, std::uint64_t> unread_;  // a source that cycles repeats its identifiers
+  std::uint64_t events_ = 0;
+  std::optional<Job> reader_;
+  std::uint64_t next_ = 0;  // the event that it gives next
 };
 
 ProductList productsInCommon(const JobGraph& graph, const ReferenceFile& file) {
@@ -92,10 +108,10 @@ Findings compareWithFile(const JobFile& job, const std::string& path) {
   for (const Product& product : findings.products) file.choose(product);
 
   const Observer compareEvent = [&](const Event& event, std::span<const AnyView> views) {
-    const std::optional<std::vector<AnyView>> stored = file.read(event.id());
+    const std::optional<StoredViews> stored = file.read(event.id());
     if (!stored) return;
     ++findings.events;
-    findings.add(event.number(), Rows(findings.products, *stored), Rows(findings.products, views));
+    findings.add(event.number(), stored->views(), views);
   };
   const SkipObserver allowIfNotStored = [&](const SkippedEvent& event) {
     if (!file.read(event.id)) return;
@@ -112,7 +128,7 @@ Findings compareWithFile(const JobFile& job, const std::string& path) {
   };
   omitEvents(eventsRun - findings.events, "job's", "the reference does not have them");
   omitEvents(file.unreadEvents(), "reference's", "the job did not run them");
-  addRepeatCommands(findings, job, {"--reference", path});
+  addRepeatCommands(findings, job, {referenceFlag, path});
   return findings;
 }
 

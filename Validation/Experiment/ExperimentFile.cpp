@@ -7,6 +7,7 @@
 #include "Framework/Config/Sections.h"
 #include "Framework/Error.h"
 #include "Framework/JobGraph.h"
+#include "Validation/Bench/Trial.h"
 
 namespace penstock::experiment {
 namespace {
@@ -36,6 +37,18 @@ struct ArmSection : Component {
     requireAssignments(environment, "NAME=VALUE");
   }
 };
+
+void askWhetherItDiverts(Arm& arm, const JobFile& job) {
+  const bench::ChildResult keys = bench::runChild({{arm.invocation.words.front(), "describe", "process"}});
+  arm.divertsOutputs = keys.status != 0 || keys.output.find("scratch_outputs") != std::string::npos;
+  for (const JobFile::Section& section : job.sections) {
+    const JobFile::Setting* type = section.find("type");
+    if (arm.divertsOutputs || !section.name.starts_with("outputs.") || type == nullptr) continue;
+    if (type->value == Value(std::string("Count")) || type->value == Value(std::string("Checksum"))) continue;
+    throw UsageError(fmt::format(
+        "that build is too old to keep a trial away from the files of [{}]; use Count in its place", section.name));
+  }
+}
 
 // An arm's own section over [both]: a list adds to the shared one, and any other key replaces it.
 class ArmReader {
@@ -131,6 +144,7 @@ class ArmReader {
         return variable.starts_with("PENSTOCK_PLUGIN_PATH=");
       };
       if (build.empty() && std::ranges::none_of(joined(&ArmSection::environment), namesPlugins)) checkJob(job);
+      if (!build.empty()) askWhetherItDiverts(arm, job);
     } catch (const UsageError& error) {
       faults_->add(originOf("job"), fmt::format("in the job: {}", error.what()));
     }
@@ -145,9 +159,10 @@ class ArmReader {
 
 }  // namespace
 
-bench::Invocation Arm::with(const Texts& options) const {
+bench::Invocation Arm::with(const Texts& options, const fs::path& results) const {
   bench::Invocation longer = invocation;
   if (job) longer.words.insert(longer.words.end(), options.begin(), options.end());
+  if (job && divertsOutputs) longer.words.push_back(bench::scratchOption(results));
   return longer;
 }
 

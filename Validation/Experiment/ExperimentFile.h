@@ -60,7 +60,10 @@ struct Arm {
   std::filesystem::path checkout;
   std::vector<std::filesystem::path> inputs;
 
-  bench::Invocation with(const Texts& options) const;
+  bool divertsOutputs = true;  // false for a build of release 0.1.0, which cannot
+
+  // For a trial whose results go to that folder.
+  bench::Invocation with(const Texts& options, const std::filesystem::path& results) const;
 };
 
 struct Experiment {

@@ -6,8 +6,7 @@
 
 #include <ctime>
 
-#include "Framework/Error.h"
-#include "Validation/Bench/Files.h"
+#include "Validation/Bench/Results.h"
 #include "Validation/Experiment/Kernels.h"
 
 namespace penstock::experiment {
@@ -16,38 +15,29 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int formatVersion = 1;
-constexpr const char* csvName = "experiments.csv";
-constexpr const char* markdownName = "experiments.md";
 
 bench::Table emptyTable() {
   return {{"format", "date", "name", "verdict", "change", "least", "most", "confidence", "repeats", "baseline",
            "modified", "products", "differences", "commit", "gpu", "driver", "note"}};
 }
 
-std::string textSoFar(const fs::path& path, const std::string& start) {
-  if (!fs::exists(path)) return start;
-  std::string text = bench::readWholeFile(path);
-  if (!text.starts_with(start.substr(0, start.find('\n')))) {
-    throw Error(
-        fmt::format("{} does not begin with the headings that Penstock wrote. If a spreadsheet changed them, or it is "
-                    "another file, move it, or choose another --output",
-                    path.string()));
-  }
-  return text.ends_with('\n') ? text : text + '\n';
+std::string headingsOf(const std::string& table) { return table.substr(0, table.find('\n')); }
+
+void addLine(OutputFile& file, const std::string& empty, const std::string& line) {
+  const std::string old = fs::exists(file.path()) ? bench::readWholeFile(file.path()) : "";
+  file.write(old.starts_with(headingsOf(empty)) ? old + (old.ends_with('\n') ? "" : "\n") : empty);
+  file.write(line);
+  file.commit();
 }
 
 }  // namespace
 
-History::History(fs::path folder) : folder_(std::move(folder)) {
-  csvSoFar();
-  markdownSoFar();
-}
-
-std::string History::csvSoFar() const { return textSoFar(folder_ / csvName, emptyTable().toCsv()); }
-std::string History::markdownSoFar() const { return textSoFar(folder_ / markdownName, emptyTable().toMarkdown()); }
+History::History(const fs::path& folder)
+    : csv_(bench::claimResult(folder / "experiments.csv", headingsOf(emptyTable().toCsv()))),
+      markdown_(bench::claimResult(folder / "experiments.md", headingsOf(emptyTable().toMarkdown()))) {}
 
 void History::append(const Experiment& experiment, const Timing& timing, const std::array<Facts, 2>& facts,
-                     const std::string& products) const {
+                     const std::string& products) {
   const Facts& modified = facts[1];
   const bool isDirty = modified.at("dirty files") != "none" && modified.at("dirty files") != "unknown";
   const Texts changes = differences(facts);
@@ -68,8 +58,8 @@ void History::append(const Experiment& experiment, const Timing& timing, const s
                               modified.at("gpu"),
                               modified.at("driver"),
                               *experiment.settings.note};
-  bench::writeWholeFile(folder_ / csvName, csvSoFar() + bench::csvLine(row));
-  bench::writeWholeFile(folder_ / markdownName, markdownSoFar() + bench::markdownLine(row));
+  addLine(csv_, emptyTable().toCsv(), bench::csvLine(row));
+  addLine(markdown_, emptyTable().toMarkdown(), bench::markdownLine(row));
 }
 
 }  // namespace penstock::experiment

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "Framework/OutputFile.h"
 #include "Validation/Experiment/Record.h"
 #include "Validation/Experiment/Timing.h"
 
@@ -10,17 +11,15 @@ namespace penstock::experiment {
 // experiments.csv and experiments.md in a folder: a row for each experiment that ran, whatever its result.
 class History {
  public:
-  // Throws Error if a file of either name holds something else.
-  explicit History(std::filesystem::path folder);
+  // Claims both, which also keeps other experiments out of the folder.
+  explicit History(const std::filesystem::path& folder);
 
   void append(const Experiment& experiment, const Timing& timing, const std::array<Facts, 2>& facts,
-              const std::string& products) const;
+              const std::string& products);
 
  private:
-  std::string csvSoFar() const;
-  std::string markdownSoFar() const;
-
-  std::filesystem::path folder_;
+  OutputFile csv_;
+  OutputFile markdown_;
 };
 
 }  // namespace penstock::experiment

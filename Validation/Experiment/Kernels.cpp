@@ -7,7 +7,7 @@
 
 #include "Framework/Error.h"
 #include "Framework/Support/Json.h"
-#include "Validation/Bench/Files.h"
+#include "Validation/Bench/Results.h"
 
 namespace penstock::experiment {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "Framework/Error.h"
 #include "Framework/Text.h"
-#include "Validation/Bench/Files.h"
+#include "Validation/Bench/Results.h"
 #include "Validation/Bench/Statistics.h"
 #include "Validation/Experiment/Kernels.h"
 

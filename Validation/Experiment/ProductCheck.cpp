@@ -67,16 +67,16 @@ ProductCheck::Result ProductCheck::compare(const std::optional<std::array<std::f
   compare::Findings findings(list_);
   findings.referenceArm = "baseline";
   findings.candidateArm = "modified";
-  std::vector<AnyInputs::Product> layout;
-  for (const compare::Product& product : list_.products) layout.push_back({product.name(), product.schema, 0});
-  DumpReader baseline(dumps->front(), layout);
-  DumpReader modified(dumps->back(), layout);
+  DumpReader baseline(dumps->front(), list_.products);
+  DumpReader modified(dumps->back(), list_.products);
   for (;; ++findings.events) {
-    const std::optional<std::uint64_t> event = baseline.next();
-    if (event != modified.next()) return {true, "DIFFER", "Products: DIFFER: the arms did not run the same events\n"};
+    compare::StoredViews reference;
+    compare::StoredViews candidate;
+    const std::optional<std::uint64_t> event = baseline.next(reference);
+    if (event != modified.next(candidate))
+      return {true, "DIFFER", "Products: DIFFER: the arms did not run the same events\n"};
     if (!event) break;
-    findings.add(*event, compare::Rows(findings.products, baseline.views()),
-                 compare::Rows(findings.products, modified.views()));
+    findings.add(*event, reference.views(), candidate.views());
   }
   if (std::ranges::all_of(findings.byProduct, [](const auto& found) { return found.objects == 0; }))
     return notChecked("all are empty");

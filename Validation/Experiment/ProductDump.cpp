@@ -3,16 +3,16 @@
 #include <fmt/format.h>
 
 #include "Framework/Module.h"
-#include "Framework/OutputFile.h"
+#include "Validation/Bench/Results.h"
 
 namespace penstock::experiment {
 namespace {
 
 constexpr std::string_view firstLine = "Penstock product dump, format 1";
 
-std::string describeColumns(const AnyInputs::Product& product) {
-  std::string line = product.name + ":";
-  for (const Column& column : product.schema->columns) {
+std::string describeColumns(const std::string& name, const Schema& schema) {
+  std::string line = name + ":";
+  for (const Column& column : schema.columns) {
     constexpr std::string_view kinds = "iuf";
     line += fmt::format(" {}={}{}x{}", column.name, kinds[static_cast<std::size_t>(column.kind)],
                         8 * column.numberBytes, column.numbersPerRow);
@@ -23,12 +23,10 @@ std::string describeColumns(const AnyInputs::Product& product) {
 class ProductDump : public Sink {
  public:
   void prepare(Setup& /*setup*/) override {
-    file_ = std::make_unique<OutputFile>(*path_, OutputRules{[](const std::filesystem::path& path) {
-      std::string line(firstLine.size(), ' ');
-      return std::ifstream(path).read(line.data(), std::ssize(line)) && line == firstLine;
-    }});
+    file_.emplace(*path_, bench::reportStarting(std::string(firstLine)));
     file_->write(fmt::format("{}\n", firstLine));
-    for (const AnyInputs::Product& product : keep_.products) file_->write(describeColumns(product) + '\n');
+    for (const AnyInputs::Product& product : keep_.products)
+      file_->write(describeColumns(product.name, *product.schema) + '\n');
   }
 
   void consume(const Event& event) override {
@@ -48,14 +46,14 @@ class ProductDump : public Sink {
 
   AnyInputs keep_{this, "keep", "The collections to write"};
   Parameter<std::filesystem::path> path_{this, "path", required, "The file to write"};
-  std::unique_ptr<OutputFile> file_;
+  std::optional<OutputFile> file_;
 };
 PENSTOCK_REGISTER(ProductDump, "Writes collections as they are in memory, for `penstock experiment` to compare");
 
 }  // namespace
 
-DumpReader::DumpReader(std::filesystem::path path, std::vector<AnyInputs::Product> products)
-    : path_(std::move(path)), products_(std::move(products)), file_(path_, std::ios::binary) {
+DumpReader::DumpReader(std::filesystem::path path, std::span<const compare::Product> products)
+    : path_(std::move(path)), products_(products), file_(path_, std::ios::binary) {
   const auto expect = [&](std::string_view expected) {
     std::string line;
     if (std::getline(file_, line) && line == expected) return;
@@ -65,37 +63,32 @@ DumpReader::DumpReader(std::filesystem::path path, std::vector<AnyInputs::Produc
                     path_.string(), line, expected));
   };
   expect(firstLine);
-  for (const AnyInputs::Product& product : products_) expect(describeColumns(product));
+  for (const compare::Product& product : products_) expect(describeColumns(product.name(), *product.schema));
   bytesLeft_ = std::filesystem::file_size(path_) - static_cast<std::uint64_t>(file_.tellg());
 }
 
-const std::byte* DumpReader::take(std::uint64_t count, std::size_t bytesEach) {
+std::vector<std::byte> DumpReader::take(std::uint64_t count, std::size_t bytesEach) {
   if (count <= bytesLeft_ / bytesEach) {
-    std::vector<std::byte>& block = blocks_.emplace_back(count * bytesEach);
-    bytesLeft_ -= block.size();
-    if (file_.read(reinterpret_cast<char*>(block.data()), static_cast<std::streamsize>(block.size())))
-      return block.data();
+    std::vector<std::byte> bytes(count * bytesEach);
+    bytesLeft_ -= bytes.size();
+    if (file_.read(reinterpret_cast<char*>(bytes.data()), std::ssize(bytes))) return bytes;
   }
   throw Error(path_.string() + " ends in the middle of an event; delete it, and its stage runs again");
 }
 
 std::uint64_t DumpReader::readCount() {
   std::uint64_t count = 0;
-  std::memcpy(&count, take(1, sizeof count), sizeof count);
+  std::memcpy(&count, take(1, sizeof count).data(), sizeof count);
   return count;
 }
 
-std::optional<std::uint64_t> DumpReader::next() {
+std::optional<std::uint64_t> DumpReader::next(compare::StoredViews& views) {
   if (bytesLeft_ == 0) return std::nullopt;
-  views_.clear();
-  columns_.clear();
-  blocks_.clear();
   const std::uint64_t event = readCount();
-  for (const AnyInputs::Product& product : products_) {
+  for (const compare::Product& product : products_) {
     const std::uint64_t rows = readCount();
-    std::vector<const std::byte*>& pointers = columns_.emplace_back();
-    for (const Column& column : product.schema->columns) pointers.push_back(take(rows, column.rowBytes()));
-    views_.push_back({product.schema, rows, pointers.data()});
+    views.add(*product.schema, rows,
+              [&](std::size_t column) { return take(rows, product.schema->columns[column].rowBytes()); });
   }
   return event;
 }

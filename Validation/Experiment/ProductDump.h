@@ -7,31 +7,26 @@
 #include <filesystem>
 #include <fstream>
 
-#include "Framework/Event.h"
+#include "Validation/Compare/Rows.h"
 
 namespace penstock::experiment {
 
 class DumpReader {
  public:
   // Throws Error unless the file has just these products, with these columns.
-  DumpReader(std::filesystem::path path, std::vector<AnyInputs::Product> products);
+  DumpReader(std::filesystem::path path, std::span<const compare::Product> products);
 
-  // The next event's number, unless the file has ended.
-  std::optional<std::uint64_t> next();
-  // Of that event, by product.
-  std::span<const AnyView> views() const { return views_; }
+  // Adds the next event's products to `views` and returns its number, unless the file has ended.
+  std::optional<std::uint64_t> next(compare::StoredViews& views);
 
  private:
   std::uint64_t readCount();
-  const std::byte* take(std::uint64_t count, std::size_t bytesEach);
+  std::vector<std::byte> take(std::uint64_t count, std::size_t bytesEach);
 
   std::filesystem::path path_;
-  std::vector<AnyInputs::Product> products_;
+  std::span<const compare::Product> products_;
   std::ifstream file_;
   std::uint64_t bytesLeft_ = 0;
-  std::vector<std::vector<std::byte>> blocks_;
-  std::vector<std::vector<const std::byte*>> columns_;
-  std::vector<AnyView> views_;
 };
 
 }  // namespace penstock::experiment

@@ -6,8 +6,9 @@
 #include <algorithm>
 
 #include "Framework/Error.h"
-#include "Validation/Bench/Files.h"
 #include "Validation/Bench/Fingerprint.h"
+#include "Validation/Bench/Results.h"
+#include "Validation/Bench/Trial.h"
 
 namespace penstock::experiment {
 namespace {
@@ -23,7 +24,7 @@ Texts fixedWork(unsigned events, unsigned warmup) {
 }
 
 Invocation dumping(const Arm& arm, const ProductsSection& section, const Texts& products, const fs::path& output) {
-  Invocation invocation = arm.with(fixedWork(*section.events, 0));
+  Invocation invocation = arm.with(fixedWork(*section.events, 0), output.parent_path());
   invocation.words.insert(invocation.words.end(), {"--set=outputs.experiment_dump.type=ProductDump",
                                                    "--set=outputs.experiment_dump.keep=" +
                                                        toToml(Value::List(products.begin(), products.end())),
@@ -32,7 +33,7 @@ Invocation dumping(const Arm& arm, const ProductsSection& section, const Texts& 
 }
 
 Invocation tracing(const Arm& arm, const ProfileSection& section, const fs::path& output) {
-  Invocation invocation = arm.with(fixedWork(*section.events, *section.events));
+  Invocation invocation = arm.with(fixedWork(*section.events, *section.events), output.parent_path());
   // Kernels that overlap lengthen one another, by amounts that differ from run to run.
   invocation.words.insert(invocation.words.end(), {"--streams=1", "--trace=" + output.string()});
   return invocation;
@@ -47,7 +48,7 @@ Invocation under(const NsysSection& section, const char* profiler, Texts options
 
 Invocation underNsys(const Arm& arm, const NsysSection& section, const fs::path& output) {
   return under(section, "nsys", {"profile", "--cuda-graph-trace=node", "--output=" + output.string()},
-               arm.with(fixedWork(*section.events, *section.events)));
+               arm.with(fixedWork(*section.events, *section.events), output.parent_path()));
 }
 
 Invocation underNcu(const Arm& arm, const NcuSection& section, const fs::path& output) {
@@ -61,7 +62,7 @@ Invocation underNcu(const Arm& arm, const NcuSection& section, const fs::path& o
              "--kernel-name=regex:" + *section.kernels, fmt::format("--launch-skip={}", *section.skip),
              fmt::format("--launch-count={}", *section.launches),
              fmt::format("--metrics={}", fmt::join(*section.metrics, ","))},
-            arm.with(job));
+            arm.with(job, output.parent_path()));
   invocation.environment.emplace_back("LC_NUMERIC=C");
   return invocation;
 }
@@ -75,15 +76,14 @@ bool Stage::isFresh() const {
 
 void Stage::run() const {
   fs::remove_all(folder);
-  fs::create_directories(folder);
-  const bench::ChildResult child = bench::runChild(invocation);
-  bench::writeWholeFile(folder / "log.txt", child.output);
+  const bench::ChildResult child = bench::runTrial(invocation, folder, output);
+  bench::writeResult(folder / "log.txt", child.output);
   if (child.status != 0 || !fs::exists(output)) {
     throw Error(fmt::format("stage {} {} (its files are in {}): {}", name,
                             child.status != 0 ? "failed" : "did not write " + output.filename().string(),
                             folder.string(), child.describe(invocation)));
   }
-  bench::writeWholeFile(folder / stampName, fingerprint);
+  bench::writeResult(folder / stampName, fingerprint);
 }
 
 std::vector<Stage> planStages(const Experiment& experiment, const Texts& products,

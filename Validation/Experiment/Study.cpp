@@ -6,8 +6,8 @@
 #include <algorithm>
 
 #include "Framework/Command/Terminal.h"
-#include "Validation/Bench/Files.h"
-#include "Validation/Experiment/History.h"
+#include "Framework/Text.h"
+#include "Validation/Bench/Results.h"
 #include "Validation/Experiment/Kernels.h"
 
 namespace penstock::experiment {
@@ -21,7 +21,7 @@ constexpr int csvFormatVersion = 1;
 void writeCsv(const fs::path& path, bench::Table table) {
   table.header.insert(table.header.begin(), "format");
   for (bench::Table::Row& row : table.rows) row.insert(row.begin(), std::to_string(csvFormatVersion));
-  bench::writeWholeFile(path, table.toCsv());
+  bench::writeResult(path, table.toCsv());
 }
 
 bench::Table scoreTable(const Timing& timing) {
@@ -83,7 +83,7 @@ std::string Study::status() const {
 }
 
 bool Study::runAll() const {
-  const bench::ResultsFolder lock(results_);
+  History history(results_);
   for (const Stage& stage : stages_) {
     if (stage.isFresh()) {
       printMessage(stage.name + ": fresh, and kept");
@@ -91,7 +91,7 @@ bool Study::runAll() const {
       announceAndRun(stage);
     }
   }
-  return timeAndReport();
+  return timeAndReport(history);
 }
 
 bool Study::runStage(const std::string& name) const {
@@ -101,8 +101,8 @@ bool Study::runStage(const std::string& name) const {
     for (const Stage& known : stages_) names.push_back(known.name);
     throw UsageError(fmt::format("--stage: the experiment has no stage '{}'; {}", name, suggestion(name, names)));
   }
-  const bench::ResultsFolder lock(results_);
-  if (name == timingStage) return timeAndReport();
+  History history(results_);
+  if (name == timingStage) return timeAndReport(history);
   announceAndRun(*stage);
   fmt::print("Wrote {}\n", stage->output.string());
   return true;
@@ -130,10 +130,11 @@ std::string Study::profileTables() const {
 }
 
 // The timing comes last, so that no other fault throws it away.
-bool Study::timeAndReport() const {
-  const History history(results_);
-  fs::create_directories(folder_);
-  for (const char* name : {"kernels.csv", "metrics.csv"}) fs::remove(folder_ / name);
+bool Study::timeAndReport(History& history) const {
+  for (const char* name : {"kernels.csv", "metrics.csv"}) {
+    const OutputFile stale = bench::claimResult(folder_ / name, "format,");
+    fs::remove(stale.path());
+  }
   const std::array facts{factsOf(experiment_.arms[0], machine_, results_),
                          factsOf(experiment_.arms[1], machine_, results_)};
   const ProductCheck::Result products = products_.compare(freshOutputs(stages_, "products"));
@@ -146,7 +147,7 @@ bool Study::timeAndReport() const {
   }
   if (products.differ) report += "FAILED: the arms' products differ, so they are not timed on the same work\n";
   fmt::print("{}", report);
-  bench::writeWholeFile(folder_ / "report.txt", report);
+  bench::writeResult(folder_ / "report.txt", report);
   writeCsv(folder_ / "record.csv", sideBySide(facts));
   writeCsv(folder_ / "scores.csv", scoreTable(timing));
   history.append(experiment_, timing, facts, products.verdict);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "Validation/Experiment/History.h"
 #include "Validation/Experiment/ProductCheck.h"
 #include "Validation/Experiment/Record.h"
 #include "Validation/Experiment/Stages.h"
@@ -20,7 +21,7 @@ class Study {
   bool runStage(const std::string& name) const;
 
  private:
-  bool timeAndReport() const;
+  bool timeAndReport(History& history) const;
   std::string profileTables() const;
 
   Experiment experiment_;

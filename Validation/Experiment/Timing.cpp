@@ -6,9 +6,9 @@
 
 #include "Framework/Command/Terminal.h"
 #include "Framework/Error.h"
-#include "Framework/Support/Text.h"
 #include "Framework/Text.h"
 #include "Validation/Bench/Measurement.h"
+#include "Validation/Bench/Trial.h"
 
 namespace penstock::experiment {
 namespace {
@@ -47,10 +47,9 @@ double scoreOfCommand(const Arm& arm) {
 
 double scoreOfJob(const Arm& arm, const bench::RunLength& length, const fs::path& folder, bool warns) {
   const fs::path path = folder / (arm.name + "-summary.json");
-  Texts options = length.options();
-  options.push_back("--summary=" + path.string());
-  fs::remove(path);
-  bench::runOrThrow(arm.with(options));
+  const bench::Invocation invocation = arm.with(length.options(), folder);
+  const bench::ChildResult child = bench::runTimedTrial(invocation, folder, path);
+  if (child.status != 0) throw Error(fmt::format("[{}] failed: {}", arm.name, child.describe(invocation)));
   const Summary summary = bench::readSummary(path);
   if (const auto advice = length.shortfall(summary); advice && warns) {
     printMessage(fmt::format("warning: [{}]: {}", arm.name, *advice));

@@ -12,6 +12,7 @@
 #include "Framework/Timeline/BusyTime.h"
 #include "Framework/Timeline/DeviceProbe.h"
 #include "Validation/Bench/Table.h"
+#include "Validation/Bench/Trial.h"
 
 namespace penstock::validation {
 namespace {
@@ -133,7 +134,7 @@ std::string Audit::toText() const {
 Audit auditJob(JobFile job) {
   addWarmup(job);
   Auditor auditor;
-  return auditor.conclude(runJob(job));
+  return auditor.conclude(bench::runTrial(std::move(job)));
 }
 
 }  // namespace penstock::validation

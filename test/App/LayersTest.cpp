@@ -12,8 +12,7 @@ const std::vector<std::string> frameworkParts{"Support",  "Files",  "Config",  "
                                               "Timeline", "Memory", "Slot",    "Scheduler", "Run",
                                               "Command",  "Report", "Builtin", "Testing"};
 // The parts' own interfaces, for the program, the validator and the back ends.
-const std::vector<std::string> partsWithInterface{"Support", "Files",    "Config", "Backend",
-                                                  "Plan",    "Timeline", "Slot",   "Command"};
+const std::vector<std::string> partsWithInterface{"Support", "Config", "Backend", "Timeline", "Command"};
 
 // "Framework", "Plugins/Pixel" and the like; empty for a header from outside the project.
 std::string layerOf(const std::string& path) {
@@ -80,7 +79,8 @@ TEST(Layers, TheRulesRefuseWhatTheArchitectureForbids) {
   EXPECT_FALSE(mayInclude("Framework/Slot/A.cpp", "Framework/Scheduler/B.h"));
   EXPECT_FALSE(mayInclude("Framework/Elsewhere/A.cpp", "Framework/B.h"));
   EXPECT_FALSE(mayInclude("DataFormats/A.h", "Plugins/Pixel/B.h"));
-  EXPECT_FALSE(mayInclude("Validation/A.cpp", "Framework/Run/B.h"));
+  for (const std::string part : {"Plan", "Slot", "Scheduler", "Run"})
+    EXPECT_FALSE(mayInclude("Validation/A.cpp", "Framework/" + part + "/B.h"));
   EXPECT_FALSE(mayInclude("App/A.cpp", "Plugins/Pixel/B.h"));
   EXPECT_FALSE(mayInclude("Validation/A.cpp", "test/Support/B.h"));
 }
@@ -92,6 +92,10 @@ TEST(Layers, NoFileIncludesWhatItsFolderMayNot) {
     for (const auto& entry : std::filesystem::recursive_directory_iterator(sourceDirectory() / folder)) {
       if (!entry.is_regular_file()) continue;
       const std::string file = entry.path().lexically_relative(sourceDirectory());
+      if (folder == "App" || folder == "Validation") {
+        EXPECT_THAT(readFile(entry.path()), testing::Not(testing::ContainsRegex("detail::|namespace [a-z:]*detail")))
+            << file << " uses the framework's details";
+      }
       for (const std::string& header : includesOf(entry.path())) {
         ++includes;
         EXPECT_TRUE(mayInclude(file, header))

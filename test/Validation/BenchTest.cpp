@@ -4,10 +4,11 @@
 #include "Framework/Error.h"
 #include "Framework/Support/LatencyHistogram.h"
 #include "Validation/Bench/ChildProcess.h"
-#include "Validation/Bench/Files.h"
+#include "Validation/Bench/Results.h"
 #include "Validation/Bench/ScanReport.h"
 #include "Validation/Bench/Statistics.h"
 #include "Validation/Bench/Table.h"
+#include "Validation/Bench/Trial.h"
 #include "test/Validation/FakeProgram.h"
 
 namespace penstock::bench {
@@ -71,8 +72,8 @@ TEST(Table, UsersTextStaysText) {
 
 TEST(ChildProcess, WordsReachTheProgramUnchangedAndPrintAsAShellCommand) {
   const Invocation invocation{{"printenv", "TEXT"}, {"TEXT=old", "TEXT=it's $HOME; *"}, "/"};
-  EXPECT_EQ(runOrThrow(invocation), "it's $HOME; *\n");
-  EXPECT_EQ(runOrThrow(throughShell(invocation.toText())), "it's $HOME; *\n");
+  EXPECT_EQ(runChild(invocation).output, "it's $HOME; *\n");
+  EXPECT_EQ(runChild(throughShell(invocation.toText())).output, "it's $HOME; *\n");
   EXPECT_EQ(runChild({{"/no/such/program"}}).status, 127);
   EXPECT_EQ(runChild(throughShell("kill -9 $$")).status, 137);
 }
@@ -164,9 +165,32 @@ TEST_F(Bench, ResumesOnlyAnUnfinishedScanOfTheSameJob) {
 TEST_F(Bench, AJobThatFailsGivesItsOwnMessage) {
   const test::ProgramRun run =
       bench({"--threads=1", "--set=outputs.dump.type=ProductDump", "--set=source.type=ExampleSource",
-             "--set=outputs.dump.keep=source", "--set=outputs.dump.path=/no/such/folder/dump"});
+             "--set=outputs.dump.keep=source", "--set=outputs.dump.path=" + std::string(300, 'x')});
   EXPECT_EQ(run.status, 1);
-  EXPECT_THAT(run.err, testing::AllOf(HasSubstr("every setting failed"), HasSubstr("cannot create")));
+  EXPECT_THAT(run.err, testing::AllOf(HasSubstr("every setting failed"), HasSubstr("too long")));
+}
+
+TEST_F(Bench, LeavesTheJobsOutputsAndOtherPeoplesFilesAlone) {
+  folder.write("a job.toml", R"(process = {overwrite = true, events = 2}
+    source.type = "ExampleSource"
+    outputs.csv = {type = "CsvOutput", keep = "source", directory = "tables"})");
+  ASSERT_EQ(test::runPenstock({"run", job}).status, 0);
+  const std::string table = test::readFile(folder.path() / "tables/source.samples.csv");
+  folder.write("results/bench.csv", "mine");
+  EXPECT_THAT(bench({"--threads=1"}).err, HasSubstr("bench.csv' exists and holds something else"));
+  const test::ProgramRun run = bench({"--threads=1", "--overwrite"});
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_EQ(test::readFile(folder.path() / "tables/source.samples.csv"), table);
+  EXPECT_EQ(std::ranges::distance(std::filesystem::directory_iterator(results)), 2);
+}
+
+TEST_F(Bench, KeepsTheSummaryOfARunThatTimedOutButNotOfOneThatWasStopped) {
+  const std::filesystem::path summary = folder.path() / "summary.json";
+  for (const auto& [ending, isKept] : {std::pair("exit 3", true), {"kill $$", false}}) {
+    const std::string program = test::writeScript(folder, "run", std::string("touch \"${1#*=}\"; ") + ending);
+    EXPECT_EQ(runTimedTrial({{program}}, results, summary).status == 0, isKept);
+    EXPECT_EQ(exists(summary), isKept);
+  }
 }
 
 TEST_F(Bench, RefusesBadOptionsBeforeRunning) {
@@ -192,8 +216,8 @@ TEST_F(Bench, LeavesNoProcessBehindHoweverItEnds) {
 }
 
 TEST_F(Bench, RefusesAFolderInUse) {
-  const ResultsFolder inUse(results);
-  EXPECT_THAT(bench({}).err, HasSubstr("another measurement is writing"));
+  const OutputFile inUse = claimResult(results / "bench.csv", "");
+  EXPECT_THAT(bench({}).err, HasSubstr("is writing"));
 }
 
 TEST_F(Bench, ATimedWarmUpLeavesTheCountedEventsAlone) {

@@ -74,7 +74,7 @@ TEST_F(Experiments, AnArmWithoutAScoreLeavesNoRow) {
 
 TEST_F(Experiments, AnotherFileIsNotAppendedTo) {
   folder.write("results/experiments.md", "My notes\n");
-  EXPECT_THAT(runScripted("", "").err, HasSubstr("does not begin with the headings"));
+  EXPECT_THAT(runScripted("", "").err, HasSubstr("experiments.md' exists and holds something else"));
   EXPECT_EQ(test::readFile(results / "experiments.md"), "My notes\n");
 }
 
@@ -106,6 +106,17 @@ TEST_F(Experiments, ProductsMustAgreeWithinTheirTolerances) {
   std::filesystem::resize_file(results / "trial/modified-products/products.dump", 100);
   EXPECT_THAT(run(jobExperiment("[tolerances.scaled]\nrelative = 1e-3\n") + change).err,
               HasSubstr("ends in the middle"));
+}
+
+TEST_F(Experiments, NoStageWritesTheJobsOutputs) {
+  const std::string text = jobExperiment("[outputs.csv]\ntype = 'CsvOutput'\nkeep = 'scaled'\ndirectory = 'tables'\n");
+  const test::ProgramRun result = run(text);
+  EXPECT_THAT(result.out, HasSubstr("Products: agree")) << result.err;
+  test::writeScript(folder, "old/bin/penstock", "echo threads");
+  EXPECT_THAT(run(text + "build = 'old'").err,
+              HasSubstr("too old to keep a trial away from the files of [outputs.csv]"));
+  for (const std::filesystem::path& entry : std::filesystem::recursive_directory_iterator(folder.path()))
+    EXPECT_THAT(entry.filename().string(), AllOf(Not(HasSubstr("tables")), Not(HasSubstr("scaled"))));
 }
 
 TEST_F(Experiments, EditingOneArmMakesOnlyItsStagesStale) {

@@ -23,7 +23,7 @@ ProductFindings compareMarks(const std::vector<Mark>& reference, const std::vect
   };
   const AnyView left = viewOf(reference, buffers[0]);
   const AnyView right = viewOf(candidate, buffers[1]);
-  findings.add(0, Rows(findings.products, {&left, 1}), Rows(findings.products, {&right, 1}));
+  findings.add(0, {&left, 1}, {&right, 1});
   return findings.byProduct.front();
 }
 

@@ -258,6 +258,16 @@ TEST_F(Validate, RefusesWrongUsage) {
   }
 }
 
+TEST_F(Validate, ReplacesOnlyItsOwnKindOfReport) {
+  for (const auto& [flag, other] : {std::pair("--json", R"({"format":1,"events":3})"), {"--html", "<html>"}}) {
+    const std::string path = folder.write("report", other);
+    EXPECT_THAT(validate({flag, path}).err, HasSubstr("holds something else"));
+    EXPECT_EQ(readFile(path), other);
+    EXPECT_EQ(validate({flag, path, "--overwrite"}).status, 0);
+    EXPECT_EQ(validate({flag, path}).status, 0);
+  }
+}
+
 TEST_F(Validate, ReportHasPlotsAndKeepsLabelsAsText) {
   const std::filesystem::path path = folder.path() / "report.html";
   EXPECT_EQ(plant("drift", {"--html", path}).status, 1);
