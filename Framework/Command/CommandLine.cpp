@@ -160,7 +160,7 @@ bool CommandLine::parse() {
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("{}\n  See `penstock {} --help`", error.what(), command_));
   }
-  detail::currentWriter()->policy->overwrite = has("overwrite");
+  if (has("overwrite")) detail::currentWriter()->policy->overwrite = true;
   return true;
 }
 
