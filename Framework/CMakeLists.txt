@@ -11,8 +11,6 @@ target_compile_definitions(PenstockFramework PUBLIC PENSTOCK_WITH_CUDA=$<BOOL:${
 target_link_libraries(PenstockFramework
   PUBLIC Boost::headers cereal::cereal fmt::fmt Threads::Threads
   PRIVATE TBB::tbb CLI11::CLI11 nlohmann_json::nlohmann_json PNG::PNG ${XXHASH_LIBRARY} ${CMAKE_DL_LIBS})
-# g++ 12 sees an overread, which is not there, wherever a small_vector of Boost 1.74 is moved.
-target_compile_options(PenstockFramework PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-stringop-overread>)
 # One is slow to compile and seldom changed; the other changes with the plugins.
 set_source_files_properties(Command/Arguments.cpp ${CMAKE_CURRENT_BINARY_DIR}/ShippedNames.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
