@@ -78,8 +78,10 @@ int linalgCommand(CommandLine& line) {
     if (flag.routines.find(routine) == std::string_view::npos) {
       throw UsageError(fmt::format("--{} is for {}, not for {}", flag.name, flag.routines, routine));
     }
-    line.copyTo(job, flag.name, flag.key);
+    if (flag.name != std::string_view("alpha")) line.copyTo(job, flag.name, flag.key);
   }
+  // A job file would refuse -3. and .5
+  if (const std::optional<double> alpha = line.real("alpha")) job.set("modules.solver.alpha", *alpha, "--alpha");
   for (const char* other : {"in.npy", "b.npy", "mask", "output"}) {
     if (!line.has("status") || !line.has(other)) continue;
     if (resolvedPath(line.neededText("status")) != resolvedPath(line.neededText(other))) continue;

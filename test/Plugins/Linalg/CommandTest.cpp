@@ -141,7 +141,7 @@ TEST_F(LinalgCommand, RefusesWhatDoesNotFit) {
   expectRefusal({"trsm", "a.npy"}, 2, "needs a second file");
   expectRefusal({"potrf", "a.npy", "--transpose"}, 2, "--transpose is for trsm");
   expectRefusal({"getrf", "a.npy"}, 2, "no routine 'getrf'");
-  expectRefusal({"trsm", "a.npy", "a.npy", "--alpha", "2x"}, 2, "must be a number");
+  expectRefusal({"trsm", "a.npy", "a.npy", "--alpha", "2x"}, 2, "--alpha takes a number");
   folder_.save("never.npy", square(zero_));
   expectRefusal({"potrf", "a.npy", "--set", "process.overwrite=false"}, 2, "replace it with --overwrite");
 }

@@ -24,6 +24,7 @@ class NpyFolder : public test::TempDirectory {
   std::string at(const std::string& name) const { return path() / name; }
   Array load(const std::string& name) const { return NpyFile(at(name)).array(); }
   std::string save(const std::string& name, const Array& array) const {
+    std::filesystem::remove(at(name));
     OutputFile file(at(name));
     writeNpy(file, array);
     file.commit();
