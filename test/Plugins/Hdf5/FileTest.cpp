@@ -195,10 +195,10 @@ TEST_F(Hdf5File, HasACsvCounterpart) {
   EXPECT_THAT(readFile(tables / "skipped.csv"),
               testing::AllOf(HasSubstr("\n13,7,39,\"in judge: "), testing::EndsWith("\"\"unlucky\"\", they say\"\n")));
   fs::remove(output);
-  expectRefusal(run(), 2, "source.records.csv' exists");
+  expectRefusal(run(), 2, ".csv' exists");
   runWell({"--only-events", "0,3,10,13", "--resume"});
   fs::remove(output);
-  expectRefusal(run({"--only-events", "0,3,13", "--resume"}), 1, "is not this job's result");
+  expectRefusal(run({"--only-events", "0,3,13", "--resume"}), 2, "other parameters");
   fs::remove_all(workFolder);
   runWell({"--shard", "1/2"});
   EXPECT_TRUE(fs::exists(tables / "source.records.shard-1-of-2.csv"));

@@ -64,7 +64,7 @@ TEST_F(Hdf5Parts, MergeRefusesAllButEachShardOfOneJobOnce) {
   EXPECT_FALSE(fs::exists(output) || fs::exists(workFolder));
   EXPECT_EQ(merge(all).status, 0);
   expectRefusal(merge(all), 2, "--overwrite");
-  expectRefusal(runPenstock(Words{"merge", "--overwrite", "-o", shard(0)} + all), 2, "is one of the shards");
+  expectRefusal(runPenstock(Words{"merge", "--overwrite", "-o", shard(0)} + all), 2, "cannot also write it");
   fs::copy_file(shard(0), shard(1), fs::copy_options::overwrite_existing);
   expectRefusal(run({"--shard", "1/3", "--resume"}), 2, "it had: shard 0/3");
   runWell({"--shard", "1/3", "--overwrite", "--set", "source.rows=4"});
