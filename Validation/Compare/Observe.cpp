@@ -10,7 +10,8 @@ class Comparison : public Sink {
   Comparison(Observer observer, SkipObserver skipObserver)
       : observer_(std::move(observer)), skipObserver_(std::move(skipObserver)) {}
 
-  bool blocks() const override { return true; }
+  // The one that watches skipped events reads a file.
+  bool blocks() const override { return skipObserver_ != nullptr; }
   void consume(const Event& event) override {
     views_.clear();
     for (const AnyInputs::Product& product : keep_.products) views_.push_back(event.get(product));

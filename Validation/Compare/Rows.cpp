@@ -88,9 +88,12 @@ void StoredViews::add(const Schema& schema, std::size_t rows,
   views_.push_back({&schema, rows, pointers.data()});
 }
 
-void StoredViews::add(const AnyView& view) {
-  add(*view.schema, view.size,
-      [&](std::size_t column) { return std::vector(view.column(column).begin(), view.column(column).end()); });
+void StoredViews::add(const AnyView& view, std::size_t firstRow, std::size_t endRow) {
+  add(*view.schema, endRow - firstRow, [&](std::size_t column) {
+    const std::byte* start = view.column(column).data();
+    const std::size_t rowBytes = view.schema->columns[column].rowBytes();
+    return std::vector(start + firstRow * rowBytes, start + endRow * rowBytes);
+  });
 }
 
 }  // namespace penstock::compare

@@ -52,10 +52,10 @@ class Rows {
 class StoredViews {
  public:
   explicit StoredViews(std::span<const AnyView> views = {}) {
-    for (const AnyView& view : views) add(view);
+    for (const AnyView& view : views) add(view, 0, view.size);
   }
 
-  void add(const AnyView& view);
+  void add(const AnyView& view, std::size_t firstRow, std::size_t endRow);
   void add(const Schema& schema, std::size_t rows,
            const std::function<std::vector<std::byte>(std::size_t)>& readColumn);
 

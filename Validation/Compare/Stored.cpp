@@ -51,24 +51,32 @@ class ReferenceFile {
   std::optional<StoredViews> read(EventId id) {
     const auto found = unread_.lower_bound(id);
     if (found == unread_.end() || found->first != id) return std::nullopt;
-    const EventBatch batch = fetch(unread_.extract(found).mapped());
+    const std::uint64_t number = unread_.extract(found).mapped();
+    const EventBatch& batch = batchWith(number);
+    const std::size_t position = number - batch.numbers().front();
     StoredViews views;
-    for (const std::string& name : chosen_) views.add(batch.get(name).rows);
+    for (const std::string& name : chosen_) {
+      const auto [rows, offsets] = batch.get(name);
+      views.add(rows, offsets[position], offsets[position + 1]);
+    }
     return views;
   }
 
  private:
   // Events are mostly wanted in the file's order. For any other, the reader starts again from there.
-  EventBatch fetch(std::uint64_t number) {
-    constexpr std::uint64_t mostPassedOver = 64;
-    if (!reader_ || number < next_ || number > next_ + mostPassedOver) {
+  const EventBatch& batchWith(std::uint64_t number) {
+    constexpr std::int64_t eventsInBatch = 16;
+    if (!batch_ || number < batch_->numbers().front() || number > batch_->numbers().back() + 4 * eventsInBatch) {
       job_.set("process.only_events", fmt::format("{}-{}", number, events_ - 1), referenceFlag);
-      job_.set("process.batch", std::int64_t{1}, referenceFlag);
+      job_.set("process.batch", eventsInBatch, referenceFlag);
+      batch_.reset();
       reader_.emplace(job_, JobOptions{.batches = chosen_});
-      next_ = number;
     }
-    while (next_++ < number) reader_->next();
-    return reader_->next().value();
+    while (!batch_ || number > batch_->numbers().back()) {
+      batch_.reset();  // which frees its slot
+      batch_ = reader_->next().value();
+    }
+    return *batch_;
   }
 
   JobFile job_;
@@ -78,7 +86,7 @@ class ReferenceFile {
   std::multimap<EventId, std::uint64_t> unread_;  // a source that cycles repeats its identifiers
   std::uint64_t events_ = 0;
   std::optional<Job> reader_;
-  std::uint64_t next_ = 0;  // the event that it gives next
+  std::optional<EventBatch> batch_;
 };
 
 ProductList productsInCommon(const JobGraph& graph, const ReferenceFile& file) {
