@@ -53,10 +53,10 @@ ProjectName parseProjectName(const std::string& given) {
 
 // A class of such a name would hide one that the project's own files use.
 void refuseTakenName(const std::string& type) {
-  constexpr std::string_view used[] = {"Batch",  "ConstView", "Event",    "Input",  "Module",
-                                       "Output", "Parameter", "Readings", "Source", "View"};
-  if (std::ranges::count(used, type) > 0 || hasType(type) || hasType(type + "Source")) {
-    throw UsageError(fmt::format("Penstock already has a type {0} or {0}Source; choose another name", type));
+  constexpr std::string_view used[] = {"Batch",  "ConstView", "DeviceRoom", "Event", "Input", "Module",
+                                       "Output", "Parameter", "PrimaryCut", "Room",  "View"};
+  if (std::ranges::count(used, type) > 0 || hasType(type)) {
+    throw UsageError(fmt::format("Penstock already has a type {}; choose another name", type));
   }
 }
 
@@ -68,7 +68,7 @@ void writeProject(const fs::path& folder, const ProjectName& name) {
 }
 
 int newProject(CommandLine& line) {
-  if (!line.positional("name", "The folder to create; pulse-finder gets a module PulseFinder").parse()) return 0;
+  if (!line.positional("name", "The folder to create; primary-tracks gets a module PrimaryTracks").parse()) return 0;
   fs::path folder = line.text("name").value();
   if (!folder.has_filename()) folder = folder.parent_path();
   const ProjectName name = parseProjectName(folder.filename());

@@ -78,5 +78,5 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  "g++, cmake, make, libboost-dev | libboost1.81-dev, libcereal-dev, libfmt-dev, libgtest-dev")
+  "g++, cmake, make, libboost-dev, libcereal-dev, libfmt-dev, libgtest-dev")
 include(CPack)

@@ -1,30 +1,42 @@
 #include <gtest/gtest.h>
 
+#include "DataFormats/Tracks.h"
+#include "DataFormats/Vertices.h"
 #include "Framework/Testing.h"
-#include "Readings.h"
 
 namespace penstock::my_name_plugin {
 
-void expectPedestalIsSubtracted(const std::string& backend) {
+// Three tracks with one hit each: from another vertex, starting too far out, and as wanted.
+test::StoredEvent threeTracks() {
   test::StoredEvent event;
-  const View<Readings> raw = event.add<Readings>("raw", 2);
-  raw.voltage[0] = 1.5F;
-  raw.voltage[1] = 4;
-
-  const test::Collected result =
-      test::runModule("MyName", {event}, {"modules.tested.pedestal=1.5", "process.backend=" + backend});
-
-  const ConstView<Readings> corrected = result.events.at(0).get<Readings>();
-  ASSERT_EQ(corrected.size, 2U);
-  EXPECT_EQ(corrected.voltage[0], 0);
-  EXPECT_EQ(corrected.voltage[1], 2.5F);
+  const View<pixel::Hits> hits = event.add<pixel::Hits>("hits", 3);
+  const View<pixel::Tracks> tracks = event.add<pixel::Tracks>("tracks", 3);
+  const View<pixel::TrackLinks> links = event.add<pixel::TrackLinks>("vertices", 3);
+  event.add<pixel::Vertices>("vertices", 2).by_sum_pt2[1] = 1;
+  for (int track = 0; track < 3; ++track) {
+    hits.r[track] = track == 1 ? 7 : 3;
+    links.vertex[track] = track == 0 ? 0 : 1;
+    tracks.hits[track][0] = track;
+    tracks.pt[track] = static_cast<float>(10 + track);
+  }
+  return event;
 }
 
-TEST(MyName, SubtractsThePedestalOnTheCpu) { expectPedestalIsSubtracted("cpu"); }
+void expectOnlyTheLastTrack(const std::string& backend) {
+  const test::Collected result =
+      test::runModule("MyName", {threeTracks()}, {"modules.tested.max_radius=5", "process.backend=" + backend});
 
-TEST(MyName, SubtractsThePedestalOnTheGpu) {
+  const ConstView<pixel::Tracks> kept = result.events.at(0).get<pixel::Tracks>();
+  ASSERT_EQ(kept.size, 1U);
+  EXPECT_EQ(kept.pt[0], 12);
+  EXPECT_EQ(kept.hits[0][0], 2);
+}
+
+TEST(MyName, ChoosesOnTheCpu) { expectOnlyTheLastTrack("cpu"); }
+
+TEST(MyName, ChoosesOnTheGpu) {
   if (!PENSTOCK_WITH_CUDA || !test::haveGpu()) GTEST_SKIP() << "needs a GPU";
-  expectPedestalIsSubtracted("cuda");
+  expectOnlyTheLastTrack("cuda");
 }
 
 }  // namespace penstock::my_name_plugin

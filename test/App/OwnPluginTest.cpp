@@ -30,7 +30,7 @@ TEST(NewProject, RefusesANameThatWouldNotBuildAndWritesNothing) {
                                      {"détecteur", "ASCII letters"},
                                      {"module", "already has"},
                                      {"checksum", "already has"},
-                                     {"example", "already has"}}) {
+                                     {"example-scale", "already has"}}) {
     const ProgramRun run = runPenstock({"new", directory.path() / name});
     EXPECT_EQ(run.status, 2) << name;
     EXPECT_THAT(run.err, HasSubstr(advice));
