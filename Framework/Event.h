@@ -144,6 +144,8 @@ class Event {
   const void* read(const detail::Port& port) const;
 
  private:
+  friend class WorkModule;
+
   detail::HostCell& write(const detail::Port& port);
   const void* allocatePages(const detail::Port& port, std::size_t rows);
   bool poisonsMemory() const;

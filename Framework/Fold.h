@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -22,6 +23,7 @@ class UntypedFold : public Sink {
   ProductType stateType;
   const Source* source = nullptr;
   std::shared_ptr<const void> latest;
+  std::function<void()> endJob;
 
  protected:
   virtual void abandon(EventRange group, const std::string& cause);
@@ -34,11 +36,12 @@ class UntypedFold : public Sink {
   // False if the event's group has failed.
   bool enter(std::uint64_t number);
   void leave();
-  void fail(const std::string& cause);
+  void fail(const std::string& cause, bool lacksEvent = true);
 
   EventRange group_{0, 0};
   std::uint64_t next_ = 0;  // in the group
   bool hasFailed_ = false;
+  bool lacksEvent_ = false;
 };
 
 }  // namespace detail
@@ -56,11 +59,12 @@ class Fold : public detail::UntypedFold {
   virtual void add(State& state, const Event& event) = 0;
   // After the group's last event.
   virtual void end(State& /*state*/, EventRange /*group*/) {}
+  // After `end`, where the source follows it through a Folded. True ends the job as if the source had no later group.
+  virtual bool isLast(const State& /*state*/) const { return false; }
 
   // A fold may also override these:
-  //   void abandon(EventRange group, const std::string& cause)   in place of `end`, if an event of the group is missing
-  //   or
-  //       a step threw Error. Its state is destroyed first. Unless overridden, it fails the job.
+  //   void abandon(EventRange group, const std::string& cause)   in place of `end`, if the group lacks an event or a
+  //       step threw Error. Its state is destroyed first. Unless overridden, it fails the job.
   //   void conclude(Results& results)   after the last group, in place of `finish`.
 
   // Of the last group that ended; null before the first.
@@ -72,6 +76,7 @@ class Fold : public detail::UntypedFold {
     add(*state_, event);
     if (event.number() + 1 < group.end) return;
     end(*state_, group);
+    if (isLast(*state_)) endJob();
     latest = std::move(state_);
   }
   void dropState() final { state_.reset(); }

@@ -98,7 +98,14 @@ class Setup {
   template <class Record>
   void publish(const ConditionsOutput<Record>& output, std::type_identity_t<std::vector<Record>> records) {
     const auto storage = std::make_shared<const std::vector<Record>>(std::move(records));
-    (*tables_)[output.id] = {storage, std::as_bytes(std::span(*storage)), storage->size()};
+    lend(output, *storage, storage);
+  }
+
+  // Publishes records without copying them. They must stay unchanged for as long as `owner` is kept.
+  template <class Record>
+  void lend(const ConditionsOutput<Record>& output, std::type_identity_t<std::span<const Record>> records,
+            std::shared_ptr<const void> owner) {
+    (*tables_)[output.id] = {std::move(owner), std::as_bytes(records), records.size()};
   }
 
  private:

@@ -1,7 +1,7 @@
 #pragma once
 
 // Queues and memory for work that is no chain of one batch, such as a tile algorithm, whose pieces wait for each other.
-// Opening, allocating and `wait` block, so a module that uses them says so with blocks().
+// Opening, allocating and `wait` block, so a module that uses them is a WorkModule.
 
 #include <cstddef>
 #include <cstdint>
@@ -47,7 +47,7 @@ class WorkQueue {
   void fill(std::byte* device, std::uint8_t value, std::size_t bytes);
   // `work` neither throws nor calls the device, and is left out after a fault. It may call parallelFor.
   void runOnHost(std::function<void()> work);
-  // Sleeps until all work is done. Throws DeviceFault after a fault.
+  // Returns when all work is done; in a job it sleeps meanwhile. Throws DeviceFault after a fault.
   void wait();
 
   // Internal.

@@ -12,9 +12,8 @@ namespace {
 
 class CudaDevice : public Device {
  public:
-  explicit CudaDevice(int index) : index_(index) {
-    // By default, a thread that waits for the device spins.
-    check(cudaInitDevice(index, cudaDeviceScheduleBlockingSync, cudaInitDeviceFlagsAreValid), "starting the GPU");
+  CudaDevice(int index, unsigned flags) : index_(index) {
+    check(cudaInitDevice(index, flags, flags != 0 ? cudaInitDeviceFlagsAreValid : 0), "starting the GPU");
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, index), "asking for the GPU's properties");
     name_ = properties.name;
@@ -81,12 +80,17 @@ class CudaBackend : public Backend {
     return devices;
   }
 
-  std::unique_ptr<Device> open(int index) const override {
+  // By default, a thread that waits for the device spins.
+  std::unique_ptr<Device> open(int index) const override { return openWith(index, cudaDeviceScheduleBlockingSync); }
+  std::unique_ptr<Device> openAsItIs(int index) const override { return openWith(index, 0); }
+
+ private:
+  std::unique_ptr<Device> openWith(int index, unsigned flags) const {
     const int devices = deviceCount();
     if (index >= devices) {
       throw Error(fmt::format("there is no GPU {}: CUDA sees {}, numbered from 0; change --devices", index, devices));
     }
-    return std::make_unique<CudaDevice>(index);
+    return std::make_unique<CudaDevice>(index, flags);
   }
 };
 

@@ -117,6 +117,8 @@ class Backend {
   virtual std::optional<std::string> whyUnavailable() const = 0;
   virtual int deviceCount() const = 0;
   virtual std::unique_ptr<Device> open(int index) const = 0;
+  // Without the settings that suit a job, since those would hold for all of the process.
+  virtual std::unique_ptr<Device> openAsItIs(int index) const { return open(index); }
 };
 
 // Makes `name` a value of `backend` in job files.

@@ -12,8 +12,7 @@ std::shared_ptr<std::byte> WorkDevice::allocateShared(MemoryKind kind, std::size
   std::byte* memory = device_->allocate(kind, std::max<std::size_t>(bytes, 1));
   if (memory == nullptr) {
     throw Error(fmt::format("{} has no {} of {} memory left; ask for less, or stop other programs that use it",
-                            device_->name(), formatBytes(bytes),
-                            kind == MemoryKind::Device ? "device" : "pinned"));
+                            device_->name(), formatBytes(bytes), kind == MemoryKind::Device ? "device" : "pinned"));
   }
   return {memory, [device = device_, kind, reservation](std::byte* unused) { device->free(kind, unused); }};
 }
@@ -49,7 +48,7 @@ std::optional<std::string> WorkDevice::whyUnavailable(const std::string& backend
 
 WorkDevice::WorkDevice(const std::string& backend, int index) {
   if (const auto why = whyUnavailable(backend)) throw Error(fmt::format("cannot open device {}: {}", index, *why));
-  device_ = detail::registry().backends.at(backend)->open(index);
+  device_ = detail::registry().backends.at(backend)->openAsItIs(index);
 }
 
 std::string WorkDevice::name() const { return device_->name(); }

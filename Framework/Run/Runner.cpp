@@ -149,7 +149,8 @@ class Runner {
   }
 
   void finish(std::uint64_t eventsToRun, bool isEndless, JobReports& reports) {
-    const bool hasEventsLeft = isEndless ? !summary_.undone.empty() : summary_.events < eventsToRun;
+    const bool hasEventsLeft =
+        !job_->isComplete && (isEndless ? !summary_.undone.empty() : summary_.events < eventsToRun);
     if (!hasEventsLeft) {
       summary_.undone.clear();
     } else if (summary_.undone.empty() && !plan_.sinks.empty()) {

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <fstream>
 
+#include "Framework/Fold.h"
 #include "Framework/Plan/Identity.h"
 #include "Framework/Plan/ResolvedJob.h"
-#include "Framework/WorkQueue.h"
+#include "Framework/Slot/Slot.h"
+#include "Framework/WorkModule.h"
 
 namespace penstock {
 namespace detail {
@@ -39,7 +41,11 @@ JobState::JobState(Plan checkedPlan, Ranks::Place ownPlace, std::function<void(s
   outputs->scratchFolder = *process.scratchOutputs;
   outputs->identity = [this] { return identity(); };
   for (Node& node : plan.nodes) node.writer = std::make_shared<Writer>(outputs, node.type->name);
-  for (const std::uint32_t sink : plan.sinks) plan.nodes[sink].writer->worksInPlace = plan.sinkAt(sink).mayNameInputs();
+  for (const std::uint32_t sink : plan.sinks) {
+    plan.nodes[sink].writer->worksInPlace = plan.sinkAt(sink).mayNameInputs();
+    auto* fold = dynamic_cast<UntypedFold*>(&plan.sinkAt(sink));
+    if (fold != nullptr) fold->endJob = [this] { isStopped = isComplete = true; };
+  }
 }
 
 std::string JobState::hardware() const {
@@ -68,22 +74,31 @@ void JobState::log(std::string_view message) const {
   if (log_) log_(message);
 }
 
+DeviceChoice JobState::choiceOfDevices(bool onDevice) const {
+  DeviceChoice choice{onDevice ? plan.deviceBackend : "cpu"};
+  if (onDevice) choice.devices = deviceIndices;
+  choice.reserve = [budget = memory](std::size_t bytes) { return budget->reserve(bytes, "its own queues"); };
+  if (!memory->isLimited()) return choice;
+  constexpr std::size_t mostForSlots = 4 << 20;
+  const std::size_t share = memory->unreserved() / choice.devices.size();
+  choice.memoryCap = share - std::min(share / 8, mostForSlots);
+  return choice;
+}
+
 }  // namespace detail
 
 DeviceChoice chosenDevices(const Setup& setup, const Component& component) {
   const auto& job = static_cast<const detail::JobState&>(setup.job());
   const bool isModule = dynamic_cast<const Module*>(&component) != nullptr;
-  const bool onDevice = std::ranges::any_of(job.plan.nodes, [&](const detail::Node& node) {
+  return job.choiceOfDevices(std::ranges::any_of(job.plan.nodes, [&](const detail::Node& node) {
     return node.onDevice && (!isModule || node.component.get() == &component);
-  });
-  DeviceChoice choice{onDevice ? job.plan.deviceBackend : "cpu"};
-  if (onDevice) choice.devices = job.deviceIndices;
-  choice.reserve = [memory = job.memory](std::size_t bytes) { return memory->reserve(bytes, "its own queues"); };
-  if (!job.memory->isLimited()) return choice;
-  constexpr std::size_t mostForSlots = 4 << 20;
-  const std::size_t share = job.memory->unreserved() / choice.devices.size();
-  choice.memoryCap = share - std::min(share / 8, mostForSlots);
-  return choice;
+  }));
+}
+
+void WorkModule::workInTurn(Event& event, bool onDevice) const {
+  const auto& job = static_cast<const detail::JobState&>(*event.slot_->job);
+  const std::scoped_lock turn(job.turnOfWork);
+  work(event, job.choiceOfDevices(onDevice));
 }
 
 }  // namespace penstock

@@ -10,6 +10,7 @@
 #include "Framework/Memory/MemoryBudget.h"
 #include "Framework/Plan/Plan.h"
 #include "Framework/Support/EventSelection.h"
+#include "Framework/WorkQueue.h"
 
 namespace penstock::detail {
 
@@ -28,12 +29,15 @@ struct JobState final : JobInfo {
   std::shared_ptr<void> reserveMemory(std::size_t bytes, std::string_view purpose) const override {
     return memory->reserve(bytes, purpose);
   }
+  DeviceChoice choiceOfDevices(bool onDevice) const;
 
   Plan plan;
   Ranks::Place place;
   std::shared_ptr<OutputPolicy> outputs = std::make_shared<OutputPolicy>();
-  std::atomic<bool> isStopped = false;  // by its caller
-  bool isStuck = false;                 // in a module, so nothing may be destroyed
+  std::atomic<bool> isStopped = false;   // by its caller, or by a fold
+  std::atomic<bool> isComplete = false;  // a fold needs no more events
+  mutable std::mutex turnOfWork;         // held by the WorkModule that is running
+  bool isStuck = false;                  // in a module, so nothing may be destroyed
 
   // Set as the job starts.
   std::vector<int> deviceIndices;

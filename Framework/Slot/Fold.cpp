@@ -18,7 +18,7 @@ void UntypedFold::consume(const Event& event) {
     addEvent(group_, event);
     ++next_;
   } catch (const Error& error) {
-    fail(error.what());
+    fail(error.what(), false);
   }
 }
 
@@ -36,6 +36,7 @@ void UntypedFold::finish(Results& results) {
 }
 
 void UntypedFold::abandon(EventRange group, const std::string& cause) {
+  if (!lacksEvent_) throw Error(cause);
   throw Error(fmt::format("{}. It needs all of events {} to {}, in one process", cause, group.first, group.end - 1));
 }
 
@@ -56,8 +57,9 @@ void UntypedFold::leave() {
   if (!hasFailed_ && next_ < group_.end) fail(leftOut(next_));
 }
 
-void UntypedFold::fail(const std::string& cause) {
+void UntypedFold::fail(const std::string& cause, bool lacksEvent) {
   hasFailed_ = true;
+  lacksEvent_ = lacksEvent;
   dropState();
   abandon(group_, cause);
 }

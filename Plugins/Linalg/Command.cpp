@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include "Framework/Command.h"
-#include "Framework/OutputFile.h"
 
 namespace penstock::linalg {
 namespace {
@@ -55,7 +54,7 @@ JobFile jobFor(const std::string& routine, const CommandLine& line) {
   job.set(isDense ? "source.matrix_file" : "source.bands_file", line.text("in.npy").value_or(""), "IN.NPY");
   if (solves) job.set("source.right_hand_side_file", line.text("b.npy").value_or(""), "B.NPY");
   job.set("outputs.file.path", line.neededText("output"), "-o");
-  job.set("process.overwrite", true, name);
+  job.set("outputs.file.replace_npy", true, name);
   return job;
 }
 
@@ -64,7 +63,7 @@ int linalgCommand(CommandLine& line) {
                   "potrf (Cholesky), lauum (L^T L or U U^T), trsm (triangular solve) or columns (banded solves)")
       .positional("in.npy", "A square matrix; for columns, bands of the shape (3 or 5, columns, levels)")
       .optionalPositional("b.npy", "trsm, columns: the right-hand side")
-      .option("output,o", "OUT.npy", "The file to write or replace; it may be an input");
+      .option("output,o", "OUT.npy", "The file to write. It replaces a .npy file, even an input");
   for (const RoutineFlag& flag : routineFlags) {
     const std::string help = fmt::format("{}: {}", flag.routines, flag.help);
     flag.valueName == nullptr ? line.flag(flag.name, help) : line.option(flag.name, flag.valueName, help);
@@ -82,11 +81,6 @@ int linalgCommand(CommandLine& line) {
   }
   // A job file would refuse -3. and .5
   if (const std::optional<double> alpha = line.real("alpha")) job.set("modules.solver.alpha", *alpha, "--alpha");
-  for (const char* other : {"in.npy", "b.npy", "mask", "output"}) {
-    if (!line.has("status") || !line.has(other)) continue;
-    if (resolvedPath(line.neededText("status")) != resolvedPath(line.neededText(other))) continue;
-    throw UsageError("--status names a file to write, and this one is an input or the output; choose another");
-  }
   line.run(std::move(job));
   return 0;
 }

@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 #include <sys/mman.h>
 
+#include <cmath>
+
 #include "Framework/Error.h"
+#include "Framework/Parallel.h"
 
 namespace penstock::linalg {
 
@@ -31,6 +34,26 @@ Array Array::zerosLike(const Array& other) {
 
 std::string Array::shape() const {
   return isVector ? fmt::format("({},)", view.rows) : fmt::format("({}, {})", view.rows, view.columns);
+}
+
+std::optional<std::pair<std::int64_t, std::int64_t>> findNonFinite(const MatrixView& matrix) {
+  constexpr std::int64_t wordsForTask = 1 << 18;
+  if (matrix.empty()) return std::nullopt;
+  const std::int64_t length = matrix.lineLength();
+  const std::int64_t linesForTask = wordsForTask / length + 1;
+  std::vector<std::optional<std::pair<std::int64_t, std::int64_t>>> found(matrix.lines() / linesForTask + 1);
+  parallelFor(found.size(), [&](std::int64_t task) {
+    withReal(matrix.precision, [&]<class Real>(Real) {
+      const std::int64_t end = std::min((task + 1) * linesForTask, matrix.lines());
+      for (std::int64_t line = task * linesForTask; line < end && !found[task]; ++line) {
+        const Real* words = matrix.as<Real>() + line * matrix.leading;
+        const std::int64_t word = std::find_if(words, words + length, [](Real x) { return !std::isfinite(x); }) - words;
+        if (word < length) found[task] = matrix.byColumn() ? std::pair(word, line) : std::pair(line, word);
+      }
+    });
+  });
+  std::erase(found, std::nullopt);
+  return found.empty() ? std::nullopt : found.front();
 }
 
 }  // namespace penstock::linalg

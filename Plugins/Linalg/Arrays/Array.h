@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -25,5 +26,8 @@ struct Array {
   // As NumPy writes it.
   std::string shape() const;
 };
+
+// The row and column of an entry that is NaN or infinite: the first in memory.
+std::optional<std::pair<std::int64_t, std::int64_t>> findNonFinite(const MatrixView& matrix);
 
 }  // namespace penstock::linalg

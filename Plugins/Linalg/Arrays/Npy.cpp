@@ -4,14 +4,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <bit>
 #include <charconv>
 #include <utility>
 
 #include "Framework/Error.h"
+#include "Framework/File.h"
 #include "Framework/Parallel.h"
 
 namespace penstock::linalg {
@@ -25,16 +24,12 @@ std::string shapeText(const std::vector<std::int64_t>& shape) {
 }
 
 std::span<std::byte> mapForReading(const std::string& name) {
-  const int descriptor = open(name.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) throwFileError("read", name);
-  const std::unique_ptr<const int, void (*)(const int*)> closer(&descriptor, [](const int* open) { close(*open); });
-  struct stat status {};
-  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_size == 0) {
-    throw Error(fmt::format("cannot read '{}': it is empty, or not a plain file", name));
-  }
-  void* mapping = mmap(nullptr, status.st_size, PROT_READ, MAP_SHARED, descriptor, 0);
+  const File file(name, O_RDONLY);
+  const std::size_t size = file.size();
+  if (size == 0) throw Error(fmt::format("cannot read '{}': it is empty", name));
+  void* mapping = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.descriptor(), 0);
   if (mapping == MAP_FAILED) throwFileError("map", name);
-  return {static_cast<std::byte*>(mapping), static_cast<std::size_t>(status.st_size)};
+  return {static_cast<std::byte*>(mapping), size};
 }
 
 // The header is a Python dictionary, such as {'descr': '<f8', 'fortran_order': False, 'shape': (3, 4), }
@@ -196,6 +191,13 @@ std::vector<std::uint8_t> NpyFile::flags() const {
   if (shape_.size() != 1 || !isByte) refuse("a vector of bool, int8 or uint8");
   const auto* first = reinterpret_cast<const std::uint8_t*>(numbers(1).data());
   return {first, first + shape_[0]};
+}
+
+bool isNpy(const std::filesystem::path& path) {
+  const File file(path, O_RDONLY);
+  std::string start(std::min<std::size_t>(file.size(), npyMagic.size()), ' ');
+  file.readAt(0, std::as_writable_bytes(std::span(start)));
+  return start == npyMagic;
 }
 
 void writeNpyHeader(OutputFile& file, std::string_view type, const std::vector<std::int64_t>& shape, Order order) {

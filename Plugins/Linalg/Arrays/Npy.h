@@ -42,6 +42,8 @@ class NpyFile {
   std::vector<std::int64_t> shape_;
 };
 
+bool isNpy(const std::filesystem::path& path);
+
 // `type` is such as "f4" or "i4"; the numbers follow in this machine's byte order.
 void writeNpyHeader(OutputFile& file, std::string_view type, const std::vector<std::int64_t>& shape, Order order);
 void writeNpy(OutputFile& file, const Array& array);

@@ -2,8 +2,7 @@
 
 #include <optional>
 
-#include "Framework/Module.h"
-#include "Plugins/Linalg/Arrays/Npy.h"
+#include "Plugins/Linalg/Arrays/NpySink.h"
 
 namespace penstock::linalg {
 namespace {
@@ -33,15 +32,9 @@ class NpyMatrices : public Source {
 };
 PENSTOCK_REGISTER(NpyMatrices, "One event, with a matrix and a right-hand side from NumPy files");
 
-class NpyOutput : public Sink {
+class NpyOutput : public NpySink {
  public:
-  void prepare(Setup& setup) override {
-    setup.job().refuseToReplace(*path_);
-    file_.emplace(*path_);
-  }
-
-  bool blocks() const override { return true; }
-  bool mayNameInputs() const override { return true; }
+  void prepare(Setup& /*setup*/) override { file_.emplace(*path_, rules()); }
 
   void consume(const Event& event) override {
     if (!written_.empty()) throw Error("a .npy file holds the array of one event; use --events 1");

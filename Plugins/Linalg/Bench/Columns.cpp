@@ -3,11 +3,11 @@
 
 #include <cmath>
 
+#include "Framework/Random.h"
 #include "Framework/WorkQueue.h"
 #include "Plugins/Linalg/Bench/Bench.h"
 #include "Plugins/Linalg/Columns/SolveOnDevice.h"
 #include "Plugins/Linalg/Libraries/Status.h"
-#include "Plugins/Linalg/Random.h"
 
 namespace penstock::linalg {
 namespace {

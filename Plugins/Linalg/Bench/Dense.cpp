@@ -5,12 +5,12 @@
 #include <mutex>
 
 #include "Framework/Parallel.h"
+#include "Framework/Random.h"
 #include "Plugins/Linalg/Arrays/Array.h"
 #include "Plugins/Linalg/Bench/Bench.h"
 #include "Plugins/Linalg/Dense/DenseSolver.h"
 #include "Plugins/Linalg/Dense/HostCopy.h"
 #include "Plugins/Linalg/Libraries/Status.h"
-#include "Plugins/Linalg/Random.h"
 
 namespace penstock::linalg {
 namespace {

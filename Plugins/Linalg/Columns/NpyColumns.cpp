@@ -4,11 +4,17 @@
 #include <optional>
 #include <utility>
 
-#include "Plugins/Linalg/Arrays/Npy.h"
+#include "Plugins/Linalg/Arrays/NpySink.h"
 #include "Plugins/Linalg/Columns/ColumnSource.h"
 #include "Plugins/Linalg/Columns/Systems.h"
 
 namespace penstock::linalg {
+
+// A record of conditions, for each column of the job. With no mask there are none.
+struct MaskFlag {
+  std::uint8_t active;
+};
+
 namespace {
 
 class NpyColumns : public ColumnSource {
@@ -32,8 +38,9 @@ class NpyColumns : public ColumnSource {
     if (!maskPath_->empty()) {
       const NpyFile mask(*maskPath_);
       if (mask.shape() != std::vector{shape[1]}) mask.refuse(fmt::format("a flag for each of {} columns", shape[1]));
-      mask_ = mask.flags();
+      for (const std::uint8_t flag : mask.flags()) mask_.push_back({flag});
     }
+    setup.publish(maskOutput_, mask_);
     publishModel(setup, {shape[1], static_cast<int>(shape[2]), shape[0] == 5, bands.precision(), 1});
   }
 
@@ -53,7 +60,7 @@ class NpyColumns : public ColumnSource {
     });
   }
 
-  bool isActive(std::int64_t column) const override { return mask_.empty() || mask_[column] != 0; }
+  bool isActive(std::int64_t column) const override { return mask_.empty() || mask_[column].active != 0; }
 
   Parameter<std::filesystem::path> bandsPath_{
       this, "bands_file", required, "A .npy file of the shape (3 or 5, columns, levels), the lowest band first"};
@@ -61,26 +68,23 @@ class NpyColumns : public ColumnSource {
                                                       "One of the shape (columns, levels)"};
   Parameter<std::filesystem::path> maskPath_{
       this, "mask_file", {}, "A bool for each column, true to solve it; by default all"};
+  ConditionsOutput<MaskFlag> maskOutput_{this, "whole_mask", "The mask file's flags"};
   std::shared_ptr<std::byte> bands_;
   std::vector<std::int64_t> strides_;
   Array rightHandSide_;
-  std::vector<std::uint8_t> mask_;
+  std::vector<MaskFlag> mask_;
 };
 PENSTOCK_REGISTER(NpyColumns, "Blocks of banded systems from NumPy files");
 
-class NpyColumnsOutput : public Sink {
+class NpyColumnsOutput : public NpySink {
  public:
-  bool mayNameInputs() const override { return true; }
   void prepare(Setup& setup) override {
     model_ = setup.get(in_.model).front();
-    setup.job().refuseToReplace(*path_);
-    setup.job().refuseToReplace(*statusPath_);
-    writeNpyHeader(solutionFile_.emplace(*path_), npyTypeOf(model_.precision), {model_.columns, model_.levels},
+    writeNpyHeader(solutionFile_.emplace(*path_, rules()), npyTypeOf(model_.precision), {model_.columns, model_.levels},
                    Order::ByRow);
-    if (!statusPath_->empty()) writeNpyHeader(statusFile_.emplace(*statusPath_), "i4", {model_.columns}, Order::ByRow);
+    if (statusPath_->empty()) return;
+    writeNpyHeader(statusFile_.emplace(*statusPath_, rules()), "i4", {model_.columns}, Order::ByRow);
   }
-
-  bool blocks() const override { return true; }
 
   void consume(const Event& event) override {
     const auto status = event.get(in_.status);
@@ -89,17 +93,22 @@ class NpyColumnsOutput : public Sink {
       if (++badColumns_ <= mostNamed)
         named_.push_back(fmt::format("column {} at level {}", written_ + column, status.bad_level[column]));
     }
-    written_ += status.size;
     if (statusFile_) statusFile_->write(std::as_bytes(std::span(status.bad_level, status.size)));
-    withReal(model_.precision, [&](auto type) {
+    const std::span<const MaskFlag> mask = mask_ ? event.get(mask_) : std::span<const MaskFlag>{};
+    withReal(model_.precision, [&]<class Real>(Real type) {
       const auto solution = event.get(in_.solution.of(type));
-      solutionFile_->write(std::as_bytes(std::span(solution.x, solution.size)));
-      // Substitution takes a NaN or an infinity from any level down to the first.
       for (std::size_t column = 0; column < status.size; ++column) {
-        if (status.bad_level[column] != 0 || std::isfinite(solution.x[column * model_.levels])) continue;
-        event.warn("a column without a bad pivot has NaN or an infinity; look for one in its right-hand side");
+        if (status.bad_level[column] != 0 || (!mask.empty() && mask[written_ + column].active == 0)) continue;
+        const std::span levels(solution.x + column * model_.levels, model_.levels);
+        if (std::ranges::all_of(levels, [](Real x) { return std::isfinite(x); })) continue;
+        throw Error(
+            fmt::format("the solution of column {}, counting from 0, has NaN or an infinity; look for one in its "
+                        "right-hand side, mask the column, or use float64",
+                        written_ + column));
       }
+      solutionFile_->write(std::as_bytes(std::span(solution.x, solution.size)));
     });
+    written_ += status.size;
   }
 
   void finish(Results& results) override {
@@ -127,6 +136,7 @@ class NpyColumnsOutput : public Sink {
   static constexpr std::size_t mostNamed = 5;
 
   SolvedColumns in_{this};
+  Optional<Conditions<MaskFlag>> mask_{this, "mask", "The columns that were not solved, and so may hold anything"};
   Parameter<std::filesystem::path> path_{this, "path", required,
                                          "The .npy file to write, of the shape (columns, levels)"};
   Parameter<std::filesystem::path> statusPath_{

@@ -1,40 +1,11 @@
 #include "Plugins/Linalg/Dense/HostCopy.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
 #include <cstring>
 
 #include "Framework/Parallel.h"
 
 namespace penstock::linalg {
 namespace {
-
-// For what the CPU does not read again soon: memory that is written past the caches is not fetched first. Several
-// stretches take turns, since a core reads ahead only within a page.
-void copyPastCaches(std::byte* to, const std::byte* from, std::size_t bytes) {
-  std::size_t done = 0;
-#ifdef __SSE2__
-  constexpr std::size_t cacheLine = 64;
-  constexpr std::size_t stretches = 4;
-  done = std::min(bytes, -reinterpret_cast<std::uintptr_t>(to) % cacheLine);
-  std::memcpy(to, from, done);
-  const std::size_t stretch = (bytes - done) / (stretches * cacheLine) * cacheLine;
-  for (std::size_t first = done; first < done + stretch; first += cacheLine) {
-    for (std::size_t turn = 0; turn < stretches; ++turn) {
-      for (std::size_t part = 0; part < cacheLine; part += sizeof(__m128i)) {
-        const std::size_t at = first + turn * stretch + part;
-        _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
-                         _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
-      }
-    }
-  }
-  done += stretches * stretch;
-  _mm_sfence();
-#endif
-  std::memcpy(to + done, from + done, bytes - done);
-}
 
 // Words `begin` to `end` of one line of `to`.
 void copyStretch(const MatrixView& from, const MatrixView& to, std::int64_t line, std::int64_t begin,
@@ -51,7 +22,7 @@ void copyStretch(const MatrixView& from, const MatrixView& to, std::int64_t line
   std::byte* target = to.data + line * to.pitch() + skipped;
   const std::byte* source = from.data + line * from.pitch() + skipped;
   const std::size_t bytes = (end - begin) * wordBytes(to.precision);
-  if (from.memory != to.memory) return copyPastCaches(target, source, bytes);
+  if (from.memory != to.memory) return copyPastCaches({source, bytes}, target);
   std::memcpy(target, source, bytes);
 }
 

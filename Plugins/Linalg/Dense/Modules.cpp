@@ -1,10 +1,9 @@
 #include <fmt/format.h>
 
 #include <cmath>
-#include <mutex>
 
 #include "Framework/Agreement.h"
-#include "Framework/Module.h"
+#include "Framework/WorkModule.h"
 #include "Plugins/Linalg/Arrays/Array.h"
 #include "Plugins/Linalg/Dense/DenseSolver.h"
 #include "Plugins/Linalg/Dense/HostCopy.h"
@@ -17,42 +16,31 @@ PENSTOCK_AGREEMENT(MatrixSample, .tolerances = {{.absolute = 1e-4, .relative = 1
 
 namespace {
 
-// Whether there is a number other than zero just below the diagonal.
-bool hasNeighbours(const MatrixView& matrix) {
-  for (std::int64_t row = 1; row < matrix.rows; ++row) {
-    if (std::abs(entryOf(matrix, row, row - 1)) > 0) return true;
+// Whether there is a number other than zero below the diagonal. Most matrices have one in their first lines.
+bool hasEntriesBelow(const MatrixView& matrix) {
+  for (std::int64_t line = 0; line < matrix.rows; ++line) {
+    const std::int64_t end = matrix.byColumn() ? matrix.rows : line;
+    for (std::int64_t word = matrix.byColumn() ? line + 1 : 0; word < end; ++word) {
+      if (std::abs(entryOf(matrix, std::max(line, word), std::min(line, word))) > 0) return true;
+    }
   }
   return false;
 }
 
-// The tile algorithms have queues of their own, so on a device too all happens in produce, on a service thread.
-class DenseModule : public Module {
- public:
-  void prepare(Setup& setup) override { devices_ = chosenDevices(setup, *this); }
-  bool blocks() const override { return true; }
-
-  void produce(Event& event) const { run(event, DeviceChoice{}); }
-#if PENSTOCK_WITH_CUDA
-  void acquire(Batch& /*batch*/) const override {}
-  void produce(CompletedEvent& event) const { run(event, devices_); }
-#endif
-
+class DenseModule : public WorkModule {
  protected:
   virtual Array compute(const Event& event, const Array& matrix, DenseSolver& solver) const = 0;
 
-  void run(Event& event, const DeviceChoice& devices) const {
+  void work(Event& event, const DeviceChoice& devices) const override {
     const Array& matrix = event.get(matrix_);
     if (matrix.isVector || matrix.view.rows != matrix.view.columns) {
       throw Error(fmt::format("{} must be a square matrix, but it has the shape {}", matrix.name, matrix.shape()));
     }
-    if (!hasNeighbours(lowerView(matrix)) && hasNeighbours(lowerView(matrix).transposed())) {
-      event.warn(
-          fmt::format("the {} triangle was used, but only the other has numbers beside the diagonal; check `upper`",
-                      *upper_ ? "upper" : "lower"));
+    if (!hasEntriesBelow(lowerView(matrix)) && hasEntriesBelow(lowerView(matrix).transposed())) {
+      throw Error(fmt::format("{} is {} triangular, and its {} triangle was asked for; {} --upper (the key `upper`)",
+                              matrix.name, *upper_ ? "lower" : "upper", *upper_ ? "upper" : "lower",
+                              *upper_ ? "leave out" : "add"));
     }
-    // Each call may take all the memory that is allowed, so there is one at a time, and it gives that back.
-    static std::mutex oneAtATime;
-    const std::scoped_lock lock(oneAtATime);
     Array result = compute(event, matrix, *makeDenseSolver({devices, *tile_}));
     sample(result.view.rows == result.view.columns ? lowerView(result) : result.view, event);
     event.put(result_, std::move(result));
@@ -63,14 +51,9 @@ class DenseModule : public Module {
     return {square.view.data, 1, square.view.rows, square.view.leading + 1, Order::ByColumn, square.view.precision};
   }
 
-  static void warnUnlessFinite(const Event& event, const MatrixView& numbers) {
-    const MatrixView lines = numbers.byColumn() ? numbers : numbers.transposed();
-    for (std::int64_t line = 0; line < lines.columns; ++line) {
-      for (std::int64_t word = 0; word < lines.rows; ++word) {
-        if (std::isfinite(entryOf(lines, word, line))) continue;
-        return event.warn("the result has NaN or an infinity; look for one in the input, or use float64");
-      }
-    }
+  static void requireFinite(const MatrixView& numbers) {
+    if (!findNonFinite(numbers)) return;
+    throw Error("the result has NaN or an infinity; look for one in the input, or use float64");
   }
 
   Triangle triangle() const { return *upper_ ? Triangle::Upper : Triangle::Lower; }
@@ -98,23 +81,21 @@ class DenseModule : public Module {
   HostOutput<MatrixSample> sample_{this, "sample", "Some entries of the result, to compare"};
   Parameter<bool> upper_{this, "upper", false, "Use the upper triangle and not the lower"};
   Parameter<std::int64_t> tile_{this, "tile", 0, "Order of a tile on a GPU; 0 lets the memory choose", Range{0, 32768}};
-  DeviceChoice devices_;
 };
 
 constexpr const char* keepingHelp = "Copy the input's other triangle to the result, in place of zeros";
 
 class Potrf : public DenseModule {
-  Array compute(const Event& event, const Array& matrix, DenseSolver& solver) const override {
+  Array compute(const Event& /*event*/, const Array& matrix, DenseSolver& solver) const override {
     Array factor = resultFor(matrix, *keepsOtherTriangle_);
     const std::int64_t badMinor = solver.potrf(lowerView(matrix), lowerView(factor), nullptr);
     if (badMinor != 0) {
       throw Error(
           fmt::format("{} is not positive definite: its leading minor of order {} is the first that fails. Only its {} "
-                      "triangle was "
-                      "read; look for NaN there, or add a little to the diagonal",
+                      "triangle was read; look for NaN there, or add a little to the diagonal",
                       matrix.name, badMinor, triangle() == Triangle::Lower ? "lower" : "upper"));
     }
-    warnUnlessFinite(event, diagonalOf(factor));
+    requireFinite(diagonalOf(factor));
     return factor;
   }
 
@@ -123,10 +104,10 @@ class Potrf : public DenseModule {
 PENSTOCK_REGISTER(Potrf, "The Cholesky factor of a matrix that may be larger than the GPU: A = L L^T, or U^T U");
 
 class Lauum : public DenseModule {
-  Array compute(const Event& event, const Array& matrix, DenseSolver& solver) const override {
+  Array compute(const Event& /*event*/, const Array& matrix, DenseSolver& solver) const override {
     Array product = resultFor(matrix, *keepsOtherTriangle_ || *writesOpposite_);
     solver.lauum(lowerView(matrix), *writesOpposite_ ? lowerView(product).transposed() : lowerView(product), nullptr);
-    warnUnlessFinite(event, diagonalOf(product));
+    requireFinite(diagonalOf(product));
     return product;
   }
 
@@ -152,7 +133,7 @@ class Trsm : public DenseModule {
     Array x = Array::zerosLike(b);
     solver.trsm(*alpha_, *transposes_ ? matrix.view.transposed() : matrix.view,
                 *transposes_ ? opposite(triangle()) : triangle(), b.view, x.view, nullptr);
-    warnUnlessFinite(event, x.view);
+    requireFinite(x.view);
     return x;
   }
 

@@ -6,41 +6,29 @@
 
 namespace penstock::linalg {
 
-RidgeIteration::RidgeIteration(RidgeProblem problem, const Resources& resources, int mostIterations,
-                               double wantedResidual)
+RidgeIteration::RidgeIteration(std::shared_ptr<const RidgeProblem> problem)
     : problem_(std::move(problem)),
-      resources_(resources),
-      mostIterations_(mostIterations),
-      wantedResidual_(wantedResidual),
-      solution_(problem_.centres.view.rows * problem_.targets.view.columns),
+      solution_(problem_->centres.view.rows * problem_->targets.view.columns),
       halfway_(solution_),
       weights_(solution_) {}
 
 // With a = T⁻¹ A⁻¹ solution, the system is A⁻ᵀ (T⁻ᵀ Kᵀ K T⁻¹ / n + penalty) A⁻¹ solution = A⁻ᵀ T⁻ᵀ Kᵀ y / n.
-void RidgeIteration::finishPass(std::vector<double> sum) {
-  if (pass_ == 0) preconditioner_.emplace(problem_, resources_);
-  const bool predictsNext = pass_ == mostIterations_;
-  const bool hadRows = !isIdle();
-  if (hadRows) {
-    for (double& value : sum) value /= problem_.points.view.rows;
-    std::vector<double> image = preconditioner_->solve(Factor::TTransposed, sum);
-    for (std::size_t index = 0; index < image.size(); ++index) image[index] += problem_.penalty * halfway_[index];
-    image = preconditioner_->solve(Factor::ATransposed, image);
-    if (pass_ == 0) {
-      direction_ = remainder_ = image;
-      firstSquares_ = squares_ = dotsOf(image, image);
-    } else {
-      advance(image);
-    }
-    if (!std::ranges::all_of(squares_, [](double square) { return std::isfinite(square); })) {
-      throw Error("conjugate gradients overflowed; scale the data, raise the penalty, or use float64");
-    }
+void RidgeIteration::finishPass(std::vector<double> sum, Preconditioner& preconditioner) {
+  for (double& value : sum) value /= problem_->points.view.rows;
+  std::vector<double> image = preconditioner.solve(Factor::TTransposed, sum);
+  for (std::size_t index = 0; index < image.size(); ++index) image[index] += problem_->penalty * halfway_[index];
+  image = preconditioner.solve(Factor::ATransposed, image);
+  if (squares_.empty()) {
+    direction_ = remainder_ = image;
+    firstSquares_ = squares_ = dotsOf(image, image);
+  } else {
+    advance(image);
   }
-  if (hadRows || predictsNext) {
-    halfway_ = preconditioner_->solve(Factor::A, predictsNext ? solution_ : direction_);
-    weights_ = preconditioner_->solve(Factor::T, halfway_);
+  if (!std::ranges::all_of(squares_, [](double square) { return std::isfinite(square); })) {
+    throw Error("conjugate gradients overflowed; scale the data, raise the penalty, or use float64");
   }
-  ++pass_;
+  halfway_ = preconditioner.solve(Factor::A, predicts() ? solution_ : direction_);
+  weights_ = preconditioner.solve(Factor::T, halfway_);
 }
 
 // `image` is the system's matrix times the direction. A target that is solved exactly stays as it is.
@@ -63,7 +51,7 @@ void RidgeIteration::advance(const std::vector<double>& image) {
 }
 
 std::vector<double> RidgeIteration::dotsOf(const std::vector<double>& left, const std::vector<double>& right) const {
-  std::vector<double> dots(problem_.targets.view.columns);
+  std::vector<double> dots(problem_->targets.view.columns);
   for (std::size_t index = 0; index < left.size(); ++index) dots[index % dots.size()] += left[index] * right[index];
   return dots;
 }

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "Plugins/Linalg/Ridge/Preconditioner.h"
 
 namespace penstock::linalg {
@@ -11,21 +9,16 @@ namespace penstock::linalg {
 // Vectors have a row for each centre and a column for each target.
 class RidgeIteration {
  public:
-  RidgeIteration(RidgeProblem problem, const Resources& resources, int mostIterations, double wantedResidual);
+  explicit RidgeIteration(std::shared_ptr<const RidgeProblem> problem);
 
-  const RidgeProblem& problem() const { return problem_; }
-  int passes() const { return mostIterations_ + 2; }
-  // The one that may run now. What follows is for that pass, and stays as it is until finishPass.
-  int pass() const { return pass_; }
-  // In the last pass these are the coefficients.
+  // These are for the pass that comes next. In the last the weights are the coefficients.
   const std::vector<double>& weights() const { return weights_; }
-  // True if the iteration has converged, and this pass needs no rows.
-  bool isIdle() const { return pass_ > 0 && pass_ <= mostIterations_ && hasConverged(); }
-  bool hasConverged() const { return residual() <= wantedResidual_; }
+  bool predicts() const { return !squares_.empty() && (hasConverged() || iterations_ == problem_->mostIterations); }
 
   // For every pass but the last.
-  void finishPass(std::vector<double> sum);
+  void finishPass(std::vector<double> sum, Preconditioner& preconditioner);
 
+  bool hasConverged() const { return residual() <= problem_->wantedResidual; }
   int iterations() const { return iterations_; }
   // Of the worst target, as a share of what it was at the start.
   double residual() const;
@@ -36,13 +29,7 @@ class RidgeIteration {
   std::vector<double> dotsOf(const std::vector<double>& left, const std::vector<double>& right) const;
   void advance(const std::vector<double>& image);
 
-  RidgeProblem problem_;
-  Resources resources_;
-  std::optional<Preconditioner>
-      preconditioner_;  // built after the first pass, so that other faults show before its cost
-  int mostIterations_;
-  double wantedResidual_;
-  std::atomic<int> pass_ = 0;
+  std::shared_ptr<const RidgeProblem> problem_;
   int iterations_ = 0;
   std::vector<double> solution_;
   std::vector<double> remainder_;

@@ -4,8 +4,8 @@
 
 #include "Framework/Error.h"
 #include "Framework/Parallel.h"
+#include "Framework/Random.h"
 #include "Plugins/Linalg/Dense/Blas.h"
-#include "Plugins/Linalg/Random.h"
 
 namespace penstock::linalg {
 namespace {

@@ -23,6 +23,8 @@ struct RidgeProblem {
   Array queries;  // where to predict
   double sigma = 1;
   double penalty = 0;
+  int mostIterations = 1;
+  double wantedResidual = 0;
 
   Precision precision() const { return points.view.precision; }
   double exponentScale() const { return -0.5 / (sigma * sigma); }

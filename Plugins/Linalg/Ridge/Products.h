@@ -23,6 +23,9 @@ struct KernelShape {
 
   PENSTOCK_HOST_DEVICE std::uint32_t rowWords() const { return features + targets; }
 };
+struct RidgePass {
+  bool predicts;
+};
 struct CentreCoordinate {
   double value;
 };

@@ -4,11 +4,16 @@
 
 namespace penstock::linalg {
 
-// Tells the fold where an event stands, and gives it the iteration to advance between passes.
+// What an event is a part of.
 struct RidgeBlock {
-  std::shared_ptr<RidgeIteration> iteration;
-  bool isPrediction;
-  bool endsPass;
+  std::shared_ptr<const RidgeProblem> problem;
+};
+
+// What the fold gathers over a pass, and hands back to the source.
+struct RidgeState {
+  RidgeIteration iteration;
+  std::vector<double> sum{};
+  bool isFinished = false;
 };
 
 }  // namespace penstock::linalg

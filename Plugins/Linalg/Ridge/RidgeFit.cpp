@@ -4,7 +4,7 @@
 #include <optional>
 #include <utility>
 
-#include "Framework/Module.h"
+#include "Framework/Fold.h"
 #include "Plugins/Linalg/Arrays/Npy.h"
 #include "Plugins/Linalg/Ridge/Products.h"
 #include "Plugins/Linalg/Ridge/RidgeBlock.h"
@@ -20,7 +20,7 @@ double rootMeanSquareOf(const std::vector<double>& values, const std::vector<dou
 }
 
 // Adds up each pass in the order of its blocks, and advances the iteration after the last of them.
-class RidgeFit : public Sink {
+class RidgeFit : public Fold<RidgeState> {
  public:
   void prepare(Setup& setup) override {
     constexpr std::uint32_t mostCheckedCentres = 10000;
@@ -29,41 +29,47 @@ class RidgeFit : public Sink {
       throw UsageError(fmt::format("the direct solve is for at most {} centres; set tolerance = 0 to leave it out",
                                    mostCheckedCentres));
     }
-    sum_.resize(std::size_t{shape.centres} * shape.targets);
-    const auto open = [&](std::optional<OutputFile>& file, const std::filesystem::path& path) {
-      if (path.empty()) return;
-      setup.job().refuseToReplace(path);
-      file.emplace(path);
-    };
-    open(coefficientsFile_, *coefficientsPath_);
-    open(centresFile_, *centresPath_);
-    open(predictionsFile_, *predictionsPath_);
+    resources_ = {chosenDevices(setup, *this)};
+    if (resources_.memoryCap) *resources_.memoryCap /= 2;  // the rest is for the events
+    if (!coefficientsPath_->empty()) coefficientsFile_.emplace(*coefficientsPath_);
+    if (!centresPath_->empty()) centresFile_.emplace(*centresPath_);
+    if (!predictionsPath_->empty()) predictionsFile_.emplace(*predictionsPath_);
   }
 
   bool blocks() const override { return true; }
+  bool allowsShards() const override { return false; }
 
-  void consume(const Event& event) override {
-    if (event.number() != nextEvent_++) throw Error("the fit needs every event, in one process; none may be left out");
-    const RidgeBlock& block = event.get(block_);
-    if (block.isPrediction) {
-      const auto fitted = event.get(fitted_);
-      predictions_.insert(predictions_.end(), fitted.value, fitted.value + fitted.size);
-      if (block.endsPass) finished_ = block.iteration;
-      if (block.endsPass && !finished_->hasConverged()) {
-        event.warn(
-            "conjugate gradients stopped short of source.max_residual; raise source.iterations or source.penalty");
-      }
-      return;
+ private:
+  RidgeState begin(EventRange /*pass*/, const Event& first) override {
+    problem_ = first.get(block_).problem;
+    RidgeState state{previous() ? previous()->iteration : RidgeIteration(problem_)};
+    state.sum.resize(state.iteration.weights().size());
+    state.isFinished = state.iteration.predicts();
+    if (state.isFinished && !state.iteration.hasConverged()) {
+      first.warn("conjugate gradients stopped short of source.max_residual; raise source.iterations or source.penalty");
     }
-    const auto projected = event.get(projected_);
-    for (std::size_t index = 0; index < sum_.size(); ++index) sum_[index] += projected.value[index];
-    if (block.endsPass) block.iteration->finishPass(std::exchange(sum_, std::vector<double>(sum_.size())));
+    return state;
   }
 
-  void finish(Results& results) override {
-    if (!finished_)
+  void add(RidgeState& state, const Event& event) override {
+    const auto sums = event.get(state.isFinished ? fitted_ : projected_);
+    if (state.isFinished) return void(predictions_.insert(predictions_.end(), sums.value, sums.value + sums.size));
+    for (std::size_t index = 0; index < sums.size; ++index) state.sum[index] += sums.value[index];
+  }
+
+  void end(RidgeState& state, EventRange /*pass*/) override {
+    if (state.isFinished) return;
+    if (!preconditioner_) preconditioner_.emplace(*problem_, resources_);
+    state.iteration.finishPass(state.sum, *preconditioner_);
+  }
+
+  bool isLast(const RidgeState& state) const override { return state.isFinished; }
+
+  void conclude(Results& results) override {
+    if (!previous() || !previous()->isFinished)
       throw Error("the job ended before its last pass; run all events, and lower `iterations` to stop sooner");
-    const RidgeProblem& problem = finished_->problem();
+    finished_ = &previous()->iteration;
+    const RidgeProblem& problem = *problem_;
     results.add("iterations",
                 fmt::format("{}, to a residual of {:.1e}", finished_->iterations(), finished_->residual()));
     if (problem.queries.storage == problem.points.storage) {
@@ -83,7 +89,6 @@ class RidgeFit : public Sink {
     }
   }
 
- private:
   // The coefficients themselves are ill conditioned, so the predictions are compared, on the scale of the targets.
   double checkedDifference(const RidgeProblem& problem) const {
     const double scale = rootMeanSquareOf(rowsOf(problem.targets.view, 0, problem.targets.view.rows));
@@ -120,10 +125,12 @@ class RidgeFit : public Sink {
   std::optional<OutputFile> coefficientsFile_;
   std::optional<OutputFile> centresFile_;
   std::optional<OutputFile> predictionsFile_;
-  std::uint64_t nextEvent_ = 0;
-  std::vector<double> sum_;
+  Resources resources_;
+  std::shared_ptr<const RidgeProblem> problem_;
+  std::optional<Preconditioner>
+      preconditioner_;  // built after the first pass, so that other faults show before its cost
   std::vector<double> predictions_;
-  std::shared_ptr<const RidgeIteration> finished_;
+  const RidgeIteration* finished_ = nullptr;
 };
 PENSTOCK_REGISTER(RidgeFit,
                   "Takes the steps of conjugate gradients, checks the result, and writes coefficients and predictions");

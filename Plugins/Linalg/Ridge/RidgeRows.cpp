@@ -15,17 +15,13 @@ Array readFinite(const std::filesystem::path& path) {
   const NpyFile file(path);
   Array array = file.array();
   if (array.view.empty()) file.refuse("at least one row and one column");
-  for (std::int64_t row = 0; row < array.view.rows; ++row) {
-    for (std::int64_t column = 0; column < array.view.columns; ++column) {
-      if (std::isfinite(entryOf(array.view, row, column))) continue;
-      throw Error(
-          fmt::format("{} has NaN or an infinity in row {}, column {}, counting from 0", array.name, row, column));
-    }
-  }
-  return array;
+  const auto bad = findNonFinite(array.view);
+  if (!bad) return array;
+  throw Error(fmt::format("{} has NaN or an infinity in row {}, column {}, counting from 0", array.name, bad->first,
+                          bad->second));
 }
 
-// Each pass over the rows is a run, whose version of the conditions holds the weights.
+// Each pass over the rows is a run and a group, whose version of the conditions holds the weights.
 class RidgeRows : public Source {
  public:
   void check() const override {
@@ -35,7 +31,8 @@ class RidgeRows : public Source {
   }
 
   void prepare(Setup& setup) override {
-    RidgeProblem problem = makeProblem();
+    problem_ = std::make_shared<RidgeProblem>(makeProblem());
+    const RidgeProblem& problem = *problem_;
     const auto narrow = [](std::int64_t size) { return static_cast<std::uint32_t>(size); };
     const MatrixView centres = problem.centres.view;
     const std::int64_t targets = problem.targets.view.columns;
@@ -46,44 +43,41 @@ class RidgeRows : public Source {
     setup.publish(shape_, {{narrow(centres.columns), narrow(targets), narrow(centres.rows), problem.exponentScale(),
                             problem.precision()}});
     setup.publish(centres_, recordsOf<CentreCoordinate>(rowsOf(centres, 0, centres.rows)));
-    blocks_ = blocksOf(problem.points);
-    iteration_ = std::make_shared<RidgeIteration>(std::move(problem), Resources{chosenDevices(setup, *this)},
-                                                  *iterations_, *residual_);
+    blocks_ = std::max(blocksOf(problem.points), blocksOf(problem.queries));
   }
 
-  std::uint64_t size() const override { return lastPass() * blocks_ + blocksOf(iteration_->problem().queries); }
-
-  EventId id(std::uint64_t number) const override {
-    const std::uint64_t pass = std::min(number / blocks_, lastPass());
-    return {pass + 1, number - pass * blocks_};
-  }
+  // The fold ends the job sooner if it converges.
+  std::uint64_t size() const override { return passes() * blocks_; }
+  EventId id(std::uint64_t number) const override { return {number / blocks_ + 1, number % blocks_}; }
+  std::uint64_t groupEnd(std::uint64_t number) const override { return id(number).run * blocks_; }
 
   std::vector<Interval> intervals() const override {
     std::vector<Interval> runs;
-    for (std::uint64_t run = 1; run <= lastPass() + 1; ++run) runs.push_back({{run, 0}, {run, endless}});
+    for (std::uint64_t run = 1; run <= passes(); ++run) runs.push_back({{run, 0}, {run, endless}});
     return runs;
   }
 
   void load(std::size_t pass, Setup& setup) const override {
-    if (std::cmp_not_equal(pass, iteration_->pass())) {
+    const std::shared_ptr<const RidgeState> before = setup.get(folded_);
+    if (pass > 0 && !before) {
       throw Error(
-          fmt::format("pass {} needs the result of the one before. The job must have process.conditions_versions = 1 "
-                      "and a RidgeFit output, "
-                      "and run all events in order in one process; to validate or warm up, use at most {} events",
+          fmt::format("pass {} needs the result of the one before. The job must have a RidgeFit output, and run "
+                      "all events; to validate or warm up, use at most {} events",
                       pass, blocks_));
     }
-    setup.publish(weights_, recordsOf<CentreWeight>(iteration_->weights()));
+    const RidgeIteration iteration = before ? before->iteration : RidgeIteration(problem_);
+    setup.publish(weights_, recordsOf<CentreWeight>(iteration.weights()));
+    setup.publish(passOutput_, {{iteration.predicts()}});
   }
 
   void produce(Event& event) const override {
-    const RidgeProblem& problem = iteration_->problem();
     const std::uint64_t pass = event.id().run - 1;
-    const MatrixView& points = (pass == lastPass() ? problem.queries : problem.points).view;
+    const MatrixView& points = (event.get(pass_).front().predicts ? problem_->queries : problem_->points).view;
     const auto first = static_cast<std::int64_t>(event.id().event) * *blockRows_;
-    const std::int64_t end = std::min(first + *blockRows_, points.rows);
-    event.put(block_, {iteration_, pass == lastPass(), end == points.rows});
-    const MatrixView& targets = problem.targets.view;
-    auto& rows = event.create(rows_, iteration_->isIdle() ? 0 : (end - first) * (points.columns + targets.columns));
+    event.put(block_, {problem_});
+    const MatrixView& targets = problem_->targets.view;
+    auto& rows = event.create(
+        rows_, std::clamp<std::int64_t>(points.rows - first, 0, *blockRows_) * (points.columns + targets.columns));
     for (std::int64_t row = first, out = 0; std::cmp_less(out, rows.size); ++row) {
       for (std::int64_t column = 0; column < points.columns; ++column) rows.value[out++] = entryOf(points, row, column);
       for (std::int64_t column = 0; column < targets.columns; ++column)
@@ -100,13 +94,15 @@ class RidgeRows : public Source {
     return records;
   }
 
-  std::uint64_t lastPass() const { return iteration_->passes() - 1; }
+  std::uint64_t passes() const { return *iterations_ + 2; }
   std::uint64_t blocksOf(const Array& points) const { return (points.view.rows + *blockRows_ - 1) / *blockRows_; }
 
   RidgeProblem makeProblem() const {
     RidgeProblem problem;
     problem.sigma = *sigma_;
     problem.penalty = *penalty_;
+    problem.mostIterations = *iterations_;
+    problem.wantedResidual = *residual_;
     const auto readMatching = [&](const std::filesystem::path& path, bool matchesRows) {
       Array array = readFinite(path);
       const MatrixView& points = problem.points.view;
@@ -153,9 +149,12 @@ class RidgeRows : public Source {
   ConditionsOutput<KernelShape> shape_{this, "shape", "The sizes, and the kernel's width"};
   ConditionsOutput<CentreCoordinate> centres_{this, "centres", "Row after row"};
   ConditionsOutput<CentreWeight> weights_{this, "weights", "Of one pass"};
-  Output<PointRows> rows_{this, "rows", "A block of points; none once the iteration has converged"};
-  Output<RidgeBlock> block_{this, "block", "Its place in the passes"};
-  std::shared_ptr<RidgeIteration> iteration_;
+  ConditionsOutput<RidgePass> passOutput_{this, "pass", "What one pass does"};
+  Conditions<RidgePass> pass_{this, "pass", "The same"};
+  Folded<RidgeState> folded_{this};
+  Output<PointRows> rows_{this, "rows", "A block of points"};
+  Output<RidgeBlock> block_{this, "block", "What it is a part of"};
+  std::shared_ptr<const RidgeProblem> problem_;
   std::uint64_t blocks_ = 0;
 };
 PENSTOCK_REGISTER(RidgeRows, "Streams blocks of points for each pass of kernel ridge regression");

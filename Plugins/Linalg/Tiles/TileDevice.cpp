@@ -79,15 +79,16 @@ void TileQueue::store(const MatrixView& slot, const MatrixView& tile, Part part)
 }
 
 TileDevice::TileDevice(const Resources& resources, int index)
-    : device_(resources.backend, index),
+    : device_(resources, index),
       cap_(resources.memoryCap),
       timesListed_(std::ranges::count(resources.devices, index)),
       badMinor_(device_.allocatePinned(sizeof(std::int64_t))) {
   *badMinor() = 0;
+  const WorkDevice outsideBudget(resources.backend, index);  // the libraries decide how much they take
   while (queues_.size() < 1 + arithmeticQueues + loadQueues + storeQueues) {
     // The few kernels of the queues that copy must not wait behind the arithmetic.
     const bool isUrgent = queues_.empty() || queues_.size() > arithmeticQueues;
-    queues_.emplace_back(resources.backend, device_, isUrgent ? QueuePriority::Urgent : QueuePriority::Normal);
+    queues_.emplace_back(resources.backend, outsideBudget, isUrgent ? QueuePriority::Urgent : QueuePriority::Normal);
   }
 }
 

@@ -2,8 +2,8 @@
 
 #include <cmath>
 
+#include "Framework/Random.h"
 #include "Plugins/Linalg/Columns/SolveOnDevice.h"
-#include "Plugins/Linalg/Random.h"
 #include "test/Plugins/Linalg/Matrices.h"
 
 namespace penstock::linalg {

@@ -20,11 +20,11 @@ class LinalgCommand : public testing::Test {
     return test::runPenstock(words);
   }
 
-  std::string resultOf(std::vector<std::string> words, const char* warning = "Warnings: none") const {
+  std::string resultOf(std::vector<std::string> words) const {
     words.insert(words.end(), {"-o", "out.npy"});
     const test::ProgramRun result = run(words);
     EXPECT_EQ(result.status, 0) << result.err;
-    EXPECT_THAT(result.out, testing::AllOf(HasSubstr("out.npy', float"), HasSubstr(warning)));
+    EXPECT_THAT(result.out, testing::AllOf(HasSubstr("out.npy', float"), HasSubstr("Warnings: none")));
     return textOf(folder_.load("out.npy"));
   }
 
@@ -112,21 +112,72 @@ TEST_F(LinalgCommand, LeavesAMatrixThatIsNotPositiveDefiniteUnharmed) {
   EXPECT_EQ(folder_.files(), 1);
 }
 
-TEST_F(LinalgCommand, WarnsOfLikelyMistakes) {
-  folder_.save("upper.npy", square(triangles([](auto row, auto column) { return row == column; }, signOf)));
+TEST_F(LinalgCommand, RefusesATriangleOnTheWrongSide) {
+  const Entries identity = [](auto row, auto column) { return row == column; };
+  const Entries corner = [](auto row, auto column) { return row == 0 && column == n - 1; };
+  for (const Order order : {Order::ByRow, Order::ByColumn}) {
+    folder_.save("upper.npy", square(triangles(identity, corner), order));
+    folder_.save("lower.npy", square(transposeOf(triangles(identity, corner)), order));
+    expectRefusal({"trsm", "upper.npy", "upper.npy"}, 1, "add --upper");
+    expectRefusal({"potrf", "upper.npy"}, 1, "add --upper");
+    expectRefusal({"lauum", "lower.npy", "--upper"}, 1, "leave out --upper");
+    resultOf({"lauum", "lower.npy"});
+  }
+  folder_.save("diagonal.npy", square(onlyLower(identity)));
+  EXPECT_EQ(resultOf({"potrf", "diagonal.npy"}), textOf(square(identity)));
+}
+
+TEST_F(LinalgCommand, RefusesAResultThatIsNotFinite) {
+  folder_.save("a.npy", square(onlyLower(signOf)));
   folder_.save("nan.npy",
                square([](auto row, auto column) { return row == 9 && column == 2 ? NAN : signOf(row, column); }));
   folder_.save("inf.npy", square([](auto row, auto column) { return row != column ? 0 : row == 7 ? INFINITY : 1; }));
-  resultOf({"trsm", "upper.npy", "upper.npy"}, "the lower triangle was used");
-  resultOf({"trsm", "upper.npy", "nan.npy", "--upper"}, "NaN or an infinity");
-  resultOf({"lauum", "nan.npy"}, "NaN or an infinity");
+  expectRefusal({"trsm", "a.npy", "nan.npy"}, 1, "NaN or an infinity");
+  expectRefusal({"trsm", "a.npy", "a.npy", "--alpha", "1e39"}, 1, "NaN or an infinity");
+  expectRefusal({"lauum", "nan.npy"}, 1, "NaN or an infinity");
+  expectRefusal({"potrf", "inf.npy"}, 1, "NaN");  // libraries differ in whether they refuse an infinite pivot
+
   saveBands("bands.npy", 3, Order::ByRow);
   folder_.save("b.npy", makeArray(7, 4, Order::ByRow, Precision::Float64,
                                   [](auto column, auto level) { return column == 3 && level == 2 ? INFINITY : 1; }));
-  resultOf({"columns", "bands.npy", "b.npy"}, "look for one in its right-hand side");
-  // Libraries differ in whether they refuse an infinite pivot.
-  const test::ProgramRun result = run({"potrf", "inf.npy", "-o", "factor.npy"});
-  EXPECT_THAT(result.out + result.err, testing::AnyOf(HasSubstr("NaN or an infinity"), HasSubstr("minor of order 8 ")));
+  expectRefusal({"columns", "bands.npy", "b.npy", "--status", "status.npy"}, 1, "the solution of column 3,");
+  folder_.write("mask.npy", npyBytes(npyHeader("|b1", "(7,)"), std::string("\1\1\1\0\1\1\1", 7)));
+  resultOf({"columns", "bands.npy", "b.npy", "--mask", "mask.npy", "--set", "source.columns_per_event=2"});
+}
+
+TEST_F(LinalgCommand, ReplacesOnlyNumPyFilesUnasked) {
+  folder_.save("a.npy", square(exactEntry));
+  folder_.write("never.npy", "notes");
+  expectRefusal({"potrf", "a.npy"}, 2, "exists and holds something else");
+  EXPECT_EQ(test::readFile(folder_.at("never.npy")), "notes");
+  EXPECT_EQ(run({"potrf", "a.npy", "-o", "never.npy", "--overwrite"}).status, 0);
+  expectRefusal({"potrf", "a.npy", "--shard", "0/2"}, 2, "needs all events in one process");
+}
+
+TEST_F(LinalgCommand, WorksInPlaceOnceHoweverOftenItIsResumed) {
+  constexpr auto ownersOnly = std::filesystem::perms::owner_read | std::filesystem::perms::owner_write;
+  std::filesystem::permissions(folder_.save("a.npy", square(exactEntry)), ownersOnly);
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    const test::ProgramRun result = run({"potrf", "a.npy", "-o", "a.npy", "--resume"});
+    EXPECT_EQ(result.status, 0) << result.err;
+    EXPECT_EQ(textOf(folder_.load("a.npy")), textOf(square(triangles(signOf, zero_))));
+    EXPECT_EQ(std::filesystem::status(folder_.at("a.npy")).permissions(), ownersOnly);
+  }
+}
+
+TEST_F(LinalgCommand, FailsIfAMappedInputIsCut) {
+  const std::string script = R"(cd "$1"; mkfifo pipe
+    "$0" linalg columns bands.npy b.npy -o pipe --backend cpu --streams 1 --set source.columns_per_event=64 &
+    { head -c 1; truncate -s 4096 bands.npy; cat; } < pipe > /dev/null
+    wait $!)";
+  const Array ones =
+      makeArray(3 * 8192, 8, Order::ByRow, Precision::Float64, [](auto row, auto) { return 1 + row / 8192 % 2 * 2; });
+  folder_.write("bands.npy", npyBytes(npyHeader("<f8", "(3, 8192, 8)").insert(1, 6, ' '), bytesOf(ones)));
+  folder_.save("b.npy", makeArray(8192, 8, Order::ByRow, Precision::Float64, signOf));
+  const test::ProgramRun result =
+      test::runProgram({"sh", "-c", script, test::binDirectory() / "penstock", folder_.path()});
+  EXPECT_EQ(result.status, 1);
+  EXPECT_THAT(result.err, HasSubstr("bands.npy' was cut short"));
 }
 
 TEST_F(LinalgCommand, RefusesWhatDoesNotFit) {
@@ -142,8 +193,6 @@ TEST_F(LinalgCommand, RefusesWhatDoesNotFit) {
   expectRefusal({"potrf", "a.npy", "--transpose"}, 2, "--transpose is for trsm");
   expectRefusal({"getrf", "a.npy"}, 2, "no routine 'getrf'");
   expectRefusal({"trsm", "a.npy", "a.npy", "--alpha", "2x"}, 2, "--alpha takes a number");
-  folder_.save("never.npy", square(zero_));
-  expectRefusal({"potrf", "a.npy", "--set", "process.overwrite=false"}, 2, "replace it with --overwrite");
 }
 
 TEST_F(LinalgCommand, SolvesColumnsWithAMask) {
@@ -162,10 +211,10 @@ TEST_F(LinalgCommand, SolvesColumnsWithAMask) {
 
   expectRefusal({"columns", "three.npy", "b.npy"}, 1, "1 of 7 columns: column 5 at level 3");
   expectRefusal({"columns", "five.npy", "b.npy", "--variant", "pcr"}, 2, "pcr is for tridiagonal systems");
-  expectRefusal({"columns", "five.npy", "b.npy", "--status", "b.npy"}, 2, "this one is an input");
+  expectRefusal({"columns", "five.npy", "b.npy", "--status", "b.npy"}, 2, "cannot also write it");
   expectRefusal({"columns", "five.npy", "b.npy", "--block-size", "50"}, 2,
                 "linalg columns: [modules.solver]: block_size is 50");
-  expectRefusal({"columns", "five.npy", "b.npy", "--status", "never.npy"}, 2, "or the output");
+  expectRefusal({"columns", "five.npy", "b.npy", "--status", "never.npy"}, 1, "another job or output is writing");
   EXPECT_EQ(resultOf({"columns", "three.npy", "b.npy", "--status", "status.npy"}),
             textOf(columns([](auto column, auto) { return column == 5 ? NAN : column; })));
   EXPECT_THAT(test::readFile(folder_.at("status.npy")),

@@ -119,9 +119,32 @@ TEST_P(LinalgJobs, TheDiffusionCheckFindsAPlantedFault) {
   }
 }
 
+TEST(DenseModules, KeepWithinTheJobsBudgetOnADevice) {
+  constexpr std::int64_t n = 200;
+  const auto device = emulateWithDelays(1, 0);
+  const NpyFolder folder;
+  JobFile job = JobFile::parse(R"(
+    process = {backend = "emulated", memory = "64KiB", quiet = true}
+    source.type = "NpyMatrices"
+    modules.factor = {type = "Potrf", matrix = "source.matrix"}
+    modules.beside = {type = "Lauum", matrix = "source.matrix"}
+    outputs.file = {type = "NpyOutput", array = "factor"}
+    outputs.other = {type = "NpyOutput", array = "beside"}
+  )",
+                               "the test");
+  job.set("source.matrix_file", folder.save("a.npy", makeArray(n, n, Order::ByRow, Precision::Float64, exactEntry)),
+          "");
+  job.set("outputs.file.path", folder.at("l.npy"), "");
+  job.set("outputs.other.path", folder.at("w.npy"), "");
+  runJob(job);
+  EXPECT_EQ(potrfRatio(folder.load("a.npy").view, folder.load("l.npy").view), 0);
+  EXPECT_THAT(device->peakBytes.load(), testing::AllOf(testing::Gt(32 << 10), testing::Le(64 << 10)));
+}
+
 TEST_P(LinalgJobs, RidgeRegressionFindsTheFunctionBehindItsOwnData) {
-  const auto results = run("ridge.toml", {"source.generated_rows=1500", "source.generated_features=2",
-                                          "source.centre_count=100", "source.rows_per_event=400"});
+  const auto results =
+      run("ridge.toml", {"source.generated_rows=1500", "source.generated_features=2", "source.centre_count=100",
+                         "source.rows_per_event=400", "process.conditions_versions=3"});
   EXPECT_LT(results.at("difference from a direct solve"), 1e-3);
   EXPECT_NEAR(results.at("rms error of the fit"), 0.2 / std::sqrt(12), 0.01);  // the noise
   EXPECT_LT(results.at("iterations"), 30);
@@ -177,7 +200,9 @@ TEST_P(LinalgJobs, RidgeRegressionRefusesWhatWouldMislead) {
     return settings;
   };
   expectFailure("ridge.toml", small({"source.iterations=1"}), "differ from those of a direct solve");
-  expectFailure("ridge.toml", small({"process.events=7"}), "ended before its last pass");
+  expectFailure("ridge.toml", small({"process.events=6"}), "ended before its last pass");
+  expectFailure("ridge.toml", small({"process.events=7"}), "the job left out event 7");
+  expectFailure("ridge.toml", small({"process.shard=0/2"}), "needs all events in one process");
   expectFailure("ridge.toml", small({"process.only_events=3-5"}), "needs the result of the one before");
   EXPECT_EQ(folder.files(), 0);
   const std::string points =

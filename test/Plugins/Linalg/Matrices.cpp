@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "Framework/Parallel.h"
-#include "Plugins/Linalg/Random.h"
+#include "Framework/Random.h"
 
 namespace penstock::linalg {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-namespace penstock::linalg {
+namespace penstock {
 
 // In [0, 1), and a function of its arguments alone, so data can be made in any order. The mixing is SplitMix64's.
 constexpr double uniformAt(std::uint64_t seed, std::uint64_t index) {
@@ -12,4 +12,4 @@ constexpr double uniformAt(std::uint64_t seed, std::uint64_t index) {
   return static_cast<double>(static_cast<std::int64_t>((bits ^ (bits >> 31)) >> 11)) * 0x1p-53;
 }
 
-}  // namespace penstock::linalg
+}  // namespace penstock
