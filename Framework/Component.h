@@ -36,6 +36,7 @@ class Component {
   // change to one fails the job, and their contents are part of its identity. It is asked before and after prepare.
   virtual std::vector<std::filesystem::path> inputFiles() const { return {}; }
   // Its keys that change how it works but not its results, and so may differ in a resumed job or among shards.
+  // A file that one of them names is no input.
   virtual std::vector<std::string> incidentalKeys() const { return {}; }
 
   // Internal.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <atomic>
 #include <memory>
 #include <optional>
 
@@ -24,6 +25,7 @@ class UntypedFold : public Sink {
   const Source* source = nullptr;
   std::shared_ptr<const void> latest;
   std::function<void()> endJob;
+  std::atomic<std::uint64_t> firstWanted = 0;  // the end of the latest group that failed
 
  protected:
   virtual void abandon(EventRange group, const std::string& cause);

@@ -46,6 +46,8 @@ struct OutputRules {
   std::function<std::optional<std::string>(const std::filesystem::path&)> whyNotFinished{};
   // It holds one event or group of events, such as a frame, so it keeps its name under --shard. Its folder is made.
   bool isOfOneGroup = false;
+  // It is made in place of the input of that name, which it replaces as it would any other file.
+  bool replacesInput = false;
   // Every rank claims it. Rank 0 owns it, and the others may add files to its work folder.
   bool isSharedByRanks = false;
 };
@@ -66,6 +68,8 @@ class OutputClaim {
   const std::filesystem::path& path() const;
   // With --resume: an earlier run wrote it. If all of a sink's outputs are finished, it is shown no event.
   bool isFinished() const;
+  // Whatever is there, as under --overwrite.
+  bool mayReplace() const;
 
   // A name for a partial file that no other process has. What is not published is removed, after a kill by the next
   // run.

@@ -59,6 +59,8 @@ class JobInfo {
   // The lines of the identity that are about neither the source nor the conditions.
   virtual std::string method() const = 0;
   Provenance provenance() const { return {identity(), shard, shards}; }
+  // From a sink's prepare on: whether the event is among those that the job, or this shard of it, is to run.
+  virtual bool selects(std::uint64_t number) const = 0;
   // The source's.
   virtual std::vector<SkippedEvent> skippedEarlier() const = 0;
 

@@ -53,7 +53,7 @@ ClaimedOutput::ClaimedOutput(const fs::path& given, Shape shape, OutputRules rul
       ownsFile_(std::move(ownsFile)),
       path_(finalPath(given, *writer_, !rules_.isOfOneGroup)),
       folder_(shape == Shape::Folder ? path_ : path_.parent_path()),
-      worksInPlace_(writer_->worksInPlace && writer_->claims == 0),
+      worksInPlace_(rules_.replacesInput || (writer_->worksInPlace && writer_->claims == 0)),
       keepsRecord_(policy_.identity && !rules_.whyNotFinished),
       mayReplace_(policy_.overwrite || (writer_->isDiverted && !policy_.scratchFolder.empty())) {
   policy_.reserve(path_, *writer_);
@@ -62,8 +62,8 @@ ClaimedOutput::ClaimedOutput(const fs::path& given, Shape shape, OutputRules rul
   std::error_code unknown;
   if (isPresent(path_) &&
       !(shape == Shape::File ? fs::is_regular_file(path_, unknown) : fs::is_directory(path_, unknown))) {
-    throw UsageError(fmt::format("'{}' exists already and is not a {}, as this output has to be; choose another path", given.string(),
-                                 shape == Shape::File ? "plain file" : "folder"));
+    throw UsageError(fmt::format("'{}' exists already and is not a {}, as this output has to be; choose another path",
+                                 given.string(), shape == Shape::File ? "plain file" : "folder"));
   }
 }
 
@@ -132,7 +132,9 @@ std::optional<std::string> ClaimedOutput::whyNotThisJobs(const std::optional<Rec
 }
 
 // An empty file is what mktemp makes.
-bool ClaimedOutput::holdsItsKind() const { return rules_.isOfItsKind && (fs::is_empty(path_) || rules_.isOfItsKind(path_)); }
+bool ClaimedOutput::holdsItsKind() const {
+  return rules_.isOfItsKind && (fs::is_empty(path_) || rules_.isOfItsKind(path_));
+}
 
 void ClaimedOutput::judge() {
   const std::optional<Record> record = rules_.whyNotFinished ? std::nullopt : Record::read(Record::pathFor(path_));
@@ -268,6 +270,8 @@ bool OutputClaim::check(const std::filesystem::path& path, const OutputRules& ru
 const std::filesystem::path& OutputClaim::path() const { return claimed_->path(); }
 
 bool OutputClaim::isFinished() const { return claimed_->isFinished(); }
+
+bool OutputClaim::mayReplace() const { return claimed_->mayReplace(); }
 
 std::filesystem::path OutputClaim::newScratch() const { return claimed_->newScratch(); }
 

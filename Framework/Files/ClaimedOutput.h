@@ -33,6 +33,7 @@ class ClaimedOutput {
   const std::filesystem::path& path() const { return path_; }
   const std::filesystem::path& folder() const { return folder_; }  // of its files
   bool isFinished() const { return isFinished_; }
+  bool mayReplace() const { return mayReplace_; }
   std::filesystem::path newScratch() const { return work_->newScratch(); }
   const std::filesystem::path& keepWork() const;
 

@@ -20,9 +20,12 @@ std::string placeOf(const Section& section, const std::string& key) {
 
 std::vector<fs::path> inputFilesOf(const Node& node) {
   std::vector<fs::path> inputs;
+  const std::vector<std::string> incidental = node.component->incidentalKeys();
   for (const ResolvedSection& section :
        node.type->role == Role::Sink ? std::vector<ResolvedSection>{} : sectionsOf(node)) {
-    for (const NamedPath& named : section.paths) inputs.push_back(named.path);
+    for (const NamedPath& named : section.paths) {
+      if (std::ranges::count(incidental, named.key) == 0) inputs.push_back(named.path);
+    }
   }
   if (!node.versions.empty()) return inputs;
   for (const fs::path& file : node.component->inputFiles()) inputs.push_back(fs::absolute(file).lexically_normal());

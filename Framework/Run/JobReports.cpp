@@ -69,9 +69,11 @@ JobReports::JobReports(const JobState& job, const JobOptions& options)
   if (const WriterScope scope(traceWriter_); !options.tracePath.empty()) trace_.emplace(options.tracePath);
 }
 
-// Only shards have to prove that they read one input, which costs reading it.
+// Only shards have to prove that they read one input, which costs reading it. Groups that fail alone are each an input
+// of their own, which other shards need not even see.
 void JobReports::noteProvenance() {
-  if (summaryFile_) provenance_ = job_.shards > 1 ? job_.provenance() : Provenance{job_.method()};
+  const bool sharesInput = job_.shards > 1 && !job_.plan.sourceComponent().groupsFailAlone();
+  if (summaryFile_) provenance_ = {sharesInput ? job_.identity() : job_.method(), job_.shard, job_.shards};
 }
 
 void JobReports::write(Summary& summary) {

@@ -125,7 +125,7 @@ class Runner {
       const Node& node = plan_.nodes[index];
       summary_.modules.push_back({node.label, node.type->name, node.onDevice ? plan_.deviceBackend : "cpu", 0, {}});
     }
-    return selectEvents(*job_);
+    return job_->selected = selectEvents(*job_);
   }
 
   void runEvents(const EventSelection& pending, const std::function<void()>& afterWarmUp,

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "Framework/Fold.h"
+
 namespace penstock::detail {
 
 // A policy applies only to an event that has failed alone, so the others of its batch cannot be harmed.
@@ -46,6 +48,11 @@ void ErrorPolicy::refuseEventsOfFailedGroups(const ScheduledSlot& slot) const {
     const auto failed = firstSkipped_.find(source.groupEnd(number));
     if (failed == firstSkipped_.end() || failed->second.number >= number) continue;
     throw EventFault(plan_.source, describeEvents(number, number), failed->second.cause);
+  }
+  const auto* fold =
+      plan_.sinks.size() == 1 ? dynamic_cast<const UntypedFold*>(&plan_.sinkAt(plan_.sinks[0])) : nullptr;
+  if (fold != nullptr && slot.numbers.front() < fold->firstWanted) {
+    throw EventFault(plan_.source, slot.describeEvents(), "the output has given up its group");
   }
 }
 

@@ -30,7 +30,8 @@ class ErrorPolicy {
   bool hasFailed() const { return hasFailed_; }
   void throwIfFailed() const;
 
-  // Where groups fail alone: throws EventFault if one of the slot's events comes after a skipped one of its group.
+  // Where groups fail alone: throws EventFault if one of the slot's events comes after a skipped one of its group, or
+  // if the only output is a fold that has abandoned the group.
   void refuseEventsOfFailedGroups(const ScheduledSlot& slot) const;
   void forgetFailedGroups() { firstSkipped_.clear(); }
 

@@ -60,6 +60,7 @@ void UntypedFold::leave() {
 void UntypedFold::fail(const std::string& cause, bool lacksEvent) {
   hasFailed_ = true;
   lacksEvent_ = lacksEvent;
+  firstWanted = group_.end;
   dropState();
   abandon(group_, cause);
 }

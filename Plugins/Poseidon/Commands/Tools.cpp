@@ -146,12 +146,7 @@ void generateAction(CommandLine& line) {
   if (!line.parse()) return;
   const SectorPaths paths = pathsFrom(line);
   const Generator generator = generatorFrom(line);
-  std::vector<std::filesystem::path> inputs = paths.inputs();
-  for (const std::filesystem::path& path : inputs) {
-    if (std::filesystem::exists(path) && !line.has("overwrite")) {
-      throw UsageError(fmt::format("'{}' exists; give another path, or --overwrite to replace it", path.string()));
-    }
-  }
+  const std::vector<std::filesystem::path> inputs = paths.inputs();
   std::error_code reportedByTheFiles;
   std::filesystem::create_directories(paths.cache, reportedByTheFiles);
   std::deque<OutputFile> files(inputs.begin(), inputs.end());
@@ -164,7 +159,6 @@ void generateAction(CommandLine& line) {
     }
     files[file].close();
   });
-  if (std::filesystem::exists(paths.pAux())) std::filesystem::rename(paths.pAux(), paths.previousPAux());
   for (OutputFile& file : files) file.commit();
 }
 

@@ -71,7 +71,7 @@ class PoseidonColumnHasher : public HashingModule {
  public:
   void produce(Event& event) const {
     const std::span<const Node> nodes = nodesOf(event.get(nodes_));
-    const std::size_t columns = nodes.empty() ? 0 : layout().columns;
+    const std::size_t columns = layout().columns;
     BatchHasher().hashColumns(nodes.first(nodes.size() - columns), nodesOf(event.create(leaves_, columns)));
   }
 
@@ -94,7 +94,7 @@ class PoseidonEncoder : public RunModule {
  public:
   void produce(Event& event) const {
     const std::span<const Node> nodes = nodesOf(event.get(nodes_));
-    const std::size_t columns = nodes.empty() ? 0 : layout().columns;
+    const std::size_t columns = layout().columns;
     const std::span<const Node> key = nodes.last(2 * columns).first(columns);
     std::ranges::transform(nodes.last(columns), key, nodesOf(event.create(replica_, columns)).begin(), addModulo);
   }
@@ -116,7 +116,7 @@ class PoseidonTreeBuilder : public HashingModule {
  public:
   void produce(Event& event) const {
     const std::span<const Node> leaves = nodesOf(event.get(leaves_));
-    BatchHasher().buildRows(leaves, nodesOf(event.create(rows_, leaves.empty() ? 0 : nodesPerRun())));
+    BatchHasher().buildRows(leaves, nodesOf(event.create(rows_, nodesPerRun())));
     stamp(event, false);
   }
 

@@ -9,14 +9,12 @@ double secondsOf(Pace::Duration duration) { return std::chrono::duration<double>
 
 }  // namespace
 
-void Pace::addRun(const RunWritten& written, std::uint64_t columns) {
-  const ColumnRun& run = written.run;
-  const RunHashed& hashed = written.hashed;
+void Pace::addRun(const ColumnRun& run, const RunHashed& hashed, Duration writing, std::uint64_t columns) {
   began_ = std::min(began_, run.began);
   ended_ = Moment::clock::now();
   columns_ += columns;
   reading_ += run.readEnded - run.readBegan;
-  writing_ += written.took;
+  writing_ += writing;
   // The runs of a batch are read and written in turn, but wait together, which must count only once.
   if (hashed.slot == lastHashed_.slot && run.readEnded < lastHashed_.at) {
     hashing_ -= lastHashing_;

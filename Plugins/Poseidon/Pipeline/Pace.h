@@ -12,7 +12,7 @@ class Pace {
   using Duration = Moment::duration;
 
   // In the order of the runs.
-  void addRun(const RunWritten& written, std::uint64_t columns);
+  void addRun(const ColumnRun& run, const RunHashed& hashed, Duration writing, std::uint64_t columns);
   // Time in which the job only waited for a sector's files to reach the disk.
   void addFlush(Duration took);
 

@@ -1,8 +1,9 @@
 #pragma once
 
-// An event is a run of consecutive columns of one base tree. In a sector that has failed, its collections are empty.
+// An event is a run of consecutive columns of one base tree. A sector's runs are a group.
 
 #include <chrono>
+#include <memory>
 
 #include "Framework/Collection.h"
 #include "Plugins/Poseidon/Cuda/Tables.h"
@@ -10,7 +11,7 @@
 
 namespace penstock::poseidon {
 
-class Sector;
+struct SectorInputs;
 
 // The run's nodes of layer 1, then those of layer 2, and so on, and last those of the data.
 PENSTOCK_COLLECTION(SectorNodes, (std::uint64_t[4], node, ""));
@@ -28,7 +29,6 @@ auto nodesOf(const Rows& rows) {
 using Moment = std::chrono::steady_clock::time_point;
 
 struct ColumnRun {
-  Sector* sector;
   std::uint64_t firstColumn;
   Moment began;
   Moment readBegan;  // later, if memory had to be pinned first
@@ -45,11 +45,11 @@ struct RunHashed {
 };
 
 // All that the sealer needs of a run.
-struct RunWritten {
-  ColumnRun run;
+struct PackedRun {
+  ColumnRun read;
   RunHashed hashed;
-  Moment::duration took{};
-  std::array<std::vector<Node>, std::size(bothTrees)> topRows{};  // by tree
+  Moment::duration took;
+  std::shared_ptr<const std::vector<Node>> trees;  // the run's leaves and rows of tree_c, then those of tree_r_last
 };
 
 // The conditions.
@@ -63,14 +63,16 @@ struct RunLayout {
   unsigned topRow() const { return rowsAbove(columns); }
   // Where a row starts in TreeRows.
   std::uint64_t rowStart(unsigned row) const { return nodesInRows(columns, 1, row); }
-  std::span<const Node> row(std::span<const Node> rows, unsigned number) const {
-    return rows.subspan(rowStart(number), rowNodes(columns, number));
+  // Of PackedRun::trees.
+  std::size_t packedNodes() const { return std::size(bothTrees) * nodesInRows(columns, 0, topRow() + 1); }
+  std::span<const Node> packedRow(std::span<const Node> trees, Tree tree, unsigned row) const {
+    return trees.subspan((tree == Tree::C ? 0 : trees.size() / 2) + nodesInRows(columns, 0, row),
+                         rowNodes(columns, row));
   }
 };
 
-// The source owns the sector.
 struct QueuedSector {
-  Sector* sector;
+  const SectorInputs* inputs;  // the source's
 };
 
 // The kernels' tables follow one another in one table of these.

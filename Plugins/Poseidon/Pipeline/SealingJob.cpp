@@ -1,15 +1,11 @@
 #include "Plugins/Poseidon/Pipeline/SealingJob.h"
 
 #include "Plugins/Poseidon/Field/Node.h"
-#include "Plugins/Poseidon/Sector/Check.h"
 #include "PoseidonJobText.h"
 
 namespace penstock::poseidon {
 
 JobFile sealingJob(const SectorPaths& paths, const std::string& name, bool direct, bool overwrite) {
-  // The job checks these too, but words the faults for a job file.
-  refuseClashes({&paths, 1});
-  if (!overwrite) refuseForeignReplica({paths});
   JobFile job = JobFile::parse(poseidonJobText, name);
   job.remove("source");
   job.set("source.type", std::string("PoseidonSectorFiles"), name);

@@ -5,7 +5,7 @@
 
 namespace penstock::poseidon {
 
-// The whole pipeline, for one sector's files. Throws UsageError for paths that would destroy a file.
+// The whole pipeline, for one sector's files.
 JobFile sealingJob(const SectorPaths& paths, const std::string& name, bool direct, bool overwrite);
 
 }  // namespace penstock::poseidon

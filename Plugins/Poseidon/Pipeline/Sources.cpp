@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <bit>
-#include <deque>
 
 #include "Framework/Module.h"
 #include "Plugins/Poseidon/Pipeline/Products.h"
-#include "Plugins/Poseidon/Pipeline/Sector.h"
+#include "Plugins/Poseidon/Sector/Inputs.h"
 
 namespace penstock::poseidon {
 namespace {
@@ -38,12 +37,9 @@ class SectorSource : public Source {
     const std::uint64_t columns = std::min({std::uint64_t{*runColumns_}, sectorShape.baseLeaves,
                                             std::max(leastColumns, sectorShape.columns() / leastRuns)});
     layout_ = {sectorShape, static_cast<std::uint32_t>(columns)};
+    sectors_ = listSectors();
     std::vector<QueuedSector> queue;
-    for (SectorInputs& inputs : listSectors()) {
-      Sector& sector = sectors_.emplace_back(std::move(inputs));
-      sector.attempt(0, [&] { sector.inputs().checkFiles(); });
-      queue.push_back({&sector});
-    }
+    for (const SectorInputs& sector : sectors_) queue.push_back({&sector});
     setup.publish(layoutTable_, {layout_});
     setup.publish(queueTable_, std::move(queue));
   }
@@ -53,16 +49,25 @@ class SectorSource : public Source {
     return {number / layout_.runsPerSector() + 1, number % layout_.runsPerSector()};
   }
   std::uint64_t groupEnd(std::uint64_t number) const override { return id(number).run * layout_.runsPerSector(); }
+  bool groupsFailAlone() const override { return true; }
   bool blocks() const override { return true; }
+  std::vector<std::string> incidentalKeys() const override { return {"replicas"}; }
 
   void produce(Event& event) const override {
     const Moment began = Moment::clock::now();
     const EventId place = id(event.number());
-    Sector& sector = sectors_[place.run - 1];
+    const SectorInputs& sector = sectors_[place.run - 1];
     const std::uint64_t first = place.event * layout_.columns;
-    ColumnRun run{&sector, first, began, began, began};
-    if (!sector.attempt(first, [&] { read(run, event); })) event.createPinned(nodes_, 0);
-    event.put(run_, run);
+    const std::span<Node> nodes = nodesOf(event.createPinned(nodes_, layout_.inputNodes()));
+    if (first == 0 && !sector.generator && std::filesystem::exists(sector.paths.layer(layout_.shape.layers + 1))) {
+      event.warn("the cache has more layers than the sector's shape uses; check --layers");
+    }
+    const Moment readBegan = Moment::clock::now();
+    const Reading layers = sector.readLayers(first, nodes.first(nodes.size() - layout_.columns));
+    const Reading data = sector.readData(first, nodes.last(layout_.columns));
+    if (layers != sector.reading || data != sector.reading)
+      event.warn("direct I/O was not possible, so the page cache was used");
+    event.put(run_, {first, began, readBegan, Moment::clock::now()});
   }
 
  protected:
@@ -78,21 +83,6 @@ class SectorSource : public Source {
   }
 
  private:
-  void read(ColumnRun& run, Event& event) const {
-    const SectorInputs& inputs = run.sector->inputs();
-    const std::span<Node> nodes = nodesOf(event.createPinned(nodes_, layout_.inputNodes()));
-    if (run.firstColumn == 0 && !inputs.generator &&
-        std::filesystem::exists(inputs.paths.layer(layout_.shape.layers + 1))) {
-      event.warn("the cache has more layers than the sector's shape uses; check --layers");
-    }
-    run.readBegan = Moment::clock::now();
-    const Reading layers = inputs.readLayers(run.firstColumn, nodes.first(nodes.size() - layout_.columns));
-    const Reading data = inputs.readData(run.firstColumn, nodes.last(layout_.columns));
-    run.readEnded = Moment::clock::now();
-    if (layers != inputs.reading || data != inputs.reading)
-      event.warn("direct I/O was not possible, so the page cache was used");
-  }
-
   Parameter<std::string> sectorSize_{this, "sector_size", required, "Of each sector, such as 32GiB"};
   Parameter<unsigned> layers_{this, "layers", 0, "2, 4, 8, 11, 16, 24 or 36; 0 is Filecoin's number for that size"};
   Parameter<PathList> caches_{this, "caches", {}, "The cache folder of each sector"};
@@ -100,12 +90,12 @@ class SectorSource : public Source {
   Parameter<std::uint32_t> runColumns_{this, "run_columns", 65536, "The most columns in an event; a power of two",
                                        Range{treeArity, 1 << 20}};
   Output<SectorNodes> nodes_{this, "nodes", "The run's nodes of each layer and of the data"};
-  Output<ColumnRun> run_{this, "run", "Which columns of which sector these are"};
+  Output<ColumnRun> run_{this, "run", "Which columns these are, and when they were read"};
   ConditionsOutput<RunLayout> layoutTable_{this, "layout", "The sectors' shape and the length of a run"};
   ConditionsOutput<QueuedSector> queueTable_{this, "sectors", "The queue"};
 
   RunLayout layout_{};
-  mutable std::deque<Sector> sectors_;  // each guards its own state
+  std::vector<SectorInputs> sectors_;
 };
 
 class PoseidonSectorFiles : public SectorSource {

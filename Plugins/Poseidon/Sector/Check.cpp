@@ -1,5 +1,6 @@
 #include "Plugins/Poseidon/Sector/Check.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -113,46 +114,38 @@ void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples
   });
 }
 
+bool holdsItsReplica(const SectorInputs& sector) {
+  const std::uint64_t columns = sector.paths.shape.columns();
+  const File replica(sector.paths.replica, O_RDONLY);
+  if (replica.size() != columns * sizeof(Node)) return false;
+  std::vector<Node> expected(std::min(checkedAtOnce, columns));
+  std::vector<Node> read(expected.size());
+  for (std::uint64_t first = 0; first < columns; first += expected.size()) {
+    sector.readData(first, expected);
+    sector.readKey(first, read);
+    std::ranges::transform(expected, read, expected.begin(), addModulo);
+    replica.readAt(first * sizeof(Node), std::as_writable_bytes(std::span(read)));
+    if (read != expected) return false;
+  }
+  return true;
+}
+
 bool looksSealed(const SectorInputs& sector) {
   constexpr std::uint64_t samples = 8;
   const SectorPaths& paths = sector.paths;
   const Scope scope = sector.generator || paths.hasAnyLayer() ? Scope::Whole : Scope::ReplicaOnly;
+  for (unsigned layer = 1; layer <= paths.shape.layers; ++layer) {
+    std::error_code absent;  // then its time is the earliest
+    if (std::filesystem::last_write_time(paths.layer(layer), absent) > std::filesystem::last_write_time(paths.pAux()))
+      return false;
+  }
   try {
-    if (scope == Scope::Whole) sector.checkFiles();
-    if (!paths.data.empty()) NodeReader(paths.data, paths.shape.columns()).at(0);
+    if (Node first{}; sector.dataIsKnown) sector.readData(0, {&first, 1});
     checkSamples(sector, scope, samples);
+    return scope == Scope::ReplicaOnly || holdsItsReplica(sector);
   } catch (const Error&) {
     return false;
   }
-  return std::ranges::none_of(paths.inputs(), [&](const std::filesystem::path& input) {
-    std::error_code absent;  // then its time is the earliest
-    return std::filesystem::last_write_time(input, absent) > std::filesystem::last_write_time(paths.pAux());
-  });
-}
-
-void refuseForeignReplica(const SectorInputs& sector) {
-  const SectorPaths& paths = sector.paths;
-  std::error_code absent;
-  if (std::filesystem::file_size(paths.replica, absent) == 0 || absent) return;
-  for (const std::uint64_t index : {std::uint64_t{0}, paths.shape.columns() - 1}) {
-    std::vector<Node> column(paths.shape.layers);
-    Node data{};
-    try {
-      sector.readLayers(index, column);
-      sector.readData(index, {&data, 1});
-    } catch (const Error&) {
-      return;  // the sector will fail there, and so replace nothing
-    }
-    try {
-      if (replicaFile(paths).read(index, 1).front() == addModulo(data, column.back())) return;
-    } catch (const Error&) {
-      continue;  // of another size, or damaged
-    }
-  }
-  throw UsageError(
-      fmt::format("'{}' exists, and is no replica of these layers and {}. The data is never encoded in place, so give "
-                  "the replica another path, or replace the file with --overwrite",
-                  paths.replica.string(), sector.hasData() ? "this data" : "data that is all zeros (none was given)"));
 }
 
 }  // namespace penstock::poseidon

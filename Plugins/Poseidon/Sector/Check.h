@@ -14,12 +14,11 @@ void checkEveryNode(const SectorInputs& sector, Scope scope, const BatchHasher& 
 // The first and the last node are always among them.
 void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples);
 
-// Whether the files are a seal of these inputs, by their times and some samples. If all layers have been deleted, only
-// the replica is sampled.
-bool looksSealed(const SectorInputs& sector);
+// Whether the replica's file holds just what the data and the last layer give. Throws Error if those cannot be read.
+bool holdsItsReplica(const SectorInputs& sector);
 
-// Throws UsageError if the replica's path holds anything but an encoding of these inputs, by its first and last node.
-// It may be the data, which Filecoin's own tools expect there, or the replica of data that was left out by mistake.
-void refuseForeignReplica(const SectorInputs& sector);
+// Whether the files are a seal of these inputs: by the whole replica, the layers' times, and some proofs. If all layers
+// have been deleted, by proofs of the replica alone.
+bool looksSealed(const SectorInputs& sector);
 
 }  // namespace penstock::poseidon

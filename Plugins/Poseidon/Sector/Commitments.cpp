@@ -1,6 +1,5 @@
 #include "Plugins/Poseidon/Sector/Commitments.h"
 
-#include "Framework/Error.h"
 #include "Plugins/Poseidon/Batch/BatchHasher.h"
 #include "Plugins/Poseidon/Hash/Hash.h"
 #include "Plugins/Poseidon/Sector/NodeFile.h"
@@ -14,8 +13,6 @@ std::vector<std::pair<std::string, std::string>> Commitments::named() const {
 }
 
 Commitments readCommitments(const SectorPaths& paths) {
-  if (const std::string advice = paths.adviceOnPreviousPAux(); !advice.empty())
-    throw Error("the cache has no p_aux" + advice);
   const NodeReader file(paths.pAux(), std::size(bothTrees));
   return {file.at(0), file.at(1)};
 }

@@ -19,6 +19,8 @@ struct SectorInputs {
   void checkFiles() const;
   // Fills `nodes` with equally many nodes of each layer, one layer after another.
   Reading readLayers(std::uint64_t firstColumn, std::span<Node> nodes) const;
+  // The last layer.
+  Reading readKey(std::uint64_t first, std::span<Node> nodes) const { return read(paths.shape.layers, first, nodes); }
   Reading readData(std::uint64_t first, std::span<Node> nodes) const;
 
  private:

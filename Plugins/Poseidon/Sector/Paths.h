@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <vector>
 
 #include "Plugins/Poseidon/Sector/Shape.h"
@@ -19,28 +18,15 @@ struct SectorPaths {
   std::filesystem::path layer(unsigned number) const;
   std::filesystem::path treeFile(Tree tree, unsigned baseTree) const;
   std::filesystem::path pAux() const { return cache / "p_aux"; }
-  // Where the p_aux of an earlier run waits until the sector has been sealed again.
-  std::filesystem::path previousPAux() const { return cache / "p_aux.previous"; }
 
   // The layers, then the data if there is any.
   std::vector<std::filesystem::path> inputs() const;
-
   bool hasAnyLayer() const;
-  // To add to a message: how to get an earlier p_aux back, if there is one.
-  std::string adviceOnPreviousPAux() const;
 
-  struct Output {
-    std::filesystem::path path;
-    std::uint64_t nodes;
-  };
-  // The files of tree_c, those of tree_r_last, the replica and p_aux.
-  std::vector<Output> outputs() const;
+  // The files of tree_c, those of tree_r_last, and the replica.
+  std::vector<std::filesystem::path> nodeFiles() const;
+  // Those and p_aux.
+  std::vector<std::filesystem::path> outputs() const;
 };
-
-// An output's name until it is whole. It is the same in every run, so that a killed one leaves nothing for ever.
-std::filesystem::path partialPath(const std::filesystem::path& output);
-
-// Throws UsageError if an output is, by any name or link, an input, another output, or not a plain file.
-void refuseClashes(std::span<const SectorPaths> sectors);
 
 }  // namespace penstock::poseidon

@@ -11,7 +11,7 @@ std::string limitAfter(int reading, int hashing, int writing, int flushing = 0) 
   const Moment hashed = Moment::clock::now() - hours(writing + flushing);
   const Moment began = hashed - hours(reading + hashing);
   Pace pace;
-  pace.addRun({{nullptr, 0, began, began, began + hours(reading)}, {hashed, true, nullptr}, hours(writing)}, 8);
+  pace.addRun({0, began, began, began + hours(reading)}, {hashed, true, nullptr}, hours(writing), 8);
   pace.addFlush(hours(flushing));
   return pace.describeLimit(false);
 }

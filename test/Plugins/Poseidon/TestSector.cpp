@@ -32,9 +32,22 @@ ProgramRun TestSector::seal(const Words& flags) const {
 std::map<std::string, std::string> TestSector::files() const {
   std::map<std::string, std::string> found;
   for (const auto& entry : std::filesystem::recursive_directory_iterator(folder.path())) {
-    if (entry.is_regular_file()) found[entry.path().lexically_relative(folder.path())] = readFile(entry.path());
+    if (entry.path() == paths.cache) continue;
+    found[entry.path().lexically_relative(folder.path())] = entry.is_regular_file() ? readFile(entry.path()) : "";
   }
   return found;
+}
+
+Words queueOf(const std::vector<SectorPaths>& sectors) {
+  Words words{"run", sourceDirectory() / "jobs/poseidon-queue.toml", "--set",
+              "source.sector_size=" + std::to_string(sectors.front().shape.columns() * sizeof(Node))};
+  for (const auto& [key, member] : {std::pair("caches", &SectorPaths::cache), std::pair("data", &SectorPaths::data),
+                                    std::pair("replicas", &SectorPaths::replica)}) {
+    std::string list;
+    for (const SectorPaths& sector : sectors) list += "'" + (sector.*member).string() + "',";
+    words = words + Words{"--set", std::string("source.") + key + "=[" + list + "]"};
+  }
+  return words;
 }
 
 std::vector<Node> readNodes(const std::filesystem::path& file) {

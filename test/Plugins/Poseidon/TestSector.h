@@ -12,6 +12,8 @@ using Words = std::vector<std::string>;
 
 Words operator+(Words left, const Words& right);
 
+inline constexpr Shape eightTrees{2, 64, 8, 0};
+
 // A generated sector in a folder of its own, and the program's commands for it.
 class TestSector {
  public:
@@ -24,12 +26,15 @@ class TestSector {
   ProgramRun seal(const Words& flags = {}) const;
   ProgramRun run(const Words& words) const { return runPenstock(command(words)); }
 
-  // Every file under the folder, hidden ones too, by its path from there.
+  // Every file and folder under the folder but the cache itself, hidden ones too, by its path from there.
   std::map<std::string, std::string> files() const;
 
   TempDirectory folder;
   SectorPaths paths;
 };
+
+// The command that seals them as a queue.
+Words queueOf(const std::vector<SectorPaths>& sectors);
 
 std::vector<Node> readNodes(const std::filesystem::path& file);
 // Returns the node that was there.

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <deque>
+
+#include "Framework/OutputFile.h"
+#include "Plugins/Poseidon/Sector/Commitments.h"
+#include "Plugins/Poseidon/Sector/Inputs.h"
+
+namespace penstock::poseidon {
+
+// The right to write a sector's files. Without --overwrite, a replica and p_aux are replaced only by the same bytes.
+// None keeps a record beside it: that would cost reading the layers twice, and Lotus will not move a cache that holds
+// any file but its own.
+class SectorClaim {
+ public:
+  // Throws UsageError if a file may not be replaced, and Error for a bad input or while another job has the sector.
+  explicit SectorClaim(const SectorInputs& sector);
+
+  // With --resume: an earlier run has sealed these inputs.
+  bool isSealed() const { return pAux_.isFinished(); }
+
+  // The claims on SectorPaths::nodeFiles.
+  const std::deque<OutputClaim>& nodeFiles() const { return nodeFiles_; }
+  // Takes a whole and flushed file for each of those. It adds p_aux last, so a cache that has one is complete.
+  void publish(std::span<const File> files, const Commitments& commitments) const;
+
+ private:
+  void withdrawOtherSeal(std::string_view newPAux) const;
+
+  OutputClaim pAux_;  // taken first and let go last, so it is the lock of the whole cache
+  std::deque<OutputClaim> nodeFiles_;
+};
+
+}  // namespace penstock::poseidon
