@@ -11,13 +11,19 @@ inline constexpr unsigned allLanes = 0xFFFFFFFF;
 
 __device__ inline std::uint32_t laneNumber() { return threadIdx.x % warpLanes; }
 
+// Over each `width` neighbouring lanes of a warp that calls it together, for all of them. Its order is fixed.
+template <int width = warpLanes, class T>
+__device__ inline T sumOverLanes(T value) {
+  for (int distance = width / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(allLanes, value, distance);
+  return value;
+}
+
 // The sum of the first `count` values, for every lane of a warp that calls it together. With a count for each event,
 // it gives an event's offset.
 __device__ inline std::uint64_t warpSumOfFirst(const std::uint32_t* values, std::uint32_t count) {
   std::uint64_t sum = 0;
   for (std::uint32_t index = laneNumber(); index < count; index += warpLanes) sum += values[index];
-  for (unsigned distance = warpLanes / 2; distance > 0; distance /= 2) sum += __shfl_xor_sync(allLanes, sum, distance);
-  return sum;
+  return sumOverLanes(sum);
 }
 
 // events(), the same for a whole block even while another block's claim overflows. It is a barrier.

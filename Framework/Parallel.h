@@ -17,4 +17,7 @@ unsigned coreCount();
 // replaces.
 void copyPastCaches(std::span<const std::byte> bytes, std::byte* to);
 
+// For a large array that is not yet touched: small pages would take longer to get than to fill. It is only a hint.
+void preferHugePages(void* start, std::size_t bytes);
+
 }  // namespace penstock

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <filesystem>
 #include <map>
@@ -48,6 +49,11 @@ class JobInfo {
   unsigned ranks = 1;
   unsigned shard = 0;
   unsigned shards = 1;
+  std::vector<EventRange> events;  // of this shard, on all its ranks; known when the sinks prepare
+
+  bool selects(std::uint64_t number) const {
+    return std::ranges::any_of(events, [&](EventRange range) { return number >= range.first && number < range.end; });
+  }
 
   // The CPU and the GPUs.
   virtual std::string hardware() const = 0;
@@ -58,9 +64,9 @@ class JobInfo {
   virtual std::string identity() const = 0;
   // The lines of the identity that are about neither the source nor the conditions.
   virtual std::string method() const = 0;
+  // The same for one product, given as an input or output: just the modules behind it, whatever else the job does.
+  virtual std::string methodOf(const detail::Port& product) const = 0;
   Provenance provenance() const { return {identity(), shard, shards}; }
-  // From a sink's prepare on: whether the event is among those that the job, or this shard of it, is to run.
-  virtual bool selects(std::uint64_t number) const = 0;
   // The source's.
   virtual std::vector<SkippedEvent> skippedEarlier() const = 0;
 

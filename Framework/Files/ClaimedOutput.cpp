@@ -33,6 +33,12 @@ fs::path finalPath(const fs::path& given, const Writer& writer, bool takesShards
   return folder / path.filename();
 }
 
+// The folder need not have been made yet.
+void requireWritable(fs::path folder, const fs::path& output) {
+  while (!isPresent(folder)) folder = folder.parent_path();
+  if (access((folder / ".").c_str(), W_OK) != 0) throwFileError("create", output);
+}
+
 void takeModeOf(const fs::path& replaced, const fs::path& replacement) {
   struct stat status {};
   if (stat(replaced.c_str(), &status) != 0) return;
@@ -263,7 +269,14 @@ bool OutputClaim::check(const std::filesystem::path& path, const OutputRules& ru
   if (detail::isStream(path)) return false;
   ClaimedOutput output(path, ClaimedOutput::Shape::File, rules);
   // Rank 0 has judged it, and may be writing by now.
-  if (output.writer().policy->rank == 0) output.judge();
+  if (output.writer().policy->rank != 0) return false;
+  // The lock finds a job that is writing it, and clears what a killed one left.
+  if (rules.isOfOneGroup && detail::isPresent(output.path().string() + ".partial")) {
+    output.lock();
+  } else {
+    output.judge();
+  }
+  if (rules.isOfOneGroup && !output.isFinished()) detail::requireWritable(output.folder(), path);
   return output.isFinished();
 }
 

@@ -77,6 +77,34 @@ class NodeLines {
 
 bool isOfInput(const Node& node) { return node.type->role == Role::Source || node.type->role == Role::Conditions; }
 
+std::vector<fs::path> librariesOfNodes(const Plan& plan, const std::vector<std::uint32_t>& nodes) {
+  std::vector<fs::path> libraries;
+  for (const std::uint32_t index : nodes) {
+    const Component& component = *plan.nodes[index].component;
+    Dl_info symbol{};
+    link_map* object = nullptr;
+    dladdr1(&typeid(component), &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+    const fs::path library = object != nullptr && *object->l_name != '\0' ? object->l_name : "/proc/self/exe";
+    if (std::ranges::count(libraries, library) == 0) libraries.push_back(library);
+  }
+  return libraries;
+}
+
+std::string methodOfNodes(const Plan& plan, const std::vector<std::uint32_t>& nodes, InputWatch& inputs) {
+  std::string text;
+  for (const std::uint32_t index : nodes) {
+    const Node& node = plan.nodes[index];
+    if (!isOfInput(node)) text += NodeLines(node, inputs).text();
+    if (node.type->role != Role::Module) continue;
+    text += inAscii(
+        fmt::format("{}.backend = {}\n", node.section.name, toToml(node.onDevice ? plan.deviceBackend : "cpu")));
+  }
+  for (const fs::path& library : librariesOfNodes(plan, nodes)) {
+    text += inAscii(fmt::format("code of {} = {}\n", library.filename().string(), fingerprintOf(library)));
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string identityOfInput(const Plan& plan, InputWatch& inputs) {
@@ -89,31 +117,20 @@ std::string identityOfInput(const Plan& plan, InputWatch& inputs) {
 }
 
 std::string identityOfMethod(const Plan& plan, InputWatch& inputs) {
-  std::string text = fmt::format("process.on_error = {}\n", toToml(*plan.process->onError));
-  for (const std::uint32_t index : plan.order) {
-    const Node& node = plan.nodes[index];
-    if (!isOfInput(node)) text += NodeLines(node, inputs).text();
-    if (node.type->role != Role::Module) continue;
-    text += inAscii(
-        fmt::format("{}.backend = {}\n", node.section.name, toToml(node.onDevice ? plan.deviceBackend : "cpu")));
-  }
-  for (const fs::path& library : librariesOf(plan)) {
-    text += inAscii(fmt::format("code of {} = {}\n", library.filename().string(), fingerprintOf(library)));
-  }
-  return text;
+  return fmt::format("process.on_error = {}\n", toToml(*plan.process->onError)) +
+         methodOfNodes(plan, plan.order, inputs);
 }
 
-std::vector<fs::path> librariesOf(const Plan& plan) {
-  std::vector<fs::path> libraries;
-  for (const std::uint32_t index : plan.order) {
-    const Component& component = *plan.nodes[index].component;
-    Dl_info symbol{};
-    link_map* object = nullptr;
-    dladdr1(&typeid(component), &symbol, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
-    const fs::path library = object != nullptr && *object->l_name != '\0' ? object->l_name : "/proc/self/exe";
-    if (std::ranges::count(libraries, library) == 0) libraries.push_back(library);
+std::string identityOfProduct(const Plan& plan, std::uint32_t product, InputWatch& inputs) {
+  std::vector<std::uint32_t> behind{plan.products.at(product).node};
+  for (std::size_t next = 0; next < behind.size(); ++next) {
+    for (const std::uint32_t needed : plan.nodes[behind[next]].needs) {
+      if (std::ranges::count(behind, needed) == 0) behind.push_back(needed);
+    }
   }
-  return libraries;
+  return methodOfNodes(plan, behind, inputs);
 }
+
+std::vector<fs::path> librariesOf(const Plan& plan) { return librariesOfNodes(plan, plan.order); }
 
 }  // namespace penstock::detail

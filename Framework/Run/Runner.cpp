@@ -125,7 +125,9 @@ class Runner {
       const Node& node = plan_.nodes[index];
       summary_.modules.push_back({node.label, node.type->name, node.onDevice ? plan_.deviceBackend : "cpu", 0, {}});
     }
-    return job_->selected = selectEvents(*job_);
+    EventSelection events = selectEvents(*job_);
+    job_->events = events.ranges();
+    return events;
   }
 
   void runEvents(const EventSelection& pending, const std::function<void()>& afterWarmUp,

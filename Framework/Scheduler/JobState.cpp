@@ -69,6 +69,10 @@ std::string JobState::method() const {
   return identityOfMethod_;
 }
 
+std::string JobState::methodOf(const Port& product) const {
+  return identityOfProduct(plan, product.id, outputs->inputs);
+}
+
 void JobState::log(std::string_view message) const {
   const std::scoped_lock lock(logMutex_);
   if (log_) log_(message);

@@ -24,7 +24,7 @@ struct JobState final : JobInfo {
   std::string resolved() const override;
   std::string identity() const override;
   std::string method() const override;
-  bool selects(std::uint64_t number) const override { return selected.contains(number); }
+  std::string methodOf(const Port& product) const override;
   std::vector<SkippedEvent> skippedEarlier() const override { return plan.sourceComponent().skippedEarlier(); }
   void log(std::string_view message) const override;
   std::shared_ptr<void> reserveMemory(std::size_t bytes, std::string_view purpose) const override {
@@ -44,7 +44,6 @@ struct JobState final : JobInfo {
   std::vector<int> deviceIndices;
   std::vector<std::string> deviceNames;
   std::shared_ptr<MemoryBudget> memory;
-  EventSelection selected;
   std::vector<HostTable> tables;       // the constant ones
   std::vector<EventSelection> stored;  // by Plan::sinks: what earlier runs left in each
 

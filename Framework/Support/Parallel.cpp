@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstring>
@@ -35,6 +36,13 @@ void copyPastCaches(std::span<const std::byte> bytes, std::byte* to) {
   }
 #endif
   std::ranges::copy(bytes, to);
+}
+
+void preferHugePages(void* start, std::size_t bytes) {
+  constexpr std::size_t hugePage = 2 << 20;
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % hugePage;
+  if (bytes >= skipped + hugePage)
+    madvise(static_cast<char*>(start) + skipped, (bytes - skipped) / hugePage * hugePage, MADV_HUGEPAGE);
 }
 
 }  // namespace penstock

@@ -8,8 +8,9 @@ namespace penstock::spectro {
 
 inline constexpr int lanes = gpu::warpLanes;
 using gpu::allLanes;
+using gpu::sumOverLanes;
 
-__device__ inline int laneNumber() { return threadIdx.x % lanes; }
+__device__ inline int laneNumber() { return static_cast<int>(gpu::laneNumber()); }
 __device__ inline int warpInBlock() { return threadIdx.x / lanes; }
 __device__ inline int warpsInBlock() { return blockDim.x / lanes; }
 __device__ inline int warpInGrid() { return blockIdx.x * warpsInBlock() + warpInBlock(); }
@@ -17,13 +18,6 @@ __device__ inline int warpInGrid() { return blockIdx.x * warpsInBlock() + warpIn
 // A warp for each item.
 inline gpu::Shape warpsFor(std::size_t items, unsigned warpsPerBlock) {
   return {gpu::blocksFor(items, warpsPerBlock), warpsPerBlock * lanes};
-}
-
-// Over each `width` neighbouring lanes, for all of them.
-template <int width = lanes>
-__device__ inline double sumOverLanes(double value) {
-  for (int distance = width / 2; distance > 0; distance /= 2) value += __shfl_xor_sync(allLanes, value, distance);
-  return value;
 }
 
 __device__ inline double largestOverLanes(double value) {

@@ -41,6 +41,22 @@ struct TestDiary : Sink {
 };
 PENSTOCK_REGISTER(TestDiary, "Notes each call");
 
+struct TestFilePerEvent : Sink {
+  Input<Numbers> numbers{this, "numbers", "It gives `method`"};
+  Parameter<std::filesystem::path> folder{this, "folder", "", "Its files are only checked"};
+  static inline std::string method;
+
+  void prepare(Setup& setup) override {
+    method = setup.job().methodOf(numbers);
+    for (const EventRange range : setup.job().events) {
+      for (std::uint64_t number = range.first; number < range.end; ++number)
+        OutputClaim::check(*folder / std::to_string(number), {.isOfOneGroup = true});
+    }
+  }
+  void consume(const Event& /*event*/) override {}
+};
+PENSTOCK_REGISTER(TestFilePerEvent, "Checks a file for each of its events");
+
 std::string diaryOf(std::vector<std::string> settings) {
   settings.insert(settings.begin(),
                   {"outputs.a.type=TestDiary", "process.backend=cpu", "process.batch=3", "process.events=8"});
@@ -118,6 +134,36 @@ TEST(Resume, TheIdentityHoldsWhatDecidesTheData) {
   }
   directory.write("input", "two");
   EXPECT_NE(identityWith("process.threads=1"), identity);
+}
+
+std::string withFilePerEvent(const std::filesystem::path& folder, const std::string& setting) {
+  return diaryOf({"outputs.b.type=TestFilePerEvent", "outputs.b.numbers=first", "outputs.b.folder=" + folder.string(),
+                  "process.keep=last", setting});
+}
+
+TEST(Resume, AProductsMethodHoldsOnlyTheModulesBehindIt) {
+  const TempDirectory directory;
+  const auto methodWith = [&](const std::string& setting) {
+    withFilePerEvent(directory.path(), setting);
+    return TestFilePerEvent::method;
+  };
+  const std::string method = methodWith("process.threads=1");
+  EXPECT_THAT(method, HasSubstr("code of "));
+  for (const char* same : {"modules.last.times=7", "process.keep=after", "process.on_error=skip", "source.count=61"})
+    EXPECT_EQ(methodWith(same), method) << same;
+  EXPECT_NE(methodWith("modules.first.times=4"), method);
+}
+
+TEST(Overwrite, FilesOfSingleEventsAreCheckedAtTheStart) {
+  const TempDirectory directory;
+  const std::filesystem::path file = directory.write("2", "the first shard's");
+  EXPECT_THAT(withFilePerEvent(directory.path(), "process.shard=0/2"), HasSubstr("--overwrite"));
+  EXPECT_THAT(withFilePerEvent(file / "below", "process.shard=1/2"), HasSubstr("Not a directory"));
+  std::filesystem::create_directory(directory.path() / "5.partial");
+  directory.write("5.partial/lock", "");
+  directory.write("5.partial/new-1", "left by a kill");
+  EXPECT_EQ(withFilePerEvent(directory.path(), "process.shard=1/2"), "4 5 6 7 finish");
+  EXPECT_FALSE(std::filesystem::exists(directory.path() / "5.partial"));
 }
 
 TEST(Resume, TheResolvedJobIsTheSameJob) {

@@ -13,6 +13,8 @@ namespace {
 
 constexpr ImageSize desiCcd{4114, 4128};
 constexpr std::int64_t mostSimulatedFibres = 2000;
+constexpr const char* simulatedPsf = "psf-sim.fits";
+constexpr const char* simulatedImage = "preproc-sim.fits";
 
 int simulateSpectro(CommandLine& line) {
   line.positional("DIR", "Where to write preproc-sim.fits and psf-sim.fits")
@@ -26,6 +28,7 @@ int simulateSpectro(CommandLine& line) {
   const Spectrograph invented{static_cast<int>(fibres), line.has("wavelength") ? rangeOf(line.reals("wavelength", 3))
                                                                                : WavelengthRange{5760, 7620, 0.8}};
   const std::optional<std::string> psfPath = line.text("psf");
+  if (psfPath) noteInput(*psfPath);
   const Psf psf = psfPath ? readPsf(*psfPath) : invented.psf();
   const ImageSize size = psfPath ? desiCcd : invented.ccd();
   const int bundleSize = std::gcd(invented.fibres, Patching{}.bundleSize);
@@ -33,21 +36,15 @@ int simulateSpectro(CommandLine& line) {
       locateSpots(psf, invented.range, {.fibres = invented.fibres, .bundleSize = bundleSize, .subbundles = 1});
   checkOnImage(spots.view(), size.width, size.height);
 
-  const std::filesystem::path directory = *line.text("DIR");
-  create_directories(directory);
-  const std::array paths{directory / "psf-sim.fits", directory / "preproc-sim.fits"};
-  for (const std::filesystem::path& path : paths) {
-    if (exists(path) && !line.has("overwrite"))
-      throw UsageError(fmt::format("'{}' exists; --overwrite replaces it", path.string()));
-  }
-  OutputFile psfFile(paths[0]);
-  OutputFile imageFile(paths[1]);
+  const auto isOwn = [](const std::string& name) { return name == simulatedPsf || name == simulatedImage; };
+  OutputFolder folder(line.neededText("DIR"), {"simulate-spectro", isOwn});
+  OutputFile psfFile(folder.partialPath() / simulatedPsf);
+  OutputFile imageFile(folder.partialPath() / simulatedImage);
   const Exposure exposure = simulate(spots.view(), size, line.integer("seed").value_or(1));
   psfFile.write(encodePsf(psf).bytes());
   imageFile.write(encodeImage(exposure.header, exposure.pixels).bytes());
-  psfFile.commit();
-  imageFile.commit();
-  fmt::print("Wrote {} and {}\n", paths[0].string(), paths[1].string());
+  folder.commit();
+  fmt::print("Wrote {} and {}\n", psfFile.path().string(), imageFile.path().string());
   return 0;
 }
 

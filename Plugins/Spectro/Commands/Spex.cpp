@@ -7,15 +7,14 @@
 #include <map>
 
 #include "Framework/Command.h"
-#include "Framework/OutputFile.h"
 
 namespace penstock::spectro {
 namespace {
 
 constexpr std::string_view spexJob = R"(format = 1
-process = { streams = 1, overwrite = true }
+process = { streams = 1 }
 source = { type = "SpectroImages" }
-outputs.frame_file = { type = "SpectroFileOutput", contents = "frame" }
+outputs.frame_file = { type = "SpectroFileOutput", contents = "frame", replaces = "frame" }
 
 [modules]
 spectra = { type = "SpectroExtractor", image = "source" }
@@ -49,18 +48,6 @@ void declareSpexFlags(CommandLine& line) {
       .runOptions();
 }
 
-void checkSpexFiles(const CommandLine& line) {
-  std::map<std::filesystem::path, std::string> optionOf;
-  for (const std::string option : {"input", "psf", "output", "model", "report", "summary", "trace"}) {
-    const bool isNeeded = option == "input" || option == "psf" || option == "output";
-    if (!isNeeded && !line.has(option)) continue;
-    const std::string path = line.neededText(option);
-    const auto [earlier, isNew] = optionOf.try_emplace(resolvedPath(path), option);
-    if (isNew) continue;
-    throw UsageError(fmt::format("--{} and --{} are both '{}'; give each its own file", earlier->second, option, path));
-  }
-}
-
 void setSpexNumbers(const CommandLine& line, JobFile& job) {
   for (const std::string option : {"specmin", "nspec", "bundlesize", "nsubbundles", "nwavestep", "wavepad"}) {
     if (const auto value = line.integer(option)) job.set("source." + option, *value, "--" + option);
@@ -84,17 +71,18 @@ void addSpexOutputs(const CommandLine& line, JobFile& job) {
   const auto add = [&](const std::string& section, std::map<std::string, std::string> keys) {
     for (auto& [key, value] : keys) job.set(section + "." + key, std::move(value), "spex");
   };
-  job.set("outputs.frame_file.path", *line.text("output"), "--output");
+  job.set("outputs.frame_file.path", line.neededText("output"), "--output");
   job.set("modules.frame.pixmask_fraction", line.has("pixmask-fraction"), "--pixmask-fraction");
   if (line.has("model") || line.has("report"))
     add("modules.model", {{"type", "SpectroModel"}, {"image", "source"}, {"spectra", "spectra"}});
-  if (const auto path = line.text("model")) {
+  if (line.has("model")) {
     add("modules.model_bytes", {{"type", "SpectroModelAssembler"}, {"image", "source"}, {"model", "model"}});
-    add("outputs.model_file", {{"type", "SpectroFileOutput"}, {"contents", "model_bytes"}, {"path", *path}});
+    add("outputs.model_file", {{"type", "SpectroFileOutput"}, {"contents", "model_bytes"}, {"replaces", "model"}});
+    job.set("outputs.model_file.path", line.neededText("model"), "--model");
   }
-  if (const auto path = line.text("report")) {
-    add("outputs.report",
-        {{"type", "SpectroReport"}, {"image", "source"}, {"spectra", "spectra"}, {"model", "model"}, {"path", *path}});
+  if (line.has("report")) {
+    add("outputs.report", {{"type", "SpectroReport"}, {"image", "source"}, {"spectra", "spectra"}, {"model", "model"}});
+    job.set("outputs.report.path", line.neededText("report"), "--report");
   }
 }
 
@@ -119,10 +107,9 @@ int spex(CommandLine& line) {
   declareSpexFlags(line);
   if (!line.parse()) return 0;
   if (line.has("mpi") && isSpareRank()) return 0;
-  checkSpexFiles(line);
   JobFile job = JobFile::parse(spexJob, "spex");
-  job.set("source.images", Value::List{*line.text("input")}, "--input");
-  job.set("source.psfs", Value::List{*line.text("psf")}, "--psf");
+  job.set("source.images", Value::List{line.neededText("input")}, "--input");
+  job.set("source.psfs", Value::List{line.neededText("psf")}, "--psf");
   job.set("process.quiet", isQuiet(line), "--loglevel");
   setSpexNumbers(line, job);
   addSpexOutputs(line, job);

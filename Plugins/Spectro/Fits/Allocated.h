@@ -2,11 +2,10 @@
 
 // Memory that CFITSIO may allocate or grow, so it comes from malloc.
 
-#include <sys/mman.h>
-
-#include <cstdint>
 #include <cstdlib>
 #include <memory>
+
+#include "Framework/Setup.h"
 
 namespace penstock::spectro {
 
@@ -16,12 +15,9 @@ struct FreeBytes {
 template <class T>
 using Allocated = std::unique_ptr<T, FreeBytes>;
 
-// Touching a frame's worth of small pages for the first time takes longer than filling them. It is only a hint.
-inline void preferHugePages(void* start, std::size_t bytes) {
-  constexpr std::size_t hugePage = 2 << 20;
-  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % hugePage;
-  if (bytes >= skipped + hugePage)
-    madvise(static_cast<char*>(start) + skipped, (bytes - skipped) / hugePage * hugePage, MADV_HUGEPAGE);
+// Outside a job there is no budget.
+inline std::shared_ptr<void> reserveFor(const JobInfo* job, std::size_t bytes, std::string_view purpose) {
+  return job != nullptr ? job->reserveMemory(bytes, purpose) : nullptr;
 }
 
 }  // namespace penstock::spectro

@@ -32,8 +32,8 @@ std::string describeShape(const std::vector<long long>& shape) {
   return "[" + text + "]";
 }
 
-FitsReader::FitsReader(std::filesystem::path path)
-    : path_(std::move(path)), inflated_(inflateIfGzipped(path_)), inflatedStart_(inflated_.bytes.get()) {
+FitsReader::FitsReader(std::filesystem::path path, const JobInfo* job)
+    : path_(std::move(path)), inflated_(inflateIfGzipped(path_, job)), inflatedStart_(inflated_.bytes.get()) {
   if (fits_is_reentrant() == 0) throw Error("this CFITSIO is not thread-safe; build it with --enable-reentrant");
   fitsfile* opened = nullptr;
   int status = 0;
@@ -85,6 +85,17 @@ void FitsReader::refuseEmptyTiles(long long headerStart) const {
     if (isSize && !(std::atof(&card[valueStart]) >= 1))
       fail(fmt::format("HDU {} is damaged: it has the card '{}'", names_.size(), withoutPadding(card)));
   }
+}
+
+bool FitsReader::isIntact() {
+  for (int number = 1; number <= std::ssize(names_); ++number) {
+    int dataVerdict = 0;
+    int hduVerdict = 0;
+    int status = 0;
+    fits_movabs_hdu(file_.get(), number, nullptr, &status);
+    if (fits_verify_chksum(file_.get(), &dataVerdict, &hduVerdict, &status) != 0 || hduVerdict != 1) return false;
+  }
+  return !endsInHeader_;
 }
 
 bool FitsReader::has(std::string_view name) const { return std::ranges::find(names_, name) != names_.end(); }

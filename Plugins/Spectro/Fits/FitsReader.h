@@ -15,11 +15,15 @@ std::string describeShape(const std::vector<long long>& shape);
 // A FITS file, perhaps gzipped, of which one HDU is current. Every fault is an Error that names the file.
 class FitsReader {
  public:
-  explicit FitsReader(std::filesystem::path path);
+  explicit FitsReader(std::filesystem::path path, const JobInfo* job = nullptr);
   FitsReader(const FitsReader&) = delete;
   FitsReader& operator=(const FitsReader&) = delete;
 
+  // Whether every HDU has checksums, and they hold.
+  bool isIntact();
+
   // By EXTNAME.
+  const std::vector<std::string>& names() const { return names_; }
   bool has(std::string_view name) const;
   void select(std::string_view name);
   [[noreturn]] void fail(const std::string& problem) const;

@@ -1,9 +1,11 @@
 #include "Plugins/Spectro/Fits/FitsWriter.h"
 
 #include <algorithm>
+#include <boost/endian/conversion.hpp>
 #include <utility>
 
 #include "Framework/Error.h"
+#include "Framework/Parallel.h"
 
 namespace penstock::spectro {
 namespace {
@@ -11,10 +13,19 @@ namespace {
 constexpr std::size_t headerRoom = 1 << 20;
 constexpr int allDigits = -17;
 
+// FITS's checksum: the words are added, and so are the carries.
+std::uint64_t sumOfWords(const unsigned char* start, const unsigned char* end, std::uint64_t sum) {
+  for (; start < end; start += sizeof(std::uint32_t)) sum += boost::endian::load_big_u32(start);
+  while (sum >> 32U != 0) sum = (sum >> 32U) + static_cast<std::uint32_t>(sum);
+  return sum;
+}
+
 }  // namespace
 
-FitsWriter::FitsWriter(std::size_t expectedBytes)
-    : memory_(std::calloc(expectedBytes + headerRoom, 1)), room_(expectedBytes + headerRoom) {
+FitsWriter::FitsWriter(std::size_t expectedBytes, const JobInfo* job)
+    : reservation_(reserveFor(job, expectedBytes + headerRoom, "a FITS file")),
+      memory_(std::calloc(expectedBytes + headerRoom, 1)),
+      room_(expectedBytes + headerRoom) {
   if (memory_ == nullptr) throw std::bad_alloc();
   preferHugePages(memory_, room_);
   fitsfile* created = nullptr;
@@ -36,6 +47,7 @@ void FitsWriter::beginImage(const char* name, int type, std::vector<long long> s
   std::ranges::reverse(shape);
   fits_create_imgll(file_.get(), type, static_cast<int>(shape.size()), shape.data(), &status_);
   fits_update_key_str(file_.get(), "EXTNAME", name, "", &status_);
+  setChecksums();  // now, since more cards may move the data
   pixels_ = 0;
 }
 
@@ -104,14 +116,43 @@ void FitsWriter::addWholeHdu(std::string_view bytes) {
   fits_copy_hdu(source.get(), file_.get(), 0, &status_);
 }
 
+void FitsWriter::setChecksums(const std::string& ofData, const char* ofHdu) {
+  fits_update_key_str(file_.get(), "CHECKSUM", ofHdu, "HDU checksum", &status_);
+  fits_update_key_str(file_.get(), "DATASUM", ofData.c_str(), "data unit checksum", &status_);
+}
+
+// fits_write_chksum would add the time, and the same frame must have the same bytes.
+void FitsWriter::addUpHdu() {
+  long long header = 0;
+  long long data = 0;
+  long long end = 0;
+  setChecksums();
+  fits_flush_file(file_.get(), &status_);
+  fits_get_hduaddrll(file_.get(), &header, &data, &end, &status_);
+  check();
+  const auto at = [&](long long offset) { return static_cast<const unsigned char*>(memory_) + offset; };
+  const std::uint64_t ofData = sumOfWords(at(data), at(end), 0);
+  setChecksums(std::to_string(ofData));
+  fits_flush_file(file_.get(), &status_);
+  char ofHdu[FLEN_VALUE];
+  fits_encode_chksum(sumOfWords(at(header), at(data), ofData), 1, ofHdu);
+  setChecksums(std::to_string(ofData), ofHdu);
+}
+
 FitsFile FitsWriter::finish() {
+  int hdus = 0;
+  fits_get_num_hdus(file_.get(), &hdus, &status_);
+  for (int number = 1; number <= hdus; ++number) {
+    fits_movabs_hdu(file_.get(), number, nullptr, &status_);
+    addUpHdu();
+  }
   long long end = 0;
   fits_flush_file(file_.get(), &status_);
   fits_get_hduaddrll(file_.get(), nullptr, nullptr, &end, &status_);
   fits_close_file(file_.release(), &status_);
   check();
-  return {Allocated<std::byte>(static_cast<std::byte*>(std::exchange(memory_, nullptr))),
-          static_cast<std::size_t>(end)};
+  return {Allocated<std::byte>(static_cast<std::byte*>(std::exchange(memory_, nullptr))), static_cast<std::size_t>(end),
+          std::move(reservation_)};
 }
 
 }  // namespace penstock::spectro

@@ -13,14 +13,15 @@ namespace penstock::spectro {
 struct FitsFile {
   std::shared_ptr<const std::byte> start;
   std::size_t size = 0;
+  std::shared_ptr<void> reservation;
 
   std::span<const std::byte> bytes() const { return {start.get(), size}; }
 };
 
-// Builds one, HDU by HDU.
+// Builds one, HDU by HDU, with checksums.
 class FitsWriter {
  public:
-  explicit FitsWriter(std::size_t expectedBytes = 0);
+  explicit FitsWriter(std::size_t expectedBytes = 0, const JobInfo* job = nullptr);
   FitsWriter(const FitsWriter&) = delete;
   FitsWriter& operator=(const FitsWriter&) = delete;
   ~FitsWriter();
@@ -57,8 +58,11 @@ class FitsWriter {
 
  private:
   void addPixels(int type, std::size_t count, const void* values);
+  void setChecksums(const std::string& ofData = "0", const char* ofHdu = "0000000000000000");
+  void addUpHdu();
   void check() const;
 
+  std::shared_ptr<void> reservation_;
   void* memory_;  // CFITSIO keeps the addresses of these two
   std::size_t room_;
   FitsHandle file_;

@@ -7,12 +7,13 @@
 namespace penstock::spectro {
 
 struct Inflated {
+  std::shared_ptr<void> reservation;
   Allocated<char> bytes;
   std::size_t size = 0;
 };
 
 // What a gzipped file holds, or nothing if it is no such file. CFITSIO would inflate it too, but more slowly and one
 // file at a time.
-Inflated inflateIfGzipped(const std::filesystem::path& path);
+Inflated inflateIfGzipped(const std::filesystem::path& path, const JobInfo* job);
 
 }  // namespace penstock::spectro

@@ -1,5 +1,8 @@
 #include "Plugins/Spectro/Frames/FrameFile.h"
 
+#include "Framework/Error.h"
+#include "Plugins/Spectro/Frames/Origin.h"
+
 namespace penstock::spectro {
 namespace {
 
@@ -17,12 +20,20 @@ void addRows(FitsWriter& writer, const Layout& layout, int rows, const ValueAt& 
   }
 }
 
+std::vector<std::string> hdusOf(const std::filesystem::path& path) {
+  try {
+    return FitsReader(path).names();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 }  // namespace
 
-FitsFile encodeFrame(const Layout& layout, const ImageHeader& image, ConstView<SpectrumBins> bins,
-                     ConstView<ResolutionBands> resolution, bool withPixmaskFraction) {
+FitsFile encodeFrame(const FileMaker& maker, const Layout& layout, const ImageHeader& image,
+                     ConstView<SpectrumBins> bins, ConstView<ResolutionBands> resolution, bool withPixmaskFraction) {
   constexpr std::size_t bytesPerBin = 4 * sizeof(float) + sizeof(long long);
-  FitsWriter writer(bins.size * bytesPerBin + resolution.size * sizeof(float) + image.fibermap.size());
+  FitsWriter writer(bins.size * bytesPerBin + resolution.size * sizeof(float) + image.fibermap.size(), maker.job);
   const std::vector<long long> shape{layout.fibres, layout.bins};
   const auto ivarAt = [&](std::size_t row) {
     return bins.inverse_error[row] * bins.inverse_error[row] * (layout.step * layout.step);
@@ -30,6 +41,7 @@ FitsFile encodeFrame(const Layout& layout, const ImageHeader& image, ConstView<S
 
   writer.beginImage("FLUX", FLOAT_IMG, shape);
   writer.addCards(image.cards);
+  addOrigin(writer, image.origin + maker.method);
   addRows<float>(writer, layout, layout.fibres, [&](std::size_t row) { return fluxOf(bins, row) / layout.step; });
   writer.beginImage("IVAR", FLOAT_IMG, shape);
   addRows<float>(writer, layout, layout.fibres, ivarAt);
@@ -47,15 +59,25 @@ FitsFile encodeFrame(const Layout& layout, const ImageHeader& image, ConstView<S
     writer.beginImage("PIXMASK_FRACTION", FLOAT_IMG, shape);
     addRows<float>(writer, layout, layout.fibres, [&](std::size_t row) { return bins.pixmask_fraction[row]; });
   }
+  markLastHdu(writer);
   return writer.finish();
 }
 
-FitsFile encodeModel(const ImageHeader& image, ConstView<ModelPixels> model) {
-  FitsWriter writer(model.size * sizeof(double));
+FitsFile encodeModel(const FileMaker& maker, const ImageHeader& image, ConstView<ModelPixels> model) {
+  FitsWriter writer(model.size * sizeof(double), maker.job);
   writer.beginImage("MODEL", DOUBLE_IMG, {image.size.height, image.size.width});
   writer.addCards(image.cards);
+  addOrigin(writer, image.origin + maker.method);
+  markLastHdu(writer);
   writer.addPixels<double>({model.value, model.size});
   return writer.finish();
 }
+
+bool isFrameFile(const std::filesystem::path& path) {
+  const std::vector<std::string> start{"FLUX", "IVAR", "MASK", "WAVELENGTH", "RESOLUTION"};
+  return std::ranges::mismatch(start, hdusOf(path)).in1 == start.end();
+}
+
+bool isModelFile(const std::filesystem::path& path) { return hdusOf(path) == std::vector<std::string>{"MODEL"}; }
 
 }  // namespace penstock::spectro

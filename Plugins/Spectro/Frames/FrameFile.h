@@ -6,9 +6,19 @@
 
 namespace penstock::spectro {
 
-FitsFile encodeFrame(const Layout& layout, const ImageHeader& image, ConstView<SpectrumBins> bins,
-                     ConstView<ResolutionBands> resolution, bool withPixmaskFraction);
+// What a module that makes files learns in prepare.
+struct FileMaker {
+  const JobInfo* job = nullptr;
+  std::string method;  // JobInfo::methodOf its file
+};
 
-FitsFile encodeModel(const ImageHeader& image, ConstView<ModelPixels> model);
+FitsFile encodeFrame(const FileMaker& maker, const Layout& layout, const ImageHeader& image,
+                     ConstView<SpectrumBins> bins, ConstView<ResolutionBands> resolution, bool withPixmaskFraction);
+
+FitsFile encodeModel(const FileMaker& maker, const ImageHeader& image, ConstView<ModelPixels> model);
+
+// Whichever program wrote it.
+bool isFrameFile(const std::filesystem::path& path);
+bool isModelFile(const std::filesystem::path& path);
 
 }  // namespace penstock::spectro

@@ -38,7 +38,7 @@ PENSTOCK_SPECTRO_VECTORISED unsigned maskPiece(const short* flags, View<Pixels> 
 
 }  // namespace
 
-ImageFile::ImageFile(const std::filesystem::path& path) : file_(path) {
+ImageFile::ImageFile(const std::filesystem::path& path, const JobInfo* job) : file_(path, job) {
   file_.select("IMAGE");
   const std::vector<long long> shape = file_.shape();
   if (shape.size() != 2 || std::ranges::min(shape) < 1 || std::ranges::max(shape) > mostImageSide) {

@@ -17,11 +17,12 @@ struct ImageHeader {
   std::vector<std::string> cards;
   std::string fibermap;  // the whole HDU
   std::string camera;
+  std::string origin{};  // ImageOrigin::text
 };
 
 class ImageFile {
  public:
-  explicit ImageFile(const std::filesystem::path& path);
+  explicit ImageFile(const std::filesystem::path& path, const JobInfo* job = nullptr);
 
   const ImageHeader& header() const { return header_; }
   // Whether single precision would lose anything.

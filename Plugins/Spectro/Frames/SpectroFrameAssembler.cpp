@@ -5,6 +5,8 @@ namespace penstock::spectro {
 
 class SpectroFrameAssembler : public Module {
  public:
+  void prepare(Setup& setup) override { maker_ = {&setup.job(), setup.job().methodOf(file_)}; }
+
   void produce(Event& event) const {
     const Spots spots = spots_.get(event);
     const ImageHeader& header = event.get(header_);
@@ -12,7 +14,8 @@ class SpectroFrameAssembler : public Module {
         !camera.empty() && !header.camera.empty() && camera != header.camera)
       event.warn("'" + header.name + "' is from camera " + header.camera + ", but its PSF is for " + camera);
     warnOfGaps(event, spots, header);
-    event.put(file_, encodeFrame(spots.layout, header, event.get(bins_), event.get(resolution_), *withPixmask_));
+    event.put(file_,
+              encodeFrame(maker_, spots.layout, header, event.get(bins_), event.get(resolution_), *withPixmask_));
   }
 
  private:
@@ -37,6 +40,8 @@ class SpectroFrameAssembler : public Module {
   SpotsInput spots_{this};
   Parameter<bool> withPixmask_{this, "pixmask_fraction", false, "Add the HDU PIXMASK_FRACTION"};
   Output<FitsFile> file_{this, "contents", "The bytes of the frame's file"};
+
+  FileMaker maker_;
 };
 PENSTOCK_REGISTER(SpectroFrameAssembler, "Makes DESI's frame file of the spectra, in memory");
 

@@ -25,8 +25,8 @@ class SpectroImages : public Source {
   }
 
   void prepare(Setup& setup) override {
+    job_ = &setup.job();
     std::map<std::pair<std::filesystem::path, std::vector<double>>, std::size_t> runOf;
-    std::vector<ImageName> names;
     for (std::size_t image = 0; image < images_->size(); ++image) {
       const std::filesystem::path& psf = (*psfs_)[image % psfs_->size()];
       const auto numbers =
@@ -34,11 +34,10 @@ class SpectroImages : public Source {
       const auto [found, isNew] = runOf.try_emplace({psf, numbers}, runs_.size());
       if (isNew) runs_.push_back({psf, numbers.empty() ? std::nullopt : std::optional(rangeOf(numbers))});
       runOfImage_.push_back(found->second);
-      names.push_back(nameOf((*images_)[image]));
-      names.back().image = FileIdentity::of((*images_)[image]);
-      names.back().psf = FileIdentity::of(psf);
+      const std::filesystem::path& path = (*images_)[image];
+      origins_.push_back({nameOf(path), spots_.keys(numbers), {{"image", path}, {"psf", psf}}});
     }
-    setup.publish(image_.names, std::move(names));
+    setup.publish(image_.origins, encodeOrigins(origins_));
   }
 
   std::vector<Interval> intervals() const override {
@@ -56,7 +55,7 @@ class SpectroImages : public Source {
   bool blocks() const override { return true; }
 
   void produce(Event& event) const override {
-    ImageFile file((*images_)[event.number()]);
+    ImageFile file((*images_)[event.number()], job_);
     const std::size_t pixels = file.header().size.pixels();
     const View<Pixels> values = event.createPinned(image_.pixels, pixels);
     const View<PixelRemainders> remainders =
@@ -67,7 +66,9 @@ class SpectroImages : public Source {
                       "negative IVAR",
                       file.header().name, unusable));
     }
-    event.put(image_.header, file.header());
+    ImageHeader header = file.header();
+    header.origin = origins_[event.number()].text();
+    event.put(image_.header, std::move(header));
   }
 
  private:
@@ -78,14 +79,14 @@ class SpectroImages : public Source {
   using Paths = std::vector<std::filesystem::path>;
 
   // "night/preproc-r0-00051060.fits.gz" is "r0-00051060".
-  static ImageName nameOf(const std::filesystem::path& path) {
+  static std::string nameOf(const std::filesystem::path& path) {
     const std::string file = path.filename();
     std::string_view name = file;
     for (const std::string_view ending : {".gz", ".fz", ".fits"}) {
       if (name.ends_with(ending)) name.remove_suffix(ending.size());
     }
     if (constexpr std::string_view start = "preproc-"; name.starts_with(start)) name.remove_prefix(start.size());
-    return ImageName::of(name);
+    return std::string(name);
   }
 
   Parameter<Paths> images_{this, "images", required, "Preprocessed images, one for each event"};
@@ -95,6 +96,8 @@ class SpectroImages : public Source {
   SpotsOutput spots_{this};
   ImageOutput image_{this};
 
+  const JobInfo* job_ = nullptr;
+  std::vector<ImageOrigin> origins_;
   std::vector<Run> runs_;
   std::vector<std::size_t> runOfImage_;
 };

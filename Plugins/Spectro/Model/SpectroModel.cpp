@@ -37,8 +37,10 @@ struct SpectroModelAssembler : Module {
   Input<ModelPixels> model{this, "model", "The model image"};
   Input<ImageHeader> header{this, "image", "Gives its keywords"};
   Output<FitsFile> file{this, "contents", "The bytes of the model's file"};
+  FileMaker maker;
 
-  void produce(Event& event) const { event.put(file, encodeModel(event.get(header), event.get(model))); }
+  void prepare(Setup& setup) override { maker = {&setup.job(), setup.job().methodOf(file)}; }
+  void produce(Event& event) const { event.put(file, encodeModel(maker, event.get(header), event.get(model))); }
 };
 PENSTOCK_REGISTER(SpectroModelAssembler, "Makes a FITS file of a model image, in memory");
 

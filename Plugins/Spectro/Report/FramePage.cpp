@@ -119,7 +119,7 @@ void addPictures(Report& page, ImageSize size, ConstView<Pixels> pixels, ConstVi
 std::string drawFrame(const Spots& spots, const ImageHeader& header, ConstView<Pixels> pixels,
                       ConstView<SpectrumBins> bins, ConstView<ModelPixels> model) {
   const Layout& layout = spots.layout;
-  Report page("Spectra of " + header.name);
+  Report page(pageKind + header.name);
   addFacts(page, layout, bins);
 
   page.heading("Spectra");

@@ -13,10 +13,9 @@ class SpectroSimulation : public Source {
   void prepare(Setup& setup) override {
     tables_ = locateSpots(spectrograph().psf(), spectrograph().range, spots_.patching());
     spots_.publish(setup, tables_);
-    std::vector<ImageName> names;
-    for (std::uint64_t number = 0; number < size(); ++number)
-      names.push_back(ImageName::of(fmt::format("sim-{}", number)));
-    setup.publish(image_.names, std::move(names));
+    std::vector<ImageOrigin> origins;
+    for (std::uint64_t number = 0; number < size(); ++number) origins.push_back(originOf(number));
+    setup.publish(image_.origins, encodeOrigins(origins));
   }
 
   std::uint64_t size() const override { return *frames_; }
@@ -25,11 +24,16 @@ class SpectroSimulation : public Source {
     Exposure exposure = simulate(tables_.view(), spectrograph().ccd(), *seed_ + event.number());
     event.create(image_.pixels) = std::move(exposure.pixels);
     event.create(image_.remainders);
+    exposure.header.origin = originOf(event.number()).text();
     event.put(image_.header, std::move(exposure.header));
     event.create(truth_) = std::move(exposure.truth);
   }
 
  private:
+  ImageOrigin originOf(std::uint64_t number) const {
+    return {fmt::format("sim-{}", number), fmt::format("{}seed = {}\n", spots_.keys(*wavelength_), *seed_ + number)};
+  }
+
   Spectrograph spectrograph() const {
     const Patching patching = spots_.patching();
     return {patching.firstFibre + patching.fibres, rangeOf(*wavelength_)};

@@ -1,6 +1,7 @@
 #include "Plugins/Spectro/Spots/SpotPorts.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace penstock::spectro {
 
@@ -14,6 +15,13 @@ Patching SpotsOutput::patching() const {
                         .pixelPadding = *pixelPadding_};
   check(chosen);
   return chosen;
+}
+
+std::string SpotsOutput::keys(const std::vector<double>& range) const {
+  return fmt::format(
+      "wavelengths = {}\nspecmin = {}, nspec = {}, bundlesize = {}, nsubbundles = {}\n"
+      "nwavestep = {}, padding = {}, pixpad_frac = {}\n",
+      range, *firstFibre_, *fibres_, *bundleSize_, *subbundles_, *coreBins_, patching().padding, *pixelPadding_);
 }
 
 void SpotsOutput::publish(Setup& setup, SpotTables tables) const {

@@ -13,6 +13,8 @@ class SpotsOutput {
 
   // Throws UsageError if the keys contradict one another.
   Patching patching() const;
+  // For ImageOrigin::keys.
+  std::string keys(const std::vector<double>& range) const;
   void publish(Setup& setup, SpotTables tables) const;
 
  private:

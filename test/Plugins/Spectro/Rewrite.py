@@ -1,7 +1,6 @@
 """Rewrite.py FOLDER: writes preproc-a.fits and psf.fits again in other forms, good and bad, with astropy."""
 
 # mypy: disable-error-code="import-not-found"
-import functools
 import gzip
 import os
 import sys
@@ -16,8 +15,6 @@ with fits.open("preproc-a.fits", memmap=False) as original:
     original.verify("exception")
     image, ivar, mask = (original[name].data.copy() for name in ("IMAGE", "IVAR", "MASK"))
     fibermap = original["FIBERMAP"].copy()
-# The frame copies this HDU whole, so a time in its checksum's comment would make the frames differ.
-fibermap.add_checksum = functools.partial(fibermap.add_checksum, when="undated")
 # Whole numbers, so that every type holds the same image. Only the mask hides the cosmic rays.
 image = np.round(image)
 ivar[mask != 0] = 1

@@ -1,81 +1,9 @@
-#include "test/Plugins/Spectro/Fixtures.h"
+#include "test/Plugins/Spectro/SpexFixture.h"
 
 namespace penstock::spectro {
 namespace {
 
-using testing::HasSubstr;
-using Words = std::vector<std::string>;
-
 constexpr const char* python = "/usr/bin/python3";
-
-class Spex : public testing::Test, protected Scene {
- protected:
-  Spex() { save(); }
-
-  // Of an option that is given twice, the last counts.
-  Words spexCommand(const Words& more) const {
-    Words words{test::binDirectory() / "penstock",
-                "spex",
-                "-i",
-                path("preproc-a.fits"),
-                "-p",
-                path("psf.fits"),
-                "-o",
-                path("frame.fits"),
-                "-w",
-                "6000,6030.,.8",
-                "-n",
-                "3",
-                "--bundlesize",
-                "3",
-                "--nsubbundles",
-                "1",
-                "--nwavestep",
-                "20",
-                "--backend",
-                "cpu"};
-    words.insert(words.end(), more.begin(), more.end());
-    return words;
-  }
-
-  std::string frameOf(const Words& more) const {
-    const auto run = test::runProgram(spexCommand(more));
-    EXPECT_EQ(run.status, 0) << run.err;
-    return test::readFile(path("frame.fits"));
-  }
-
-  void expectRefusal(const Words& more, int status, const std::string& cause) const {
-    const auto files = [&] { return std::distance(std::filesystem::directory_iterator(folder.path()), {}); };
-    const auto before = files();
-    const auto run = test::runProgram(spexCommand(more));
-    EXPECT_EQ(run.status, status) << cause;
-    EXPECT_THAT(run.err, HasSubstr(cause));
-    EXPECT_EQ(files(), before) << cause;
-  }
-
-  // Three images, of which the second has another PSF and range.
-  Words nightCommand() const {
-    const Scene other({3, {4000, 4020, 0.8}, 6, 4, 2}, patching, 2);
-    writeFits(folder, "preproc-b.fits", encodeImage(other.exposure.header, other.exposure.pixels));
-    writeFits(folder, "psf-b.fits", encodePsf(other.psf));
-    writeFits(folder, "c.fits", encodeImage(exposure.header, exposure.pixels));
-    const auto job =
-        folder.write("night.toml", fmt::format(R"(include = ['{}']
-[source]
-images = ["preproc-a.fits", "preproc-b.fits", "c.fits"]
-psfs = ["psf.fits", "psf-b.fits", "psf.fits"]
-wavelengths = [[6000, 6030, 0.8], [4000, 4020, 0.8], [6000, 6030, 0.8]]
-nspec = 3
-bundlesize = 3
-nsubbundles = 1
-nwavestep = 20
-[outputs.frames]
-directory = "out"
-)",
-                                               (test::sourceDirectory() / "jobs/spectro-night.toml").string()));
-    return {test::binDirectory() / "penstock", "run", job, "--backend", "cpu"};
-  }
-};
 
 class SpexAndAstropy : public Spex {
  protected:
@@ -96,15 +24,15 @@ class SpexAndAstropy : public Spex {
 TEST_F(SpexAndAstropy, ReadsOtherFormsAlikeAndWritesValidFiles) {
   const std::string plain = frameOf({"-i", path("plain.fits"), "-m", path("model.fits")});
   for (const char* name : {"double.fits", "integers.fits", "members.fits.gz", "tiled.fits"})
-    EXPECT_TRUE(frameOf({"-i", path(name)}) == plain) << name;
+    EXPECT_TRUE(dataOf(frameOf({"-i", path(name)})) == dataOf(plain)) << name;
   const auto run = runPython({"-W", "error::UserWarning", script("Verify.py"), path("frame.fits"), path("model.fits")});
   EXPECT_EQ(run.err, "");
   EXPECT_EQ(run.out,
             "FLUX:float32[3, 38] IVAR:float32[3, 38] MASK:int64[3, 38] WAVELENGTH:float64[38] "
             "RESOLUTION:float32[3, 11, 38] FIBERMAP:table[3] CHI2PIX:float32[3, 38]\n"
-            "BUNIT=8 LONGTEXT=150 A LONG KEY=1 HISTORY=4\n"
+            "BUNIT=8 LONGTEXT=150 A LONG KEY=1 made\n"
             "MODEL:float64[222, 74]\n"
-            "BUNIT=8 LONGTEXT=150 A LONG KEY=1 HISTORY=4\n");
+            "BUNIT=8 LONGTEXT=150 A LONG KEY=1 made\n");
 
   EXPECT_THAT(test::runProgram(spexCommand({"-i", path("blank.fits")})).err, HasSubstr("1 of its pixels"));
 
@@ -150,9 +78,6 @@ TEST_F(Spex, RefusesWhatCannotBeExtracted) {
   expectRefusal({"--pixpad-frac", "2"}, 2, "--pixpad-frac");
   expectRefusal({"-i", path("absent.fits")}, 1, "absent.fits");
   expectRefusal({"-i", folder.write("text.fits", "text")}, 1, "not a FITS file");
-  expectRefusal({"-p", path("c.fits"), "-o", path("c.fits")}, 2, "give each its own file");
-  expectRefusal({"--summary", path("psf.fits")}, 2, "give each its own file");
-  expectRefusal({"-m", path("absent/model.fits")}, 1, "absent/model.fits");
   for (const char* size : {"ZTILE2", "ZVAL1"}) {
     std::string damaged = test::readFile(path("preproc-a.fits"));
     damaged.replace(damaged.find(size) + 28, 2, " 0");
@@ -185,19 +110,33 @@ TEST_F(Spex, LeavesTheFrameToTheFirstTaskOfSrun) {
   }
 }
 
-TEST_F(Spex, ANightFailsIfItMakesNothingOrWouldReplaceAnInput) {
-  const auto runWith = [&, night = nightCommand()](const Words& more) {
-    Words command = night;
-    command.insert(command.end(), more.begin(), more.end());
-    return test::runProgram(command);
-  };
-  const auto nothing = runWith({"--set", "source.psfs=typo.fits"});
-  EXPECT_EQ(nothing.status, 1);
-  EXPECT_THAT(nothing.err, HasSubstr("every frame was skipped"));
-  const auto replacing =
-      runWith({"--set", "outputs.frames.directory=" + path("."), "--set", "outputs.frames.prefix=preproc-"});
-  EXPECT_EQ(replacing.status, 2);
-  EXPECT_THAT(replacing.err, HasSubstr("is an input of this job"));
+TEST_F(Spex, ReplacesOnlyAFileOfTheSameKindAndNeverAnInput) {
+  const Words all{"-m", path("model.fits"), "--report", path("page.html")};
+  frameOf(all);
+  frameOf(all);
+  const std::string notes = folder.write("notes.txt", "notes");
+  for (const Words& other : {Words{"-o", notes},
+                             {"-m", notes},
+                             {"--report", notes},
+                             {"-o", path("model.fits")},
+                             {"-o", path("new.fits"), "-m", path("frame.fits")}}) {
+    expectRefusal(other, 2, "holds something else");
+  }
+  EXPECT_EQ(test::readFile(notes), "notes");
+  for (const char* flag : {"-o", "-m", "--report", "--summary"})
+    expectRefusal({flag, path("psf.fits"), "--overwrite"}, 2, "cannot also write it");
+  expectRefusal({"-m", path("frame.fits"), "--overwrite"}, 2, "two outputs");
+  expectRefusal({"-m", notes + "/model.fits"}, 1, "Not a directory");
+  const std::string frame = frameOf({"-o", notes, "--overwrite"});
+  EXPECT_TRUE(test::readFile(notes) == frame);
+}
+
+TEST_F(Spex, CountsItsFilesAgainstTheMemoryBudget) {
+  expectRefusal({"--memory", "1MiB"}, 1, "for a FITS file");
+  folder.write("padded.fits", test::readFile(path("preproc-a.fits")) + std::string(2880 * 4000, '\0'));
+  ASSERT_EQ(test::runProgram({"gzip", path("padded.fits")}).status, 0);
+  expectRefusal({"-i", path("padded.fits.gz"), "--memory", "8MiB"}, 1, "for a gzipped file");
+  frameOf({"-i", path("padded.fits.gz"), "--memory", "16MiB"});
 }
 
 TEST_F(Spex, NoticesATruncationAnywhere) {
@@ -213,7 +152,7 @@ TEST_F(Spex, NoticesATruncationAnywhere) {
 }
 
 TEST_F(Spex, EveryOptionOfTheMethodChangesTheFrameAndNoOtherDoes) {
-  const std::string standard = frameOf({});
+  const std::string standard = dataOf(frameOf({}));
   for (const Words& option : {Words{"--nsubbundles", "3"},
                               {"--bundlesize", "1"},
                               {"--nwavestep", "19"},
@@ -224,10 +163,11 @@ TEST_F(Spex, EveryOptionOfTheMethodChangesTheFrameAndNoOtherDoes) {
                               {"--psferr", "0.1"},
                               {"--pixmask-fraction"},
                               {"-w", "6000,6000,0.8"}}) {
-    EXPECT_FALSE(frameOf(option) == standard) << option[0];
+    EXPECT_FALSE(dataOf(frameOf(option)) == standard) << option[0];
   }
-  EXPECT_TRUE(frameOf({"--use-gpu", "--mpi", "--async-io", "--ranks-per-bundle", "2", "--loglevel", "ERROR",
-                       "--wavepad", "8", "--wavepad-frac", "0.6", "--psferr", "0.01", "--threads", "1"}) == standard);
+  EXPECT_TRUE(dataOf(frameOf({"--use-gpu", "--mpi", "--async-io", "--ranks-per-bundle", "2", "--loglevel", "ERROR",
+                              "--wavepad", "8", "--wavepad-frac", "0.6", "--psferr", "0.01", "--threads", "1"})) ==
+              standard);
 }
 
 TEST_F(Spex, TakesThePsfsRangeByDefaultAndWorksThroughALink) {
@@ -254,52 +194,15 @@ TEST_F(Spex, DrawsAReport) {
 }
 
 TEST_F(Spex, ExtractsWhatSimulateSpectroWrites) {
-  ASSERT_EQ(test::runPenstock({"simulate-spectro", path("made"), "-n", "3", "-w", "6000,6030,0.8"}).status, 0);
+  Words simulate{"simulate-spectro", path("made"), "-n", "3", "-w", "6000,6030,0.8"};
+  ASSERT_EQ(test::runPenstock(simulate).status, 0);
+  EXPECT_THAT(test::runPenstock(simulate).err, HasSubstr("--overwrite"));
+  simulate.emplace_back("--overwrite");
+  EXPECT_EQ(test::runPenstock(simulate).status, 0);
+  simulate.insert(simulate.end(), {"-p", path("made/psf-sim.fits")});
+  EXPECT_THAT(test::runPenstock(simulate).err, HasSubstr("cannot also write it"));
   frameOf({"-i", path("made/preproc-sim.fits"), "-p", path("made/psf-sim.fits")});
   EXPECT_THAT(readHdu(path("frame.fits"), "FLUX"), testing::Each(testing::Gt(10)));
-}
-
-TEST_F(Spex, ANightSkipsABadFrameAndThenOnlyDoesThatOne) {
-  Words night = nightCommand();
-  std::filesystem::rename(path("psf-b.fits"), path("aside"));
-  const auto first = test::runProgram(night);
-  EXPECT_EQ(first.status, 0) << first.err;
-  EXPECT_THAT(first.out,
-              testing::AllOf(HasSubstr("psf-b.fits"), HasSubstr("frame-b.fits"), HasSubstr("files written: 2")));
-  EXPECT_TRUE(test::readFile(path("out/frame-a.fits")) == frameOf({}));
-  EXPECT_TRUE(test::readFile(path("out/frame-c.fits")) == frameOf({}));
-  EXPECT_FALSE(std::filesystem::exists(path("out/frame-b.fits")));
-
-  EXPECT_EQ(test::runProgram(night).status, 0);
-  folder.write("out/frame-b.fits", "");
-  std::filesystem::rename(path("aside"), path("psf-b.fits"));
-  EXPECT_THAT(test::runProgram(night).out, HasSubstr("files written: 1"));
-  EXPECT_TRUE(test::readFile(path("out/frame-b.fits")) ==
-              frameOf({"-i", path("preproc-b.fits"), "-p", path("psf-b.fits"), "-w", "4000,4020,0.8"}));
-  EXPECT_THAT(test::runProgram(night).out, HasSubstr("files written: 0"));
-  night.emplace_back("--overwrite");
-  EXPECT_THAT(test::runProgram(night).out, HasSubstr("files written: 3"));
-
-  for (const std::string& key : Words{"type=SpectroFileOutput", "contents=model_file", "directory=" + path("out")})
-    night.insert(night.end(), {"--set", "outputs.models." + key});
-  EXPECT_THAT(test::runProgram(night).err, HasSubstr("two outputs"));
-  night.insert(night.end(), {"--set", "outputs.models.prefix=model-"});
-  EXPECT_EQ(test::runProgram(night).status, 0);
-  EXPECT_EQ(readHdu(path("out/model-c.fits"), "MODEL").size(), exposure.pixels.size);
-}
-
-TEST_F(Spex, WritesEachFrameOnceUnderMpi) {
-  if (!test::haveMpi()) GTEST_SKIP() << "needs MPI";
-  const std::string alone = frameOf({});
-  std::filesystem::remove(path("frame.fits"));
-  const auto one = test::runProgram(test::underMpirun(2, spexCommand({"--mpi", "--report", path("page.html")})));
-  EXPECT_THAT(one.out, HasSubstr("files written: 1")) << one.err;
-  EXPECT_TRUE(test::readFile(path("frame.fits")) == alone);
-  EXPECT_THAT(test::readFile(path("page.html")), HasSubstr("Fibre 2"));
-
-  const auto night = test::runProgram(test::underMpirun(2, nightCommand()));
-  EXPECT_THAT(night.out, HasSubstr("files written: 3")) << night.err;
-  EXPECT_TRUE(test::readFile(path("out/frame-c.fits")) == alone);
 }
 
 }  // namespace
