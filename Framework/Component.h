@@ -94,6 +94,7 @@ struct SkippedEvent {
   EventId id;
   std::string module;  // its label
   std::string cause;
+  std::uint64_t job = 0;  // in skippedEarlier, if it is known: a digest of the identity of the job that skipped it
 };
 
 // [conditions.LABEL]. Its prepare loads and checks constant tables, and publishes them through the Setup.

@@ -102,6 +102,8 @@ class OutputFile {
 
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  // In prepare: what follows is no part of the heading, so `penstock merge` keeps it as it does what events add.
+  void endHeading();
   // Flushes to the disk and frees the descriptor. Close all of several files before the first is committed.
   void close();
   void commit();

@@ -67,7 +67,7 @@ class JobInfo {
   // The same for one product, given as an input or output: just the modules behind it, whatever else the job does.
   virtual std::string methodOf(const detail::Port& product) const = 0;
   Provenance provenance() const { return {identity(), shard, shards}; }
-  // The source's.
+  // The source's. Only the first shard has them, so that merged outputs list each once.
   virtual std::vector<SkippedEvent> skippedEarlier() const = 0;
 
   // A line for the job's log, which the program prints on standard error.
@@ -75,6 +75,8 @@ class JobInfo {
   // Counts memory of the component's own against process.memory, for as long as the result is kept. Throws Error,
   // naming `purpose`, if it does not fit.
   [[nodiscard]] virtual std::shared_ptr<void> reserveMemory(std::size_t bytes, std::string_view purpose) const = 0;
+  // What reservations have left of that, which the events need too. With no budget it is the greatest size_t.
+  virtual std::size_t unreservedMemory() const = 0;
 
   // In prepare, for a file that is written without OutputFile.h: throws UsageError if it may not be replaced.
   void refuseToReplace(const std::filesystem::path& output) const;

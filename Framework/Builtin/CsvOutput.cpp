@@ -29,24 +29,30 @@ std::string headingsOf(const Schema& schema) {
   for (const Column& column : schema.columns) {
     for (std::size_t element = 0; element < column.numbersPerRow; ++element) {
       text +=
-          column.numbersPerRow == 1 ? fmt::format(",{}", column.name) : fmt::format(",{}[{}]", column.name, element);
+          ',' + csvCell(fmt::format("{}{}", column.name, column.numbersPerRow > 1 ? fmt::format("[{}]", element) : ""));
     }
   }
   return text + '\n';
 }
 
-std::string reasonCell(const SkippedEvent& event) { return csvCell("in " + event.module + ": " + event.cause); }
+std::string lineOf(const SkippedEvent& event, std::string_view ofJob = "") {
+  const std::string reason = fmt::format("in {}{}: {}", event.module, ofJob, event.cause);
+  return fmt::format("{},{},{},{}\n", event.number, event.id.run, event.id.event, csvCell(reason));
+}
 
 class CsvOutput : public Sink {
  public:
   bool blocks() const override { return true; }
 
-  void prepare(Setup& /*setup*/) override {
+  void prepare(Setup& setup) override {
     folder_.emplace(*directory_, OutputFolder::Shared{"tables"});
     for (const AnyInputs::Product& product : keep_.products) {
       addFile(product.name).write(headingsOf(*product.schema));
     }
-    addFile("skipped").write(fmt::format("{},reason\n", eventHeadings));
+    OutputFile& skipped = addFile("skipped");
+    skipped.write(fmt::format("{},reason\n", eventHeadings));
+    skipped.endHeading();
+    for (const SkippedEvent& event : setup.job().skippedEarlier()) skipped.write(lineOf(event, " of an earlier job"));
   }
 
   void consume(const Event& event) override {
@@ -65,9 +71,7 @@ class CsvOutput : public Sink {
     }
   }
 
-  void skip(const SkippedEvent& event) override {
-    files_.back().write(fmt::format("{},{},{},{}\n", event.number, event.id.run, event.id.event, reasonCell(event)));
-  }
+  void skip(const SkippedEvent& event) override { files_.back().write(lineOf(event)); }
 
   void finish(Results& results) override {
     folder_->commit();

@@ -59,12 +59,14 @@ class FileStream {
     if (!bytes.empty() && std::fwrite(bytes.data(), 1, bytes.size(), stream_) != bytes.size())
       throwFileError("write", shown_);
     allBytes_ += bytes.size();
-    if ((beganWithEvent_ && headBytes_ == 0) || writer_->stage == Writer::Stage::Prepare) {
+    if ((beganWithEvent_ && headBytes_ == 0) || (writer_->stage == Writer::Stage::Prepare && !hasHeading_)) {
       headBytes_ += bytes.size();
     } else if (writer_->stage == Writer::Stage::Finish) {
       tailBytes_ += bytes.size();
     }
   }
+
+  void endHeading() { hasHeading_ = true; }
 
   void close() {
     if (stream_ == nullptr) return;
@@ -83,6 +85,7 @@ class FileStream {
   bool isOnDisk_;
   bool beganWithEvent_;  // so its heading is its first write; or all of it, if it is also closed before the end
   std::FILE* stream_;
+  bool hasHeading_ = false;
   std::uint64_t allBytes_ = 0;
   std::uint64_t headBytes_ = 0;
   std::uint64_t tailBytes_ = 0;
@@ -147,6 +150,10 @@ OutputFile::~OutputFile() = default;
 
 void OutputFile::write(std::span<const std::byte> bytes) {
   if (stream_) stream_->write(bytes);
+}
+
+void OutputFile::endHeading() {
+  if (stream_) stream_->endHeading();
 }
 
 void OutputFile::close() {

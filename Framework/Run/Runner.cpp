@@ -120,7 +120,7 @@ class Runner {
     summary_.threads = chooseThreads(*job_);
     summary_.streams = chooseStreams(plan_, summary_.threads, devices_.size());
     summary_.batch = chooseBatch(plan_);
-    summary_.skippedEarlier = job_->rank == 0 && job_->shard == 0 ? job_->skippedEarlier().size() : 0;
+    summary_.skippedEarlier = job_->rank == 0 ? job_->skippedEarlier().size() : 0;
     for (const std::uint32_t index : plan_.order) {
       const Node& node = plan_.nodes[index];
       summary_.modules.push_back({node.label, node.type->name, node.onDevice ? plan_.deviceBackend : "cpu", 0, {}});

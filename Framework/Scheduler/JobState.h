@@ -25,12 +25,15 @@ struct JobState final : JobInfo {
   std::string identity() const override;
   std::string method() const override;
   std::string methodOf(const Port& product) const override;
-  std::vector<SkippedEvent> skippedEarlier() const override { return plan.sourceComponent().skippedEarlier(); }
+  std::vector<SkippedEvent> skippedEarlier() const override {
+    return shard == 0 ? plan.sourceComponent().skippedEarlier() : std::vector<SkippedEvent>{};
+  }
   void log(std::string_view message) const override;
   std::shared_ptr<void> reserveMemory(std::size_t bytes, std::string_view purpose) const override {
     return memory->reserve(bytes, purpose);
   }
   DeviceChoice choiceOfDevices(bool onDevice) const;
+  std::size_t unreservedMemory() const override { return memory->isLimited() ? memory->unreserved() : SIZE_MAX; }
 
   Plan plan;
   Ranks::Place place;
