@@ -63,6 +63,12 @@ class Batch : public Stream {
     return {tableAddress(conditions)};
   }
 
+  // A table that the module itself published in prepare, for parameters that are too many to pass by value.
+  template <class Record>
+  DeviceTable<Record> get(const ConditionsOutput<Record>& own) const {
+    return {tableAddress(own)};
+  }
+
   template <class T>
   T& get(const SlotState<T>& state) const {
     return detail::createOnce<T>(slotState(state));

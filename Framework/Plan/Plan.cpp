@@ -179,7 +179,11 @@ bool Plan::isMadeOnDevice(std::uint32_t product) const {
 
 bool Plan::readsTable(std::uint32_t table, bool onDevice) const {
   return std::ranges::any_of(order, [&](std::uint32_t index) {
-    const auto isIt = [&](const Port* port) { return port->kind == PortKind::Conditions && port->id == table; };
+    const bool readsOwn = nodes[index].type->role == Role::Module;
+    const auto isIt = [&](const Port* port) {
+      const bool isRead = port->kind == PortKind::Conditions || (readsOwn && port->kind == PortKind::ConditionsOutput);
+      return isRead && port->id == table;
+    };
     return (nodes[index].onDevice || !onDevice) && std::ranges::any_of(nodes[index].component->declaredPorts(), isIt);
   });
 }

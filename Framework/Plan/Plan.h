@@ -10,9 +10,9 @@
 
 #include "Framework/Config/Binding.h"
 #include "Framework/Config/ProcessSection.h"
-#include "Framework/JobGraph.h"
 #include "Framework/Job.h"
 #include "Framework/JobFile.h"
+#include "Framework/JobGraph.h"
 #include "Framework/Module.h"
 
 namespace penstock::detail {

@@ -24,8 +24,8 @@ std::span<Port* const> portsOf(const Node& node) {
 
 bool roleAllows(Role role, PortKind kind) {
   if (kind == PortKind::Conditions) return true;
-  if (kind == PortKind::ConditionsOutput || kind == PortKind::Folded)
-    return role == Role::Source || role == Role::Conditions;
+  if (kind == PortKind::ConditionsOutput) return role != Role::Sink;
+  if (kind == PortKind::Folded) return role == Role::Source || role == Role::Conditions;
   if (role == Role::Source) return kind == PortKind::Output || kind == PortKind::SlotState;
   if (role == Role::Sink) return kind == PortKind::Input || kind == PortKind::HostInput || kind == PortKind::AnyInputs;
   return role == Role::Module && kind != PortKind::AnyInputs;
@@ -141,7 +141,9 @@ class Wiring {
   void connect(Node& node, Port& port) {
     if (port.kind == PortKind::AnyInputs) return connectAny(node, static_cast<AnyInputs&>(port));
     const std::vector<Offer>& offers = isInput(port) ? plan_.products : plan_.tables;
-    const std::vector<std::uint32_t> fitting = ofType(offers, port);
+    std::vector<std::uint32_t> fitting = ofType(offers, port);
+    const auto isModules = [&](std::uint32_t id) { return plan_.nodes[offers[id].node].type->role == Role::Module; };
+    if (!isInput(port)) std::erase_if(fitting, isModules);  // a module's tables are its own
     const Setting* setting = node.section.find(port.name);
     std::vector<std::uint32_t> chosen;
     if (setting != nullptr) {

@@ -74,10 +74,10 @@ TEST_P(OnDevice, StaysWithinATightBudget) {
   for (unsigned seed = 0; seed < 6; ++seed) {
     const auto emulated = emulateDevice(seed);
     const unsigned budget = seed < 3 ? 2'000'000 : 2'700'000;  // a module on the CPU adds 0.7 MB of host buffers
-    const Summary summary =
-        runAndCompare({"last", "after"}, {"streams=8", fmt::format("batch={}", 1 + seed % 3 * 2), fmt::format("memory={}B", budget),
-                                          "source.count=40", "source.sizes=[10,4000,10,10,4000,4000,10]",
-                                          seed < 3 ? "graphs=true" : "modules.middle.backend=cpu"});
+    const Summary summary = runAndCompare(
+        {"last", "after"},
+        {"streams=8", fmt::format("batch={}", 1 + seed % 3 * 2), fmt::format("memory={}B", budget), "source.count=40",
+         "source.sizes=[10,4000,10,10,4000,4000,10]", seed < 3 ? "graphs=true" : "modules.middle.backend=cpu"});
     EXPECT_LE(std::max(summary.peakDeviceBytes, summary.peakPinnedBytes), budget);
     EXPECT_LE(emulated->peakBytes, budget);
   }
