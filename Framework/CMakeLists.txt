@@ -14,6 +14,8 @@ target_link_libraries(PenstockFramework
 # One is slow to compile and seldom changed; the other changes with the plugins.
 set_source_files_properties(Command/Arguments.cpp ${CMAKE_CURRENT_BINARY_DIR}/ShippedNames.cpp
   PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# A fused multiplication and addition would give other draws on some processors.
+set_source_files_properties(Support/Random.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 target_compile_definitions(PenstockFramework PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
 
 # What Testing.h declares. Only programs link it, so that no job loads it.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <random>
 
 namespace penstock {
 
@@ -11,5 +12,21 @@ constexpr double uniformAt(std::uint64_t seed, std::uint64_t index) {
   bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
   return static_cast<double>(static_cast<std::int64_t>((bits ^ (bits >> 31)) >> 11)) * 0x1p-53;
 }
+
+// A sequence of draws that, unlike those of the standard distributions, is the same with every standard library.
+class Random {
+ public:
+  Random(std::uint64_t seed, std::uint64_t stream);
+
+  double uniform(double least, double most);
+  std::uint32_t below(std::uint32_t end);
+  double normal(double width);
+  double exponential(double mean);
+  double gamma(double shape, double mean);
+  std::uint32_t poisson(double mean);
+
+ private:
+  std::mt19937_64 engine_;
+};
 
 }  // namespace penstock
