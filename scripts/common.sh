@@ -44,7 +44,7 @@ install_packages() {
 
 install_build_packages() {
   local packages=(g++ cmake ninja-build libtbb-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libcli11-dev
-    libcereal-dev libpng-dev libxxhash-dev)
+    libcereal-dev libpng-dev libxxhash-dev libcsv-dev zlib1g-dev)
   # Boost's versions exclude one another, and any of them will do.
   [[ -e /usr/include/boost/version.hpp ]] || packages+=(libboost-dev)
   install_packages "${packages[@]}"
@@ -55,7 +55,7 @@ install_all_packages() {
   local packages=()
   packages+=(libgtest-dev libgmock-dev)
   packages+=(libopenmpi-dev openmpi-bin)
-  packages+=(libhdf5-dev zlib1g-dev python3-h5py)
+  packages+=(libhdf5-dev python3-h5py)
   packages+=(libcfitsio-dev libdeflate-dev python3-astropy)
   packages+=(libopenblas-dev liblapacke-dev python3-numpy)
   install_build_packages

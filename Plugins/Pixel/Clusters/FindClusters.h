@@ -4,8 +4,8 @@
 
 #include "DataFormats/Digis.h"
 #include "Framework/Batch.h"
+#include "Framework/Groups.h"
 #include "Plugins/Pixel/Clusters/Formulas.h"
-#include "Plugins/Pixel/Groups.h"
 
 namespace penstock::pixel {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "Framework/Vectorised.h"
 #include "Plugins/Pixel/Digis/Formulas.h"
-#include "Plugins/Pixel/Vectorised.h"
 
 namespace penstock::pixel {
 namespace {
@@ -22,9 +22,9 @@ using BlockOfRow = std::array<std::uint8_t, moduleRows>;
 
 // Look-ups and arithmetic take turns in loops of their own: the first then wait for memory side by side, and the second
 // vectorises. Returns false if any digi is invalid.
-PENSTOCK_PIXEL_VECTORISED bool unpackBlock(std::span<const std::uint32_t> words, std::uint32_t fed,
-                                           const UnpackingTables& tables, const BlockOfRow& blockOfRow,
-                                           const Digis::Columns<false> digis) {
+PENSTOCK_VECTORISED bool unpackBlock(std::span<const std::uint32_t> words, std::uint32_t fed,
+                                     const UnpackingTables& tables, const BlockOfRow& blockOfRow,
+                                     const Digis::Columns<false> digis) {
   using Lanes = std::array<std::uint32_t, blockWords>;
   const GainLayout& layout = *tables.gainLayout;
   const std::size_t count = std::min(words.size(), blockWords);
@@ -49,7 +49,7 @@ PENSTOCK_PIXEL_VECTORISED bool unpackBlock(std::span<const std::uint32_t> words,
     codes[lane] = tables.gainCodes[gainCodeIndex(layout.modules[modules[lane]], columns[lane], blockOfRow[rows[lane]])];
   }
   std::uint32_t allValid = ~0U;
-  PENSTOCK_PIXEL_INDEPENDENT_ROWS
+  PENSTOCK_INDEPENDENT_ROWS
   for (std::size_t lane = 0; lane < count; ++lane) {
     const std::uint8_t pedestal = codes[lane].pedestal;
     const auto charge =

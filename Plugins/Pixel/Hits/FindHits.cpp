@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "Framework/Vectorised.h"
 #include "Plugins/Pixel/Hits/Formulas.h"
-#include "Plugins/Pixel/Vectorised.h"
 
 namespace penstock::pixel {
 namespace {
@@ -13,9 +13,9 @@ constexpr std::size_t blockHits = 64;
 using GeometryNumbers = std::array<float, sizeof(ModuleGeometry) / sizeof(float)>;
 
 // Each hit's geometry is first copied into a vector lane of its own.
-PENSTOCK_PIXEL_VECTORISED void makeHitBlock(const Clusters::Columns<true> clusters, std::size_t count,
-                                            const ModuleGeometry* geometry, const BeamSpot beamSpot,
-                                            const Hits::Columns<false> hits) {
+PENSTOCK_VECTORISED void makeHitBlock(const Clusters::Columns<true> clusters, std::size_t count,
+                                      const ModuleGeometry* geometry, const BeamSpot beamSpot,
+                                      const Hits::Columns<false> hits) {
   constexpr std::size_t numbers = std::tuple_size_v<GeometryNumbers>;
   float lanes[numbers][blockHits];
   for (std::size_t row = 0; row < count; ++row) {
@@ -23,7 +23,7 @@ PENSTOCK_PIXEL_VECTORISED void makeHitBlock(const Clusters::Columns<true> cluste
 #pragma GCC unroll 32
     for (std::size_t number = 0; number < numbers; ++number) lanes[number][row] = place[number];
   }
-  PENSTOCK_PIXEL_INDEPENDENT_ROWS
+  PENSTOCK_INDEPENDENT_ROWS
   for (std::size_t row = 0; row < count; ++row) {
     GeometryNumbers place;
 #pragma GCC unroll 32

@@ -4,8 +4,8 @@
 #include <array>
 #include <cstdlib>
 
+#include "Framework/GatheringSink.h"
 #include "Plugins/Pixel/InputFile.h"
-#include "Plugins/Pixel/Outputs/GatheringSink.h"
 #include "Plugins/Pixel/Outputs/StageProducts.h"
 
 namespace penstock::pixel {

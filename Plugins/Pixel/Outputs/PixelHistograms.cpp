@@ -9,8 +9,8 @@
 #include <sstream>
 
 #include "DataFormats/PixelDetector.h"
+#include "Framework/GatheringSink.h"
 #include "Framework/Merge.h"
-#include "Plugins/Pixel/Outputs/GatheringSink.h"
 #include "Plugins/Pixel/Outputs/StageProducts.h"
 
 namespace penstock {

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "Plugins/Pixel/Simulation/Random.h"
+#include "Framework/Random.h"
 
 namespace penstock::pixel::simulation {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "Plugins/Pixel/Simulation/Random.h"
+#include "Framework/Random.h"
 
 namespace penstock::pixel::simulation {
 namespace {

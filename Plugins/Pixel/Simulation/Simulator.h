@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Plugins/Pixel/Simulation/Generator.h"
+#include "DataFormats/ToyCollisions.h"
 #include "Plugins/Pixel/Simulation/Readout.h"
 
 namespace penstock::pixel::simulation {
@@ -14,7 +14,7 @@ struct Settings {
 };
 
 struct SimulatedEvent {
-  GeneratedEvent generated;
+  ToyCollisions generated;
   Buffer<Crossings> crossings;
   RawEvent raw;
 };

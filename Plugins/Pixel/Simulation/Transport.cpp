@@ -1,7 +1,7 @@
 #include "Plugins/Pixel/Simulation/Transport.h"
 
+#include "Framework/Random.h"
 #include "Plugins/Pixel/Simulation/Helix.h"
-#include "Plugins/Pixel/Simulation/Random.h"
 
 namespace penstock::pixel::simulation {
 namespace {

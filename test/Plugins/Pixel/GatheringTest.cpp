@@ -69,7 +69,7 @@ TEST_F(Gathering, ASkippedEventIsListedAndFailsValidation) {
                                                    output("dump", "type = 'PixelCsvOutput'\ndirectory = 'csv'"))});
   ASSERT_EQ(run.status, 0) << run.err;
   EXPECT_THAT(run.out, testing::HasSubstr("1 skipped and 0 rejected events"));
-  EXPECT_THAT(read("skip/page.html"), testing::HasSubstr("They leave out 1 skipped"));
+  EXPECT_THAT(read("skip/page.html"), testing::HasSubstr("figures leave out 1 skipped"));
   EXPECT_EQ(read("skip/csv/left_out.csv"), fmt::format("event,reason,module\n{},skipped,tracks\n", busiest));
   EXPECT_EQ(std::ranges::count(read("skip/csv/counts.csv"), '\n'), 6);
 

@@ -1,10 +1,13 @@
 #include <map>
 
+#include "DataFormats/Clusters.h"
+#include "DataFormats/Digis.h"
+#include "DataFormats/Tracks.h"
 #include "Framework/Buffer.h"
 #include "Framework/Error.h"
 #include "Framework/Job.h"
-#include "Plugins/Pixel/Performance/Histograms.h"
-#include "Plugins/Pixel/Performance/TruthMatching.h"
+#include "Plugins/Tracking/Performance/Histograms.h"
+#include "Plugins/Tracking/Performance/JudgedEvent.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::pixel::performance {
@@ -12,6 +15,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+using tracking::performance::Pulls;
 
 struct Measured {
   std::map<std::string, std::string> results;
@@ -77,40 +81,56 @@ TEST(PixelPerformance, GivesNoFigureWithoutEntries) {
   EXPECT_THAT(measured.page, testing::Not(HasSubstr("nan")));
 }
 
-// Crossings 0 to 3 are those of particle 0, from collision 1; crossing 4 is that of particle 1, from collision 0.
-// Hit i comes from crossing i, though hit 0 has more digis from crossing 4. Hit 5 is noise.
-TEST(TruthMatching, NeedsTheStatedMajorities) {
-  Buffer<Particles> particles(2);
-  Buffer<Crossings> crossings(5);
-  Buffer<DigiOrigins> origins(8);
-  Buffer<Digis> digis(8);
-  Buffer<DigiLinks> digiLinks(8);
-  Buffer<Tracks> tracks(4);
-  Buffer<TrackLinks> trackLinks(4);
-  const auto fill = []<class T>(T* column, std::initializer_list<std::type_identity_t<T>> values) {
-    std::ranges::copy(values, column);
-  };
-  fill(particles.collision, {1, 0});
-  fill(crossings.particle, {0, 0, 0, 0, 1});
-  fill(origins.crossing, {4, 4, 0, 1, 2, 3, 4, noRow});
-  fill(digis.charge, {1, 1, 3, 1, 1, 1, 1, 1});
-  fill(digiLinks.cluster, {0, 0, 0, 1, 2, 3, 4, 5});
-  fill(tracks.hits[0], {0, 1, 2, 3, 5});
-  fill(tracks.hits[1], {0, 1, 2, 4, noRow});
-  fill(tracks.hits[2], {0, 1, 2, noRow, noRow});
-  fill(tracks.hits[3], {1, 2, 3, noRow, noRow});
-  fill(tracks.quality, {looseTrack, looseTrack, looseTrack, duplicateTrack});
-  fill(trackLinks.vertex, {0, 1, 1, noRow});
-  const Buffer<Hits> hits(6);
-  const Buffer<Vertices> vertices(2);
-  const Reconstruction found{digis, digiLinks, hits, tracks, vertices, trackLinks};
+template <class T>
+void fillColumn(T* column, std::initializer_list<std::type_identity_t<T>> values) {
+  std::ranges::copy(values, column);
+}
 
-  const Matches matches = match({{}, particles, crossings, origins}, found);
-  EXPECT_THAT(matches.crossingOfHit, ElementsAre(0, 1, 2, 3, 4, noRow));
-  EXPECT_THAT(matches.particleOfTrack, ElementsAre(0, noRow, 0, noRow));
-  EXPECT_THAT(matches.collisionOfVertex, ElementsAre(1, noRow));
-  origins.resize(7);
-  EXPECT_THROW(match({{}, particles, crossings, origins}, found), Error);
+// Crossings 0 to 3 are those of particle 0, and crossing 4 is that of particle 1. Hit i comes from crossing i, though
+// hit 0 has more digis from crossing 4. Hit 5 is noise.
+TEST(TruthMatching, AHitIsOfTheParticleWithMostOfItsCharge) {
+  test::StoredEvent event;
+  event.add<Collisions>("truth", 2);
+  event.add<Particles>("truth", 2);
+  event.add<Hits>("hits", 6);
+  fillColumn(event.add<Crossings>("truth", 5).particle, {0, 0, 0, 0, 1});
+  fillColumn(event.add<DigiOrigins>("truth", 8).crossing, {4, 4, 0, 1, 2, 3, 4, noRow});
+  fillColumn(event.add<Digis>("digis", 8).charge, {1, 1, 3, 1, 1, 1, 1, 1});
+  fillColumn(event.add<DigiLinks>("clusters", 8).cluster, {0, 0, 0, 1, 2, 3, 4, 5});
+  const test::Collected truth = test::runModule("PixelTruth", {event});
+  const auto origins = truth.events[0].get<tracking::HitOrigins>();
+  EXPECT_THAT(std::vector(origins.particle, origins.particle + origins.size), ElementsAre(0, 0, 0, 0, 1, noRow));
+
+  event.add<DigiOrigins>("truth", 7);
+  EXPECT_THROW(test::runModule("PixelTruth", {event}), Error);
+}
+
+TEST(TruthMatching, ATrackNeedsMoreThanThreeQuartersOfItsHits) {
+  test::StoredEvent event;
+  const auto origins = event.add<tracking::HitOrigins>("truth", 6);
+  fillColumn(origins.particle, {0, 0, 0, 0, 1, noRow});
+  std::fill_n(origins.known, origins.size, 1);
+  const auto tracks = event.add<Tracks>("tracks", 3);
+  fillColumn(tracks.hits[0], {0, 1, 2, 3, 5});
+  fillColumn(tracks.hits[1], {0, 1, 2, 4, noRow});
+  fillColumn(tracks.hits[2], {0, 1, 2, noRow, noRow});
+  const test::Collected matched = test::runModule("PixelTruthMatcher", {event});
+  const auto matches = matched.events[0].get<tracking::TrackMatches>();
+  EXPECT_THAT(std::vector(matches.particle, matches.particle + matches.size), ElementsAre(0, noRow, 0));
+}
+
+TEST(TruthMatching, AVertexNeedsMoreThanHalfOfItsTracks) {
+  Buffer<tracking::TrueParticles> particles(1);
+  particles.collision[0] = 1;
+  const Buffer<Vertices> vertices(2);
+  Buffer<Tracks> tracks(1);
+  fillColumn(tracks.hits[0], {noRow, noRow, noRow, noRow, noRow});
+  tracking::performance::JudgedEvent event{{}, particles, {0, 0, 0}};
+  event.vertices = ConstView<Vertices>(vertices);
+  for (const auto& [particle, vertex] : {std::pair{0, 0}, {noRow, 1}, {0, 1}}) {
+    event.tracks.emplace_back(ConstView<Tracks>(tracks), 0, tracks.hits[0], particle, vertex);
+  }
+  EXPECT_THAT(event.collisionsOfVertices(), ElementsAre(1, noRow));
 }
 
 }  // namespace

@@ -1,0 +1,89 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "Plugins/Tracking/Events/EventFiles.h"
+
+namespace penstock::tracking {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct TableName {
+  std::string event;
+  fs::path EventFiles::*kind;
+};
+
+std::optional<TableName> parseName(const fs::path& path) {
+  std::string name = path.filename();
+  for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  const std::pair<std::string_view, fs::path EventFiles::*> kinds[] = {
+      {"hits.csv", &EventFiles::hits}, {"truth.csv", &EventFiles::truth}, {"particles.csv", &EventFiles::particles}};
+  for (const auto& [ending, kind] : kinds) {
+    if (name.ends_with(ending) && !name.starts_with('.'))
+      return TableName{name.substr(0, name.size() - ending.size()), kind};
+  }
+  return std::nullopt;
+}
+
+std::optional<std::uint64_t> lastNumberIn(const std::string& name) {
+  const std::size_t end = name.find_last_of("0123456789") + 1;
+  if (end == 0) return std::nullopt;
+  const std::size_t begin = name.find_last_not_of("0123456789", end - 1) + 1;
+  std::uint64_t number = 0;
+  if (std::from_chars(name.data() + begin, name.data() + end, number).ec != std::errc()) return std::nullopt;
+  return number;
+}
+
+std::map<std::string, EventFiles> tablesIn(const fs::path& folder) {
+  std::map<std::string, EventFiles> events;
+  std::error_code failure;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
+    const std::optional<TableName> name = parseName(entry.path());
+    if (!name) continue;
+    fs::path& slot = events[name->event].*name->kind;
+    if (!slot.empty()) {
+      throw Error(
+          fmt::format("{} and {} are the same table of one event; remove one", slot.string(), entry.path().string()));
+    }
+    slot = entry.path();
+  }
+  if (failure)
+    throw Error(fmt::format("cannot list {}: {}; give a folder of events", folder.string(), failure.message()));
+  return events;
+}
+
+}  // namespace
+
+std::vector<EventFiles> listEvents(const fs::path& path, bool withTruth) {
+  std::map<std::string, EventFiles> named;
+  if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
+    const std::optional<TableName> name = parseName(path);
+    const std::string event = name ? name->event : path.stem().string();
+    if (name && withTruth) named[event] = tablesIn(fs::absolute(path).parent_path())[event];
+    named[event].hits = path;
+  } else {
+    named = tablesIn(path);
+  }
+  std::vector<EventFiles> events;
+  for (auto& [name, files] : named) {
+    if (files.hits.empty() || (withTruth && (files.truth.empty() || files.particles.empty()))) continue;
+    const std::uint64_t id = lastNumberIn(name).value_or(events.size());
+    events.push_back({id, files.hits, withTruth ? files.truth : "", withTruth ? files.particles : ""});
+  }
+  if (events.empty()) {
+    throw Error(fmt::format("{} has no event{}, plain or .gz", path.string(),
+                            withTruth ? " with truth; each needs NAME-hits.csv, NAME-truth.csv and NAME-particles.csv"
+                                      : "; each needs a file NAME-hits.csv"));
+  }
+  std::ranges::stable_sort(events, {}, &EventFiles::id);
+  if (const auto twin = std::ranges::adjacent_find(events, {}, &EventFiles::id); twin != events.end()) {
+    throw Error(fmt::format("{} and {} are both event {}; end each name in a number of its own", twin[0].hits.string(),
+                            twin[1].hits.string(), twin->id));
+  }
+  return events;
+}
+
+}  // namespace penstock::tracking

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <span>
+
+#include "DataFormats/PixelConditions.h"
+#include "Framework/Buffer.h"
+#include "Plugins/Tracking/Automaton/Cpu/Connections.h"
+#include "Plugins/Tracking/Ntuplets/Cpu/Duplicates.h"
+
+namespace penstock::tracking::ntuplets {
+
+// The CPU reference. It keeps its working memory from event to event.
+class TrackFinder {
+ public:
+  // Fills `tracks` only if the outcome is Done.
+  [[nodiscard]] Outcome find(const TrackCuts& cuts, const LayerTables& tables, std::span<const ModuleGeometry> geometry,
+                             const ConstView<Hits>& hits, Buffer<Tracks>& tracks);
+
+ private:
+  // False if the hits are unusable.
+  bool sortIntoRings(std::span<const LayerModules> layers, const ConstView<Hits>& hits);
+
+  std::vector<RingHit> ringHits_;
+  std::vector<Ring> rings_;
+  ConnectionFinder connectionFinder_;
+  std::vector<ConnectedKeys> connections_;
+  DoubletGraph graph_;
+  NtupletFinder ntupletFinder_;
+  DuplicateMarker duplicates_;
+};
+
+}  // namespace penstock::tracking::ntuplets

@@ -1,0 +1,45 @@
+#include <algorithm>
+
+#include "Plugins/Tracking/Ntuplets/Cuda/Workspace.cuh"
+
+namespace penstock::tracking::ntuplets {
+namespace {
+
+Workspace allocate(Stream& stream, const LayerTables& tables, const TrackingPorts& ports) {
+  const std::size_t events = stream.maxEvents();
+  const std::size_t hits = ports.hits.room;
+  const std::size_t connections = ports.connectionRoom.rows;
+  const std::size_t tracks = ports.trackRoom.rows;
+  return {ports,
+          static_cast<std::uint32_t>(tables.origins.size()),
+          static_cast<std::uint32_t>(tables.middles.size()),
+          stream.scratch<BatchState>(1),
+          DeviceRings::allocate(stream, hits, tables.layerCount()),
+          stream.scratch<EventTally>(events),
+          stream.scratch<bool>(events * tables.layerCount()),
+          stream.scratch<std::uint32_t>(events * tables.origins.size()),
+          stream.scratch<std::uint32_t>(hits),
+          stream.scratch<Atomic64>(hits),
+          stream.scratch<std::uint32_t>(
+              hits * std::ranges::max(tables.layers, {}, &LayerModules::startingPairs).startingPairs),
+          stream.scratch<Connection>(connections),
+          stream.scratch<std::uint32_t>(connections),
+          stream.scratch<Mention>(2 * connections),
+          stream.scratch<DoubletState>(2 * connections),
+          stream.scratch<Chain>(tracks),
+          stream.scratch<ChainGroup>(tracks),
+          stream.scratch<FitTask>(tracks)};
+}
+
+}  // namespace
+
+void findTracks(Stream& stream, const TrackCuts& cuts, const LayerTables& tables, const TrackingPorts& ports) {
+  const Workspace work = allocate(stream, tables, ports);
+  sortHits(stream, work);
+  connectHits(stream, cuts, work);
+  removeFishbones(stream, cuts, work);
+  findNtuplets(stream, cuts, work);
+  fitAndGrade(stream, cuts, work);
+}
+
+}  // namespace penstock::tracking::ntuplets

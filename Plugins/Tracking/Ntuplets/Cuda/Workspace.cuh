@@ -1,0 +1,102 @@
+#pragma once
+
+// What the kernels hand to one another. Much of it is in the order in which atomics arrived, but each result is a
+// count, an extreme or a rank by key, so the tracks never depend on that order.
+
+#include "Plugins/Tracking/Automaton/Cuda/Automaton.cuh"
+#include "Plugins/Tracking/Ntuplets/Criteria.h"
+#include "Plugins/Tracking/Ntuplets/Cuda/FindTracks.h"
+
+namespace penstock::tracking::ntuplets {
+
+struct BatchState {
+  Atomic64 connections;
+  std::uint32_t tripletFits;
+  std::uint32_t longerFits;
+};
+
+// Connection c mentions its inner doublet as number 2c and its outer one as 2c + 1. A doublet is named by the least
+// of its mentions, and only that one's DoubletState is used beyond its key.
+struct alignas(16) Connection {
+  std::uint32_t event;
+  std::uint32_t nextOutward;  // of the same inner doublet
+  std::uint32_t doublets[2];
+};
+
+// In the list of the mentions of doublets that end on one hit.
+struct alignas(16) Mention {
+  Bone bone;
+  std::uint32_t next;
+};
+
+struct DoubletState {
+  DoubletKey key;
+  Atomic64 bestTrack;
+  struct alignas(8) Links {
+    std::uint32_t firstOutward;  // a connection
+    bool removed;
+    bool onTrack[3];  // of 3, 4 and 5 hits; only the last two are ever set
+  } links;
+};
+
+// A track before it has its row. The chains with one origin (first hit and layer pair) lie together, as their rows
+// will.
+struct alignas(16) Chain {
+  std::uint32_t doublets[mostTrackHits - 1];  // then `none`
+
+  __device__ std::uint32_t hits() const { return doublets[2] == none ? 3 : doublets[3] == none ? 4 : 5; }
+};
+
+struct alignas(8) ChainGroup {
+  std::uint32_t event;
+  std::uint32_t begin;
+};
+
+struct alignas(8) FitTask {
+  std::uint32_t chain;
+  std::uint32_t row;
+};
+
+struct Workspace : TrackingPorts {
+  std::uint32_t pairCount;
+  std::uint32_t middleCount;
+  BatchState* batch;
+  DeviceRings rings;
+
+  // For each event.
+  EventTally* events;
+  bool* layerIsBad;           // for each layer
+  std::uint32_t* pairTracks;  // for each pair: a count, and then an offset within the event
+
+  // For each hit of the batch.
+  std::uint32_t* firstMention;
+  Atomic64* bestTrackOfHit;
+  std::uint32_t* originTracks;  // a column for each start pair: a count, and then an offset within the pair
+
+  // For each connection, or for each of its two mentions.
+  Connection* connections;
+  std::uint32_t* offsetInOrigin;  // `none` if it starts no track
+  Mention* mentions;
+  DoubletState* doublets;
+
+  // For each track.
+  Chain* chains;
+  ChainGroup* chainGroups;
+  FitTask* fitTasks;  // triplets from the front and longer tracks from the back, so that a warp has one kind
+
+  __device__ std::uint32_t& tracksOfPair(std::uint32_t event, std::uint32_t pair) const {
+    return pairTracks[event * pairCount + pair];
+  }
+  __device__ std::uint32_t& tracksFrom(std::uint32_t startColumn, std::uint32_t hitInBatch) const {
+    return originTracks[std::size_t{startColumn} * hits.room + hitInBatch];
+  }
+};
+
+// The stages, in order.
+void sortHits(const Stream& stream, const Workspace& work);
+void connectHits(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
+void removeFishbones(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
+void findNtuplets(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
+void fitAndGrade(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
+
+}  // namespace penstock::tracking::ntuplets

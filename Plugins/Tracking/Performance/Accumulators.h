@@ -1,0 +1,63 @@
+#pragma once
+
+// Cells for histograms. Boost 1.74 has no fraction, and its mean gives too small a variance when two are added.
+
+#include <cmath>
+#include <utility>
+
+namespace penstock::tracking::performance {
+
+class Fraction {
+ public:
+  void operator()(bool holds) { *this += Fraction(holds); }
+  Fraction& operator+=(const Fraction& other) {
+    successes_ += other.successes_;
+    count_ += other.count_;
+    return *this;
+  }
+
+  Fraction() = default;
+  double successes() const { return successes_; }
+  double count() const { return count_; }
+  double value() const { return successes_ / count_; }
+  // Wilson's, of one standard deviation.
+  std::pair<double, double> interval() const {
+    const double reach = std::sqrt(successes_ * (1 - value()) + 0.25);
+    return {(successes_ + 0.5 - reach) / (count_ + 1), (successes_ + 0.5 + reach) / (count_ + 1)};
+  }
+
+ private:
+  explicit Fraction(bool holds) : successes_(holds ? 1 : 0), count_(1) {}
+
+  double successes_ = 0;
+  double count_ = 0;
+};
+
+// The mean and variance of a sample.
+class Moments {
+ public:
+  void operator()(double value) { *this += Moments(value); }
+  Moments& operator+=(const Moments& other) {
+    if (other.count_ == 0) return *this;
+    const double step = other.mean_ - mean_;
+    const double share = other.count_ / (count_ + other.count_);
+    squares_ += other.squares_ + step * step * count_ * share;
+    mean_ += step * share;
+    count_ += other.count_;
+    return *this;
+  }
+
+  Moments() = default;
+  double count() const { return count_; }
+  double value() const { return mean_; }
+  double variance() const { return squares_ / (count_ - 1); }
+
+ private:
+  explicit Moments(double value) : count_(1), mean_(value) {}
+
+  double count_ = 0;
+  double mean_ = 0;
+  double squares_ = 0;  // of the distances from the mean
+};
+
+}  // namespace penstock::tracking::performance

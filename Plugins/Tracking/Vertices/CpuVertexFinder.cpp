@@ -1,0 +1,154 @@
+#include "Plugins/Tracking/Vertices/CpuVertexFinder.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace penstock::tracking {
+
+using vertexing::FittedVertex;
+using vertexing::Group;
+using vertexing::WeightedSum;
+
+void CpuVertexFinder::sortByZ() {
+  byZ_.clear();
+  for (Track& track : tracks_) byZ_.push_back(&track);
+  std::ranges::sort(byZ_, {}, [](const Track* track) { return track->crossing.z; });
+}
+
+template <class Visit>
+void CpuVertexFinder::forEachNearPair(const VertexCuts& cuts, Visit visit) {
+  for (auto low = byZ_.begin(); low != byZ_.end(); ++low) {
+    const vertexing::Crossing crossing = (*low)->crossing;
+    for (auto high = low + 1; high != byZ_.end() && (*high)->crossing.z - crossing.z <= cuts.maxDistance; ++high) {
+      if (vertexing::areNear(crossing, (*high)->crossing, cuts)) visit(**low, **high);
+    }
+  }
+}
+
+void CpuVertexFinder::findLeaders(const VertexCuts& cuts) {
+  forEachNearPair(cuts, [](Track& one, Track& other) {
+    ++one.density;
+    ++other.density;
+  });
+  for (Track& track : tracks_) {
+    if (track.crossing.variance > cuts.maxSeedVariance) track.density = 0;
+  }
+  const auto offer = [](Track& follower, Track& leader) {
+    if (!leader.ranked().outranks(follower.ranked())) return;
+    if (follower.leader == nullptr || follower.ranked().prefers(leader.ranked(), follower.leader->ranked())) {
+      follower.leader = &leader;
+    }
+  };
+  forEachNearPair(cuts, [&](Track& one, Track& other) {
+    offer(one, other);
+    offer(other, one);
+  });
+}
+
+void CpuVertexFinder::formClusters(const VertexCuts& cuts) {
+  members_.clear();
+  for (Track& track : tracks_) {
+    Track* root = &track;
+    for (; root->leader != nullptr; root = root->leader) {
+      // Halving the path keeps long chains cheap.
+      if (root->leader->leader != nullptr) root->leader = root->leader->leader;
+    }
+    if (root->density >= cuts.minDensity) members_.push_back({root->row, &track});
+  }
+  std::ranges::sort(members_);
+
+  clusters_.clear();
+  for (auto first = members_.begin(); first != members_.end();) {
+    const auto last = std::ranges::upper_bound(first, members_.end(), first->rootRow, {}, &Member::rootRow);
+    clusters_.emplace_back(first, last);
+    first = last;
+  }
+}
+
+FittedVertex CpuVertexFinder::fit(Cluster cluster, Group group, float limit) {
+  WeightedSum sum;
+  for (const auto& [rootRow, track] : cluster) {
+    if (track->group != group) continue;
+    sum.weight += track->crossing.weight();
+    sum.moment += track->crossing.z * track->crossing.weight();
+  }
+  FittedVertex vertex{.z = sum.mean(), .weight = sum.weight, .chi2 = 0, .ndof = -1, .sumPt2 = 0};
+  for (const auto& [rootRow, track] : cluster) {
+    if (track->group != group) continue;
+    const float chi2 = vertexing::chi2Of(track->crossing, vertex.z);
+    if (vertexing::staysInFit(chi2, limit)) {
+      vertex.chi2 += chi2;
+      vertex.sumPt2 += track->pt * track->pt;
+      ++vertex.ndof;
+    } else {
+      track->group = Group::Dropped;
+    }
+  }
+  return vertex;
+}
+
+// Moves tracks to the second group if they are a vertex of their own.
+void CpuVertexFinder::split(Cluster cluster, float z, const VertexCuts& cuts) {
+  const auto regroup = [&](auto groupOf) {
+    bool moved = false;
+    for (const auto& [rootRow, track] : cluster) {
+      if (track->group == Group::Dropped) continue;
+      const Group group = groupOf(track->crossing.z - z);
+      moved = moved || group != track->group;
+      track->group = group;
+    }
+    return moved;
+  };
+  const auto bothHaveTracks = [&] {
+    const auto groupOf = [](const Member& member) { return member.track->group; };
+    return std::ranges::count(cluster, Group::First, groupOf) > 0 &&
+           std::ranges::count(cluster, Group::Second, groupOf) > 0;
+  };
+
+  regroup(vertexing::startingGroup);
+  WeightedSum first;
+  WeightedSum second;
+  for (std::uint32_t round = 0; round < cuts.splitRounds && bothHaveTracks(); ++round) {
+    first = second = {};
+    for (const auto& [rootRow, track] : cluster) {
+      if (track->group == Group::Dropped) continue;
+      WeightedSum& sum = track->group == Group::First ? first : second;
+      sum.weight += track->crossing.weight();
+      sum.moment += (track->crossing.z - z) * track->crossing.weight();
+    }
+    if (!regroup([&](float offset) { return vertexing::closerGroup(offset, first.mean(), second.mean()); })) break;
+  }
+  if (!bothHaveTracks() || !vertexing::areSeparate(first, second, cuts)) {
+    regroup([](float /*offset*/) { return Group::First; });
+  }
+}
+
+void CpuVertexFinder::findAmongSelected(const VertexCuts& cuts, Buffer<Vertices>& vertices,
+                                        const View<TrackLinks>& links) {
+  sortByZ();
+  findLeaders(cuts);
+  formClusters(cuts);
+  for (const Cluster cluster : clusters_) {
+    const FittedVertex vertex = fit(cluster, Group::First, cuts.fitMaxChi2);
+    if (vertex.mayBeTwo(cuts)) split(cluster, vertex.z, cuts);
+  }
+
+  std::fill_n(links.vertex, links.size, noRow);
+  for (const Group group : {Group::First, Group::Second}) {
+    for (const Cluster cluster : clusters_) {
+      const FittedVertex vertex = fit(cluster, group, cuts.refitMaxChi2);
+      if (!vertex.hasTracks()) continue;
+      const std::size_t number = vertices.append();
+      vertex.storeAs(vertices, number);
+      for (const auto& [rootRow, track] : cluster) {
+        if (track->group == group) links.vertex[track->row] = static_cast<std::int32_t>(number);
+      }
+    }
+  }
+
+  const std::span order(vertices.by_sum_pt2, vertices.size);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::int32_t number) { return std::pair(vertices.sum_pt2[number], number); });
+}
+
+}  // namespace penstock::tracking

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "Framework/Buffer.h"
+#include "Plugins/Tracking/Vertices/Formulas.h"
+
+namespace penstock::tracking {
+
+// The reference. Its members are only working memory, kept so that an event allocates nothing.
+class CpuVertexFinder {
+ public:
+  // `vertices` starts empty, and `links` has a row for each track.
+  template <class Fitted>
+  void find(const ConstView<Fitted>& tracks, const VertexCuts& cuts, Buffer<Vertices>& vertices,
+            const View<TrackLinks>& links) {
+    tracks_.clear();
+    for (std::uint32_t row = 0; row < tracks.size; ++row) {
+      if (vertexing::isUsable(tracks, row) && vertexing::isSelected(tracks, row, cuts)) {
+        tracks_.push_back({.crossing = vertexing::crossingOf(tracks, row), .pt = tracks.pt[row], .row = row});
+      }
+    }
+    findAmongSelected(cuts, vertices, links);
+  }
+
+ private:
+  struct Track {
+    vertexing::Crossing crossing{};
+    float pt = 0;
+    std::uint32_t row = 0;
+    std::uint32_t density = 0;
+    Track* leader = nullptr;  // null for a root
+    vertexing::Group group = vertexing::Group::First;
+
+    vertexing::RankedTrack ranked() const { return {crossing.z, density, row}; }
+  };
+  struct Member {
+    std::uint32_t rootRow;
+    Track* track;
+
+    auto operator<=>(const Member&) const = default;
+  };
+  using Cluster = std::span<const Member>;
+
+  void findAmongSelected(const VertexCuts& cuts, Buffer<Vertices>& vertices, const View<TrackLinks>& links);
+  void sortByZ();
+  template <class Visit>
+  void forEachNearPair(const VertexCuts& cuts, Visit visit);
+  void findLeaders(const VertexCuts& cuts);
+  void formClusters(const VertexCuts& cuts);
+  static vertexing::FittedVertex fit(Cluster cluster, vertexing::Group group, float limit);
+  static void split(Cluster cluster, float z, const VertexCuts& cuts);
+
+  std::vector<Track> tracks_;
+  std::vector<Track*> byZ_;
+  std::vector<Member> members_;  // by root, then in track order
+  std::vector<Cluster> clusters_;
+};
+
+}  // namespace penstock::tracking

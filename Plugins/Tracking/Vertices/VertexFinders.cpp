@@ -1,0 +1,103 @@
+#include "Framework/Module.h"
+#include "Plugins/Tracking/Vertices/CpuVertexFinder.h"
+#include "Plugins/Tracking/Vertices/CudaVertexFinder.h"
+
+namespace penstock::tracking {
+namespace {
+
+template <class Fitted>
+class VertexFinder : public Module {
+ public:
+  explicit VertexFinder(std::uint32_t mostHits) : mostHits_(mostHits) {}
+
+  void produce(Event& event) const {
+    const ConstView<Fitted> tracks = event.get(tracks_);
+    event.get(finder_).find(tracks, cuts(), event.create(vertices_), event.create(links_, tracks.size));
+  }
+
+#if PENSTOCK_WITH_CUDA
+  void acquire(Batch& batch) const override {
+    const ConstDeviceView<Fitted> tracks = batch.get(tracks_);
+    const DeviceRoom room = batch.get(room_);
+    const DeviceView<Vertices> vertices = batch.create(vertices_, room.rows);
+    const DeviceView<TrackLinks> links = batch.create(links_, tracks);
+    queueVertexFinding(batch, tracks, cuts(), room, vertices, links);
+  }
+#endif
+
+ private:
+  virtual float maxTip() const { return 0; }
+
+  VertexCuts cuts() const {
+    return {.minHits = *minHits_,
+            .minPt = *minPt_,
+            .maxTip = maxTip(),
+            .maxDistance = *maxDistance_,
+            .maxPairChi2 = *maxPairChi2_,
+            .maxSeedVariance = *maxSeedError_ * *maxSeedError_,
+            .minDensity = *minDensity_,
+            .fitMaxChi2 = *fitMaxChi2_,
+            .splitMinNdof = *splitMinNdof_,
+            .splitMinChi2 = *splitMinChi2_,
+            .splitRounds = *splitRounds_,
+            .splitMinSeparation = *splitMinSeparation_,
+            .refitMaxChi2 = *refitMaxChi2_};
+  }
+
+  // Bounded so that no sum of chi2 overflows.
+  static constexpr Range chi2Range{0, 1e20};
+
+  std::uint32_t mostHits_;
+  Input<Fitted> tracks_{this, "tracks", "The fitted tracks; of pixel tracks, only the loose ones are used"};
+  Output<Vertices> vertices_{this, "vertices", "The vertices, along z"};
+  Output<TrackLinks> links_{this, "links", "Each track's vertex"};
+
+  Parameter<std::uint32_t> minHits_{this, "min_hits", 4, "Least number of hits on a track",
+                                    Range{3, static_cast<double>(mostHits_)}};
+  Parameter<float> minPt_{this, "min_pt", 0.5F, "Least transverse momentum of a track, GeV", Range{0, 1e4}};
+  Parameter<float> maxDistance_{this, "max_distance", 0.07F, "Greatest distance in z between near tracks, cm",
+                                Range{0, 100}};
+  Parameter<float> maxPairChi2_{this, "max_pair_chi2", 9.0F,
+                                "Greatest squared distance between near tracks, over their summed variances",
+                                chi2Range};
+  Parameter<float> maxSeedError_{this, "max_seed_error", 0.01F, "A track with a larger error in z has no density, cm",
+                                 Range{0, 100}};
+  Parameter<std::uint32_t> minDensity_{this, "min_density", 2, "Least density of a track that founds a vertex"};
+  Parameter<float> fitMaxChi2_{this, "fit_max_chi2", 50.0F, "A track with a larger chi2 leaves the first fit",
+                               chi2Range};
+  Parameter<std::int32_t> splitMinNdof_{this, "split_min_ndof", 4, "Least degrees of freedom of a vertex to be split",
+                                        Range{1, 1e9}};
+  Parameter<float> splitMinChi2_{this, "split_min_chi2", 9.0F,
+                                 "Least chi2 per degree of freedom of a vertex to be split", chi2Range};
+  Parameter<std::uint32_t> splitRounds_{this, "split_rounds", 20, "Most rounds of regrouping in a split",
+                                        Range{1, 1000}};
+  Parameter<float> splitMinSeparation_{this, "split_min_separation", 4.0F,
+                                       "Least squared distance between the two halves, over their summed variances",
+                                       chi2Range};
+  Parameter<float> refitMaxChi2_{this, "refit_max_chi2", 5000.0F, "A track with a larger chi2 leaves the final fit",
+                                 chi2Range};
+  Room room_{this, "vertex_room", 256, "Vertices for each event that the device starts with room for"};
+
+  SlotState<CpuVertexFinder> finder_{this};
+};
+
+struct PixelVertexFinder : VertexFinder<pixel::Tracks> {
+  PixelVertexFinder() : VertexFinder(pixel::mostTrackHits) {}
+};
+PENSTOCK_REGISTER(PixelVertexFinder, "Finds vertices along the beam by clustering, fitting and splitting pixel tracks");
+
+class TrackingVertexFinder : public VertexFinder<TrackFits> {
+ public:
+  TrackingVertexFinder() : VertexFinder(mostWholeTrackHits) {}
+
+ private:
+  float maxTip() const override { return *maxTip_; }
+
+  Parameter<float> maxTip_{this, "max_tip", 0.01F,
+                           "Most |tip| of a track, with three times its error added in quadrature, cm", Range{0, 100}};
+};
+PENSTOCK_REGISTER(TrackingVertexFinder,
+                  "Finds vertices along the beam from the fits of whole tracks, by the same method");
+
+}  // namespace
+}  // namespace penstock::tracking

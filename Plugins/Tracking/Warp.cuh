@@ -1,0 +1,37 @@
+#pragma once
+
+#include "CUDACore/Block.cuh"
+
+namespace penstock::tracking {
+
+using gpu::allLanes;
+using gpu::laneNumber;
+using gpu::warpLanes;
+using Atomic64 = unsigned long long;
+
+inline constexpr std::uint32_t none = ~0U;
+
+// How many lanes before this one voted yes.
+__device__ inline std::uint32_t rankAmong(std::uint32_t votes) { return __popc(votes & ((1U << laneNumber()) - 1)); }
+
+// For a value that all lanes have alike: tells the compiler so, which makes branches on it cheaper.
+__device__ inline std::uint32_t uniform(std::uint32_t value) { return __shfl_sync(allLanes, value, 0); }
+
+template <class Count>
+__device__ Count inclusiveWarpSum(Count value) {
+  for (unsigned distance = 1; distance < warpLanes; distance *= 2) {
+    const Count earlier = __shfl_up_sync(allLanes, value, distance);
+    if (laneNumber() >= distance) value += earlier;
+  }
+  return value;
+}
+
+// Gives each lane that is among `votes` its own index from `counter`, with one atomic. The whole warp calls it.
+template <class Count>
+__device__ Count takeIndex(Count* counter, std::uint32_t votes) {
+  Count first = 0;
+  if (laneNumber() == 0 && votes != 0) first = atomicAdd(counter, static_cast<Count>(__popc(votes)));
+  return __shfl_sync(allLanes, first, 0) + rankAmong(votes);
+}
+
+}  // namespace penstock::tracking
