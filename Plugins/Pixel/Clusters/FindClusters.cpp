@@ -59,7 +59,6 @@ void ClusterFinder::paint(ConstView<Digis> digis, std::span<const Run> runs) {
   Label fresh = 1;
   for (const Run run : runs) {
     for (std::uint32_t digi = run.begin; digi < run.end; ++digi) {
-      if (!isPixel(0, digis.row[digi], digis.column[digi])) continue;
       *member = {digi, digis.column[digi], digis.charge[digi], digis.row[digi], 0};
       Label* pixel = pixelOf(*member);
       std::uint32_t belowLeast = fresh - 1U;  // an empty pixel wraps round to the greatest number
@@ -76,7 +75,6 @@ void ClusterFinder::paint(ConstView<Digis> digis, std::span<const Run> runs) {
       member++->label = label;
     }
   }
-  members_.resize(member - members_.data());
   parents_.resize(fresh);
 }
 

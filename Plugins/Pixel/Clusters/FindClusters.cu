@@ -125,8 +125,11 @@ __global__ void __launch_bounds__(threads) placeClusters(DeviceClustering task, 
   std::int32_t* links = task.links.event(event).cluster;
   for (std::uint32_t digi = gpu::firstItem(); digi < digis.size; digi += gpu::itemStep()) {
     const std::int32_t rank = links[digi];
-    if (rank != noRow)
+    if (rank != noRow) {
       links[digi] = rank + static_cast<std::int32_t>(scratch.events[event].clusters[digis.module[digi]]);
+    } else if (isStray(digis, digi)) {  // the tiles have left it out
+      task.strayDigi.raise(event);
+    }
   }
 
   // The found clusters are in no order, so this event's range of them only shares out the work.

@@ -9,7 +9,7 @@
 
 namespace penstock::pixel {
 
-// The CPU reference. It keeps its working memory from event to event.
+// The CPU reference, for digis of which none is stray. It keeps its working memory from event to event.
 class ClusterFinder {
  public:
   void run(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters, Buffer<DigiLinks>& links);
@@ -59,6 +59,7 @@ struct DeviceClustering {
   DeviceView<Clusters> clusters;
   DeviceRoom room;
   DeviceView<DigiLinks> links;
+  DeviceFailure strayDigi;
 };
 
 void findClusters(Stream& stream, const DeviceClustering& task);

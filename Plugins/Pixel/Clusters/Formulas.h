@@ -3,13 +3,9 @@
 #include <cstdint>
 
 #include "DataFormats/Clusters.h"
-#include "DataFormats/PixelDetector.h"
+#include "Plugins/Pixel/Ranges.h"
 
 namespace penstock::pixel {
-
-PENSTOCK_HOST_DEVICE constexpr bool isPixel(std::uint32_t module, std::uint32_t row, std::uint32_t column) {
-  return module < moduleCount && row < moduleRows && column < moduleColumns;
-}
 
 struct ChargeCuts {
   std::uint32_t firstLayer;

@@ -7,6 +7,7 @@ namespace {
 class PixelClusterizer : public Module {
  public:
   void produce(Event& event) const {
+    if (hasStray(event.get(digis_))) throw Error(strayDigi_.message());
     event.get(finder_).run(event.get(digis_), cuts(), event.create(clusters_), event.create(links_));
   }
 
@@ -14,7 +15,8 @@ class PixelClusterizer : public Module {
   void acquire(Batch& batch) const override {
     const auto digis = batch.get(digis_);
     const DeviceRoom room = batch.get(room_);
-    findClusters(batch, {digis, cuts(), batch.create(clusters_, room.rows), room, batch.create(links_, digis)});
+    findClusters(batch, {digis, cuts(), batch.create(clusters_, room.rows), room, batch.create(links_, digis),
+                         batch.get(strayDigi_)});
   }
 #endif
 
@@ -29,6 +31,7 @@ class PixelClusterizer : public Module {
   Parameter<std::uint32_t> otherLayersCut_{this, "charge_cut", 4000,
                                            "A cluster elsewhere needs more electrons than this"};
   Room room_{this, "cluster_room", 20000, "Clusters for each event to start with on a device; it grows"};
+  Failure strayDigi_{this, strayDigiCause};
   SlotState<ClusterFinder> finder_{this};
 };
 PENSTOCK_REGISTER(PixelClusterizer, "Digis to clusters");

@@ -9,19 +9,25 @@ constexpr unsigned hitThreads = 256;
 
 __global__ void __launch_bounds__(hitThreads)
     makeHits(ConstDeviceView<Clusters> clusters, DeviceTable<ModuleGeometry> geometry, DeviceTable<BeamSpot> beamSpot,
-             DeviceView<Hits> hits) {
+             DeviceView<Hits> hits, DeviceFailure strayCluster) {
   const std::uint32_t row = gpu::firstItem();
   if (row >= clusters.size()) return;
-  const ModuleGeometry place = geometry[clusters.module[row]];
+  const bool fails = isStray(clusters, row);
+  const ModuleGeometry place = geometry[min(std::uint32_t{clusters.module[row]}, moduleCount - 1)];
   makeHit(row, clusters, place, beamSpot[0], hits);
+  if (!fails) return;
+  hits.module[row] = 0;  // later kernels still see the event's hits
+  std::uint32_t event = 0;
+  while (clusters.end(event) <= row) ++event;
+  strayCluster.raise(event);
 }
 
 }  // namespace
 
 void findHits(const Stream& stream, const ConstDeviceView<Clusters>& clusters, DeviceTable<ModuleGeometry> geometry,
-              DeviceTable<BeamSpot> beamSpot, const DeviceView<Hits>& hits) {
+              DeviceTable<BeamSpot> beamSpot, const DeviceView<Hits>& hits, DeviceFailure strayCluster) {
   gpu::launch(stream, {gpu::blocksFor(clusters.room, hitThreads), hitThreads}, makeHits, clusters, geometry, beamSpot,
-              hits);
+              hits, strayCluster);
 }
 
 }  // namespace penstock::pixel

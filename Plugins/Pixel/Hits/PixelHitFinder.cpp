@@ -7,13 +7,15 @@ namespace {
 class PixelHitFinder : public Module {
  public:
   void produce(Event& event) const {
+    if (hasStray(event.get(clusters_))) throw Error(strayCluster_.message());
     findHits(event.get(clusters_), event.get(geometry_), event.get(beamSpot_).front(), event.create(hits_));
   }
 
 #if PENSTOCK_WITH_CUDA
   void acquire(Batch& batch) const override {
     const auto clusters = batch.get(clusters_);
-    findHits(batch, clusters, batch.get(geometry_), batch.get(beamSpot_), batch.create(hits_, clusters));
+    findHits(batch, clusters, batch.get(geometry_), batch.get(beamSpot_), batch.create(hits_, clusters),
+             batch.get(strayCluster_));
   }
 #endif
 
@@ -22,6 +24,9 @@ class PixelHitFinder : public Module {
   Conditions<ModuleGeometry> geometry_{this, "geometry", "Each module's place and position errors"};
   Conditions<BeamSpot> beamSpot_{this, "beam_spot", "What global positions count from"};
   Output<Hits> hits_{this, "hits", "A position with errors for each cluster"};
+  Failure strayCluster_{
+      this,
+      "a cluster's module, rows or columns are not in the detector; the input is damaged, or of another detector"};
 };
 PENSTOCK_REGISTER(PixelHitFinder, "Clusters to hits");
 

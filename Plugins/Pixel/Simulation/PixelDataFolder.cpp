@@ -6,6 +6,7 @@
 #include "DataFormats/Vertices.h"
 #include "Framework/Module.h"
 #include "Framework/OutputFile.h"
+#include "Plugins/Pixel/Ranges.h"
 #include "Plugins/Pixel/Simulation/ConditionsWriter.h"
 
 namespace penstock::pixel {
@@ -31,6 +32,7 @@ void writeWords(OutputFile& file, std::initializer_list<std::size_t> values) {
 }
 
 std::size_t modulesWithDigis(ConstView<Digis> digis) {
+  if (hasStray(digis)) throw Error(strayDigiCause);
   std::bitset<moduleCount> seen;
   for (const std::uint16_t module : std::span(digis.module, digis.size)) {
     if (module != noModule) seen.set(module);
@@ -56,6 +58,9 @@ class PixelDataFolder : public Sink {
     const ConstView<Fragments> fragments = event.get(fragments_);
     writeWords(files_->raw, {fragments.size});
     for (std::size_t row = 0; row < fragments.size; ++row) {
+      if (std::uint64_t{fragments.first_word[row]} + fragments.words[row] > words.size) {
+        throw Error("a fragment lies outside the raw words; the input is damaged");
+      }
       const auto bytes = std::as_bytes(std::span(words.word + fragments.first_word[row], fragments.words[row]));
       writeWords(files_->raw, {fragments.fed[row], bytes.size()});
       files_->raw.write(bytes);

@@ -1,0 +1,39 @@
+#pragma once
+
+// Digis and clusters may come from a file, so whatever reads them checks that they lie in the detector.
+
+#include "DataFormats/Clusters.h"
+#include "DataFormats/Digis.h"
+#include "DataFormats/PixelConditions.h"
+
+namespace penstock::pixel {
+
+PENSTOCK_HOST_DEVICE constexpr bool isPixel(std::uint32_t module, std::uint32_t row, std::uint32_t column) {
+  return module < moduleCount && row < moduleRows && column < moduleColumns;
+}
+
+// These have no branch, so that loops over them vectorise.
+PENSTOCK_HOST_DEVICE inline bool isStray(const Digis::Columns<true>& digis, std::size_t digi) {
+  const std::uint16_t module = digis.module[digi];
+  return (module != noModule) &
+         ((module >= moduleCount) | (digis.row[digi] >= moduleRows) | (digis.column[digi] >= moduleColumns));
+}
+
+PENSTOCK_HOST_DEVICE inline bool isStray(const Clusters::Columns<true>& clusters, std::size_t cluster) {
+  const std::uint8_t row = clusters.greatest_row[cluster];
+  const std::uint16_t column = clusters.greatest_column[cluster];
+  return (clusters.module[cluster] >= moduleCount) | (row >= moduleRows) | (column >= moduleColumns) |
+         (clusters.least_row[cluster] > row) | (clusters.least_column[cluster] > column);
+}
+
+template <Collection T>
+bool hasStray(const ConstView<T>& rows) {
+  int found = 0;
+  for (std::size_t row = 0; row < rows.size; ++row) found |= isStray(rows, row);
+  return found != 0;
+}
+
+inline constexpr const char* strayDigiCause =
+    "a digi's module, row or column is not in the detector; the input is damaged, or of another detector";
+
+}  // namespace penstock::pixel
