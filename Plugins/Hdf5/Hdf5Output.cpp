@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <sstream>
 
+#include "Framework/Encoding.h"
 #include "Framework/Module.h"
-#include "Framework/OutputFile.h"
+#include "Plugins/Hdf5/File/Reader.h"
 #include "Plugins/Hdf5/Store/Join.h"
 #include "Plugins/Hdf5/Store/Part.h"
 #include "Plugins/Hdf5/Store/Seal.h"
@@ -18,46 +18,35 @@ std::uint64_t countEvents(const std::vector<EventRange>& ranges) {
   return events;
 }
 
-void requireSameJob(const std::filesystem::path& path, const std::string& stored, const std::string& wanted) {
-  if (stored == wanted) return;
-  throw UsageError(fmt::format("cannot resume '{}', which is from other parameters or another input:{}{}",
-                               path.string(), firstDifferentLine(stored, "it had", wanted, "now"),
-                               "Restore those, or start again with --overwrite in place of --resume"));
-}
-
-// How and when the data reach the disk does not change them.
-std::string withoutWritingKeys(const std::string& identity) {
-  std::istringstream lines(identity);
-  std::string kept;
-  for (std::string line; std::getline(lines, line);) {
-    const std::string key = line.substr(0, line.rfind(" = "));
-    const bool isAboutWriting = key.ends_with(".checkpoint_seconds") || key.ends_with(".direct_io");
-    if (!key.starts_with("outputs.") || !isAboutWriting) kept += line + '\n';
-  }
-  return kept;
-}
-
 class Hdf5Output : public Sink {
  public:
   bool blocks() const override { return true; }
   bool allowsRanks() const override { return true; }
+  std::vector<std::string> incidentalKeys() const override { return {"checkpoint_seconds", "direct_io"}; }
 
   void prepare(Setup& setup) override {
     job_ = &setup.job();
-    identity_ = withoutWritingKeys(job_->identity());
+    claim_.emplace(*path_, OutputRules{.whyNotFinished = std::bind_front(&Hdf5Output::whyNotFinished, this),
+                                       .isSharedByRanks = true});
+    if (claim_->isFinished()) return;
     std::vector<Product> products;
     for (const AnyInputs::Product& product : keep_.products) products.push_back({product.name, product.schema});
     layout_.emplace(products);
-    folder_.emplace(shardPath(*path_, job_->shard, job_->shards),
-                    job_->rank == 0 ? WorkFolder::Role::Owner : WorkFolder::Role::OtherRank);
+    chunkBytes_ = ChunkStore::chunkBytesWithin(*layout_, job_->unreservedMemory() / 4);
+    memory_ = job_->reserveMemory(ChunkStore::memoryFor(*layout_, chunkBytes_), "its chunks");
     if (job_->rank != 0) return;
-    if (job_->resume) findEarlierWork();
-    makeWay();
+    // With a checkpoint from the start, --resume still knows that it may replace the old file.
+    if (std::filesystem::exists(claim_->path()) && parts().empty()) openPart(0)->close();
+    for (const std::filesystem::path& part : parts()) {
+      const Journal journal = Journal::read(part, *layout_);
+      stored_.insert(stored_.end(), journal.events.begin(), journal.events.end());
+      const std::uint64_t end = journal.events.empty() ? 0 : journal.events.back().end;
+      if (journal.store.chunkBytes <= chunkBytes_) partsByEnd_[end] = part;
+    }
+    std::ranges::sort(stored_, {}, &EventRange::first);
   }
 
-  std::vector<EventRange> stored() const override {
-    return isComplete_ ? std::vector<EventRange>{{0, Source::endless}} : stored_;
-  }
+  std::vector<EventRange> stored() const override { return stored_; }
 
   void consume(const Event& event) override { partFor(event.number()).keep(event, keep_.products); }
   void skip(const SkippedEvent& event) override { partFor(event.number).skip(event); }
@@ -67,107 +56,65 @@ class Hdf5Output : public Sink {
     if (const std::unique_ptr<Part> part = std::move(part_)) part->close();
   }
 
-  std::string exportPart() const override { return std::to_string(newEvents_); }
-  void mergePart(std::string_view part) override { newEvents_ += std::stoull(std::string(part)); }
+  std::string exportPart() const override { return encode(newEvents_); }
+  void mergePart(std::string_view part) override { newEvents_ += decode<std::uint64_t>(part); }
 
   void finish(Results& results) override {
-    if (!isComplete_) {
-      if (stored_.empty() && newEvents_ == 0) openPart(0);
-      suspend();
-      folder_->commit(sealParts());
-    }
-    const bool isNew = folder_->whole().has_value();
-    if (isNew) folder_->publish();
-    const Reader file(folder_->output());
-    folder_.reset();
-    results.add(isNew ? "written" : "already complete", file.describeEvents());
+    suspend();
+    if (parts().empty()) openPart(0)->close();
+    const std::vector<std::filesystem::path> sealed = sealParts();
+    const std::filesystem::path whole = sealed.size() == 1 ? sealed.front() : claim_->newScratch();
+    if (sealed.size() > 1) join({{sealed}, whole, job_->provenance()}, chunkBytes_);
+    claim_->publish(whole);
+    results.add("written", Reader(claim_->path()).describeEvents());
   }
 
  private:
-  // Unfinished work also depends on the program, since its chunks are bare bytes.
-  std::string partIdentity() const {
-    return fmt::format("Penstock {}\n{}\n{}", job_->version, identity_, layout_->describe());
+  std::optional<std::string> whyNotFinished(const std::filesystem::path& path) const {
+    try {
+      const Reader file(path);
+      std::optional<std::string> difference = file.description().provenance.differenceFrom(job_->provenance());
+      if (!difference) file.verifyChunks();
+      return difference;
+    } catch (const Error& error) {
+      return error.what();
+    }
   }
 
-  void findEarlierWork() {
-    const std::optional<std::filesystem::path> whole = folder_->whole();
-    isComplete_ = whole || (!folder_->holdsWork() && std::filesystem::exists(folder_->output()));
-    if (isComplete_) {
-      const Reader file(whole.value_or(folder_->output()));
-      const auto ofShard = [](std::uint64_t shard, std::uint64_t shards, const std::string& identity) {
-        return fmt::format("shard {}/{}\n{}", shard, shards, identity);
-      };
-      const Provenance& found = file.provenance();
-      return requireSameJob(file.path(), ofShard(found.shard, found.shards, found.identity),
-                            ofShard(job_->shard, job_->shards, identity_));
-    }
-    for (const std::filesystem::path& part : folder_->parts()) {
-      const Journal journal = Journal::read(part);
-      requireSameJob(folder_->output(), journal.identity, partIdentity());
-      stored_.insert(stored_.end(), journal.events.begin(), journal.events.end());
-      partsByEnd_[journal.events.empty() ? 0 : journal.events.back().end] = part;
-    }
-    std::ranges::sort(stored_, {}, &EventRange::first);
-  }
-
-  void makeWay() {
-    if (!job_->resume && folder_->holdsWork()) {
-      if (!job_->overwrite) {
-        throw UsageError(
-            fmt::format("'{}' holds the work of an unfinished job; go on with --resume, or drop it with "
-                        "--overwrite",
-                        folder_->path().string()));
-      }
-      folder_->discardWork();
-    }
-    if (job_->overwrite && std::filesystem::exists(folder_->output())) {
-      // With a checkpoint from the start, --resume never takes the old file for this job's result.
-      folder_->allowReplacing();
-      partsByEnd_[0] = openPart(0);
-      suspend();
-    }
-    const bool willWrite = !isComplete_ || folder_->whole();
-    if (willWrite && !folder_->mayReplace()) job_->refuseToReplace(folder_->output());
-  }
+  std::vector<std::filesystem::path> parts() const { return Journal::partsIn(claim_->keepWork()); }
 
   Part& partFor(std::uint64_t number) {
-    if (!part_) openPart(number);
+    if (!part_) part_ = openPart(number);
     ++newEvents_;
     return *part_;
   }
 
   // Going on in an earlier part saves a single process the copy at the end.
-  std::filesystem::path openPart(std::uint64_t firstNumber) {
+  std::unique_ptr<Part> openPart(std::uint64_t firstNumber) const {
     const auto later = partsByEnd_.upper_bound(firstNumber);
-    const bool goesOn = later != partsByEnd_.begin();
-    const std::filesystem::path path = goesOn ? std::prev(later)->second : folder_->newPart();
-    Journal journal = goesOn ? Journal::read(path) : Journal{};
-    journal.identity = partIdentity();
-    const std::string hardware = job_->hardware();
-    if (std::ranges::count(journal.hardware, hardware) == 0) journal.hardware.push_back(hardware);
+    const std::filesystem::path path = later != partsByEnd_.begin() ? std::prev(later)->second : "";
+    Journal journal = path.empty() ? Journal{{}, {}, {chunkBytes_}} : Journal::read(path, *layout_);
+    journal.totals.add({{job_->hardware()}, {}, std::vector(layout_->links.size(), Indices::InRange)});
     const Part::Settings settings{*compression_, std::chrono::duration<double>(*checkpoint_), *direct_};
-    part_ = std::make_unique<Part>(path, *layout_, settings, std::move(journal));
-    return path;
+    return std::make_unique<Part>(*claim_, *layout_, settings, path, std::move(journal));
   }
 
-  // Returns a file with the events of them all.
-  std::filesystem::path sealParts() const {
-    const std::vector<std::filesystem::path> parts = folder_->parts();
+  std::vector<std::filesystem::path> sealParts() const {
+    std::vector<std::filesystem::path> all = parts();
+    std::vector<SkippedEvent> earlier = job_->skippedEarlier();
     std::uint64_t found = 0;
-    for (const std::filesystem::path& part : parts) {
-      Journal journal = Journal::read(part);
+    for (const std::filesystem::path& part : all) {
+      Journal journal = Journal::read(part, *layout_);
       found += countEvents(journal.events);
-      const std::set hardware(journal.hardware.begin(), journal.hardware.end());
-      ChunkStore store(part, *layout_, *compression_, std::move(journal.store));
-      seal(store, {job_->version, job_->resolved(), identity_, hardware, job_->shard, job_->shards, journal.rejected});
+      ChunkStore store(part, *layout_, *compression_, journal.store);
+      for (const SkippedEvent& event : std::exchange(earlier, {})) store.appendSkipped(layout_->skippedEarlier, event);
+      seal(store, {job_->version, job_->resolved(), job_->provenance(), *compression_, journal.totals});
     }
-    if (const std::uint64_t expected = countEvents(stored_) + newEvents_; found != expected || parts.empty()) {
+    if (const std::uint64_t expected = countEvents(stored_) + newEvents_; found != expected) {
       throw Error(fmt::format("'{}' holds {} events, not the {} that were written to it; run the job with --resume",
-                              folder_->path().string(), found, expected));
+                              claim_->keepWork().string(), found, expected));
     }
-    if (parts.size() == 1) return parts.front();
-    const std::deque<Reader> sealed(parts.begin(), parts.end());
-    return join(sealed, *folder_, sealed.front().provenance());
+    return all;
   }
 
   AnyInputs keep_{this, "keep", "The collections to store"};
@@ -178,14 +125,14 @@ class Hdf5Output : public Sink {
   Parameter<bool> direct_{this, "direct_io", false, "Write past the page cache, for a disk that is faster than it"};
 
   const JobInfo* job_ = nullptr;
-  std::string identity_;
+  std::optional<OutputClaim> claim_;
   std::optional<Layout> layout_;
-  std::optional<WorkFolder> folder_;
+  std::uint64_t chunkBytes_ = 0;
+  std::shared_ptr<void> memory_;
 
   // What earlier runs left, as rank 0 knows it.
-  bool isComplete_ = false;
   std::vector<EventRange> stored_;
-  std::map<std::uint64_t, std::filesystem::path> partsByEnd_;
+  std::map<std::uint64_t, std::filesystem::path> partsByEnd_;  // those that this run can go on in
 
   std::unique_ptr<Part> part_;  // from the first event
   std::uint64_t newEvents_ = 0;

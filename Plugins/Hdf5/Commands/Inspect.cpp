@@ -10,44 +10,40 @@ namespace {
 
 std::string describeEvent(const Reader& file, const Layout::Table& table, std::uint64_t position) {
   const EventId id = file.id(table, position);
-  return fmt::format("{} (run {}, event {})", file.value(table.number, position), id.run, id.event);
+  return fmt::format("{} (run {}, event {})", file.dataset(table.number)[position], id.run, id.event);
 }
 
 std::string describeOrigin(const Reader& file) {
-  const Provenance& provenance = file.provenance();
-  std::string text =
-      fmt::format("{}: format {}, written by Penstock {}", file.path().string(), formatVersion, provenance.version);
+  const auto& [version, job, provenance, compression, totals] = file.description();
+  std::string text = fmt::format("{}: format {}, written by Penstock {}", file.path().string(), formatVersion, version);
   if (provenance.shards > 1) text += fmt::format(" as shard {}/{}", provenance.shard, provenance.shards);
-  text += file.compression() > 0 ? fmt::format(", compression {}\n", file.compression()) : ", uncompressed\n";
-  for (const std::string& kind : provenance.hardware) text += fmt::format("Hardware: {}\n", kind);
+  text += compression > 0 ? fmt::format(", compression {}\n", compression) : ", uncompressed\n";
+  for (const std::string& kind : totals.hardware) text += fmt::format("Hardware: {}\n", kind);
   return text;
 }
 
 std::string describeKept(const Reader& file) {
   const Layout::Table& table = file.layout().kept;
-  const std::uint64_t events = file.size(table.number);
+  const std::uint64_t events = file.size(table);
   std::string text = fmt::format("Events: {}", events);
   if (events > 0) {
     text += fmt::format(", from {} to {}", describeEvent(file, table, 0), describeEvent(file, table, events - 1));
   }
-  for (const auto& [filter, count] : file.provenance().rejected) {
+  for (const auto& [filter, count] : file.description().totals.rejected) {
     text += fmt::format("\nRejected by '{}': {}", filter, count);
   }
   return text + '\n';
 }
 
-std::string describeSkipped(const Reader& file) {
+std::string describeSkipped(const Reader& file, const Layout::Table& table, const char* heading, const char* group) {
   constexpr std::uint64_t mostListed = 20;
-  const Layout::Table& table = file.layout().skipped;
-  const std::uint64_t events = file.size(table.number);
-  std::string text = fmt::format("Skipped: {}\n", events);
+  const std::uint64_t events = file.size(table);
+  std::string text = fmt::format("{}: {}\n", heading, events);
   for (std::uint64_t position = 0; position < std::min(events, mostListed); ++position) {
-    const Reader::Rows rows = file.rowsOf(table.lists.front(), position);
-    std::string reason(rows.count, '\0');
-    file.read(table.lists.front().column(0), rows, reason.data());
-    text += fmt::format("  {}: {}\n", describeEvent(file, table, position), reason);
+    const SkippedEvent event = file.skipped(table, position);
+    text += fmt::format("  {}: {}: {}\n", describeEvent(file, table, position), event.module, event.cause);
   }
-  if (events > mostListed) text += fmt::format("  and {} more, in /skipped\n", events - mostListed);
+  if (events > mostListed) text += fmt::format("  and {} more, in {}\n", events - mostListed, group);
   return text;
 }
 
@@ -60,9 +56,9 @@ std::string describeProduct(const Reader& file, const Layout::List& list) {
         column.target.empty() ? std::string(column.unit) : fmt::format("row of {}", column.target);
     columns += meaning.empty() ? fmt::format("  {:20} {}\n", column.name, typeName(column))
                                : fmt::format("  {:20} {:12} {}\n", column.name, typeName(column), meaning);
-    bytes += file.storedBytes(list.column(index));
+    bytes += file.dataset(list.column(index)).storedBytes();
   }
-  return fmt::format("\n{}: {} rows of {}, in {} bytes\n{}", list.product.name, file.size(list.column(0)),
+  return fmt::format("\n{}: {} rows of {}, in {} bytes\n{}", list.product.name, file.dataset(list.column(0)).size(),
                      list.product.schema->name, bytes, columns);
 }
 
@@ -71,11 +67,16 @@ int inspect(CommandLine& line) {
   if (!line.parse()) return 0;
   const Reader file(line.text("file").value());
   if (line.has("job")) {
-    fmt::print("{}", file.provenance().job);
+    fmt::print("{}", file.description().job);
     return 0;
   }
-  std::string text = describeOrigin(file) + describeKept(file) + describeSkipped(file);
-  for (const Layout::List& list : file.layout().kept.lists) text += describeProduct(file, list);
+  const Layout& layout = file.layout();
+  std::string text =
+      describeOrigin(file) + describeKept(file) + describeSkipped(file, layout.skipped, "Skipped", "/skipped");
+  if (file.size(layout.skippedEarlier) > 0) {
+    text += describeSkipped(file, layout.skippedEarlier, "Skipped by earlier jobs", "/skipped_earlier");
+  }
+  for (const Layout::List& list : layout.kept.lists) text += describeProduct(file, list);
   fmt::print("{}", text);
   return 0;
 }

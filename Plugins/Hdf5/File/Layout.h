@@ -1,28 +1,15 @@
 #pragma once
 
-// What a file holds, and under which names.
+// The datasets that a file holds, and their names.
 
-#include <map>
-#include <set>
+#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "Framework/Collection.h"
 
 namespace penstock::hdf5 {
-
-inline constexpr std::string_view formatName = "penstock-events";
-inline constexpr std::uint64_t formatVersion = 1;
-
-struct Provenance {
-  std::string version;
-  std::string job;
-  std::string identity;
-  std::set<std::string> hardware;  // each kind that has made a part of the file
-  std::uint64_t shard = 0;
-  std::uint64_t shards = 1;
-  std::map<std::string, std::uint64_t> rejected;  // events, by the filter that turned them down
-};
 
 struct Product {
   std::string name;  // "label.output"
@@ -45,29 +32,43 @@ class Layout {
     std::size_t columns() const { return product.schema->columns.size(); }
     std::size_t column(std::size_t index) const { return offsets + 1 + index; }
   };
-  // One row for each event, by rising number.
+  // One row for each event.
   struct Table {
     std::size_t number;
     std::size_t run;
     std::size_t event;
     std::vector<List> lists;
   };
+  // An index column, and the products that it may point into: it names only their collection.
+  struct Link {
+    std::size_t product;
+    std::size_t column;
+    std::vector<std::size_t> targets;
+
+    // The first of one event's `values` that is neither noRow nor a row of a target. `rowsOf` takes a product.
+    std::optional<std::int32_t> findStray(std::span<const std::byte> values,
+                                          const std::function<std::uint64_t(std::size_t)>& rowsOf) const;
+  };
 
   // The schemas must outlive it.
   explicit Layout(const std::vector<Product>& products);
 
   static std::string groupOf(const std::string& productName);
-  // A line for each column. Files with the same text can be joined.
+  // A line for each column of a product. Files with the same text can be joined.
   std::string describe() const;
+  std::size_t datasetOf(const Link& link) const { return kept.lists[link.product].column(link.column); }
 
   std::vector<Dataset> datasets;
+  std::vector<Link> links;
   Table kept;
-  Table skipped;  // its one list is the text of the reason
+  Table skipped;         // its one list is the text of the reason
+  Table skippedEarlier;  // the same. Its datasets are the last, since a file may lack them
+  std::size_t skippingJob;
 
  private:
   std::size_t addDataset(const std::string& group, const Column& column);
-  Table addTable(const std::string& group);
-  List addList(const std::string& group, const Product& product);
+  Table addTable(const std::string& group, const std::vector<Product>& products);
+  void addLinks();
 };
 
 // "float32", or "int32[5]".

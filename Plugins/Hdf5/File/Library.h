@@ -5,15 +5,13 @@
 #include <hdf5.h>
 
 #include <mutex>
-#include <string>
 #include <utility>
-#include <vector>
 
 #include "Framework/Collection.h"
 
 namespace penstock::hdf5 {
 
-// HDF5 is seldom built thread-safe, so hold this for every call, and for all the functions below.
+// HDF5 is seldom built thread-safe, so hold this for every call, and for the functions here and in Attributes.h.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> lockLibrary();
 
 // With the library's own words for the cause.
@@ -45,16 +43,5 @@ class Handle {
 
 // Of one number in memory.
 hid_t nativeType(const Column& column);
-
-void writeAttribute(hid_t object, const std::string& name, std::uint64_t value);
-void writeAttribute(hid_t object, const std::string& name, std::string_view text);
-void writeAttribute(hid_t object, const std::string& name, const std::vector<std::string>& texts);
-
-// These throw Error if the attribute is missing, or is something else.
-std::uint64_t readCount(hid_t object, const std::string& name);
-std::string readText(hid_t object, const std::string& name);
-std::vector<std::string> readTexts(hid_t object, const std::string& name);
-
-std::vector<std::string> attributeNames(hid_t object);
 
 }  // namespace penstock::hdf5

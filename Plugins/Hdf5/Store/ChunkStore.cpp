@@ -5,20 +5,16 @@
 #include <zlib.h>
 
 #include <algorithm>
-#include <cstring>
-#include <new>
 #include <utility>
 
 #include "Framework/Error.h"
+#include "Plugins/Hdf5/File/Fletcher32.h"
 
 namespace penstock::hdf5 {
 namespace {
 
 constexpr unsigned writerThreads = 8;
-constexpr unsigned mostChunksInFlight = 32;
-// A reader has to inflate a whole chunk for any row of it.
-constexpr std::size_t plainChunkBytes = 1 << 20;
-constexpr std::size_t compressedChunkBytes = 256 << 10;
+constexpr unsigned mostChunksInFlight = 64;
 // Direct writes inside a file's reserved room can run side by side; those that lengthen it take turns.
 constexpr std::uint64_t mostReservedBytes = 256 << 20;
 
@@ -26,58 +22,77 @@ std::uint64_t wholeBlocks(std::uint64_t bytes) {
   return (bytes + File::blockBytes - 1) / File::blockBytes * File::blockBytes;
 }
 
-// HDF5's shuffle filter, then its deflate filter. Returns the new length.
-std::size_t compressInPlace(std::span<std::byte> room, std::size_t bytes, std::size_t numberBytes, unsigned level) {
-  const auto shuffled = std::make_unique_for_overwrite<Bytef[]>(bytes);
-  const std::size_t numbers = bytes / numberBytes;
+std::size_t fullTailOf(const Layout::Dataset& dataset, std::uint64_t chunkBytes) {
+  const std::size_t rowBytes = dataset.column.rowBytes();
+  return std::max<std::size_t>((chunkBytes - checksumBytes) / rowBytes, 1) * rowBytes;
+}
+
+// HDF5's shuffle filter, then its deflate filter.
+void shuffleAndDeflate(ChunkStore::Bytes& bytes, std::size_t numberBytes, unsigned level) {
+  const std::size_t size = bytes.size();
+  const auto shuffled = std::make_unique_for_overwrite<Bytef[]>(size);
+  const char* const plain = bytes.data();
+  const std::size_t numbers = size / numberBytes;
   for (std::size_t place = 0; place < numberBytes; ++place) {
     for (std::size_t number = 0; number < numbers; ++number) {
-      shuffled[place * numbers + number] = std::to_integer<Bytef>(room[number * numberBytes + place]);
+      shuffled[place * numbers + number] = static_cast<Bytef>(plain[number * numberBytes + place]);
     }
   }
-  uLongf length = room.size();
+  uLongf length = compressBound(size);
+  bytes.resize(length);
   const int status =
-      compress2(reinterpret_cast<Bytef*>(room.data()), &length, shuffled.get(), bytes, static_cast<int>(level));
+      compress2(reinterpret_cast<Bytef*>(bytes.data()), &length, shuffled.get(), size, static_cast<int>(level));
   if (status != Z_OK) throw Error(fmt::format("cannot compress a chunk: {}", zError(status)));
-  return length;
+  bytes.resize(length);
 }
 
 }  // namespace
 
-ChunkStore::ChunkStore(const std::filesystem::path& path, const Layout& layout, unsigned compression, State earlier)
+bool ChunkStore::State::suits(const Layout& layout) const {
+  const auto isSound = [&](const Dataset& dataset, const Layout::Dataset& described) {
+    const auto isInFile = [&](Extent chunk) {
+      return chunk.address >= firstAddress && chunk.address < end && chunk.bytes <= end - chunk.address;
+    };
+    return dataset.tail.size() < fullTailOf(described, chunkBytes) && std::ranges::all_of(dataset.chunks, isInFile);
+  };
+  return chunkBytes >= File::blockBytes && chunkBytes <= fullChunkBytes && end >= firstAddress &&
+         std::ranges::equal(datasets, layout.datasets, isSound);
+}
+
+// A checkpoint holds a copy of each tail, and two while it grows. A thread that compresses has a copy of its chunk.
+std::size_t ChunkStore::memoryFor(const Layout& layout, std::uint64_t chunkBytes) {
+  std::size_t largest = chunkBytes;
+  for (const Layout::Dataset& dataset : layout.datasets) largest = std::max(largest, dataset.column.rowBytes());
+  return (3 * layout.datasets.size() + mostChunksInFlight + writerThreads) * largest;
+}
+
+std::uint64_t ChunkStore::chunkBytesWithin(const Layout& layout, std::size_t memory) {
+  std::uint64_t bytes = fullChunkBytes;
+  while (bytes > File::blockBytes && memoryFor(layout, bytes) > memory) bytes /= 2;
+  return bytes;
+}
+
+ChunkStore::ChunkStore(const std::filesystem::path& path, const Layout& layout, unsigned compression, State& state)
     : file_(path, O_WRONLY | O_CREAT),
       layout_(layout),
       compression_(compression),
-      chunks_(std::move(earlier.chunks)),
-      end_(earlier.end),
-      reservedEnd_(earlier.end),
+      state_(state),
+      reservedEnd_(state.end),
       background_(writerThreads, mostChunksInFlight) {
-  file_.resize(end_);
-  for (const Layout::Dataset& dataset : layout.datasets) {
-    const std::size_t rowBytes = dataset.column.rowBytes();
-    const std::size_t rows = (compression > 0 ? compressedChunkBytes : plainChunkBytes) / rowBytes;
-    tails_.push_back({std::max<std::size_t>(rows, 1) * rowBytes});
-    memoryBytes_ = std::max<std::size_t>(memoryBytes_, wholeBlocks(compressBound(tails_.back().chunkBytes)));
-  }
-  if (chunks_.empty()) {
-    chunks_.resize(tails_.size());
-    for (const Layout::Table* table : {&layout.kept, &layout.skipped}) {
-      for (const Layout::List& list : table->lists) appendValue(list.offsets, 0);
-    }
-  }
-  for (std::size_t dataset = 0; dataset < earlier.tails.size(); ++dataset) {
-    append(dataset, std::as_bytes(std::span(earlier.tails[dataset])));
+  file_.resize(state.end);
+  for (const Layout::Dataset& dataset : layout.datasets) fullTails_.push_back(fullTailOf(dataset, state.chunkBytes));
+  const bool isNew = state.datasets.empty();
+  state.datasets.resize(layout.datasets.size());
+  for (Dataset& dataset : state.datasets) dataset.tail = std::move(takeRoom().append(dataset.tail));
+  if (!isNew) return;
+  for (const Layout::Table* table : {&layout.kept, &layout.skipped, &layout.skippedEarlier}) {
+    for (const Layout::List& list : table->lists) appendValue(list.offsets, 0);
   }
 }
 
 std::uint64_t ChunkStore::rows(std::size_t dataset) const {
-  const Tail& tail = tails_[dataset];
-  return (chunks_[dataset].size() * tail.chunkBytes + tail.bytes) / layout_.datasets[dataset].column.rowBytes();
-}
-
-void ChunkStore::bypassCache() {
-  file_.bypassCache();
-  reservesAhead_ = true;
+  const auto& [chunks, tail, zeroChunks] = state_.datasets[dataset];
+  return (chunks.size() * fullTails_[dataset] + tail.size()) / layout_.datasets[dataset].column.rowBytes();
 }
 
 void ChunkStore::appendEvent(const Layout::Table& table, std::uint64_t number, EventId id) {
@@ -86,98 +101,92 @@ void ChunkStore::appendEvent(const Layout::Table& table, std::uint64_t number, E
   appendValue(table.event, id.event);
 }
 
-void ChunkStore::append(std::size_t dataset, std::span<const std::byte> bytes) {
-  Tail& tail = tails_[dataset];
+void ChunkStore::appendSkipped(const Layout::Table& table, const SkippedEvent& event) {
+  const Layout::List& reasons = table.lists.front();
+  appendEvent(table, event.number, event.id);
+  append(reasons.column(0), event.module + ": " + event.cause);
+  appendValue(reasons.offsets, rows(reasons.column(0)));
+  if (&table == &layout_.skippedEarlier) appendValue(layout_.skippingJob, event.job);
+}
+
+void ChunkStore::append(std::size_t dataset, std::string_view bytes) {
+  Bytes& tail = state_.datasets[dataset].tail;
   while (!bytes.empty()) {
-    if (!tail.memory) tail.memory = takeMemory();
-    const std::size_t count = std::min(bytes.size(), tail.chunkBytes - tail.bytes);
-    std::memcpy(tail.memory.get() + tail.bytes, bytes.data(), count);
-    tail.bytes += count;
-    bytes = bytes.subspan(count);
-    if (tail.bytes == tail.chunkBytes) submitTail(dataset, tail.bytes);
+    const std::string_view piece = bytes.substr(0, fullTails_[dataset] - tail.size());
+    tail += piece;
+    bytes.remove_prefix(piece.size());
+    if (tail.size() == fullTails_[dataset]) submitTail(dataset);
   }
 }
 
-ChunkStore::Memory ChunkStore::takeMemory() {
+void ChunkStore::appendValue(std::size_t dataset, std::uint64_t value) {
+  append(dataset, {reinterpret_cast<const char*>(&value), sizeof value});
+}
+
+ChunkStore::Bytes ChunkStore::takeRoom() {
   const std::scoped_lock lock(mutex_);
-  if (spareMemory_.empty()) {
-    static constexpr std::align_val_t alignment{File::blockBytes};
-    return {static_cast<std::byte*>(::operator new(memoryBytes_, alignment)),
-            [](std::byte* memory) { ::operator delete(memory, alignment); }};
-  }
-  Memory memory = std::move(spareMemory_.back());
-  spareMemory_.pop_back();
-  return memory;
+  const std::size_t roomBytes = state_.chunkBytes + (compression_ > 0 ? File::blockBytes : 0);
+  if (spareRoom_.empty()) spareRoom_.emplace_back().reserve(roomBytes);
+  Bytes room = std::move(spareRoom_.back());
+  spareRoom_.pop_back();
+  room.clear();
+  return room;
 }
 
-// As a chunk of `bytes`, which may be more than it holds.
-void ChunkStore::submitTail(std::size_t dataset, std::size_t bytes) {
-  Tail& tail = tails_[dataset];
-  std::memset(tail.memory.get() + tail.bytes, 0, bytes - tail.bytes);
-  tail.bytes = 0;
-  const std::size_t chunk = chunks_[dataset].size();
+void ChunkStore::submitTail(std::size_t dataset) {
+  Dataset& stored = state_.datasets[dataset];
+  const std::size_t chunk = stored.chunks.size();
   {
     const std::scoped_lock lock(mutex_);
-    chunks_[dataset].emplace_back();
+    stored.chunks.emplace_back();
   }
-  background_.submit([=, this, memory = std::move(tail.memory)] { writeChunk(dataset, chunk, memory, bytes); });
-}
-
-void ChunkStore::writeChunk(std::size_t dataset, std::size_t chunk, const Memory& memory, std::size_t bytes) {
-  const std::span room(memory.get(), memoryBytes_);
-  if (compression_ > 0)
-    bytes = compressInPlace(room, bytes, layout_.datasets[dataset].column.numberBytes, compression_);
-  const std::span blocks = room.first(wholeBlocks(bytes));
-  std::ranges::fill(blocks.subspan(bytes), std::byte{});
-
-  std::unique_lock lock(mutex_);
-  const std::uint64_t address = std::exchange(end_, end_ + blocks.size());
-  chunks_[dataset][chunk] = {address, bytes};
-  const bool needsRoom = reservesAhead_ && end_ > reservedEnd_;
-  if (needsRoom) reservedEnd_ = end_ + wholeBlocks(std::min(end_ / 4, mostReservedBytes));
-  const std::uint64_t reservedBytes = reservedEnd_ - address;
-  lock.unlock();
-
-  if (needsRoom) file_.reserve(address, reservedBytes);
-  file_.writeAt(address, blocks);
-  lock.lock();
-  spareMemory_.push_back(memory);
-}
-
-void ChunkStore::checkpoint(std::function<void(const State&)> save) {
-  background_.wait();
-  saved_.end = end_;
-  saved_.chunks = chunks_;
-  saved_.tails.resize(tails_.size());
-  for (std::size_t dataset = 0; dataset < tails_.size(); ++dataset) {
-    const Tail& tail = tails_[dataset];
-    const auto* const start = reinterpret_cast<const char*>(tail.memory.get());
-    saved_.tails[dataset].reserve(tail.chunkBytes);
-    saved_.tails[dataset].assign(start, start + tail.bytes);
-  }
-  background_.submit([this, save = std::move(save)] {
-    file_.sync();
-    save(saved_);
+  background_.submit([=, this, bytes = std::exchange(stored.tail, takeRoom())]() mutable {
+    writeChunk(dataset, chunk, std::move(bytes));
   });
 }
 
-void ChunkStore::settle() {
-  background_.wait();
-  file_.resize(end_);
-  reservedEnd_ = end_;
+void ChunkStore::writeChunk(std::size_t dataset, std::size_t chunk, Bytes bytes) {
+  if (compression_ > 0) shuffleAndDeflate(bytes, layout_.datasets[dataset].column.numberBytes, compression_);
+  const std::uint32_t checksum = fletcher32(bytes);
+  const std::size_t size = bytes.append(reinterpret_cast<const char*>(&checksum), checksumBytes).size();
+  bytes.resize(wholeBlocks(size));
+
+  std::unique_lock lock(mutex_);
+  const std::uint64_t address = std::exchange(state_.end, state_.end + bytes.size());
+  state_.datasets[dataset].chunks[chunk] = {address, size};
+  state_.datasets[dataset].zeroChunks += checksum == 0 ? 1 : 0;
+  const bool isPastRoom = state_.end > reservedEnd_;
+  if (isPastRoom) reservedEnd_ = state_.end + wholeBlocks(std::min(state_.end / 4, mostReservedBytes));
+  const auto reservedBytes = static_cast<off_t>(reservedEnd_ - address);
+  lock.unlock();
+
+  // If there is no room, the write will say so.
+  if (isPastRoom && file_.bypassesCache()) fallocate(file_.descriptor(), 0, static_cast<off_t>(address), reservedBytes);
+  file_.writeAt(address, std::as_bytes(std::span(bytes)));
+  lock.lock();
+  spareRoom_.push_back(std::move(bytes));
 }
 
-std::vector<ChunkStore::Dataset> ChunkStore::finish() {
-  std::vector<Dataset> datasets;
-  for (std::size_t dataset = 0; dataset < tails_.size(); ++dataset) {
-    const Tail& tail = tails_[dataset];
+void ChunkStore::flush(std::function<void()> then) {
+  background_.submit([this, then = std::move(then)] {
+    file_.sync();
+    then();
+  });
+}
+
+std::vector<ChunkStore::Finished> ChunkStore::finish() {
+  std::vector<Finished> datasets;
+  for (std::size_t dataset = 0; dataset < fullTails_.size(); ++dataset) {
+    auto& [chunks, tail, zeroChunks] = state_.datasets[dataset];
     // All chunks of a dataset have one size, so only a lone one can be shorter.
-    const std::size_t chunkBytes = chunks_[dataset].empty() ? tail.bytes : tail.chunkBytes;
-    datasets.push_back({rows(dataset), chunkBytes / layout_.datasets[dataset].column.rowBytes(), {}});
-    if (tail.bytes > 0) submitTail(dataset, chunkBytes);
+    const std::size_t chunkBytes = chunks.empty() ? tail.size() : fullTails_[dataset];
+    datasets.push_back(
+        {rows(dataset), chunkBytes / layout_.datasets[dataset].column.rowBytes(), state_.datasets[dataset]});
+    if (tail.empty()) continue;
+    tail.resize(chunkBytes);
+    submitTail(dataset);
   }
-  settle();
-  for (std::size_t dataset = 0; dataset < tails_.size(); ++dataset) datasets[dataset].chunks.swap(chunks_[dataset]);
+  wait();
   return datasets;
 }
 

@@ -3,106 +3,139 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <boost/algorithm/string/replace.hpp>
 
 #include "Framework/Error.h"
+#include "Plugins/Hdf5/File/Reader.h"
 #include "Plugins/Hdf5/Store/Seal.h"
 
 namespace penstock::hdf5 {
 namespace {
 
-class TableCopy {
+class Joining {
  public:
-  TableCopy(const Layout::Table& table, ChunkStore& store) : table_(table), store_(store) {}
+  Joining(const Reader& first, const std::filesystem::path& path, std::uint64_t chunkBytes)
+      : first_(first), state_{chunkBytes}, store_(path, layout(), first.description().compression, state_) {}
 
-  void run(const std::deque<Reader>& inputs) {
-    for (const Reader& input : inputs) enqueue({&input, 0});
-    while (!next_.empty()) {
-      Cursor cursor = next_.extract(next_.begin()).mapped();
-      const std::uint64_t first = cursor.position;
-      const std::uint64_t limit = next_.empty() ? Source::endless : next_.begin()->first;
-      do {
-        copyIdentifiers(cursor);
-        ++cursor.position;
-      } while (hasEvent(cursor) && numberAt(cursor) < limit);
-      for (const Layout::List& list : table_.lists) copyList(*cursor.input, list, first, cursor.position);
-      enqueue(cursor);
+  void addJob(const std::vector<std::filesystem::path>& files) {
+    Job job;
+    for (const std::filesystem::path& path : files) survey(Reader(path), job);
+    copyKept(job.next);
+    std::ranges::sort(job.skipped, {}, &SkippedEvent::number);
+    for (SkippedEvent& event : job.skipped) {
+      event.number += shift_;
+      store_.appendSkipped(layout().skipped, event);
     }
+    // Rejected events are only counted, and some may have come after the last of the others.
+    shift_ += std::max(job.end, job.events);
+  }
+
+  void finish(const Provenance& provenance) {
+    const auto shardLine = [](const Provenance& of) {
+      return fmt::format("\nshard = \"{}/{}\"\n", of.shard, of.shards);
+    };
+    Description whole = first_.description();
+    boost::replace_first(whole.job, shardLine(whole.provenance), shardLine(provenance));
+    whole.provenance = provenance;
+    whole.totals = totals_;
+    seal(store_, whole);
   }
 
  private:
   struct Cursor {
-    const Reader* input;
-    std::uint64_t position;
+    std::filesystem::path path;
+    std::unique_ptr<Reader> input{};  // from its first event to its last
+    std::uint64_t position = 0;
+  };
+  using Cursors = std::multimap<std::uint64_t, Cursor>;  // by the number of each one's next event
+  struct Job {
+    Cursors next;
+    std::vector<SkippedEvent> skipped;
+    std::uint64_t events = 0;
+    std::uint64_t end = 0;  // of their numbers
   };
 
-  bool hasEvent(Cursor cursor) const { return cursor.position < cursor.input->size(table_.number); }
-  std::uint64_t numberAt(Cursor cursor) const { return cursor.input->value(table_.number, cursor.position); }
+  const Layout& layout() const { return first_.layout(); }
 
-  void enqueue(Cursor cursor) {
-    if (hasEvent(cursor)) next_.emplace(numberAt(cursor), cursor);
+  void survey(const Reader& input, Job& job) {
+    const Layout& own = input.layout();
+    if (own.describe() != layout().describe()) {
+      throw Error(fmt::format(
+          "these files hold different collections or columns:{}Give only files that hold the same",
+          firstDifferentLine(layout().describe(), first_.path().string(), own.describe(), input.path().string())));
+    }
+    totals_.add(input.description().totals);
+    for (const auto& [filter, events] : input.description().totals.rejected) job.events += events;
+    for (const Layout::Table* table : {&own.kept, &own.skipped}) {
+      const std::uint64_t events = input.size(*table);
+      job.events += events;
+      if (events > 0) job.end = std::max(job.end, input.dataset(table->number)[events - 1] + 1);
+    }
+    if (input.size(own.kept) > 0) job.next.emplace(input.dataset(own.kept.number)[0], Cursor{input.path()});
+    for (std::uint64_t position = 0; position < input.size(own.skipped); ++position) {
+      job.skipped.push_back(input.skipped(own.skipped, position));
+    }
+    // Jobs that each ran some of one input's events all list what that input lacks.
+    for (std::uint64_t position = 0; position < input.size(own.skippedEarlier); ++position) {
+      const SkippedEvent event = input.skipped(own.skippedEarlier, position);
+      if (event.job != 0 && !skippedEarlier_.emplace(event.job, event.number).second) continue;
+      store_.appendSkipped(layout().skippedEarlier, event);
+    }
   }
 
-  void copyIdentifiers(Cursor cursor) {
-    const std::uint64_t number = numberAt(cursor);
+  void copyKept(Cursors& next) {
+    const Layout::Table& table = layout().kept;
+    while (!next.empty()) {
+      auto entry = next.extract(next.begin());
+      auto& [path, input, position] = entry.mapped();
+      if (!input) input = std::make_unique<Reader>(path);
+      const std::uint64_t first = position;
+      do {
+        copyIdentifiers(*input, position++, shift_ + entry.key());
+        if (position == input->size(table)) break;
+        entry.key() = input->dataset(table.number)[position];
+      } while (next.empty() || entry.key() < next.begin()->first);
+      for (const Layout::List& list : table.lists) copyList(*input, list, first, position);
+      if (position < input->size(table)) next.insert(std::move(entry));
+    }
+  }
+
+  void copyIdentifiers(const Reader& input, std::uint64_t position, std::uint64_t number) {
     if (number < nextNumber_) {
-      throw Error(fmt::format("event {} of '{}' is out of order, or in another file too", number,
-                              cursor.input->path().string()));
+      input.fail(fmt::format("its event {} is out of order, or in another file too", number - shift_));
     }
     nextNumber_ = number + 1;
-    store_.appendEvent(table_, number, cursor.input->id(table_, cursor.position));
+    store_.appendEvent(layout().kept, number, input.id(layout().kept, position));
   }
 
   void copyList(const Reader& input, const Layout::List& list, std::uint64_t first, std::uint64_t end) {
     const std::uint64_t earlierRows = store_.rows(list.column(0));
-    Reader::Rows rows{input.rowsOf(list, first).first, 0};
+    Rows rows{input.rowsOf(list, first).first, 0};
     for (std::uint64_t position = first; position < end; ++position) {
       rows.count += input.rowsOf(list, position).count;
       store_.appendValue(list.offsets, earlierRows + rows.count);
     }
-    for (std::size_t index = 0; index < list.columns(); ++index) copyRows(input, list.column(index), rows);
-  }
-
-  void copyRows(const Reader& input, std::size_t dataset, Reader::Rows rows) {
-    constexpr std::size_t pieceBytes = 1 << 20;
-    const std::size_t rowBytes = store_.layout().datasets[dataset].column.rowBytes();
-    piece_.resize(std::max({piece_.size(), pieceBytes, rowBytes}));
-    while (rows.count > 0) {
-      const std::uint64_t count = std::min<std::uint64_t>(rows.count, piece_.size() / rowBytes);
-      input.read(dataset, {rows.first, count}, piece_.data());
-      store_.append(dataset, std::span(piece_).first(count * rowBytes));
-      rows = {rows.first + count, rows.count - count};
+    for (std::size_t dataset = list.column(0); dataset < list.column(list.columns()); ++dataset) {
+      input.dataset(dataset).visit(rows, [&](std::string_view piece) { store_.append(dataset, piece); });
     }
   }
 
-  const Layout::Table& table_;
-  ChunkStore& store_;
-  std::multimap<std::uint64_t, Cursor> next_;  // by the number of each input's next event
+  const Reader& first_;
+  ChunkStore::State state_;
+  ChunkStore store_;
+  Totals totals_;
+  std::set<std::pair<std::uint64_t, std::uint64_t>> skippedEarlier_;
+  std::uint64_t shift_ = 0;  // of this job's numbers
   std::uint64_t nextNumber_ = 0;
-  std::vector<std::byte> piece_;
 };
 
 }  // namespace
 
-std::filesystem::path join(const std::deque<Reader>& inputs, const WorkFolder& folder, Provenance provenance) {
-  provenance.rejected.clear();
-  for (const Reader& input : inputs) {
-    for (const auto& [filter, events] : input.provenance().rejected) provenance.rejected[filter] += events;
-    provenance.hardware.insert(input.provenance().hardware.begin(), input.provenance().hardware.end());
-  }
-  const Layout& layout = inputs.front().layout();
-  const std::filesystem::path path = folder.newPart();
-  try {
-    ChunkStore store(path, layout, inputs.front().compression(), {});
-    TableCopy(layout.kept, store).run(inputs);
-    TableCopy(layout.skipped, store).run(inputs);
-    seal(store, provenance);
-  } catch (...) {
-    std::error_code ignored;
-    std::filesystem::remove(path, ignored);
-    throw;
-  }
-  return path;
+void join(const MergeTask& task, std::uint64_t chunkBytes) {
+  const Reader first(task.jobs.front().front());
+  Joining joining(first, task.output, chunkBytes);
+  for (const std::vector<std::filesystem::path>& files : task.jobs) joining.addJob(files);
+  joining.finish(task.provenance);
 }
 
 }  // namespace penstock::hdf5

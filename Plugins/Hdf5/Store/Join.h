@@ -1,12 +1,12 @@
 #pragma once
 
-#include "Plugins/Hdf5/File/Reader.h"
-#include "Plugins/Hdf5/Store/WorkFolder.h"
+#include "Framework/Merge.h"
 
 namespace penstock::hdf5 {
 
-// Copies the events of these files, by rising number, into a sealed file of the folder, and returns its path. They must
-// have one layout. Their hardware and filter counts are added to `provenance`. Throws Error if two hold the same event.
-std::filesystem::path join(const std::deque<Reader>& inputs, const WorkFolder& folder, Provenance provenance);
+// Copies the events of the task's files into a new, sealed file at its output's path. Each job's come by rising number,
+// and are numbered on from those of the job before. Only files whose events interleave are open together.
+// Throws Error if the layouts differ, or if two files of a job hold the same event.
+void join(const MergeTask& task, std::uint64_t chunkBytes);
 
 }  // namespace penstock::hdf5

@@ -1,22 +1,22 @@
 #pragma once
 
+#include "Plugins/Hdf5/File/Description.h"
 #include "Plugins/Hdf5/Store/ChunkStore.h"
 
 namespace penstock::hdf5 {
 
-// A part's last checkpoint. It is a file beside the part's, and is replaced whole.
+// A part's last checkpoint. It is a file beside the part's, and is replaced whole. The framework hands it only to the
+// job and the build that wrote it.
 struct Journal {
-  static constexpr std::string_view extension = ".journal";
+  static std::filesystem::path pathFor(std::filesystem::path part) { return part += ".journal"; }
+  // The parts of a work folder that have one.
+  static std::vector<std::filesystem::path> partsIn(const std::filesystem::path& folder);
+  // Throws Error if it is damaged, or if the part's file is shorter than it says.
+  static Journal read(const std::filesystem::path& part, const Layout& layout);
+  std::string toBytes() const;
 
-  // Throws Error if it is damaged or newer, or if the part's file is shorter than it says.
-  static Journal read(const std::filesystem::path& part);
-  // With `state` in the place of `store`.
-  void write(const std::filesystem::path& part, const ChunkStore::State& state) const;
-
-  std::string identity;
-  std::vector<std::string> hardware;
   std::vector<EventRange> events;  // kept, skipped or rejected; rising
-  std::map<std::string, std::uint64_t> rejected;
+  Totals totals;
   ChunkStore::State store;
 };
 

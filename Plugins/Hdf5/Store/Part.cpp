@@ -1,12 +1,21 @@
 #include "Plugins/Hdf5/Store/Part.h"
 
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "Framework/Digest.h"
+
 namespace penstock::hdf5 {
 
-Part::Part(const std::filesystem::path& path, const Layout& layout, Settings settings, Journal journal)
-    : store_(path, layout, settings.compression, std::exchange(journal.store, {})),
+Part::Part(const OutputClaim& claim, const Layout& layout, Settings settings, std::filesystem::path path,
+           Journal journal)
+    : claim_(claim),
       journal_(std::move(journal)),
+      store_(path.empty() ? claim.newScratch() : path, layout, settings.compression, journal_.store),
+      path_(std::move(path)),
       checkpointInterval_(settings.checkpointInterval) {
-  if (settings.bypassesCache) store_.bypassCache();
+  if (path_.empty()) path_ = claim.keepWork() / fmt::format("part-{:016x}", digestOf(store_.file().path().string()));
+  if (settings.bypassesCache) store_.file().bypassCache();
 }
 
 template <class Append>
@@ -22,45 +31,54 @@ void Part::add(std::uint64_t number, const Append& append) {
 }
 
 void Part::keep(const Event& event, const std::vector<AnyInputs::Product>& products) {
-  const Layout::Table& table = store_.layout().kept;
+  const Layout& layout = store_.layout();
   add(event.number(), [&] {
-    store_.appendEvent(table, event.number(), event.id());
+    store_.appendEvent(layout.kept, event.number(), event.id());
     for (std::size_t product = 0; product < products.size(); ++product) {
-      const Layout::List& list = table.lists[product];
+      const Layout::List& list = layout.kept.lists[product];
       const AnyView view = event.get(products[product]);
-      for (std::size_t index = 0; index < list.columns(); ++index)
-        store_.append(list.column(index), view.column(index));
-      endRows(list);
+      for (std::size_t index = 0; index < list.columns(); ++index) {
+        const std::span<const std::byte> rows = view.column(index);
+        store_.append(list.column(index), {reinterpret_cast<const char*>(rows.data()), rows.size()});
+      }
+      store_.appendValue(list.offsets, store_.rows(list.column(0)));
+    }
+    const auto rowsOf = [&](std::size_t product) { return event.get(products[product]).size; };
+    for (std::size_t index = 0; index < layout.links.size(); ++index) {
+      const Layout::Link& link = layout.links[index];
+      if (link.findStray(event.get(products[link.product]).column(link.column), rowsOf)) {
+        journal_.totals.links[index] = Indices::Stray;
+      }
     }
   });
 }
 
 void Part::skip(const SkippedEvent& event) {
-  const Layout::Table& table = store_.layout().skipped;
-  add(event.number, [&] {
-    const std::string reason = event.module + ": " + event.cause;
-    store_.appendEvent(table, event.number, event.id);
-    store_.append(table.lists.front().column(0), std::as_bytes(std::span(reason)));
-    endRows(table.lists.front());
-  });
+  add(event.number, [&] { store_.appendSkipped(store_.layout().skipped, event); });
 }
 
 void Part::reject(std::uint64_t number, std::string_view filter) {
-  add(number, [&] { ++journal_.rejected[std::string(filter)]; });
+  add(number, [&] { ++journal_.totals.rejected[std::string(filter)]; });
 }
 
 void Part::checkpoint() {
-  store_.checkpoint([journal = journal_, path = store_.file().path()](const ChunkStore::State& state) {
-    journal.write(path, state);
+  claim_.verifyInputs();
+  store_.wait();
+  store_.flush([bytes = journal_.toBytes(), next = claim_.newScratch(), chunks = store_.file().path(), part = path_] {
+    const File file(next, O_WRONLY | O_CREAT | O_EXCL);
+    file.writeAt(0, std::as_bytes(std::span(bytes)));
+    file.sync();
+    // In this order, a crash leaves no large file that nothing lists.
+    renameDurably(next, Journal::pathFor(part));
+    if (!std::filesystem::exists(part)) renameDurably(chunks, part);
   });
   lastCheckpoint_ = Clock::now();
 }
 
 void Part::close() {
   if (hasFailed_) return;
-  store_.settle();
   checkpoint();
-  store_.settle();
+  store_.wait();
 }
 
 }  // namespace penstock::hdf5

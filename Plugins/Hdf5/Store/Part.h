@@ -16,8 +16,9 @@ class Part {
     bool bypassesCache;
   };
 
-  // Goes on from `journal`, which lists nothing for a new part.
-  Part(const std::filesystem::path& path, const Layout& layout, Settings settings, Journal journal);
+  // Goes on from `journal` in the file at `path`. With no path it is new, and a scratch file until its first
+  // checkpoint.
+  Part(const OutputClaim& claim, const Layout& layout, Settings settings, std::filesystem::path path, Journal journal);
 
   // `products` are those of the layout.
   void keep(const Event& event, const std::vector<AnyInputs::Product>& products);
@@ -32,11 +33,12 @@ class Part {
 
   template <class Append>
   void add(std::uint64_t number, const Append& append);
-  void endRows(const Layout::List& list) { store_.appendValue(list.offsets, store_.rows(list.column(0))); }
   void checkpoint();
 
+  const OutputClaim& claim_;
+  Journal journal_;
   ChunkStore store_;
-  Journal journal_;  // without the store's state
+  std::filesystem::path path_;
   std::chrono::duration<double> checkpointInterval_;
   Clock::time_point lastCheckpoint_ = Clock::now();
   bool hasFailed_ = false;

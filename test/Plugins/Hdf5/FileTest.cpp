@@ -2,7 +2,7 @@
 
 #include <fstream>
 
-#include "Plugins/Hdf5/File/Library.h"
+#include "Plugins/Hdf5/File/Reader.h"
 #include "test/Plugins/Hdf5/StoredJob.h"
 
 namespace penstock::test {
@@ -22,12 +22,6 @@ type = "Hdf5Output"
 path = "copy.h5"
 keep = ["source.records", "marked"]
 )";
-
-template <class Change>
-void changeFile(const fs::path& path, const Change& change) {
-  const auto lock = hdf5::lockLibrary();
-  change(hdf5::Handle(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT)));
-}
 
 TEST_F(Hdf5File, IsReadByH5pyAlone) {
   const std::string python = "/usr/bin/python3";
@@ -122,16 +116,21 @@ TEST_F(Hdf5File, IsRefusedWithTheCauseIfTruncatedForeignOrNewer) {
   expectRefused("it is an HDF5 file, but not one of Penstock's");
 }
 
-TEST_F(Hdf5File, FailsTheEventWhoseOffsetsAreWrong) {
+TEST_F(Hdf5File, KeepsSkippedEventsOnRecordThroughLaterJobs) {
   runWell();
-  changeFile(output, [](hid_t file) {
-    const hdf5::Handle dataset(H5Dopen2(file, "products/source.records/offsets", H5P_DEFAULT));
-    std::vector<std::uint64_t> offsets(239);
-    hdf5::checked(H5Dread(dataset, H5T_NATIVE_UINT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, offsets.data()));
-    offsets[6] = ~std::uint64_t{0};
-    hdf5::checked(H5Dwrite(dataset, H5T_NATIVE_UINT64, H5S_ALL, H5S_ALL, H5P_DEFAULT, offsets.data()));
-  });
-  expectRefusal(runPenstock({"run", readingJob(output, copySections), "--streams", "1"}), 1, "at row 5");
+  const Content first = contentOf(output);
+  for (int generation = 0; generation < 2; ++generation) {
+    fs::rename(output, folder.path() / "input.h5");
+    job = readingJob(folder.path() / "input.h5", R"([outputs]
+file = {type = 'Hdf5Output', path = 'out.h5', keep = 'source'}
+csv = {type = 'CsvOutput', directory = 'tables', keep = 'source'})");
+    EXPECT_THAT(run({"--overwrite"}).out, HasSubstr("lacks 3 events"));
+    const Content later = contentOf(output);
+    EXPECT_THAT(countsOf(later.at("skipped_earlier/event")), testing::ElementsAre(39, 330, 621));
+    EXPECT_EQ(later.at("skipped_earlier/reason/utf8"), first.at("skipped/reason/utf8"));
+    EXPECT_THAT(readFile(folder.path() / "tables/skipped.csv"), HasSubstr("\n13,7,39,\"in judge of an earlier job: "));
+  }
+  EXPECT_THAT(runPenstock({"inspect", output}).out, HasSubstr("Skipped by earlier jobs: 3\n  13 (run 7, event 39)"));
 }
 
 TEST_F(Hdf5File, IsAReferenceForValidate) {
@@ -166,12 +165,22 @@ TEST_F(Hdf5File, TakesNoMoreMemoryForAMillionEventsOrASlowDisk) {
         prefix);
     return fromSummary("peak_bytes/host");
   };
-  // Each of 13 datasets fills a chunk of 1 MiB, a checkpoint copies those, and 32 more may be on their way. The data
+  // Each of 13 datasets fills a chunk of 256 KiB, a checkpoint copies those, and 64 more may be on their way. The data
   // are 150 and 90 MB.
-  const std::uint64_t bound = peakOf({"--events", "1000"}, fresh) + (60 << 20);
+  const std::uint64_t bound = peakOf({"--events", "1000"}, fresh) + (40 << 20);
   EXPECT_LT(peakOf({"--events", "1000000", "--set", "outputs.file.checkpoint_seconds=0.05"}, fresh), bound);
   EXPECT_LT(peakOf({"--events", "30000", "--set", "source.rows=90"}, fresh + failingDisk("DISK_DELAY_US", 50'000)),
             bound);
+}
+
+TEST_F(Hdf5File, HasSmallerChunksInASmallerMemoryBudget) {
+  const Words large{"--set", "source.rows=1000", "--streams", "1", "--batch", "1"};
+  const Content expected = unbrokenContent(large);
+  runWell(large + Words{"--memory", "8M"});
+  EXPECT_EQ(differences(contentOf(output), expected), "");
+  const hdf5::Reader file(output);
+  EXPECT_LE(file.dataset(file.layout().kept.lists.front().column(0)).pageBytes(), 16U << 10);
+  expectRefusal(run(large + Words{"--memory", "400K", "--overwrite"}), 1, "its chunks");
 }
 
 TEST_F(Hdf5File, IsReadInATenthOfItsSize) {

@@ -1,5 +1,6 @@
 // Shards and ranks give the data of a single process.
 
+#include "Plugins/Hdf5/Store/Journal.h"
 #include "test/Plugins/Hdf5/StoredJob.h"
 
 namespace penstock::test {
@@ -28,6 +29,60 @@ TEST_F(Hdf5Parts, ThreeShardsMergeIntoTheDataOfOneJob) {
   EXPECT_THAT(runPenstock({"inspect", output, "--job"}).out, testing::HasSubstr("shard = \"0/1\""));
 }
 
+TEST_F(Hdf5Parts, ShardsMayReadCopiesOfOneInputFromOtherFolders) {
+  runWell();
+  const fs::path input = folder.path() / "input.h5";
+  fs::rename(output, input);
+  job = readingJob(input, "[outputs.file]\ntype = 'Hdf5Output'\npath = 'out.h5'\nkeep = ['source']\n");
+  const Content expected = unbrokenContent();
+  for (const std::string index : {"0", "1", "2"}) {
+    const TempDirectory node;
+    const std::string copy = node.write("staged.h5", readFile(input));
+    runWell({"--shard", index + "/3", "--set", "source.path=" + copy});
+  }
+  const ProgramRun merged = merge({shard(0), shard(1), shard(2)});
+  ASSERT_EQ(merged.status, 0) << merged.err;
+  EXPECT_EQ(differences(contentOf(output), expected), "");
+}
+
+TEST_F(Hdf5Parts, OutputsOfDifferentInputsMergeInTheOrderGiven) {
+  const fs::path first = folder.path() / "first.h5";
+  runWell({"--events", "20", "--set", "source.rows=5", "--set", "outputs.file.path=" + first.string()});
+  const Content front = contentOf(first);
+  const Content back = unbrokenContent();
+  for (const std::string index : {"0", "1", "2"}) runWell({"--shard", index + "/3"});
+  const ProgramRun merged = merge({first, shard(1), shard(0), shard(2)});
+  ASSERT_EQ(merged.status, 0) << merged.err;
+
+  for (const auto& [name, bytes] : contentOf(output)) {
+    if (name == "judge") {
+      EXPECT_EQ(bytes, "62");
+    } else if (name.ends_with("/number") || name.ends_with("/offsets")) {
+      std::vector<std::uint64_t> expected = countsOf(front.at(name));
+      const std::uint64_t shift = name.ends_with("/number") ? 20 : expected.back();
+      if (name.ends_with("/offsets")) expected.pop_back();
+      for (const std::uint64_t value : countsOf(back.at(name))) expected.push_back(shift + value);
+      EXPECT_EQ(countsOf(bytes), expected) << name;
+    } else {
+      EXPECT_TRUE(bytes == front.at(name) + back.at(name)) << name;
+    }
+  }
+  expectRefusal(runPenstock({"merge", "-o", folder.path() / "twice.h5", output, first}), 1, "events of one input");
+}
+
+TEST_F(Hdf5Parts, MoreShardsMergeThanFilesMayBeOpen) {
+  constexpr int shards = 20;
+  const Content expected = unbrokenContent();
+  Words command{"prlimit", "--nofile=16", binDirectory() / "penstock", "merge", "-o", output};
+  for (int index = 0; index < shards; ++index) {
+    runWell({"--shard", std::to_string(index) + "/" + std::to_string(shards)});
+    command.push_back(shardPath(output, index, shards));
+  }
+  const ProgramRun merged = runProgram(command);
+  ASSERT_EQ(merged.status, 0) << merged.err;
+  EXPECT_EQ(differences(contentOf(output), expected), "");
+}
+
 TEST_F(Hdf5Parts, AnyNumberOfRanksGivesTheDataOfOneProcess) {
   if (!haveMpi()) GTEST_SKIP() << "needs MPI";
   const Content expected = unbrokenContent(large);
@@ -45,7 +100,7 @@ TEST_F(Hdf5Parts, AJobThatLosesARankResumesWithOtherRanks) {
     EXPECT_NE(run(flags, underMpirun(ranks, failingDisk("DISK_KILL_AT", 30))).status, 0);
     EXPECT_FALSE(fs::exists(output));
   }
-  ASSERT_TRUE(fs::exists(workFolder / "part-1"));
+  ASSERT_TRUE(hdf5::Journal::partsIn(workFolder).size() > 1);
   runWell(flags + summaryFlags);
   EXPECT_GT(fromSummary("resumed_events"), 0U);
   EXPECT_EQ(differences(contentOf(output), expected), "");

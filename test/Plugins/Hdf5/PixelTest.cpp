@@ -3,13 +3,48 @@
 namespace penstock::test {
 namespace {
 
-class Hdf5Pixel : public StoredJob, public testing::WithParamInterface<std::string> {};
+class Hdf5Pixel : public StoredJob, public testing::WithParamInterface<std::string> {
+ protected:
+  void SetUp() override {
+    if (GetParam() == "cuda") {
+      SKIP_WITHOUT_GPU();
+    }
+  }
+
+  // Three events with every stage, and their truth.
+  void storeChain() {
+    job = folder.write("chain.toml", R"(process = {events = 3, backend = "cpu"}
+      source = {type = "PixelSimulation", pileup = 2}
+      [modules]
+      digis = {type = "PixelUnpacker", raw = "source"}
+      clusters = {type = "PixelClusterizer", digis = "digis"}
+      hits = {type = "PixelHitFinder", clusters = "clusters"}
+      tracks = {type = "PixelTrackFinder", hits = "hits"}
+      vertices = {type = "PixelVertexFinder", tracks = "tracks"}
+      [outputs.file]
+      type = "Hdf5Output"
+      path = "out.h5"
+      keep = ["source", "digis", "clusters", "hits", "tracks", "vertices"])");
+    runWell();
+  }
+
+  struct Damage {
+    std::string product;
+    std::string column;
+    std::int64_t value;  // for the last row of the middle event
+  };
+  ProgramRun runDamaged(const Damage& damage, const std::string& sections, const Words& flags = {}) const {
+    const std::filesystem::path copy = folder.write("damaged.h5", readFile(output));
+    const std::string group = "products/" + damage.product + "/";
+    changeValue(copy, group + damage.column, countsOf(contentOf(copy).at(group + "offsets")).at(2) - 1, damage.value);
+    const std::string reading =
+        readingJob(copy, "[conditions.detector]\ntype = 'PixelSimulatedConditions'\n" + sections);
+    return runPenstock(Words{"run", reading, "--backend", GetParam(), "--batch", "3", "--overwrite"} + flags);
+  }
+};
 INSTANTIATE_TEST_SUITE_P(Backends, Hdf5Pixel, testing::Values("cpu", "cuda"), [](auto named) { return named.param; });
 
 TEST_P(Hdf5Pixel, StoredHitsGiveTheTracksAndVerticesOfTheWholeChain) {
-  if (GetParam() == "cuda") {
-    SKIP_WITHOUT_GPU();
-  }
   const Words flags{"--backend", GetParam(), "--batch", "2", "--set", "outputs.file.path=" + output.string()};
   job = sourceDirectory() / "jobs/pixel-hdf5.toml";
   runWell(flags + Words{"--events", "3", "--set", "source.pool=0", "--set", "source.pileup=10", "--set",
@@ -27,6 +62,48 @@ TEST_P(Hdf5Pixel, StoredHitsGiveTheTracksAndVerticesOfTheWholeChain) {
     return dataset.first.starts_with("products/hits.") || dataset.first.starts_with("products/source.");
   });
   EXPECT_EQ(differences(unbrokenContent(flags + Words{"--set", "source.path=" + whole.string()}), expected), "");
+}
+
+TEST_P(Hdf5Pixel, AStoredValueOutsideTheDetectorFailsItsEventAlone) {
+  storeChain();
+  const std::string unpacker = "type = 'PixelUnpacker', raw = 'source'";
+  const std::string clusterizer = "type = 'PixelClusterizer', digis = 'source'";
+  const std::string hitFinder = "type = 'PixelHitFinder', clusters = 'source'";
+  const std::tuple<Damage, std::string, std::string> cases[]{
+      {{"source.fragments", "first_word", 4'000'000'000}, unpacker, "outside the raw words"},
+      {{"digis.digis", "module", 1856}, clusterizer, "a digi's module"},
+      {{"digis.digis", "module", 65534}, clusterizer, "a digi's module"},
+      {{"clusters.clusters", "module", 1856}, hitFinder, "a cluster's module"},
+      {{"clusters.clusters", "module", 65492}, hitFinder, "a cluster's module"},
+      {{"clusters.clusters", "greatest_row", 160}, hitFinder, "a cluster's module"},
+      {{"clusters.clusters", "least_column", 416}, hitFinder, "a cluster's module"},
+      {{"hits.hits", "module", 4378}, "type = 'PixelTrackFinder', hits = 'source'", "the hits are unusable"}};
+  const std::filesystem::path result = folder.path() / "result.h5";
+  for (const auto& [damage, module, cause] : cases) {
+    SCOPED_TRACE(damage.product + " " + damage.column);
+    runDamaged(damage, "[modules]\nreader = {on_error = 'skip', " + module +
+                           "}\n[outputs]\nfile = {type = 'Hdf5Output', path = 'result.h5', keep = 'reader'}");
+    const Content content = contentOf(result);
+    EXPECT_THAT(countsOf(content.at("events/number")), testing::ElementsAre(0, 2));
+    EXPECT_THAT(content.at("skipped/reason/utf8"), testing::HasSubstr(cause));
+    std::filesystem::remove(result);
+  }
+}
+
+TEST_P(Hdf5Pixel, OutputsRefuseStoredValuesOutsideTheDetector) {
+  storeChain();
+  const std::string histograms = "[outputs]\nsink = {type = 'PixelHistograms', path = 'h.txt', keep = 'source'}";
+  expectRefusal(runDamaged({"hits.hits", "module", 1856}, histograms), 1, "names module 1856");
+  expectRefusal(runDamaged({"digis.digis", "module", 1856}, histograms), 1, "a digi's module");
+  const std::string data = R"([outputs.sink]
+    type = 'PixelDataFolder'
+    directory = 'data'
+    raw = 'source'
+    digis = 'source'
+    hits = 'source'
+    tracks = 'source'
+    vertices = 'source')";
+  expectRefusal(runDamaged({"source.fragments", "words", 4'000'000'000}, data), 1, "outside the raw words");
 }
 
 }  // namespace

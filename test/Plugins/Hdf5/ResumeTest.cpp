@@ -4,7 +4,8 @@
 #include <fstream>
 #include <random>
 
-#include "Plugins/Hdf5/Store/WorkFolder.h"
+#include "Framework/OutputFile.h"
+#include "Plugins/Hdf5/Store/Journal.h"
 #include "test/Plugins/Hdf5/StoredJob.h"
 
 namespace penstock::test {
@@ -35,7 +36,7 @@ class Hdf5Resume : public StoredJob {
   Words stopping{"--set", "modules.judge.on_error=stop", "--streams", "1"};
   // Few enough steps to try them all, with a full chunk and a checkpoint among them.
   Words brief{"--only-events", "4,13",
-              "--set",         "source.rows=44000",
+              "--set",         "source.rows=11000",
               "--set",         "outputs.file.checkpoint_seconds=0",
               "--set",         "outputs.file.keep=['source.records']"};
 };
@@ -131,14 +132,15 @@ TEST_F(Hdf5Resume, KeepsUnfinishedWorkUntilToldOtherwise) {
 
 TEST_F(Hdf5Resume, RefusesDamagedWork) {
   runUntilFailure();
-  const fs::path journal = workFolder / "part-0.journal";
+  const fs::path part = hdf5::Journal::partsIn(workFolder).at(0);
+  const fs::path journal = hdf5::Journal::pathFor(part);
   const std::string saved = readFile(journal);
   for (const std::string& damaged : {saved.substr(0, saved.size() / 2), std::string(saved).replace(40, 1, "\xFF")}) {
     folder.write(journal, damaged);
-    expectRefusal(run(stopping + Words{"--resume"}), 1, "part-0.journal': it is damaged");
+    expectRefusal(run(stopping + Words{"--resume"}), 1, ".journal': it is damaged");
   }
   folder.write(journal, saved);
-  fs::resize_file(workFolder / "part-0", 100);
+  fs::resize_file(part, 100);
   expectRefusal(run(stopping + Words{"--resume"}), 1, "its part has only 100");
 }
 
@@ -146,7 +148,7 @@ TEST_F(Hdf5Resume, ReplacesAFinishedFileOnlyWithOverwrite) {
   runWell();
   const std::string finished = readFile(output);
   expectRefusal(run(), 2, "--overwrite");
-  expectRefusal(run({"--resume", "--events", "301"}), 2, "other parameters or another input");
+  expectRefusal(run({"--resume", "--events", "301"}), 2, "it had: process.events = 300");
   runWell(Words{"--resume"} + summaryFlags);
   EXPECT_EQ(fromSummary("events"), 0U);
 
@@ -157,30 +159,48 @@ TEST_F(Hdf5Resume, ReplacesAFinishedFileOnlyWithOverwrite) {
   EXPECT_EQ(contentOf(output).at("events/number").size(), sizeof(std::uint64_t));
 
   // Even with no checkpoint of its own, a job that was told to replace it does.
-  fs::create_hard_link(output, folder.path() / "old.h5");
+  const Content expected = contentOf(output);
+  std::string damaged = readFile(output);
+  damaged[hdf5::ChunkStore::firstAddress] ^= 1;
+  folder.write("out.h5", damaged);
+  expectRefusal(run(brief + Words{"--resume"}), 2, "is damaged in rows");
   const Words rarely{"--overwrite", "--set", "outputs.file.checkpoint_seconds=1e6"};
   EXPECT_EQ(run(brief + rarely, failingDisk("DISK_KILL_AT", 20)).status, killedStatus);
   runWell(brief + summaryFlags + Words{"--resume"});
   EXPECT_EQ(fromSummary("resumed_events"), 0U);
-  EXPECT_FALSE(fs::equivalent(output, folder.path() / "old.h5"));
+  EXPECT_EQ(differences(contentOf(output), expected), "");
 
   folder.write("out.h5", "somebody's notes");
-  expectRefusal(run({"--resume"}), 1, "not an HDF5 file");
+  expectRefusal(run({"--resume"}), 2, "not an HDF5 file");
   EXPECT_EQ(readFile(output), "somebody's notes");
 }
 
+TEST_F(Hdf5Resume, GoesByTheContentsOfItsInput) {
+  runWell();
+  const fs::path input = folder.path() / "input.h5";
+  const fs::path moved = folder.path() / "moved.h5";
+  fs::rename(output, input);
+  job = readingJob(input, "[outputs.file]\ntype = 'Hdf5Output'\npath = 'out.h5'\nkeep = ['source.records']\n");
+  const Words often{"--set", "outputs.file.checkpoint_seconds=0", "--streams", "1"};
+  const Content expected = unbrokenContent();
+  ASSERT_EQ(run(often, failingDisk("DISK_KILL_AT", 40)).status, killedStatus);
+
+  fs::copy_file(input, moved);
+  const fs::file_time_type written = fs::last_write_time(input);
+  changeValue(input, "products/source.records/channel", 0, 99);
+  fs::last_write_time(input, written);
+  expectRefusal(run({"--resume"}), 2, "another input");
+  expectRecovery(summaryFlags + Words{"--set", "source.path=" + moved.string()}, expected);
+  EXPECT_GT(fromSummary("resumed_events"), 0U);
+}
+
 TEST_F(Hdf5Resume, LetsOnlyOneJobWriteAnOutput) {
-  using hdf5::WorkFolder;
   fs::create_symlink(output, folder.path() / "link.h5");
-  std::optional<WorkFolder> owner(std::in_place, output, WorkFolder::Role::Owner);
+  const OutputClaim owner(output);
   for (const Words& flags : {Words{}, Words{"--resume"}, Words{"--overwrite"},
                              Words{"--set", "outputs.file.path=" + (folder.path() / "link.h5").string()}}) {
     expectRefusal(run(flags), 1, "another job or output is writing");
   }
-  folder.write(workFolder / "part-0.journal", "");  // so that the folder outlasts its owner
-  const WorkFolder survivor(output, WorkFolder::Role::OtherRank);
-  owner.reset();
-  expectRefusal(run({"--overwrite"}), 1, "another job or output is writing");
 }
 
 TEST_F(Hdf5Resume, RefusesAPathThatCannotBeAFile) {

@@ -31,11 +31,34 @@ Content contentOf(const std::filesystem::path& file) {
   Content content;
   for (std::size_t index = 0; index < reader.layout().datasets.size(); ++index) {
     const auto& [path, column] = reader.layout().datasets[index];
-    content[path].resize(reader.size(index) * column.rowBytes());
-    reader.read(index, {0, reader.size(index)}, content[path].data());
+    if (path.starts_with("skipped_earlier") && reader.size(reader.layout().skippedEarlier) == 0) continue;
+    const hdf5::DatasetReader& dataset = reader.dataset(index);
+    content[path].resize(dataset.size() * column.rowBytes());
+    dataset.read({0, dataset.size()}, content[path].data());
   }
-  for (const auto& [filter, events] : reader.provenance().rejected) content[filter] = std::to_string(events);
+  for (const auto& [filter, events] : reader.description().totals.rejected) content[filter] = std::to_string(events);
   return content;
+}
+
+std::vector<std::uint64_t> countsOf(const std::string& bytes) {
+  std::vector<std::uint64_t> counts(bytes.size() / sizeof(std::uint64_t));
+  bytes.copy(reinterpret_cast<char*>(counts.data()), bytes.size());
+  return counts;
+}
+
+void changeFile(const std::filesystem::path& file, const std::function<void(hid_t)>& change) {
+  const auto lock = hdf5::lockLibrary();
+  change(hdf5::Handle(H5Fopen(file.c_str(), H5F_ACC_RDWR, H5P_DEFAULT)));
+}
+
+void changeValue(const std::filesystem::path& file, const std::string& dataset, std::uint64_t row, std::int64_t value) {
+  changeFile(file, [&](hid_t open) {
+    const hdf5::Handle stored(H5Dopen2(open, dataset.c_str(), H5P_DEFAULT));
+    const hdf5::Handle place(H5Dget_space(stored));
+    const hsize_t element[]{row, 0};
+    hdf5::checked(H5Sselect_elements(place, H5S_SELECT_SET, 1, element));
+    hdf5::checked(H5Dwrite(stored, H5T_NATIVE_INT64, hdf5::Handle(H5Screate(H5S_SCALAR)), place, H5P_DEFAULT, &value));
+  });
 }
 
 std::string differences(const Content& left, const Content& right) {

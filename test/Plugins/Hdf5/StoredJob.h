@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
 
+#include "Plugins/Hdf5/File/Attributes.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::test {
@@ -14,6 +16,12 @@ using Content = std::map<std::string, std::string>;
 Content contentOf(const std::filesystem::path& file);
 // Empty if they are equal; otherwise the datasets that are not.
 std::string differences(const Content& left, const Content& right);
+// The values of a dataset of uint64.
+std::vector<std::uint64_t> countsOf(const std::string& bytes);
+
+// Both go through HDF5, as h5py would, so the checksums stay right.
+void changeFile(const std::filesystem::path& file, const std::function<void(hid_t)>& change);
+void changeValue(const std::filesystem::path& file, const std::string& dataset, std::uint64_t row, std::int64_t value);
 
 // A folder with job.toml: 300 events of records, of which a filter rejects some and fails others, stored in out.h5.
 class StoredJob : public testing::Test {

@@ -36,6 +36,7 @@ with h5py.File(path) as file:
     }
     for name, values in expected.items():
         assert file[name].dtype == values.dtype and np.array_equal(file[name][...], values), name
+        assert file[name].fletcher32 or not len(values), name
     records = file["products/source.records"]
     assert records.attrs["collection"] == records["previous"].attrs["target"] == "Records"
     assert records["place"].attrs["unit"] == "µm"
