@@ -7,6 +7,7 @@ add_library(Penstock::Framework ALIAS PenstockFramework)
 target_include_directories(PenstockFramework PUBLIC
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}> $<INSTALL_INTERFACE:include/penstock>)
 target_include_directories(PenstockFramework SYSTEM PRIVATE ${TOMLPLUSPLUS_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
+target_compile_features(PenstockFramework PUBLIC cxx_std_20)
 target_compile_definitions(PenstockFramework PUBLIC PENSTOCK_WITH_CUDA=$<BOOL:${PENSTOCK_WITH_CUDA}>)
 target_link_libraries(PenstockFramework
   PUBLIC Boost::headers cereal::cereal fmt::fmt Threads::Threads

@@ -39,6 +39,8 @@ class OutputPolicy : public testing::TestWithParam<OutputType> {
     words.insert(words.end(),
                  {binDirectory() / "penstock", "run", inputs_.path() / "job.toml", "--backend=cpu", "--threads=2",
                   "--set=process.plugins=" + library("ManualSink"), GetParam().pathFlag + path.string()});
+    if (!GetParam().secondFlag.empty())
+      words.push_back(fmt::format(fmt::runtime(GetParam().secondFlag), path.string()));
     words.insert(words.end(), flags.begin(), flags.end());
     return runProgram(words);
   }
@@ -189,6 +191,7 @@ TEST(OutputTypes, AreAllInTheTable) {
   std::vector<std::string> writers;
   for (auto line = std::sregex_iterator(sinks.begin(), sinks.end(), typeLine); line != std::sregex_iterator(); ++line) {
     const std::string type = (*line)[1];
+    if (type == "PixelCountValidator") continue;  // it only reads its folder
     if (!std::regex_search(runPenstock({"describe", type}).out, std::regex(R"re(\(a path\))re"))) continue;
     writers.push_back(type);
     EXPECT_EQ(std::ranges::count(outputTypes(), type, &OutputType::type), 1) << type;

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "test/App/SampleInputs.h"
+
 namespace penstock::test {
 namespace {
 
@@ -28,6 +30,31 @@ std::string tracksTo(const std::string& output) {
                      output);
 }
 
+std::string spectraTo(const std::string& output) {
+  return fmt::format(R"(
+    source = {{type = "SpectroSimulation", frames = 2, nspec = 5, bundlesize = 5, wavelength = [6230, 6240, 0.8]}}
+    outputs.tested = {{{}}}
+    [modules]
+    spectra = {{type = "SpectroExtractor", image = "source"}}
+    model = {{type = "SpectroModel", spectra = "spectra", image = "source"}}
+    frame = {{type = "SpectroFrameAssembler", spectra = "spectra", image = "source"}})",
+                     output);
+}
+
+const std::string factorJob = R"(
+    source = {type = "NpyMatrices", matrix_file = "matrix.npy"}
+    modules.factor = {type = "Potrf", matrix = "source.matrix"}
+    outputs.tested = {type = "NpyOutput", array = "factor"})";
+
+const std::string columnsJob = R"(
+    source = {type = "NpyColumns", bands_file = "bands.npy", right_hand_side_file = "sides.npy", columns_per_event = 2}
+    modules.solver = {type = "ColumnSolver", systems = "source"}
+    outputs.tested = {type = "NpyColumnsOutput", solution = "solver"})";
+
+std::string shippedJob(const std::string& name, const std::string& keys) {
+  return fmt::format("include = ['{}']\n{}", (sourceDirectory() / "jobs" / name).string(), keys);
+}
+
 std::string countsOfSummary(const fs::path& file) {
   const Summary summary = Summary::fromJson(readFile(file));
   return fmt::format("{} events, {}", summary.events, summary.modules.back().results.at(0).second);
@@ -45,7 +72,8 @@ std::vector<OutputType> listTypes() {
   const std::string stages = "digis = 'digis', hits = 'hits', tracks = 'tracks', vertices = 'vertices'";
   return {
       {"RowCounts", "", samplesTo("type = 'RowCounts', samples = 'source'"), toPath, "rows.txt"},
-      {"RowCountsByShard", "", samplesTo("type = 'RowCountsByShard', samples = 'source'"), toPath, "rows.txt"},
+      {"RowCountsByShard", "",
+       "source.type = 'Ramps'\noutputs.tested = {type = 'RowCountsByShard', samples = 'source'}", toPath, "rows.txt"},
       {"CsvOutput", "", samplesTo("type = 'CsvOutput', keep = 'source'"), toDirectory, "."},
       {.type = "Summary",
        .needs = "",
@@ -75,6 +103,38 @@ std::vector<OutputType> listTypes() {
        .pathFlag = toDirectory,
        .name = "data",
        .ownsItsFolder = true},
+      {"ProductDump", "", samplesTo("type = 'ProductDump', keep = 'source'"), toPath, "products.bin"},
+      {"SpectroFileOutput", "SpectroImages", spectraTo("type = 'SpectroFileOutput', contents = 'frame'"), toDirectory,
+       ".", Shards::WriteOwnFiles},
+      {.type = "SpectroReport",
+       .needs = "SpectroImages",
+       .job = spectraTo("type = 'SpectroReport', image = 'source', spectra = 'spectra', model = 'model'"),
+       .pathFlag = toPath,
+       .name = "frame.html",
+       .isReport = true},
+      {.type = "PoseidonSealer",
+       .needs = "PoseidonSealer",
+       .job = shippedJob("poseidon.toml", "process.streams = 2\nsource.sector_size = '2KiB'\nsource.layers = 2"),
+       .pathFlag = "--set=source.caches=",
+       .name = "cache",
+       .shards = Shards::WriteOwnFiles,
+       .secondFlag = "--set=source.replicas={}.sealed"},
+      {.type = "NpyOutput",
+       .needs = "NpyOutput",
+       .job = factorJob,
+       .pathFlag = toPath,
+       .name = "factor.npy",
+       .shards = Shards::Refused,
+       .makeInputs = writeArrays},
+      {.type = "NpyColumnsOutput",
+       .needs = "NpyOutput",
+       .job = columnsJob,
+       .pathFlag = toPath,
+       .name = "solutions.npy",
+       .shards = Shards::Refused,
+       .makeInputs = writeArrays},
+      {"RidgeFit", "RidgeFit", shippedJob("ridge.toml", "source.generated_rows = 100\nsource.centre_count = 10"),
+       "--set=outputs.fit.coefficients_path=", "coefficients.npy", Shards::Refused},
   };
 }
 

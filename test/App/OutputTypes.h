@@ -20,6 +20,7 @@ struct OutputType {
   // What a file says, without what may differ from run to run.
   std::string (*resultOf)(const std::filesystem::path&) = readFile;
   void (*makeInputs)(const std::filesystem::path& folder) = nullptr;
+  std::string secondFlag{};  // for a second path, which is made of the first by fmt::format
 
   friend void PrintTo(const OutputType& row, std::ostream* out) { *out << row.type; }
 };

@@ -27,6 +27,12 @@ fs::path sharedDirectory() {
   return fromEnvironment("PENSTOCK_SHARED_DIR", sourceDirectory().parent_path() / "shared");
 }
 
+bool haveShared(const fs::path& part) {
+  if (fs::exists(sharedDirectory() / part)) return true;
+  EXPECT_EQ(std::getenv("PENSTOCK_SHARED_DIR"), nullptr) << "PENSTOCK_SHARED_DIR is set, but lacks " << part;
+  return false;
+}
+
 TempDirectory::TempDirectory() {
   std::string name = fs::temp_directory_path() / "penstock-test-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);

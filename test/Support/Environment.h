@@ -16,6 +16,7 @@ namespace penstock::test {
 std::filesystem::path sourceDirectory();
 // Reference data that the project does not hold: ../shared, or PENSTOCK_SHARED_DIR.
 std::filesystem::path sharedDirectory();
+bool haveShared(const std::filesystem::path& part);
 
 // A fresh folder, removed with the object.
 class TempDirectory {
@@ -56,6 +57,6 @@ std::vector<std::string> underMpirun(unsigned ranks, const std::vector<std::stri
 #define SKIP_WITHOUT_GPU() \
   if (!::penstock::test::haveGpu()) GTEST_SKIP() << "needs a GPU"
 
-#define SKIP_WITHOUT_SHARED(folder)                                             \
-  if (!std::filesystem::exists(::penstock::test::sharedDirectory() / (folder))) \
-  GTEST_SKIP() << "needs " << ::penstock::test::sharedDirectory() / (folder)
+// With PENSTOCK_SHARED_DIR set, it fails instead.
+#define SKIP_WITHOUT_SHARED(folder) \
+  if (!::penstock::test::haveShared(folder)) GTEST_SKIP() << "needs " << ::penstock::test::sharedDirectory() / (folder)
