@@ -89,6 +89,14 @@ DeviceChoice JobState::choiceOfDevices(bool onDevice) const {
   return choice;
 }
 
+std::size_t JobState::memoryKeptForWork() const {
+  const auto needsPool = [](const Node& node) {
+    return node.onDevice && dynamic_cast<const WorkModule*>(node.component.get()) == nullptr;
+  };
+  if (plan.chains.empty() || std::ranges::any_of(plan.nodes, needsPool)) return 0;
+  return choiceOfDevices(true).memoryCap.value_or(0);
+}
+
 }  // namespace detail
 
 DeviceChoice chosenDevices(const Setup& setup, const Component& component) {

@@ -33,6 +33,8 @@ struct JobState final : JobInfo {
     return memory->reserve(bytes, purpose);
   }
   DeviceChoice choiceOfDevices(bool onDevice) const;
+  // Of each device's budget. Where only WorkModules run there, the pool must not grow into it between their turns.
+  std::size_t memoryKeptForWork() const;
   std::size_t unreservedMemory() const override { return memory->isLimited() ? memory->unreserved() : SIZE_MAX; }
 
   Plan plan;

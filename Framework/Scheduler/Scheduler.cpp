@@ -81,8 +81,8 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
     for (Observer* observer : observers) observer->addQueue(number, slot.chains->queue());
   }
   statistics_.restart();
-  job_->memory->onChange([this](std::size_t bytes) {
-    for (const auto& device : devices_) device->setSpentElsewhere(bytes);
+  job_->memory->onChange([this, least = job_->memoryKeptForWork()](std::size_t bytes) {
+    for (const auto& device : devices_) device->setSpentElsewhere(std::max(bytes, least));
   });
 }
 

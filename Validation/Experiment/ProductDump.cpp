@@ -23,7 +23,7 @@ std::string describeColumns(const std::string& name, const Schema& schema) {
 class ProductDump : public Sink {
  public:
   void prepare(Setup& /*setup*/) override {
-    file_.emplace(*path_, bench::reportStarting(std::string(firstLine)));
+    file_.emplace(*path_, OutputRules{.isOfItsKind = bench::reportStarting(std::string(firstLine)).isOfItsKind});
     file_->write(fmt::format("{}\n", firstLine));
     for (const AnyInputs::Product& product : keep_.products)
       file_->write(describeColumns(product.name, *product.schema) + '\n');

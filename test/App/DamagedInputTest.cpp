@@ -40,11 +40,14 @@ const std::vector<ParsedFiles> parsedFiles{
         modules.solver = {type = "ColumnSolver", systems = "source"})"},
     {"SpectroImages",
      writeSpectroImage,
-     {"image.fits", "psf.fits"},
-     R"(source.images = "image.fits"
-        source.psfs = "psf.fits"
-        source.nspec = 25
-        source.wavelengths = [[6230, 6250, 0.8]])"},
+     {"preproc-sim.fits", "psf-sim.fits"},
+     R"(source.images = "preproc-sim.fits"
+        source.psfs = "psf-sim.fits"
+        source.nspec = 5
+        source.bundlesize = 5
+        source.wavelengths = [[6236, 6244, 0.8]]
+        process.keep = "spectra"
+        modules.spectra = {type = "SpectroExtractor", image = "source"})"},
 };
 
 // Half of the damage is near the start, where the sizes are.

@@ -162,7 +162,10 @@ TEST_P(OutputPolicy, ShardsAddUpToTheWholeOrAreRefused) {
   for (const auto& entry : fs::directory_iterator(outputs())) {
     if (!entry.path().filename().string().starts_with('.')) merge.push_back(entry.path());
   }
-  if (merge.size() == 5) {
+  if (GetParam().name == ".") {
+    merge.resize(3);
+    merge.push_back(outputs());
+  } else {
     const ProgramRun lacking = runPenstock({merge.begin(), merge.end() - 1});
     EXPECT_NE(lacking.status, 0);
     EXPECT_THAT(lacking.err, HasSubstr("shard"));

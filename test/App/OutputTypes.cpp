@@ -60,6 +60,12 @@ std::string countsOfSummary(const fs::path& file) {
   return fmt::format("{} events, {}", summary.events, summary.modules.back().results.at(0).second);
 }
 
+// Its record holds sums, whose last bits depend on the order of adding.
+std::string shownPartOfPage(const fs::path& file) {
+  const std::string page = readFile(file);
+  return page.substr(0, page.rfind("<!-- penstock record"));
+}
+
 std::string checksumOfEvents(const fs::path& file) {
   JobFile job =
       JobFile::parse("source.type = 'Hdf5Source'\noutputs.sum = {type = 'Checksum', keep = 'source'}", "test");
@@ -88,22 +94,32 @@ std::vector<OutputType> listTypes() {
        .pathFlag = toPath,
        .name = "events.h5",
        .resultOf = checksumOfEvents},
-      {"PixelCsvOutput", "PixelUnpacker", tracksTo("type = 'PixelCsvOutput', " + chain), toDirectory, ".",
-       Shards::WriteOwnFiles},
-      {"PixelHistograms", "PixelUnpacker", tracksTo("type = 'PixelHistograms', " + chain), toPath, "histograms.txt"},
+      {"PixelCsvOutput", "PixelUnpacker", tracksTo("type = 'PixelCsvOutput', " + chain), toDirectory, "."},
+      {.type = "PixelHistograms",
+       .needs = "PixelUnpacker",
+       .job = tracksTo("type = 'PixelHistograms', " + chain),
+       .pathFlag = toPath,
+       .name = "histograms.txt",
+       .isReport = true},
       {.type = "PixelPerformance",
        .needs = "PixelUnpacker",
        .job = tracksTo("type = 'PixelPerformance', truth = 'source', clusters = 'clusters', " + stages),
        .pathFlag = toPath,
        .name = "performance.html",
-       .isReport = true},
+       .isReport = true,
+       .resultOf = shownPartOfPage},
       {.type = "PixelDataFolder",
        .needs = "PixelUnpacker",
        .job = tracksTo("type = 'PixelDataFolder', raw = 'source', " + stages),
        .pathFlag = toDirectory,
        .name = "data",
        .ownsItsFolder = true},
-      {"ProductDump", "", samplesTo("type = 'ProductDump', keep = 'source'"), toPath, "products.bin"},
+      {.type = "ProductDump",
+       .needs = "",
+       .job = samplesTo("type = 'ProductDump', keep = 'source'"),
+       .pathFlag = toPath,
+       .name = "products.bin",
+       .isReport = true},
       {"SpectroFileOutput", "SpectroImages", spectraTo("type = 'SpectroFileOutput', contents = 'frame'"), toDirectory,
        ".", Shards::WriteOwnFiles},
       {.type = "SpectroReport",
@@ -118,6 +134,7 @@ std::vector<OutputType> listTypes() {
        .pathFlag = "--set=source.caches=",
        .name = "cache",
        .shards = Shards::WriteOwnFiles,
+       .isReport = true,
        .secondFlag = "--set=source.replicas={}.sealed"},
       {.type = "NpyOutput",
        .needs = "NpyOutput",

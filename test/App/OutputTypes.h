@@ -15,7 +15,7 @@ struct OutputType {
   std::string pathFlag;  // the output's path is appended to it
   std::string name;      // of the file or folder
   Shards shards = Shards::Merge;
-  bool isReport = false;
+  bool isReport = false;       // or anything else that replaces its own like unasked
   bool ownsItsFolder = false;  // even --overwrite then refuses one that holds another's files
   // What a file says, without what may differ from run to run.
   std::string (*resultOf)(const std::filesystem::path&) = readFile;

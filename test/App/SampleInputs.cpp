@@ -34,8 +34,7 @@ void writeArrays(const std::filesystem::path& folder) {
 }
 
 void writeSpectroImage(const std::filesystem::path& folder) {
-  mustRun({"simulate-spectro", "--image", folder / "image.fits", "--psf", folder / "psf.fits", "--nspec=25",
-           "--wavelength=6230,6250,0.8"});
+  mustRun({"simulate-spectro", folder, "--nspec=25", "--wavelength=6230,6250,0.8"});
 }
 
 void writePixelFolder(const std::filesystem::path& folder) {
