@@ -4,6 +4,7 @@
 #include "DataFormats/WholeTracks.h"
 #include "Framework/Module.h"
 #include "Framework/OutputFile.h"
+#include "Plugins/Tracking/Truth/Matching.h"
 
 namespace penstock::tracking {
 namespace {
@@ -21,17 +22,18 @@ class TrackingAnswer : public Sink {
     const auto hits = event.get(hits_);
     const auto ignored = event.get(ignored_);
     const auto links = event.get(links_);
+    const std::size_t tracks = event.get(tracks_).size;
     if (links.size != hits.size)
       throw Error("the tracks are not made of these hits; name the hits that the finder reads");
     fmt::memory_buffer text;
     const auto add = [&, id = event.id().event](std::uint64_t hit, std::int32_t track) {
       fmt::format_to(fmt::appender(text), FMT_COMPILE("{},{},{}\n"), id, hit, track + 1);
     };
-    for (std::size_t hit = 0; hit < hits.size; ++hit) add(hits.id[hit], links.track[hit]);
+    for (std::size_t hit = 0; hit < hits.size; ++hit) add(hits.id[hit], checkedRowOrNone(links.track[hit], tracks));
     for (std::size_t hit = 0; hit < ignored.size; ++hit) add(ignored.id[hit], noRow);
     file_->write(std::string_view(text.data(), text.size()));
     hitCount_ += hits.size;
-    trackCount_ += event.get(tracks_).size;
+    trackCount_ += tracks;
   }
 
   void finish(Results& results) override {

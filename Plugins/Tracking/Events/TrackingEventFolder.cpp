@@ -45,15 +45,16 @@ class TrackingEventFolder : public Sink {
     std::string hitText = "hit_id,x,y,z,volume_id,layer_id,module_id,u_error,v_error\n";
     std::string truthText = "hit_id,particle_id\n";
     for (std::size_t row = 0; row < hits.size; ++row) {
-      requireSameChain(hits.module[row] < modules.size() && std::cmp_less(origins.particle[row], particles.size));
+      requireSameChain(hits.module[row] < modules.size());
       const DetectorModule& module = modules[hits.module[row]];
       const Vector at = module.frame.at(hits.u[row], hits.v[row]) * perCm_;
       hitText +=
           fmt::format("{},{},{},{},{},{},{},{},{}\n", hits.id[row], at.x, at.y, at.z, layers[module.layer].volume,
                       layers[module.layer].id, module.id, hits.u_error[row] * perCm_, hits.v_error[row] * perCm_);
       if (origins.known[row] == 0) continue;
-      truthText += fmt::format("{},{}\n", hits.id[row],
-                               origins.particle[row] == noRow ? 0 : particles.id[origins.particle[row]]);
+      truthText += fmt::format(
+          "{},{}\n", hits.id[row],
+          origins.particle[row] == noRow ? 0 : particles.id[checkedRow(origins.particle[row], particles.size)]);
     }
     std::string particleText = "particle_id,vx,vy,vz,px,py,pz,q,nhits\n";
     for (std::size_t row = 0; row < particles.size; ++row) {

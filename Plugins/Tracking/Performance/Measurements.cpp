@@ -30,8 +30,9 @@ Measurements::Measurements() : vertexEfficiency_(particleCountEdges()), vertexRe
 std::vector<std::int32_t> JudgedEvent::collisionsOfVertices() const {
   std::vector<Ballot> ballots(vertices->size);
   for (const JudgedTrack& track : tracks) {
-    if (track.vertex != noRow)
-      ballots[track.vertex].vote(track.particle == noRow ? noRow : particles.collision[track.particle]);
+    if (track.vertex == noRow) continue;
+    const std::int32_t collision = track.particle == noRow ? noRow : particles.collision[track.particle];
+    ballots[checkedRow(track.vertex, ballots.size())].vote(checkedRowOrNone(collision, collisions.size));
   }
   std::vector<std::int32_t> winners;
   for (const Ballot& ballot : ballots) winners.push_back(ballot.winnerAbove(0.5));
@@ -40,9 +41,8 @@ std::vector<std::int32_t> JudgedEvent::collisionsOfVertices() const {
 
 void Measurements::add(const JudgedEvent& event) {
   for (const JudgedTrack& track : event.tracks) {
-    requireSameChain(
-        std::cmp_less(track.particle, event.particles.size) &&
-        std::ranges::all_of(track.hits, [&](std::int32_t hit) { return std::cmp_less(hit, event.hits.size()); }));
+    checkedRowOrNone(track.particle, event.particles.size);
+    for (const std::int32_t hit : track.hits) checkedRow(hit, event.hits.size());
   }
   ++events_;
   digis_ += static_cast<double>(event.digis);
@@ -138,8 +138,7 @@ void Measurements::addVertices(const JudgedEvent& event) {
   std::vector<int> fastParticles(event.collisions.size);
   for (std::size_t particle = 0; particle < event.particles.size; ++particle) {
     if (layersOfPrimary(event.particles, particle) >= 4 && event.particles.pt[particle] > fastPt) {
-      requireSameChain(static_cast<std::size_t>(event.particles.collision[particle]) < fastParticles.size());
-      ++fastParticles[event.particles.collision[particle]];
+      ++fastParticles[checkedRow(event.particles.collision[particle], fastParticles.size())];
     }
   }
   std::vector<std::int32_t> largestVertex(event.collisions.size, noRow);
@@ -160,7 +159,8 @@ void Measurements::addVertices(const JudgedEvent& event) {
     vertexResolution_.fill(fastParticles[collision], residual * micronsPerCm);
     vertexPulls_.fill(residual * std::sqrt(vertices.weight[vertex]));
   }
-  primaryVertices_(vertices.size > 0 && collisionOfVertex[vertices.by_sum_pt2[vertices.size - 1]] == 0);
+  primaryVertices_(vertices.size > 0 &&
+                   collisionOfVertex[checkedRow(vertices.by_sum_pt2[vertices.size - 1], vertices.size)] == 0);
 }
 
 }  // namespace penstock::tracking::performance

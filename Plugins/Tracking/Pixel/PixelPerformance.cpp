@@ -41,6 +41,7 @@ class PixelPerformance : public PerformanceSink {
     const auto hits = event.get(truth_.hits);
     const auto crossings = event.get(truth_.crossings);
     for (std::size_t hit = 0; hit < hits.size; ++hit) {
+      requireSameChain(hits.module[hit] < pixel::moduleCount);
       judged.hits.push_back(
           {{hits.x[hit], hits.y[hit], hits.z[hit]}, pixel::layerOf(hits.module[hit]) < pixel::barrelLayerCount});
       // The errors are not meant for soft, grazing particles, so only those that have a track count.

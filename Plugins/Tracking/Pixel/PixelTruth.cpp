@@ -28,19 +28,19 @@ std::vector<std::int32_t> PixelTruthInputs::translate(const Event& event, Buffer
   const auto charges = event.get(digis);
   const auto digiOrigins = event.get(digiOrigins_);
   const auto links = event.get(digiLinks_);
+  const auto passages = event.get(crossings);
   requireSameChain(digiOrigins.size == charges.size && links.size == charges.size);
   std::vector<Ballot> ballots(event.get(hits).size);
   for (std::size_t digi = 0; digi < charges.size; ++digi) {
     if (links.cluster[digi] == noRow) continue;
-    requireSameChain(std::cmp_less(links.cluster[digi], ballots.size()));
-    ballots[links.cluster[digi]].vote(digiOrigins.crossing[digi], charges.charge[digi]);
+    const std::int32_t crossing = checkedRowOrNone(digiOrigins.crossing[digi], passages.size);
+    ballots[checkedRow(links.cluster[digi], ballots.size())].vote(crossing, charges.charge[digi]);
   }
   std::vector<std::int32_t> crossingOfHit;
-  const auto passages = event.get(crossings);
   origins.resize(ballots.size());
   for (std::size_t hit = 0; hit < ballots.size(); ++hit) {
     const std::int32_t crossing = crossingOfHit.emplace_back(ballots[hit].winnerAbove(0));
-    origins.particle[hit] = crossing == noRow ? noRow : passages.particle[crossing];
+    origins.particle[hit] = crossing == noRow ? noRow : checkedRow(passages.particle[crossing], particles.size);
     origins.known[hit] = 1;
     if (origins.particle[hit] != noRow) ++particles.hits[origins.particle[hit]];
   }

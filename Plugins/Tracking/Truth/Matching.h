@@ -9,9 +9,18 @@
 namespace penstock::tracking {
 
 inline void requireSameChain(bool consistent) {
-  if (!consistent) {
-    throw Error("the inputs do not belong together; name the source and the modules of one reconstruction chain");
-  }
+  if (consistent) return;
+  throw Error(
+      "the inputs do not belong together, or are damaged; name the source and the modules of one reconstruction chain");
+}
+
+// An index may come from a file, or point into another product than the one at hand. Both return it.
+inline std::int32_t checkedRow(std::int32_t index, std::size_t rows) {
+  requireSameChain(index >= 0 && std::cmp_less(index, rows));
+  return index;
+}
+inline std::int32_t checkedRowOrNone(std::int32_t index, std::size_t rows) {
+  return index == noRow ? noRow : checkedRow(index, rows);
 }
 
 // A track belongs to the particle that made more than `share` of its known hits. `Listed` is Tracks or WholeTracks.
@@ -21,8 +30,7 @@ void matchTracks(ConstView<Listed> tracks, ConstView<HitOrigins> origins, double
     Ballot ballot;
     for (const std::int32_t hit : tracks.hits[track]) {
       if (hit == noRow) break;
-      requireSameChain(static_cast<std::size_t>(hit) < origins.size);
-      if (origins.known[hit] != 0) ballot.vote(origins.particle[hit]);
+      if (origins.known[checkedRow(hit, origins.size)] != 0) ballot.vote(origins.particle[hit]);
     }
     const std::int32_t particle = ballot.winnerAbove(share);
     matches.particle[track] = particle;

@@ -6,6 +6,7 @@
 #include "Plugins/Tracking/Finder/Cpu/WholeTrackFinder.h"
 #include "Plugins/Tracking/Finder/Search.h"
 #include "Plugins/Tracking/Kalman/Navigator.h"
+#include "Plugins/Tracking/Truth/Matching.h"
 
 namespace penstock::tracking {
 namespace {
@@ -93,7 +94,8 @@ std::vector<Path> truePaths(std::span<const EventData> events, const Detector& d
     std::vector<std::vector<std::uint32_t>> hitsOf(particles.size);
     for (std::uint32_t hit = 0; hit < event.hits.size; ++hit) {
       points.push_back(pointOf(geometryOf(detector), ConstView<LocalHits>(event.hits), hit));
-      if (event.origins.particle[hit] != noRow) hitsOf[event.origins.particle[hit]].push_back(hit);
+      const std::int32_t particle = checkedRowOrNone(event.origins.particle[hit], particles.size);
+      if (particle != noRow) hitsOf[particle].push_back(hit);
     }
     for (std::uint32_t row = 0; row < particles.size; ++row) {
       if (hitsOf[row].empty() || particles.charge[row] == 0 || particles.pt[row] < 2 * leastPt) continue;

@@ -5,7 +5,6 @@
 #include "Framework/Error.h"
 #include "Framework/Job.h"
 #include "Plugins/Hdf5/File/Fletcher32.h"
-#include "Plugins/Hdf5/File/Reader.h"
 #include "test/Plugins/Hdf5/StoredJob.h"
 
 namespace penstock::test {
@@ -118,17 +117,17 @@ TEST_F(Hdf5Damage, AChangeToAnyByteIsRefusedOrMeansNothing) {
 
 TEST_F(Hdf5Damage, WrongOffsetsFailTheirEvent) {
   runWell();
-  changeValue(output, "products/source.records/offsets", 6, std::int64_t{1} << 62);
+  changeValues(output, "products/source.records/offsets", {6, 1}, std::int64_t{1} << 62);
   expectRefusal(read(), 1, "at row 5");
 }
 
 TEST_F(Hdf5Damage, AnIndexOutsideItsEventFailsIt) {
   runWell();
   // Event 1 has the file's first five rows.
-  changeValue(output, "products/source.records/previous", 0, 4);
+  changeValues(output, "products/source.records/previous", {0, 1}, 4);
   EXPECT_EQ(read().status, 0);
   for (const int index : {5, -2, INT32_MAX, INT32_MIN}) {
-    changeValue(output, "products/source.records/previous", 0, index);
+    changeValues(output, "products/source.records/previous", {0, 1}, index);
     expectRefusal(read(), 1, "previous has " + std::to_string(index) + ", which is no row of this event's Records");
   }
 }

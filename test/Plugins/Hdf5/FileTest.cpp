@@ -2,7 +2,6 @@
 
 #include <fstream>
 
-#include "Plugins/Hdf5/File/Reader.h"
 #include "test/Plugins/Hdf5/StoredJob.h"
 
 namespace penstock::test {

@@ -31,12 +31,15 @@ class Hdf5Pixel : public StoredJob, public testing::WithParamInterface<std::stri
   struct Damage {
     std::string product;
     std::string column;
-    std::int64_t value;  // for the last row of the middle event
+    std::int64_t value;  // for the middle event's last row, or for all its rows
+    bool isInAllRows = false;
   };
   ProgramRun runDamaged(const Damage& damage, const std::string& sections, const Words& flags = {}) const {
     const std::filesystem::path copy = folder.write("damaged.h5", readFile(output));
     const std::string group = "products/" + damage.product + "/";
-    changeValue(copy, group + damage.column, countsOf(contentOf(copy).at(group + "offsets")).at(2) - 1, damage.value);
+    const std::vector<std::uint64_t> offsets = countsOf(contentOf(copy).at(group + "offsets"));
+    const std::uint64_t first = damage.isInAllRows ? offsets.at(1) : offsets.at(2) - 1;
+    changeValues(copy, group + damage.column, {first, offsets.at(2) - first}, damage.value);
     const std::string reading =
         readingJob(copy, "[conditions.detector]\ntype = 'PixelSimulatedConditions'\n" + sections);
     return runPenstock(Words{"run", reading, "--backend", GetParam(), "--batch", "3", "--overwrite"} + flags);
@@ -77,6 +80,7 @@ TEST_P(Hdf5Pixel, AStoredValueOutsideTheDetectorFailsItsEventAlone) {
       {{"clusters.clusters", "module", 65492}, hitFinder, "a cluster's module"},
       {{"clusters.clusters", "greatest_row", 160}, hitFinder, "a cluster's module"},
       {{"clusters.clusters", "least_column", 416}, hitFinder, "a cluster's module"},
+      {{"vertices.vertices", "by_sum_pt2", -1}, "type = 'PixelVertexFilter', vertices = 'source'", "names no vertex"},
       {{"hits.hits", "module", 4378}, "type = 'PixelTrackFinder', hits = 'source'", "the hits are unusable"}};
   const std::filesystem::path result = folder.path() / "result.h5";
   for (const auto& [damage, module, cause] : cases) {
@@ -104,6 +108,36 @@ TEST_P(Hdf5Pixel, OutputsRefuseStoredValuesOutsideTheDetector) {
     tracks = 'source'
     vertices = 'source')";
   expectRefusal(runDamaged({"source.fragments", "words", 4'000'000'000}, data), 1, "outside the raw words");
+}
+
+// The source only warns there, since such a column may point into a product that was not stored.
+TEST_P(Hdf5Pixel, TruthMatchingRefusesStrayIndicesOfAFileThatDoesNotVouchForThem) {
+  storeChain();
+  const std::string performance = R"([outputs.sink]
+    type = 'PixelPerformance'
+    path = 'page.html'
+    truth = 'source'
+    digis = 'source'
+    clusters = 'source'
+    hits = 'source'
+    tracks = 'source'
+    vertices = 'source')";
+  EXPECT_EQ(runDamaged({"hits.hits", "iphi", 0}, performance).status, 0);
+  for (const auto& [product, column] : {std::pair("source.particles", "collision"),
+                                        {"source.crossings", "particle"},
+                                        {"source.digi_origins", "crossing"},
+                                        {"clusters.links", "cluster"},
+                                        {"tracks.tracks", "hits"},
+                                        {"vertices.links", "vertex"},
+                                        {"vertices.vertices", "by_sum_pt2"}}) {
+    SCOPED_TRACE(product);
+    const std::string path = std::string("products/") + product + "/" + column;
+    changeFile(output,
+               [&](hid_t file) { hdf5::checked(H5Adelete_by_name(file, path.c_str(), "in_range", H5P_DEFAULT)); });
+    for (const int index : {-2, 1 << 30}) {
+      expectRefusal(runDamaged({product, column, index, true}, performance), 1, "or are damaged");
+    }
+  }
 }
 
 }  // namespace

@@ -187,7 +187,7 @@ TEST_F(Hdf5Resume, GoesByTheContentsOfItsInput) {
 
   fs::copy_file(input, moved);
   const fs::file_time_type written = fs::last_write_time(input);
-  changeValue(input, "products/source.records/channel", 0, 99);
+  changeValues(input, "products/source.records/channel", {0, 1}, 99);
   fs::last_write_time(input, written);
   expectRefusal(run({"--resume"}), 2, "another input");
   expectRecovery(summaryFlags + Words{"--set", "source.path=" + moved.string()}, expected);

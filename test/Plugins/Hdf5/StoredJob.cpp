@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "Plugins/Hdf5/File/Reader.h"
-
 namespace penstock::test {
 namespace {
 
@@ -51,13 +49,16 @@ void changeFile(const std::filesystem::path& file, const std::function<void(hid_
   change(hdf5::Handle(H5Fopen(file.c_str(), H5F_ACC_RDWR, H5P_DEFAULT)));
 }
 
-void changeValue(const std::filesystem::path& file, const std::string& dataset, std::uint64_t row, std::int64_t value) {
+void changeValues(const std::filesystem::path& file, const std::string& dataset, hdf5::Rows rows, std::int64_t value) {
   changeFile(file, [&](hid_t open) {
     const hdf5::Handle stored(H5Dopen2(open, dataset.c_str(), H5P_DEFAULT));
     const hdf5::Handle place(H5Dget_space(stored));
-    const hsize_t element[]{row, 0};
-    hdf5::checked(H5Sselect_elements(place, H5S_SELECT_SET, 1, element));
-    hdf5::checked(H5Dwrite(stored, H5T_NATIVE_INT64, hdf5::Handle(H5Screate(H5S_SCALAR)), place, H5P_DEFAULT, &value));
+    const hsize_t start[]{rows.first, 0};
+    const hsize_t counts[]{rows.count, 1};
+    hdf5::checked(H5Sselect_hyperslab(place, H5S_SELECT_SET, start, nullptr, counts, nullptr));
+    const std::vector values(rows.count, value);
+    const hdf5::Handle inMemory(H5Screate_simple(1, counts, nullptr));
+    hdf5::checked(H5Dwrite(stored, H5T_NATIVE_INT64, inMemory, place, H5P_DEFAULT, values.data()));
   });
 }
 

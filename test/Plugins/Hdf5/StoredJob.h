@@ -3,7 +3,7 @@
 #include <functional>
 #include <map>
 
-#include "Plugins/Hdf5/File/Attributes.h"
+#include "Plugins/Hdf5/File/Reader.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::test {
@@ -21,7 +21,7 @@ std::vector<std::uint64_t> countsOf(const std::string& bytes);
 
 // Both go through HDF5, as h5py would, so the checksums stay right.
 void changeFile(const std::filesystem::path& file, const std::function<void(hid_t)>& change);
-void changeValue(const std::filesystem::path& file, const std::string& dataset, std::uint64_t row, std::int64_t value);
+void changeValues(const std::filesystem::path& file, const std::string& dataset, hdf5::Rows rows, std::int64_t value);
 
 // A folder with job.toml: 300 events of records, of which a filter rejects some and fails others, stored in out.h5.
 class StoredJob : public testing::Test {
