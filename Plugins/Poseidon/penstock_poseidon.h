@@ -40,11 +40,11 @@ int penstock_poseidon_build_tree(int backend, const penstock_poseidon_node* leav
 int penstock_poseidon_build_column_tree(int backend, const penstock_poseidon_node* const* layers, size_t layer_count,
                                         size_t column_count, penstock_poseidon_node* tree);
 
-/* For `flags`, joined with |: the command's --direct-io and --overwrite. */
-enum { PENSTOCK_POSEIDON_DIRECT_IO = 1, PENSTOCK_POSEIDON_OVERWRITE = 2 };
+/* For `flags`, joined with |: the command's --direct-io, --overwrite and --in-place. */
+enum { PENSTOCK_POSEIDON_DIRECT_IO = 1, PENSTOCK_POSEIDON_OVERWRITE = 2, PENSTOCK_POSEIDON_IN_PLACE = 4 };
 
-/* Does what `penstock precommit2` does, without its summary; warnings go to standard error. `data` is NULL for zeros,
- * and `layer_count` is 0 for Filecoin's number. `commitments` takes comm_c, comm_r_last and comm_r. */
+/* Does what `penstock precommit2` does, without its summary; warnings go to standard error. `data` is NULL for zeros
+ * or in place, and `layer_count` is 0 for Filecoin's number. `commitments` takes comm_c, comm_r_last and comm_r. */
 int penstock_poseidon_precommit2(int backend, const char* cache, const char* data, const char* replica,
                                  uint64_t sector_bytes, size_t layer_count, unsigned flags,
                                  penstock_poseidon_node commitments[3]);

@@ -110,15 +110,18 @@ int penstock_poseidon_precommit2(int backend, const char* cache, const char* dat
                                  penstock_poseidon_node commitments[3]) {
   return statusOf([&] {
     const std::span<Node> results = outputNodes(commitments, 3, "commitments");
-    if (flags > (PENSTOCK_POSEIDON_DIRECT_IO | PENSTOCK_POSEIDON_OVERWRITE))
+    if (flags > (PENSTOCK_POSEIDON_DIRECT_IO | PENSTOCK_POSEIDON_OVERWRITE | PENSTOCK_POSEIDON_IN_PLACE))
       throw Error(fmt::format("flags is {}, which has unknown bits", flags));
     if (layerCount != 0) indexOfArity(layerCount);
     if (data != nullptr && *data == '\0') throw Error("data is empty; give a path, or NULL for zeros");
     const SectorPaths paths{shapeOfSector(sectorBytes, static_cast<std::int64_t>(layerCount)), nonNull(cache, "cache"),
                             data == nullptr ? "" : data, nonNull(replica, "replica")};
     const bool onGpu = BatchHasher(backendOf(backend)).isOnGpu();
-    JobFile job = sealingJob(paths, "penstock_poseidon_precommit2", (flags & PENSTOCK_POSEIDON_DIRECT_IO) != 0,
-                             (flags & PENSTOCK_POSEIDON_OVERWRITE) != 0);
+    const bool inPlace = (flags & PENSTOCK_POSEIDON_IN_PLACE) != 0;
+    JobFile job = sealingJob(paths, "penstock_poseidon_precommit2", data != nullptr || !inPlace);
+    job.set("source.in_place", inPlace, job.name);
+    job.set("source.direct_io", (flags & PENSTOCK_POSEIDON_DIRECT_IO) != 0, job.name);
+    job.set("process.overwrite", (flags & PENSTOCK_POSEIDON_OVERWRITE) != 0, job.name);
     job.set("process.backend", std::string(onGpu ? "cuda" : "cpu"), job.name);
 #if PENSTOCK_WITH_CUDA
     if (onGpu) job.set("process.devices", Value::List{std::int64_t{currentGpu()}}, job.name);

@@ -7,13 +7,22 @@ namespace penstock::poseidon {
 namespace {
 
 int precommit2(CommandLine& line) {
-  line.option("cache", "DIR", "Holds the layers, and takes the trees and p_aux")
-      .option("data", "FILE", "The padded data; all zeros if left out")
-      .option("replica", "FILE", "Where the replica goes");
+  line.option("cache", "DIR", "Holds the layers, and takes the trees, t_aux and p_aux")
+      .option("replica", "FILE", "Where the replica goes")
+      .option("data", "FILE", "The padded data; Lotus's unsealed file or the cache's tree_d will do")
+      .flag("zero-data", "The data is all zeros")
+      .flag("in-place", "The replica's file holds the data, as under Lotus's --external-pc2")
+      .flag("any-nodes", "For test vectors: accept data that padding cannot give");
   declareShape(line).flag("direct-io", "Read past the page cache, where the file system allows it").runOptions();
   if (!line.parse()) return 0;
   line.neededText("replica");
-  JobFile job = sealingJob(pathsFrom(line), "precommit2", line.has("direct-io"), line.has("overwrite"));
+  if (int{line.has("data")} + int{line.has("zero-data")} + int{line.has("in-place")} > 1) {
+    throw UsageError("give just one of --data, --zero-data and --in-place");
+  }
+  JobFile job = sealingJob(pathsFrom(line), "precommit2", line.has("data") || line.has("zero-data"));
+  line.copyTo(job, "in-place", "source.in_place");
+  line.copyTo(job, "any-nodes", "source.any_nodes");
+  line.copyTo(job, "direct-io", "source.direct_io");
 
   // The sealer's results are named after the sector, then the commitment.
   std::string commitments;

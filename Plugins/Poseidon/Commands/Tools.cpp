@@ -1,5 +1,6 @@
 // `penstock poseidon` and its actions.
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -137,7 +138,8 @@ void checkAction(CommandLine& line) {
 }
 
 void generateAction(CommandLine& line) {
-  line.option("cache", "DIR", "Takes the layers; it is made if need be").option("data", "FILE", "Also write data");
+  line.option("cache", "DIR", "Takes the layers; it is made if need be")
+      .option("data", "FILE", "Takes the data; without it, the sector is one of zeros");
   declareShape(line)
       .option("seed", "N", "From 0 to 65535; 1 by default")
       .option("period", "N", "Repeat each file's first N nodes")
@@ -150,6 +152,8 @@ void generateAction(CommandLine& line) {
   std::error_code reportedByTheFiles;
   std::filesystem::create_directories(paths.cache, reportedByTheFiles);
   std::deque<OutputFile> files(inputs.begin(), inputs.end());
+  std::optional<OutputClaim> treeD;
+  if (paths.data.empty()) treeD.emplace(paths.treeD());
   parallelFor(files.size(), [&](std::size_t file) {
     const unsigned stream = file < paths.shape.layers ? static_cast<unsigned>(file) + 1 : Generator::dataStream;
     std::vector<Node> nodes(std::min<std::uint64_t>(paths.shape.columns(), 1 << 15));
@@ -159,7 +163,14 @@ void generateAction(CommandLine& line) {
     }
     files[file].close();
   });
+  if (line.has("overwrite")) std::filesystem::remove(paths.treeD());  // it is of other data
   for (OutputFile& file : files) file.commit();
+  if (!treeD) return;
+  // As in a real cache, tree_d says that the data is zeros. Like the layers it is a stand-in: no row is hashed.
+  const File zeros(treeD->newScratch(), O_WRONLY | O_CREAT | O_EXCL);
+  zeros.resize(paths.shape.treeDNodes() * sizeof(Node));
+  zeros.sync();
+  treeD->publish(zeros.path());
 }
 
 struct Action {

@@ -1,37 +1,21 @@
-#include <deque>
-#include <mutex>
-
 #include "Framework/Module.h"
+#include "Framework/Parallel.h"
 #include "Plugins/Poseidon/Pipeline/Products.h"
 
 namespace penstock::poseidon {
 namespace {
 
-// Fresh memory would fault on every page, so a buffer comes back here when its last reader lets go.
-class SpareBuffers : public std::enable_shared_from_this<SpareBuffers> {
- public:
-  std::shared_ptr<std::vector<Node>> take(std::size_t nodes, const JobInfo& job) {
-    const std::scoped_lock lock(mutex_);
-    if (spare_.empty()) {
-      reservations_.push_back(job.reserveMemory(nodes * sizeof(Node), "the runs that wait to be written"));
-      buffers_.emplace_back().reserve(nodes);
-      spare_.push_back(&buffers_.back());
-    }
-    std::vector<Node>* const buffer = spare_.back();
-    spare_.pop_back();
-    buffer->clear();
-    return {buffer, [self = shared_from_this()](std::vector<Node>* unused) {
-              const std::scoped_lock returning(self->mutex_);
-              self->spare_.push_back(unused);
-            }};
-  }
-
- private:
-  std::mutex mutex_;
-  std::deque<std::vector<Node>> buffers_;
-  std::vector<std::vector<Node>*> spare_;
-  std::vector<std::shared_ptr<void>> reservations_;
-};
+std::shared_ptr<std::vector<Node>> roomForRun(std::size_t nodes, const JobInfo& job) {
+  struct Room {
+    std::shared_ptr<void> reservation;
+    std::vector<Node> nodes;
+  };
+  const auto room = std::make_shared<Room>();
+  room->reservation = job.reserveMemory(nodes * sizeof(Node), "the runs that wait to be written");
+  room->nodes.reserve(nodes);
+  preferHugePages(room->nodes.data(), nodes * sizeof(Node));
+  return {room, &room->nodes};
+}
 
 // The copy frees the slot for its next run while this one waits for the disk. A module makes it, since runs are then
 // copied side by side, and the sealer only hands them on.
@@ -41,7 +25,7 @@ class PoseidonWriter : public Module {
 
   void produce(Event& event) const {
     const Moment began = Moment::clock::now();
-    const auto trees = buffers_->take(event.get(layout_).front().packedNodes(), *job_);
+    const auto trees = roomForRun(event.get(layout_).front().packedNodes(), *job_);
     for (const std::span<const Node> nodes : {nodesOf(event.get(columnHashes_)), nodesOf(event.get(treeC_)),
                                               nodesOf(event.get(replica_)), nodesOf(event.get(treeRLast_))}) {
       trees->insert(trees->end(), nodes.begin(), nodes.end());
@@ -60,7 +44,6 @@ class PoseidonWriter : public Module {
   Output<PackedRun> packed_{this, "written", "What is to be written of the run, and its times"};
 
   const JobInfo* job_ = nullptr;
-  std::shared_ptr<SpareBuffers> buffers_ = std::make_shared<SpareBuffers>();
 };
 PENSTOCK_REGISTER(PoseidonWriter, "Packs a run's part of the replica and the trees, for PoseidonSealer to write");
 

@@ -189,7 +189,7 @@ class PoseidonSealer : public Fold<Sealing> {
   Pace pace_;
   BackgroundWork committing_{1, 1};  // so that the next sector need not wait for this one to reach the disk
 };
-PENSTOCK_REGISTER(PoseidonSealer, "Writes each sector's replica, trees and p_aux, and prints the commitments");
+PENSTOCK_REGISTER(PoseidonSealer, "Writes each sector's replica, trees, t_aux and p_aux, and prints the commitments");
 
 }  // namespace
 }  // namespace penstock::poseidon

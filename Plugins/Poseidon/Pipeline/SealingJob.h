@@ -5,7 +5,7 @@
 
 namespace penstock::poseidon {
 
-// The whole pipeline, for one sector's files.
-JobFile sealingJob(const SectorPaths& paths, const std::string& name, bool direct, bool overwrite);
+// The whole pipeline, for one sector's files. Unless `statesData`, the job says nothing of the data.
+JobFile sealingJob(const SectorPaths& paths, const std::string& name, bool statesData);
 
 }  // namespace penstock::poseidon

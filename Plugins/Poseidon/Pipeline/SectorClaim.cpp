@@ -5,6 +5,7 @@
 
 #include "Framework/Error.h"
 #include "Plugins/Poseidon/Sector/Check.h"
+#include "Plugins/Poseidon/Sector/TAux.h"
 
 namespace penstock::poseidon {
 namespace {
@@ -21,33 +22,50 @@ OutputRules rulesOfCacheFile(std::function<bool()> isFinished) {
 }
 
 OutputRules rulesOfReplica(const SectorInputs& sector, OutputRules rules) {
+  if (sector.isInPlace) {
+    rules.replacesInput = !resolvedPath(sector.paths.replica).filename().string().starts_with("sc-02-data-layer-");
+    return rules;
+  }
   // It is asked again before the file is replaced, and comparing takes long.
   rules.isOfItsKind = [&sector, isSame = false](const fs::path& file) mutable {
     isSame = isSame || holdsItsReplica(sector);
     if (isSame) return true;
     throw UsageError(
-        fmt::format("'{}' exists, and is no replica of these layers and {}. Give the replica another path, or replace "
-                    "the file with --overwrite",
+        fmt::format("'{}' exists, and is no replica of these layers and {}. If it holds the data, seal it with "
+                    "--in-place. Otherwise give the replica another path, or replace the file with --overwrite",
                     file.string(), sector.hasData() ? "this data" : "data that is all zeros"));
   };
   return rules;
 }
 
-void publishBytes(const OutputClaim& claim, std::string_view bytes) {
-  const fs::path scratch = claim.newScratch();
-  {
-    const File file(scratch, O_WRONLY | O_CREAT | O_EXCL);
-    file.writeAt(0, std::as_bytes(std::span(bytes)));
-    file.sync();
-  }
-  claim.publish(scratch);
+// Not even --overwrite stands for a word on the data, since the replica's file may be what holds it.
+void refuseUnstatedData(const SectorInputs& sector) {
+  if (sector.dataIsKnown) return;
+  if (sector.hasTreeOfZeros() && (!fs::exists(sector.paths.replica) || holdsItsReplica(sector))) return;
+  throw UsageError(
+      fmt::format("nothing says what the data of '{}' is. Give --data FILE, --zero-data, or --in-place if the "
+                  "replica's file holds it; in a job file, source.data or source.in_place",
+                  sector.paths.cache.string()));
+}
+
+fs::path writeScratch(const OutputClaim& claim, std::string_view bytes) {
+  const File file(claim.newScratch(), O_WRONLY | O_CREAT | O_EXCL);
+  file.writeAt(0, std::as_bytes(std::span(bytes)));
+  file.sync();
+  return file.path();
 }
 
 }  // namespace
 
 SectorClaim::SectorClaim(const SectorInputs& sector)
-    : pAux_(sector.paths.pAux(), rulesOfCacheFile([&sector] { return looksSealed(sector); })) {
-  if (!isSealed()) sector.checkFiles();
+    : cache_(sector.paths.cache / ".sealing", rulesOfCacheFile([] { return false; })),
+      pAux_(sector.paths.pAux(), rulesOfCacheFile([&sector] { return looksSealed(sector); })),
+      tAux_(sector.paths.tAux(), rulesOfCacheFile([this] { return isSealed(); })),
+      tAuxBytes_(tAuxOf(sector.paths)) {
+  if (!isSealed()) {
+    sector.checkFiles();
+    refuseUnstatedData(sector);
+  }
   const OutputRules rules = rulesOfCacheFile([this] { return isSealed(); });
   for (const fs::path& file : sector.paths.nodeFiles()) {
     nodeFiles_.emplace_back(file, file == sector.paths.replica ? rulesOfReplica(sector, rules) : rules);
@@ -56,11 +74,15 @@ SectorClaim::SectorClaim(const SectorInputs& sector)
 
 void SectorClaim::publish(std::span<const File> files, const Commitments& commitments) const {
   const std::array roots{commitments.commC, commitments.commRLast};
-  const std::string_view pAux(reinterpret_cast<const char*>(&roots), sizeof roots);
+  const std::string_view pAuxBytes(reinterpret_cast<const char*>(&roots), sizeof roots);
+  const fs::path newPAux = writeScratch(pAux_, pAuxBytes);
+  const fs::path newTAux = writeScratch(tAux_, tAuxBytes_);
   pAux_.verifyInputs();
-  withdrawOtherSeal(pAux);
+  withdrawOtherSeal(pAuxBytes);
+  tAux_.publish(newTAux);
+  // The replica comes after the trees, on which beginsAsTheCachesReplica relies.
   for (std::size_t index = 0; index < files.size(); ++index) nodeFiles_[index].publish(files[index].path());
-  publishBytes(pAux_, pAux);
+  pAux_.publish(newPAux);
 }
 
 void SectorClaim::withdrawOtherSeal(std::string_view newPAux) const {

@@ -21,13 +21,17 @@ class SectorClaim {
 
   // The claims on SectorPaths::nodeFiles.
   const std::deque<OutputClaim>& nodeFiles() const { return nodeFiles_; }
-  // Takes a whole and flushed file for each of those. It adds p_aux last, so a cache that has one is complete.
+  // Takes a whole and flushed file for each of those. It adds t_aux, and p_aux last, so a cache that has one is
+  // complete.
   void publish(std::span<const File> files, const Commitments& commitments) const;
 
  private:
   void withdrawOtherSeal(std::string_view newPAux) const;
 
-  OutputClaim pAux_;  // taken first and let go last, so it is the lock of the whole cache
+  OutputClaim cache_;  // never published: it is taken first and let go last, and so locks the whole cache
+  OutputClaim pAux_;
+  OutputClaim tAux_;
+  std::string tAuxBytes_;
   std::deque<OutputClaim> nodeFiles_;
 };
 

@@ -4,8 +4,9 @@
 #include <bit>
 
 #include "Framework/Module.h"
+#include "Plugins/Poseidon/Field/Element.h"
 #include "Plugins/Poseidon/Pipeline/Products.h"
-#include "Plugins/Poseidon/Sector/Inputs.h"
+#include "Plugins/Poseidon/Sector/Check.h"
 
 namespace penstock::poseidon {
 namespace {
@@ -39,7 +40,13 @@ class SectorSource : public Source {
     layout_ = {sectorShape, static_cast<std::uint32_t>(columns)};
     sectors_ = listSectors();
     std::vector<QueuedSector> queue;
-    for (const SectorInputs& sector : sectors_) queue.push_back({&sector});
+    for (SectorInputs& sector : sectors_) {
+      if (sector.isInPlace && setup.job().shards > 1) {
+        throw UsageError("shards that seal in place would change one another's inputs; give each job its own queue");
+      }
+      sector.isEncoded = sector.isInPlace && beginsAsTheCachesReplica(sector.paths);
+      queue.push_back({&sector});
+    }
     setup.publish(layoutTable_, {layout_});
     setup.publish(queueTable_, std::move(queue));
   }
@@ -59,14 +66,16 @@ class SectorSource : public Source {
     const SectorInputs& sector = sectors_[place.run - 1];
     const std::uint64_t first = place.event * layout_.columns;
     const std::span<Node> nodes = nodesOf(event.createPinned(nodes_, layout_.inputNodes()));
-    if (first == 0 && !sector.generator && std::filesystem::exists(sector.paths.layer(layout_.shape.layers + 1))) {
-      event.warn("the cache has more layers than the sector's shape uses; check --layers");
-    }
+    const std::span<Node> layers = nodes.first(nodes.size() - layout_.columns);
+    const std::span<Node> data = nodes.last(layout_.columns);
     const Moment readBegan = Moment::clock::now();
-    const Reading layers = sector.readLayers(first, nodes.first(nodes.size() - layout_.columns));
-    const Reading data = sector.readData(first, nodes.last(layout_.columns));
-    if (layers != sector.reading || data != sector.reading)
+    const Reading ofLayers = sector.readLayers(first, layers);
+    const Reading ofData = sector.readData(first, data);
+    if (ofLayers != sector.reading || ofData != sector.reading)
       event.warn("direct I/O was not possible, so the page cache was used");
+    const std::span<const Node> key = layers.last(layout_.columns);
+    if (sector.isEncoded) std::ranges::transform(data, key, data.begin(), subtractModulo);
+    if (sector.mustBePadded) sector.requirePadded(first, data, key);
     event.put(run_, {first, began, readBegan, Moment::clock::now()});
   }
 
@@ -104,6 +113,7 @@ class PoseidonSectorFiles : public SectorSource {
     SectorSource::check();
     const std::size_t sectors = listPaths().size();
     if (sectors == 0) throw UsageError("caches is empty; name the cache folder of each sector");
+    if (*inPlace_ && !data_->empty()) throw UsageError("in place, each replica's file holds the data; leave data out");
     if (!data_->empty() && data_->size() != sectors) {
       throw UsageError(fmt::format(R"(caches has {} entries and data {}; give a file for each sector, or "" for zeros)",
                                    sectors, data_->size()));
@@ -122,13 +132,19 @@ class PoseidonSectorFiles : public SectorSource {
     std::vector<SectorInputs> sectors;
     for (SectorPaths& paths : listPaths()) {
       if (!data_->empty()) paths.data = (*data_)[sectors.size()];
-      sectors.push_back({std::move(paths), std::nullopt, *direct_ ? Reading::Direct : Reading::Cached});
+      if (*inPlace_) paths.data = paths.replica;
+      sectors.push_back({.paths = paths,
+                         .reading = *direct_ ? Reading::Direct : Reading::Cached,
+                         .dataIsKnown = *inPlace_ || !data_->empty(),
+                         .mustBePadded = !paths.data.empty() && !*anyNodes_,
+                         .isInPlace = *inPlace_});
     }
     return sectors;
   }
 
-  Parameter<PathList> data_{
-      this, "data", {}, R"(The data file of each sector, or "" for zeros; all zeros if left out)"};
+  Parameter<PathList> data_{this, "data", {}, R"(The data file of each sector, or "" for zeros)"};
+  Parameter<bool> inPlace_{this, "in_place", false, "Each replica's file holds the data, and is replaced"};
+  Parameter<bool> anyNodes_{this, "any_nodes", false, "For test vectors: accept data that padding cannot give"};
   Parameter<bool> direct_{this, "direct_io", false, "Read past the page cache, where the file system allows it"};
 };
 PENSTOCK_REGISTER(PoseidonSectorFiles, "Reads runs of columns from the layer files of a queue of Filecoin sectors");

@@ -37,7 +37,7 @@ struct CheckedFile {
 CheckedFile replicaFile(const SectorPaths& paths) { return {paths.replica, paths.shape.columns()}; }
 
 void checkEncoding(const SectorInputs& sector, std::uint64_t first, std::span<const Node> key) {
-  if (!sector.dataIsKnown) return;
+  if (!sector.dataIsKnown || sector.isInPlace) return;
   std::vector<Node> replica(key.size());
   sector.readData(first, replica);
   std::ranges::transform(replica, key, replica.begin(), addModulo);
@@ -114,11 +114,26 @@ void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples
   });
 }
 
+bool beginsAsTheCachesReplica(const SectorPaths& paths) {
+  const unsigned row = paths.shape.firstStoredRow(Tree::RLast);
+  const std::uint64_t leaves = std::uint64_t{1} << 3 * row;
+  try {
+    const Node stored = NodeReader(paths.treeFile(Tree::RLast, 0), paths.shape.fileNodes(Tree::RLast)).at(0);
+    std::vector<Node> rows(nodesInRows(leaves, 1, row + 1));
+    BatchHasher().buildRows(replicaFile(paths).read(0, leaves), rows);
+    return rows.back() == stored;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 bool holdsItsReplica(const SectorInputs& sector) {
+  constexpr std::uint64_t comparedAtOnce = 1 << 12;
+  if (sector.isInPlace) return sector.isEncoded;
   const std::uint64_t columns = sector.paths.shape.columns();
   const File replica(sector.paths.replica, O_RDONLY);
   if (replica.size() != columns * sizeof(Node)) return false;
-  std::vector<Node> expected(std::min(checkedAtOnce, columns));
+  std::vector<Node> expected(std::min(comparedAtOnce, columns));
   std::vector<Node> read(expected.size());
   for (std::uint64_t first = 0; first < columns; first += expected.size()) {
     sector.readData(first, expected);
@@ -142,7 +157,9 @@ bool looksSealed(const SectorInputs& sector) {
   try {
     if (Node first{}; sector.dataIsKnown) sector.readData(0, {&first, 1});
     checkSamples(sector, scope, samples);
-    return scope == Scope::ReplicaOnly || holdsItsReplica(sector);
+    if (scope == Scope::ReplicaOnly) return true;
+    sector.checkFiles();
+    return std::filesystem::exists(paths.tAux()) && holdsItsReplica(sector);
   } catch (const Error&) {
     return false;
   }

@@ -14,6 +14,10 @@ void checkEveryNode(const SectorInputs& sector, Scope scope, const BatchHasher& 
 // The first and the last node are always among them.
 void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples);
 
+// Whether the replica's file begins with the leaves of the cache's tree_r_last. Those files are put in place before the
+// replica is, so for a sector that is sealed in place this tells the replica from the data, wherever a run was killed.
+bool beginsAsTheCachesReplica(const SectorPaths& paths);
+
 // Whether the replica's file holds just what the data and the last layer give. Throws Error if those cannot be read.
 bool holdsItsReplica(const SectorInputs& sector);
 

@@ -1,13 +1,24 @@
 #include "Plugins/Poseidon/Sector/Inputs.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
+
+#include "Framework/Error.h"
+#include "Plugins/Poseidon/Hash/Arity.h"
 
 namespace penstock::poseidon {
 
 void SectorInputs::checkFiles() const {
   if (generator) return;
-  for (const std::filesystem::path& path : paths.inputs())
-    [[maybe_unused]] const NodeReader file(path, paths.shape.columns());
+  const unsigned layers = paths.shape.layers;
+  for (unsigned layer = 1; layer <= layers; ++layer) open(layer);
+  for (unsigned layer = arities.back(); layer > layers; --layer) {
+    if (std::error_code unknown; !std::filesystem::exists(paths.layer(layer), unknown)) continue;
+    throw Error(fmt::format("there is a '{}', but the sector is to have {} layers; check --sector-size and --layers",
+                            paths.layer(layer).string(), layers));
+  }
+  if (hasData()) open(Generator::dataStream);
 }
 
 Reading SectorInputs::readLayers(std::uint64_t firstColumn, std::span<Node> nodes) const {
@@ -30,8 +41,36 @@ Reading SectorInputs::read(unsigned stream, std::uint64_t first, std::span<Node>
     generator->fill(stream, first, nodes);
     return reading;
   }
-  const NodeReader file(stream == Generator::dataStream ? paths.data : paths.layer(stream), paths.shape.columns());
-  return file.read(first, nodes, reading);
+  return open(stream).read(first, nodes, reading);
+}
+
+// In place, whatever followed the data would be lost.
+NodeReader SectorInputs::open(unsigned stream) const {
+  if (stream != Generator::dataStream) return {paths.layer(stream), paths.shape.columns()};
+  return isInPlace ? NodeReader(paths.data, paths.shape.columns()) : NodeReader::ofData(paths.data, paths.shape);
+}
+
+// Padding clears each node's top two bits. The replica of zeros has them clear too, but it is the key itself.
+void SectorInputs::requirePadded(std::uint64_t first, std::span<const Node> data, std::span<const Node> key) const {
+  for (std::size_t index = 0; index < data.size(); ++index) {
+    const bool hasTopBits = data[index].back() >> 62 != 0;
+    const bool isKey = data[index].front() == key[index].front() && data[index] == key[index] && key[index] != Node{};
+    if (!hasTopBits && !isKey) continue;
+    const char* cause = "it equals that of the last layer, so the file is a replica already. Give the sector's data";
+    if (hasTopBits) cause = "its top two bits are not clear. Is the file a replica, or has it not been padded (Fr32)?";
+    if (isEncoded) cause = "the file is a replica already, but not of the last layer that the cache has now";
+    throw Error(fmt::format("node {} of '{}' is not padded data: {}", first + index, paths.data.string(), cause));
+  }
+}
+
+// Equal hashes have equal leaves under them, so it is enough that each row begins with two of a kind.
+bool SectorInputs::hasTreeOfZeros() const {
+  if (std::error_code unknown; !std::filesystem::exists(paths.treeD(), unknown)) return false;
+  const NodeReader tree(paths.treeD(), paths.shape.treeDNodes());
+  for (std::uint64_t first = 0, length = paths.shape.columns(); length > 1; first += length, length /= 2) {
+    if (tree.at(first) != tree.at(first + 1)) return false;
+  }
+  return tree.at(0) == Node{};
 }
 
 }  // namespace penstock::poseidon

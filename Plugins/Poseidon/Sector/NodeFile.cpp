@@ -7,11 +7,31 @@
 
 namespace penstock::poseidon {
 
-NodeReader::NodeReader(const std::filesystem::path& path, std::uint64_t nodes) : file_(path, O_RDONLY) {
+NodeReader::NodeReader(const std::filesystem::path& path) : file_(path, O_RDONLY) {}
+
+NodeReader::NodeReader(const std::filesystem::path& path, std::uint64_t nodes) : NodeReader(path) {
+  requireLength(nodes);
+}
+
+NodeReader NodeReader::ofData(const std::filesystem::path& path, const Shape& shape) {
+  NodeReader reader(path);
+  const std::uint64_t bytes = reader.file_.size();
+  if (bytes == shape.treeDNodes() * sizeof(Node)) return reader;
+  // A trailer ends with the length of the rest of it.
+  std::uint32_t rest = 0;
+  if (const std::uint64_t least = shape.columns() * sizeof(Node) + sizeof rest; bytes >= least) {
+    reader.file_.readAt(bytes - sizeof rest, std::as_writable_bytes(std::span(&rest, 1)));
+    if (bytes == least + rest) return reader;
+  }
+  reader.requireLength(shape.columns());
+  return reader;
+}
+
+void NodeReader::requireLength(std::uint64_t nodes) const {
   const std::uint64_t bytes = file_.size();
   const std::uint64_t wanted = nodes * sizeof(Node);
   if (bytes == wanted) return;
-  throw Error(fmt::format("'{}' is too {} at node {}: it has {} bytes, and should have {}{}", path.string(),
+  throw Error(fmt::format("'{}' is too {} at node {}: it has {} bytes, and should have {}{}", file_.path().string(),
                           bytes < wanted ? "short, ending" : "long, going on", std::min(nodes, bytes / sizeof(Node)),
                           bytes, wanted, nodes > 2 ? "; check the sector's size" : ""));
 }

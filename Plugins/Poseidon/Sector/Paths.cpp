@@ -38,7 +38,7 @@ std::vector<fs::path> SectorPaths::nodeFiles() const {
 
 std::vector<fs::path> SectorPaths::outputs() const {
   std::vector<fs::path> files = nodeFiles();
-  files.push_back(pAux());
+  files.insert(files.end(), {tAux(), pAux()});
   return files;
 }
 

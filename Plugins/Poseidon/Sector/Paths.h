@@ -17,6 +17,8 @@ struct SectorPaths {
   // Layers count from 1.
   std::filesystem::path layer(unsigned number) const;
   std::filesystem::path treeFile(Tree tree, unsigned baseTree) const;
+  std::filesystem::path treeD() const { return cache / "sc-02-data-tree-d.dat"; }
+  std::filesystem::path tAux() const { return cache / "t_aux"; }
   std::filesystem::path pAux() const { return cache / "p_aux"; }
 
   // The layers, then the data if there is any.
@@ -25,7 +27,7 @@ struct SectorPaths {
 
   // The files of tree_c, those of tree_r_last, and the replica.
   std::vector<std::filesystem::path> nodeFiles() const;
-  // Those and p_aux.
+  // Those, t_aux and p_aux.
   std::vector<std::filesystem::path> outputs() const;
 };
 

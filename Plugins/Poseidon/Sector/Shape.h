@@ -30,6 +30,8 @@ struct Shape {
   std::vector<unsigned> aritiesAboveBase() const;
   unsigned baseTrees() const;
   std::uint64_t columns() const { return baseLeaves * baseTrees(); }
+  // tree_d is one binary tree, whose leaves are the data.
+  std::uint64_t treeDNodes() const { return 2 * columns() - 1; }
   unsigned rootRow() const { return rowsAbove(baseLeaves); }
 
   // The file of a base tree holds its rows from this one on.

@@ -43,12 +43,17 @@ TEST_P(PoseidonInC, BuildsTheTreesThatSealingWrites) {
   };
   std::filesystem::copy(paths.data, paths.replica);
   EXPECT_EQ(seal(PENSTOCK_POSEIDON_DIRECT_IO), PENSTOCK_POSEIDON_FAILED);
-  EXPECT_EQ(seal(PENSTOCK_POSEIDON_OVERWRITE | 4), PENSTOCK_POSEIDON_FAILED);
+  EXPECT_EQ(seal(PENSTOCK_POSEIDON_OVERWRITE | 8), PENSTOCK_POSEIDON_FAILED);
+  EXPECT_EQ(seal(PENSTOCK_POSEIDON_IN_PLACE), PENSTOCK_POSEIDON_FAILED);
   EXPECT_EQ(readNodes(paths.replica), readNodes(paths.data));
   ASSERT_EQ(seal(PENSTOCK_POSEIDON_OVERWRITE), PENSTOCK_POSEIDON_OK) << penstock_poseidon_last_error();
   EXPECT_THAT(sector.run(Words{"poseidon", "check", "--backend", "cpu"} + sector.dataFlags()).out,
               testing::EndsWith(commitmentLines({commitments[0], commitments[1]})));
   EXPECT_EQ(commitments[2], hash(std::span(commitments).first(2)));
+  ASSERT_EQ(penstock_poseidon_precommit2(backend(), paths.cache.c_str(), nullptr, paths.data.c_str(), 2048, 11,
+                                         PENSTOCK_POSEIDON_IN_PLACE, forC(commitments)),
+            PENSTOCK_POSEIDON_OK);
+  EXPECT_EQ(readNodes(paths.data), readNodes(paths.replica));
 
   std::vector<std::vector<Node>> layers;
   std::vector<const penstock_poseidon_node*> starts;

@@ -17,6 +17,7 @@ TEST(PoseidonFaults, AFileThatIsNoEarlierReplicaIsReplacedOnlyOnRequest) {
   const auto before = sector.files();
   EXPECT_THAT(sector.seal(), FailsWith(2, "--overwrite"));
   EXPECT_TRUE(sector.files() == before);
+  EXPECT_THAT(sector.run({"precommit2", "--zero-data"}), FailsWith(2, "seal it with --in-place"));
   EXPECT_THAT(sector.seal({"--overwrite"}), Succeeds());
   EXPECT_EQ(fs::status(sector.paths.replica).permissions(), fs::perms::owner_all);
 }
@@ -44,7 +45,7 @@ TEST(PoseidonFaults, ASealIsReplacedByAnotherOnlyOnRequestHoweverLittleTheyDiffe
 TEST(PoseidonFaults, ASecondJobOnACacheOrAReplicaFailsAtOnce) {
   const TestSector sector(eightTrees);
   ASSERT_THAT(sector.seal(), Succeeds());
-  for (const fs::path& file : {sector.paths.pAux(), sector.paths.replica}) {
+  for (const fs::path& file : {sector.paths.cache / ".sealing", sector.paths.replica}) {
     const OutputClaim ofFirstJob(file, {.isOfItsKind = [](const fs::path& /*file*/) { return true; }});
     const auto before = sector.files();
     for (const Words& flags : {Words{}, Words{"--resume"}, Words{"--overwrite"}}) {
@@ -68,6 +69,55 @@ TEST(PoseidonFaults, TheFirstBadNodeIsNamed) {
   }
 }
 
+TEST(PoseidonFaults, DataThatPaddingCannotGiveIsRefused) {
+  const TestSector sector(eightTrees);
+  const Node ofKey = readNodes(sector.paths.layer(2)).at(333);
+  for (const Node& node : {Node{0, 0, 0, 1ULL << 62}, ofKey}) {
+    replaceNode(sector.paths.data, 333, node);
+    const auto before = sector.files();
+    EXPECT_THAT(sector.seal({"--overwrite"}),
+                FailsWith(1, "node 333 of '" + sector.paths.data.string() + "' is not padded data"));
+    EXPECT_TRUE(sector.files() == before);
+  }
+  replaceNode(sector.paths.data, 333, {~0ULL, ~0ULL, ~0ULL, ~0ULL >> 2});
+  EXPECT_THAT(sector.seal(), Succeeds());
+}
+
+TEST(PoseidonFaults, ForgottenDataIsZerosOnlyIfTreeDSaysSoAndNoFileIsAtStake) {
+  const TestSector sector(eightTrees);
+  const SectorPaths& paths = sector.paths;
+  const auto expectRefusal = [&] {
+    const auto before = sector.files();
+    EXPECT_THAT(sector.run({"precommit2", "--overwrite"}), FailsWith(2, "nothing says what the data"));
+    EXPECT_THAT(runPenstock(queueOf({paths}) + Words{"--set", "source.data=[]"}), FailsWith(2, "nothing says"));
+    EXPECT_TRUE(sector.files() == before);
+  };
+  expectRefusal();
+  const Words generate = Words{"poseidon", "generate", "--overwrite", "--cache", paths.cache} + sector.shapeFlags();
+  ASSERT_THAT(runPenstock(generate), Succeeds());
+  // The first leaf; and the root's right child, which stands for the second half of the data.
+  for (const std::uint64_t node : {std::uint64_t{0}, paths.shape.treeDNodes() - 2}) {
+    replaceNode(paths.treeD(), node, {7});
+    expectRefusal();
+    replaceNode(paths.treeD(), node, {});
+  }
+  fs::copy(paths.data, paths.replica);
+  expectRefusal();
+  fs::remove(paths.replica);
+  ASSERT_THAT(sector.run({"precommit2"}), Succeeds());
+  EXPECT_EQ(readNodes(paths.replica), readNodes(paths.layer(2)));
+  ASSERT_THAT(runPenstock(generate + sector.dataFlags()), Succeeds());
+  expectRefusal();
+}
+
+TEST(PoseidonFaults, AnotherNumberOfLayersThanTheCacheHasIsRefused) {
+  const TestSector sector(shapeOfSector(2048, 4));
+  const auto before = sector.files();
+  EXPECT_THAT(sector.seal({"--layers", "2"}), FailsWith(1, "layer-4.dat', but the sector is to have 2 layers"));
+  EXPECT_THAT(sector.seal({"--layers", "8"}), FailsWith(1, "cannot open '" + sector.paths.layer(5).string()));
+  EXPECT_TRUE(sector.files() == before);
+}
+
 TEST(PoseidonFaults, AFileOfTheWrongLengthOrNoneIsNamed) {
   for (std::size_t input = 0; input < 3; ++input) {
     const TestSector sector(eightTrees);
@@ -85,7 +135,7 @@ TEST(PoseidonFaults, AFileOfTheWrongLengthOrNoneIsNamed) {
 TEST(PoseidonFaults, AnInputThatChangesDuringTheJobFailsIt) {
   struct ChangesInput : Sink {
     fs::path file;
-    void prepare(Setup& /*setup*/) override { replaceNode(file, 0, {7}); }
+    void prepare(penstock::Setup& /*setup*/) override { replaceNode(file, 0, {7}); }
     void consume(const Event& /*event*/) override {}
   };
   for (std::size_t input = 0; input < 3; ++input) {
@@ -93,7 +143,7 @@ TEST(PoseidonFaults, AnInputThatChangesDuringTheJobFailsIt) {
     const auto changer = std::make_shared<ChangesInput>();
     changer->file = sector.paths.inputs()[input];
     fs::last_write_time(changer->file, fs::file_time_type::clock::now() - std::chrono::hours(1));
-    Job job(sealingJob(sector.paths, "the test", false, false), {.components = {{"outputs.changer", changer}}});
+    Job job(sealingJob(sector.paths, "the test", true), {.components = {{"outputs.changer", changer}}});
     EXPECT_THAT([&] { job.run(); }, testing::ThrowsMessage<Error>(testing::HasSubstr("was changed while")));
     EXPECT_EQ(sector.files().size(), 3U);
   }
@@ -111,7 +161,7 @@ TEST(PoseidonFaults, AReplicaThatWouldReplaceAnotherFileIsRefused) {
        {paths.data, paths.cache / ".." / "data", folder / "soft", folder / "hard", paths.layer(2)}) {
     EXPECT_THAT(sector.seal({"--replica", replica, "--overwrite"}), FailsWith(2, "the job reads")) << replica;
   }
-  for (const fs::path& replica : {folder / "dangling", paths.pAux(), paths.treeFile(Tree::RLast, 7)}) {
+  for (const fs::path& replica : {folder / "dangling", paths.pAux(), paths.tAux(), paths.treeFile(Tree::RLast, 7)}) {
     EXPECT_THAT(sector.seal({"--replica", replica, "--overwrite"}), FailsWith(2, "written twice")) << replica;
   }
   EXPECT_THAT(sector.seal({"--replica", paths.cache}), FailsWith(2, "is not a plain file"));
@@ -175,10 +225,14 @@ TEST(PoseidonFaults, APartOfASectorIsNotSealed) {
 
 TEST(PoseidonFaults, WrongUsageIsRefused) {
   const TestSector sector(eightTrees);
-  const std::pair<Words, const char*> cases[] = {
-      {{"--sector-size", "big"}, "is not a sector size"}, {{"--sector-size", "32GB"}, "not 32000000000 bytes"},
-      {{"--sector-size", "3KiB"}, "a power of two"},      {{"--layers", "3"}, "cannot have 3 layers"},
-      {{"--data", ""}, "--data needs a value"},           {{"--set", "source.run_columns=24"}, "not a power of two"}};
+  const std::pair<Words, const char*> cases[] = {{{"--sector-size", "big"}, "is not a sector size"},
+                                                 {{"--sector-size", "32GB"}, "not 32000000000 bytes"},
+                                                 {{"--sector-size", "3KiB"}, "a power of two"},
+                                                 {{"--layers", "3"}, "cannot have 3 layers"},
+                                                 {{"--data", ""}, "--data needs a value"},
+                                                 {{"--in-place"}, "just one of"},
+                                                 {{"--zero-data"}, "just one of"},
+                                                 {{"--set", "source.run_columns=24"}, "not a power of two"}};
   for (const auto& [flags, message] : cases) EXPECT_THAT(sector.seal(flags), FailsWith(2, message));
   EXPECT_THAT(runPenstock({"precommit2", "--cache", "c", "--replica", "r", "--sector-size", "1MiB"}),
               FailsWith(2, "give the number of layers"));

@@ -62,7 +62,8 @@ TEST(PoseidonJob, ResumingKeepsOnlyAWholeSealOfTheseInputs) {
   const TestSector sector(eightTrees);
   ASSERT_THAT(sector.seal(), Succeeds());
   const auto expected = sector.files();
-  for (const fs::path& lost : {sector.paths.replica, sector.paths.treeFile(Tree::C, 5), sector.paths.pAux()}) {
+  for (const fs::path& lost :
+       {sector.paths.replica, sector.paths.treeFile(Tree::C, 5), sector.paths.tAux(), sector.paths.pAux()}) {
     fs::remove(lost);
     ASSERT_THAT(sector.seal({"--resume"}), Succeeds());
     EXPECT_TRUE(sector.files() == expected) << lost;

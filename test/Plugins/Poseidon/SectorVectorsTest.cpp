@@ -36,7 +36,7 @@ void expectOutputs(const TestSector& sector, const Json& expected) {
   const SectorPaths& paths = sector.paths;
   EXPECT_EQ(sha256Of(paths.replica), textIn(expected, "replica_sha256"));
   const Json& files = expected.at("files");
-  EXPECT_EQ(sector.files().size(), files.size() + paths.shape.layers + 2);
+  EXPECT_EQ(sector.files().size(), files.size() + paths.shape.layers + 3);
   for (const Json& file : files) {
     EXPECT_EQ(std::filesystem::file_size(paths.cache / textIn(file, "name")), countIn(file, "bytes"));
     EXPECT_EQ(sha256Of(paths.cache / textIn(file, "name")), textIn(file, "sha256")) << file;
@@ -73,7 +73,8 @@ class PoseidonSectorVectors : public OnEachBackend {
       const TestSector sector(shapeOfCase(one), input == "near_p" ? seed + Words{"--near-modulus"} : seed);
       if (input == "zero_data") sector.folder.write("data", bytesOf(std::vector<Node>(sector.paths.shape.columns())));
       expectInputs(sector.paths, one);
-      const Words data = input == "zero_data" ? Words{} : sector.dataFlags();
+      Words data = input == "zero_data" ? Words{"--zero-data"} : sector.dataFlags();
+      if (input == "near_p") data.emplace_back("--any-nodes");
       const ProgramRun sealed = sector.run(Words{"precommit2"} + backendFlags() + data);
       ASSERT_THAT(sealed, Succeeds());
       EXPECT_THAT(sealed.out, EndsWith(commitmentLines(commitmentsIn(one))));
@@ -103,7 +104,7 @@ TEST_P(PoseidonSectorVectors, ARealSectorGivesItsPublishedCommitment) {
     std::ofstream(sector.paths.layer(layer))
         << bytesOf(nodesFromHex(real.at("layers_hex").at(layer - 1).get<std::string>()));
   }
-  EXPECT_THAT(sector.run(Words{"precommit2"} + backendFlags()).out,
+  EXPECT_THAT(sector.run(Words{"precommit2", "--zero-data"} + backendFlags()).out,
               EndsWith("comm_r " + textIn(real, "comm_r") + "\n"));
 }
 
@@ -137,12 +138,9 @@ TEST_P(PoseidonSectorVectors, PeriodicSectorsFollowFromOnePeriod) {
   }
 }
 
-TEST(PoseidonPeriodicSectors, RunToTheEndOnTheGpu) {
-  SKIP_WITHOUT_SHARED("poseidon");
-  SKIP_WITHOUT_GPU();
+void expectPeriodicSectorsOnGpu(bool large) {
   for (const Json& one : casesAt("/computed/periodic_sectors/cases")) {
-    if (countIn(one, "layers") > 2 && !wantsSlowTests())
-      GTEST_SKIP() << "the rest takes minutes; set PENSTOCK_SLOW_TESTS";
+    if (large != (countIn(one, "layers") > 2)) continue;
     JobFile job = JobFile::read(sourceDirectory() / "jobs/poseidon.toml");
     job.set("process.backend", std::string("cuda"), "test");
     job.set("source.sector_size", textIn(one, "name"), "test");
@@ -152,6 +150,19 @@ TEST(PoseidonPeriodicSectors, RunToTheEndOnTheGpu) {
     EXPECT_THAT(runJob(job).modules.back().results,
                 testing::Contains(std::pair(std::string("sector 0 comm_r"), textIn(one, "comm_r"))));
   }
+}
+
+TEST(PoseidonPeriodicSectors, SmallOnesRunToTheEndOnTheGpu) {
+  SKIP_WITHOUT_SHARED("poseidon");
+  SKIP_WITHOUT_GPU();
+  expectPeriodicSectorsOnGpu(false);
+}
+
+TEST(PoseidonPeriodicSectors, FullSizedOnesRunToTheEndOnTheGpu) {
+  SKIP_WITHOUT_SHARED("poseidon");
+  SKIP_WITHOUT_GPU();
+  if (!wantsSlowTests()) GTEST_SKIP() << "takes minutes; set PENSTOCK_SLOW_TESTS";
+  expectPeriodicSectorsOnGpu(true);
 }
 
 TEST(PoseidonShapes, AreFilecoins) {
