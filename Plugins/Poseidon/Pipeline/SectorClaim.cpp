@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
+
+#include <map>
 
 #include "Framework/Error.h"
 #include "Plugins/Poseidon/Sector/Check.h"
@@ -58,10 +61,10 @@ fs::path writeScratch(const OutputClaim& claim, std::string_view bytes) {
 }  // namespace
 
 SectorClaim::SectorClaim(const SectorInputs& sector)
-    : cache_(sector.paths.cache / ".sealing", rulesOfCacheFile([] { return false; })),
+    : paths_(sector.paths),
+      cache_(sector.paths.cache / ".sealing", rulesOfCacheFile([] { return false; })),
       pAux_(sector.paths.pAux(), rulesOfCacheFile([&sector] { return looksSealed(sector); })),
-      tAux_(sector.paths.tAux(), rulesOfCacheFile([this] { return isSealed(); })),
-      tAuxBytes_(tAuxOf(sector.paths)) {
+      tAux_(sector.paths.tAux(), rulesOfCacheFile([this] { return isSealed(); })) {
   if (!isSealed()) {
     sector.checkFiles();
     refuseUnstatedData(sector);
@@ -70,13 +73,30 @@ SectorClaim::SectorClaim(const SectorInputs& sector)
   for (const fs::path& file : sector.paths.nodeFiles()) {
     nodeFiles_.emplace_back(file, file == sector.paths.replica ? rulesOfReplica(sector, rules) : rules);
   }
+  if (!isSealed()) requireFreeSpace();
+}
+
+void SectorClaim::requireFreeSpace() const {
+  std::map<dev_t, std::uint64_t> neededByVolume;
+  for (std::size_t index = 0; index < nodeFiles_.size(); ++index) {
+    const fs::path folder = nodeFiles_[index].path().parent_path();
+    struct stat status {};
+    if (stat(folder.c_str(), &status) != 0) throwFileError("read", folder);
+    const std::uint64_t needed = neededByVolume[status.st_dev] += paths_.bytesOfNodeFile(index);
+    std::error_code unknown;  // then all is available
+    if (const fs::space_info space = fs::space(folder, unknown); space.capacity > 0 && space.available < needed) {
+      throw Error(
+          fmt::format("not enough free space in '{}': the sector needs at least {} bytes there, and {} are free",
+                      folder.string(), needed, space.available));
+    }
+  }
 }
 
 void SectorClaim::publish(std::span<const File> files, const Commitments& commitments) const {
   const std::array roots{commitments.commC, commitments.commRLast};
   const std::string_view pAuxBytes(reinterpret_cast<const char*>(&roots), sizeof roots);
   const fs::path newPAux = writeScratch(pAux_, pAuxBytes);
-  const fs::path newTAux = writeScratch(tAux_, tAuxBytes_);
+  const fs::path newTAux = writeScratch(tAux_, tAuxOf(paths_));
   pAux_.verifyInputs();
   withdrawOtherSeal(pAuxBytes);
   tAux_.publish(newTAux);

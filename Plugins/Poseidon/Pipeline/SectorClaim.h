@@ -13,12 +13,14 @@ namespace penstock::poseidon {
 // any file but its own.
 class SectorClaim {
  public:
-  // Throws UsageError if a file may not be replaced, and Error for a bad input or while another job has the sector.
+  // Throws UsageError if a file may not be replaced, and Error for a bad input, for too little space, or while another
+  // job has the sector.
   explicit SectorClaim(const SectorInputs& sector);
 
   // With --resume: an earlier run has sealed these inputs.
   bool isSealed() const { return pAux_.isFinished(); }
 
+  const SectorPaths& paths() const { return paths_; }
   // The claims on SectorPaths::nodeFiles.
   const std::deque<OutputClaim>& nodeFiles() const { return nodeFiles_; }
   // Takes a whole and flushed file for each of those. It adds t_aux, and p_aux last, so a cache that has one is
@@ -26,12 +28,13 @@ class SectorClaim {
   void publish(std::span<const File> files, const Commitments& commitments) const;
 
  private:
+  void requireFreeSpace() const;
   void withdrawOtherSeal(std::string_view newPAux) const;
 
+  SectorPaths paths_;
   OutputClaim cache_;  // never published: it is taken first and let go last, and so locks the whole cache
   OutputClaim pAux_;
   OutputClaim tAux_;
-  std::string tAuxBytes_;
   std::deque<OutputClaim> nodeFiles_;
 };
 

@@ -1,7 +1,6 @@
 #include "Plugins/Poseidon/Pipeline/SectorWriter.h"
 
 #include <fcntl.h>
-#include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
@@ -13,11 +12,7 @@ namespace {
 File createWithRoom(const OutputClaim& claim, std::uint64_t bytes) {
   File file(claim.newScratch(), O_WRONLY | O_CREAT | O_EXCL);
   struct statfs volume {};
-  const bool knowsItsSize = fstatfs(file.descriptor(), &volume) == 0 && volume.f_blocks > 0;
-  if (const std::uint64_t free = volume.f_bavail * volume.f_frsize; knowsItsSize && free < bytes) {
-    throw Error(fmt::format("not enough free space for '{}': it needs {} bytes, and {} are free", claim.path().string(),
-                            bytes, free));
-  }
+  fstatfs(file.descriptor(), &volume);
   // A file system in memory would stop to allocate every page.
   if (volume.f_type != TMPFS_MAGIC && fallocate(file.descriptor(), 0, 0, static_cast<off_t>(bytes)) != 0 &&
       errno != EOPNOTSUPP) {
@@ -30,14 +25,9 @@ File createWithRoom(const OutputClaim& claim, std::uint64_t bytes) {
 
 SectorWriter::SectorWriter(std::unique_ptr<const SectorClaim> claim, const RunLayout& layout, unsigned mostRunsWaiting)
     : claim_(std::move(claim)), layout_(layout), treeWrites_(1, mostRunsWaiting), replicaWrites_(1, mostRunsWaiting) {
-  const Shape& shape = layout_.shape;
-  const auto create = [&](std::uint64_t nodes) {
-    files_.push_back(createWithRoom(claim_->nodeFiles()[files_.size()], nodes * sizeof(Node)));
-  };
-  for (const Tree tree : bothTrees) {
-    for (unsigned base = 0; base < shape.baseTrees(); ++base) create(shape.fileNodes(tree));
+  for (const OutputClaim& output : claim_->nodeFiles()) {
+    files_.push_back(createWithRoom(output, claim_->paths().bytesOfNodeFile(files_.size())));
   }
-  create(shape.columns());
 }
 
 void SectorWriter::writeRun(const PackedRun& run) {

@@ -10,7 +10,6 @@ namespace penstock::poseidon {
 // at a time, so the replica has one thread and the trees another.
 class SectorWriter {
  public:
-  // Throws Error if there is too little free space.
   SectorWriter(std::unique_ptr<const SectorClaim> claim, const RunLayout& layout, unsigned mostRunsWaiting);
 
   void writeRun(const PackedRun& run);

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "Plugins/Poseidon/Field/Node.h"
+
 namespace penstock::poseidon {
 
 namespace fs = std::filesystem;
@@ -34,6 +36,11 @@ std::vector<fs::path> SectorPaths::nodeFiles() const {
   }
   files.push_back(replica);
   return files;
+}
+
+std::uint64_t SectorPaths::bytesOfNodeFile(std::size_t index) const {
+  const std::size_t tree = index / shape.baseTrees();
+  return sizeof(Node) * (tree < std::size(bothTrees) ? shape.fileNodes(bothTrees[tree]) : shape.columns());
 }
 
 std::vector<fs::path> SectorPaths::outputs() const {

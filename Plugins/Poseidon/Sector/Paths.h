@@ -27,6 +27,7 @@ struct SectorPaths {
 
   // The files of tree_c, those of tree_r_last, and the replica.
   std::vector<std::filesystem::path> nodeFiles() const;
+  std::uint64_t bytesOfNodeFile(std::size_t index) const;
   // Those, t_aux and p_aux.
   std::vector<std::filesystem::path> outputs() const;
 };

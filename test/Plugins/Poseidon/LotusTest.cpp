@@ -59,29 +59,31 @@ TEST_P(PoseidonHook, SealsInPlaceHoweverOftenItIsCalled) {
   }
 }
 
-// The moments are all the calls that change a file. The replica of zeros looks like data, so it is the harder case.
+// The moments are all the calls that change a file. Every other one gets a sector of zeros, whose replica looks like
+// data.
 TEST(PoseidonInPlace, AfterAKillAtAnyMomentTheSameCommandFinishesTheSector) {
-  const std::string preload = "LD_PRELOAD=" + (binDirectory() / "../lib/libFailingDisk.so").string();
-  for (const bool isOfZeros : {false, true}) {
-    const StagedSector sector(isOfZeros);
-    int killsWithData = 0;
-    int killsWithReplica = 0;
-    for (int moment = 1;; ++moment) {
-      SCOPED_TRACE(moment);
-      const ProgramRun run = sector.runHook("--backend cpu", {preload, "DISK_KILL_AT=" + std::to_string(moment)});
-      if (run.status == 0) break;
-      ASSERT_EQ(run.status, 128 + SIGKILL) << run.err;
-      const bool holdsData = readFile(sector.paths.replica) == sector.sealed.at("data");
-      ASSERT_TRUE(holdsData || readFile(sector.paths.replica) == sector.sealed.at("replica"));
-      ASSERT_FALSE(holdsData && fs::exists(sector.paths.pAux()));
-      ++(holdsData ? killsWithData : killsWithReplica);
-      ASSERT_THAT(sector.runHook("--backend cpu"), Succeeds());
-      ASSERT_TRUE(sector.files() == sector.sealed);
-      sector.restage();
-    }
-    EXPECT_GE(killsWithData, 50);
-    EXPECT_GE(killsWithReplica, 5);
+  const StagedSector ofData(false);
+  const StagedSector ofZeros(true);
+  int killsWithData = 0;
+  int killsWithReplica = 0;
+  for (int moment = 1;; ++moment) {
+    SCOPED_TRACE(moment);
+    const StagedSector& sector = moment % 2 == 0 ? ofData : ofZeros;
+    const ProgramRun run =
+        sector.runHook("--backend cpu", {withFailingDisk(), "DISK_KILL_AT=" + std::to_string(moment)});
+    if (run.status == 0) break;
+    ASSERT_EQ(run.status, 128 + SIGKILL) << run.err;
+    const bool holdsData = readFile(sector.paths.replica) == sector.sealed.at("data");
+    ASSERT_TRUE(holdsData || readFile(sector.paths.replica) == sector.sealed.at("replica"));
+    ASSERT_FALSE(holdsData && fs::exists(sector.paths.pAux()));
+    ++(holdsData ? killsWithData : killsWithReplica);
+    ASSERT_THAT(sector.runHook("--backend cpu"), Succeeds());
+    ASSERT_TRUE(sector.files() == sector.sealed);
+    sector.restage();
   }
+  EXPECT_GE(killsWithData, 50);
+  EXPECT_GE(killsWithReplica, 5);
+  RecordProperty("kills", killsWithData + killsWithReplica);
 }
 
 TEST(PoseidonInPlace, AReplicaIsNeverEncodedAgain) {

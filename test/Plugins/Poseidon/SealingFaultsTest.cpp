@@ -170,37 +170,35 @@ TEST(PoseidonFaults, AReplicaThatWouldReplaceAnotherFileIsRefused) {
   EXPECT_TRUE(sector.files() == before);
 }
 
-// A limit on the size of files stands for a disk that is full from the start.
 TEST(PoseidonFaults, AfterAFullDiskRunningAgainFinishesTheSector) {
   const TestSector sector(eightTrees);
   const auto inputs = sector.files();
-  const Words limited{"bash", "-c", R"(ulimit -f 8; exec "$@")", "-", binDirectory() / "penstock", "precommit2"};
-  EXPECT_THAT(runProgram(sector.command(limited) + sector.dataFlags() + Words{"--backend", "cpu"}),
-              FailsWith(1, "File too large"));
+  const Words seal =
+      sector.command({binDirectory() / "penstock", "precommit2", "--backend", "cpu"}) + sector.dataFlags();
+  // A limit on the size of files stands for a disk that is full from the start.
+  EXPECT_THAT(runProgram(Words{"bash", "-c", R"(ulimit -f 8; exec "$@")", "-"} + seal), FailsWith(1, "File too large"));
+  EXPECT_TRUE(sector.files() == inputs);
+  EXPECT_THAT(runProgram(Words{"env", withFailingDisk(), "DISK_FULL_AT=40"} + seal), FailsWith(1, "No space left"));
   EXPECT_TRUE(sector.files() == inputs);
   ASSERT_THAT(sector.seal(), Succeeds());
   EXPECT_THAT(sector.run(Words{"poseidon", "check", "--backend", "cpu"} + sector.dataFlags()), Succeeds());
 }
 
-// Each file fits, and space in memory is not reserved, so the fault comes while writing.
-TEST(PoseidonFaults, ADiskThatProvesFullWhileWritingLeavesNoOutputs) {
+// Each file would fit.
+TEST(PoseidonFaults, FilesOnOneDiskAreAddedUp) {
   const TestSector sector(eightTrees);
   const TempDirectory small;
   const Words onSmallDisk{"unshare",
                           "-rm",
                           "bash",
                           "-c",
-                          R"(mount -t tmpfs -o size=48k none "$0" && cp "$1"/* "$0" || exit 77
-                             "${@:2}"; status=$?; ls -A "$0"; exit $status)",
+                          R"(mount -t tmpfs -o size=48k none "$0" && cp "$1"/* "$0" && "${@:2}")",
                           small.path(),
                           sector.paths.cache};
   if (runProgram(onSmallDisk + Words{"true"}).status != 0) GTEST_SKIP() << "needs to mount a small file system";
-  const auto inputs = sector.files();
-  const ProgramRun run = runProgram(onSmallDisk + sector.command({binDirectory() / "penstock", "precommit2"}) +
-                                    sector.dataFlags() + Words{"--cache", small.path()});
-  EXPECT_THAT(run, FailsWith(1, "No space left on device"));
-  EXPECT_EQ(run.out, "sc-02-data-layer-1.dat\nsc-02-data-layer-2.dat\n");
-  EXPECT_TRUE(sector.files() == inputs);
+  EXPECT_THAT(runProgram(onSmallDisk + sector.command({binDirectory() / "penstock", "precommit2"}) +
+                         sector.dataFlags() + Words{"--cache", small.path()}),
+              FailsWith(1, "not enough free space"));
 }
 
 TEST(PoseidonFaults, ASectorTooLargeForTheDiskFailsBeforeItStarts) {

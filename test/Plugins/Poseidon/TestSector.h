@@ -36,6 +36,9 @@ class TestSector {
 // The command that seals them as a queue.
 Words queueOf(const std::vector<SectorPaths>& sectors);
 
+// The setting that loads test/Modules/FailingDisk.cpp into a program.
+inline std::string withFailingDisk() { return "LD_PRELOAD=" + (binDirectory() / "../lib/libFailingDisk.so").string(); }
+
 std::vector<Node> readNodes(const std::filesystem::path& file);
 // Returns the node that was there.
 Node replaceNode(const std::filesystem::path& file, std::uint64_t index, const Node& node);
