@@ -8,6 +8,7 @@ add_dependencies(penstock PenstockTesting)  # which the installed package needs
 file(MAKE_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 file(CREATE_LINK penstock ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/penstock-pixeltrack SYMBOLIC)
 file(CREATE_LINK penstock ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/spex SYMBOLIC)
+file(CREATE_LINK penstock ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/desi_extract_spectra SYMBOLIC)
 
 # The files that `penstock new` writes are compiled in.
 file(GLOB template_files CONFIGURE_DEPENDS NewProject/*)

@@ -56,7 +56,7 @@ install_all_packages() {
   packages+=(libgtest-dev libgmock-dev)
   packages+=(libopenmpi-dev openmpi-bin)
   packages+=(libhdf5-dev python3-h5py)
-  packages+=(libcfitsio-dev libdeflate-dev python3-astropy)
+  packages+=(libcfitsio-dev libdeflate-dev liberfa-dev python3-astropy)
   packages+=(libopenblas-dev liblapacke-dev python3-numpy)
   install_build_packages
   install_packages "${packages[@]}"

@@ -66,12 +66,14 @@ PENSTOCK_HOST_DEVICE inline double damping(double weight, double largestWeight, 
   return alpha * alpha + 1e-15;
 }
 
-// It is NaN for a masked pixel that is not a number, which spoils CHI2PIX for its whole patch, as in gpu_specter.
 PENSTOCK_HOST_DEVICE inline double pixelChi2(double value, double weight, double model, double psfError) {
   const double residual = value - model;
   const double modelError = psfError * model;
   return residual * residual * weight / (1 + weight * modelError * modelError);
 }
+
+// From the parts of a spot that lie on pixels without and with weight. A spot with no light is wholly masked too.
+PENSTOCK_HOST_DEVICE inline double maskedShareOf(double masked, double used) { return used > 0 ? masked : 1; }
 
 // The Newton-Schulz iteration X <- X (constant + slope X^T X) takes the singular values of X to 1. Knowing how low they
 // can be, each step is scaled to raise the lowest as far as possible.

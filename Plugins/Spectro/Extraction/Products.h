@@ -4,8 +4,7 @@
 
 namespace penstock::spectro {
 
-// An image, row by row. The weight is the inverse variance, and 0 for a masked pixel. A value that has weight is
-// finite.
+// An image, row by row. The weight is the inverse variance, and 0 for a masked pixel. Every value is finite.
 PENSTOCK_COLLECTION(Pixels, (float, value, "electron"), (float, weight, "1/electron^2"));
 // What single precision leaves out of Pixels. It is empty unless the file holds wider numbers.
 PENSTOCK_COLLECTION(PixelRemainders, (float, value, "electron"), (float, weight, "1/electron^2"));

@@ -40,6 +40,11 @@ class SpectroExtractor : public Module {
   Spots checkedSpots(const Event& event) const {
     const Spots spots = spots_.get(event);
     const ImageHeader& header = event.get(header_);
+    if (const std::string camera = spots.layout.psf.camera;
+        !camera.empty() && !header.camera.empty() && camera != header.camera) {
+      throw Error("'" + header.name + "' is from camera " + header.camera + ", but its PSF is for " + camera +
+                  "; give the PSF of its own camera");
+    }
     try {
       checkOnImage(spots, header.size.width, header.size.height);
     } catch (const Error& error) {
@@ -52,13 +57,16 @@ class SpectroExtractor : public Module {
     return {*regularisation_, *psfError_ < 0 ? layout.psf.error : *psfError_};
   }
 
+  static constexpr Range bounded{-1e9, 1e9};  // so that no square overflows
+
   Input<Pixels> pixels_{this, "image", "What the spectra are extracted from"};
   Input<PixelRemainders> remainders_{this, "image", "What single precision leaves out of it"};
   HostInput<ImageHeader> header_{this, "image", "Its size"};
   SpotsInput spots_{this};
-  Parameter<double> regularisation_{this, "regularize", 0, "Pulls every deconvolved flux towards 0, in 1/electron"};
+  Parameter<double> regularisation_{this, "regularize", 0, "Pulls every deconvolved flux towards 0, in 1/electron",
+                                    bounded};
   Parameter<double> psfError_{this, "psferr", -1,
-                              "The PSF's fractional error, for CHI2PIX; if negative, the PSF file's"};
+                              "The PSF's fractional error, for CHI2PIX; if negative, the PSF file's", bounded};
   Output<SpectrumBins> bins_{this, "bins", "Flux, error and quality"};
   Output<ResolutionBands> resolution_{this, "resolution", "The band of each fibre's resolution matrix"};
   Output<PatchOutcomes> outcomes_{this, "outcomes", "Which patches had singular equations"};

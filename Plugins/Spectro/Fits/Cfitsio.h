@@ -7,6 +7,8 @@
 
 namespace penstock::spectro {
 
+inline constexpr std::size_t fitsBlock = 2880;
+
 struct CloseFits {
   void operator()(fitsfile* file) const {
     int ignored = 0;

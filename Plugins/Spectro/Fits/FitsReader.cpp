@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <map>
 
 #include "Framework/Error.h"
 
@@ -50,12 +51,27 @@ FitsReader::FitsReader(std::filesystem::path path, const JobInfo* job)
   listHdus();
 }
 
+// PCOUNT includes any gap between a table's rows and its heap, but CFITSIO adds that gap again. It would then look for
+// the next HDU in the wrong place.
+int FitsReader::moveTo(std::size_t hdu) {
+  int type = 0;
+  int status = 0;
+  if (fits_movabs_hdu(file_.get(), static_cast<int>(hdu) + 1, &type, &status) != 0) return status;
+  if (type != BINARY_TBL || !text("THEAP")) return 0;
+  FITSfile& state = *file_->Fptr;
+  constexpr long long block = fitsBlock;
+  const long long bytes =
+      state.rowlength * state.numrows + static_cast<long long>(std::clamp(number("PCOUNT"), 0.0, 1e18));
+  state.headstart[hdu + 1] = state.datastart + (bytes + block - 1) / block * block;
+  return 0;
+}
+
 void FitsReader::listHdus() {
   const auto size = static_cast<long long>(inflated_.bytes ? inflated_.size : std::filesystem::file_size(path_));
   for (long long end = 0; end < size;) {
     refuseEmptyTiles(end);
     int status = 0;
-    endsInHeader_ = fits_movabs_hdu(file_.get(), static_cast<int>(names_.size()) + 1, nullptr, &status) != 0;
+    endsInHeader_ = moveTo(names_.size()) != 0;
     if (endsInHeader_) return;
     std::string name = text("EXTNAME").value_or("");
     std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::toupper(letter); });
@@ -88,11 +104,10 @@ void FitsReader::refuseEmptyTiles(long long headerStart) const {
 }
 
 bool FitsReader::isIntact() {
-  for (int number = 1; number <= std::ssize(names_); ++number) {
+  for (std::size_t hdu = 0; hdu < names_.size(); ++hdu) {
     int dataVerdict = 0;
     int hduVerdict = 0;
-    int status = 0;
-    fits_movabs_hdu(file_.get(), number, nullptr, &status);
+    int status = moveTo(hdu);
     if (fits_verify_chksum(file_.get(), &dataVerdict, &hduVerdict, &status) != 0 || hduVerdict != 1) return false;
   }
   return !endsInHeader_;
@@ -109,9 +124,13 @@ void FitsReader::select(std::string_view name) {
                      endsInHeader_ ? "; after those it is truncated or damaged" : ""));
   }
   current_ = name;
-  int status = 0;
-  const auto number = static_cast<int>(std::ranges::find(names_, name) - names_.begin());
-  check(fits_movabs_hdu(file_.get(), number + 1, nullptr, &status), "read the header");
+  check(moveTo(std::ranges::find(names_, name) - names_.begin()), "read the header");
+}
+
+bool FitsReader::selectIfPresent(std::string_view name) {
+  if (!has(name) && !endsInHeader_) return false;
+  select(name);
+  return true;
 }
 
 void FitsReader::fail(const std::string& problem) const {
@@ -123,10 +142,11 @@ void FitsReader::check(int status, const std::string& action) const {
 }
 
 std::optional<std::string> FitsReader::text(const char* keyword) const {
-  char value[FLEN_VALUE] = {};
+  char* value = nullptr;
   int status = 0;
-  if (fits_read_key_str(file_.get(), keyword, value, nullptr, &status) != 0) return std::nullopt;
-  return withoutPadding(value);
+  fits_read_key_longstr(file_.get(), keyword, &value, nullptr, &status);
+  const Allocated<char> owner(value);
+  return status == 0 && value != nullptr ? std::optional(withoutPadding(value)) : std::nullopt;
 }
 
 std::optional<double> FitsReader::optionalNumber(const char* keyword) const {
@@ -171,7 +191,8 @@ std::vector<std::string> FitsReader::cards() const {
   return kept;
 }
 
-std::string FitsReader::wholeHdu() const {
+// A cell finds its place in the heap from the heap's start, so the heap is kept whole.
+std::string FitsReader::tableOfRows(long long firstRow, long long count) const {
   char* start = nullptr;
   std::size_t size = 0;
   std::FILE* stream = open_memstream(&start, &size);
@@ -180,8 +201,31 @@ std::string FitsReader::wholeHdu() const {
   fits_write_hdu(file_.get(), stream, &status);
   std::fclose(stream);
   const Allocated<char> owner(start);
-  check(status, "read it");
-  return {start, size};
+  long long header = 0;
+  long long data = 0;
+  check(fits_get_hduaddrll(file_.get(), &header, &data, nullptr, &status), "read it");
+
+  const std::string_view whole(start, size);
+  const std::string_view body = whole.substr(data - header);
+  const auto rowBytes = static_cast<std::size_t>(number("NAXIS1"));
+  const auto allRows = static_cast<double>(rowBytes * rows());
+  const double heapStart = optionalNumber("THEAP").value_or(allRows);
+  const double heapEnd = allRows + number("PCOUNT");
+  if (heapStart < allRows || heapStart > heapEnd || heapEnd > static_cast<double>(body.size()))
+    fail("it is damaged: THEAP and PCOUNT put the heap outside the data");
+  const std::string_view kept = body.substr(firstRow * rowBytes, count * rowBytes);
+  const std::string_view heap =
+      body.substr(0, static_cast<std::size_t>(heapEnd)).substr(static_cast<std::size_t>(heapStart));
+
+  std::string table(whole.substr(0, data - header));
+  const std::map<std::string, std::size_t> sizes{{"NAXIS2", count}, {"PCOUNT", heap.size()}, {"THEAP", kept.size()}};
+  for (std::size_t card = 0; card < table.size(); card += cardLength) {
+    if (const auto found = sizes.find(withoutPadding(table.substr(card, 8))); found != sizes.end())
+      table.replace(card, cardLength, fmt::format("{:8}= {:20}{:50}", found->first, found->second, ""));
+  }
+  table.append(kept).append(heap);
+  table.resize((table.size() + fitsBlock - 1) / fitsBlock * fitsBlock, text("XTENSION") == "TABLE" ? ' ' : '\0');
+  return table;
 }
 
 std::vector<long long> FitsReader::shape() const {
@@ -226,9 +270,23 @@ FitsReader::Column FitsReader::column(const char* name) const {
   int status = 0;
   if (fits_get_colnum(file_.get(), CASEINSEN, std::string(name).data(), &found.number, &status) != 0)
     fail(fmt::format("it has no column {}", name));
-  check(fits_get_coltypell(file_.get(), found.number, nullptr, &found.repeat, nullptr, &status),
-        "read a column's type");
+  long long width = 0;  // CFITSIO sets it for an ASCII table even if it is not asked for
+  check(fits_get_coltypell(file_.get(), found.number, nullptr, &found.repeat, &width, &status), "read a column's type");
   return found;
+}
+
+bool FitsReader::hasColumn(const char* name) const {
+  int number = 0;
+  int status = 0;
+  return fits_get_colnum(file_.get(), CASEINSEN, std::string(name).data(), &number, &status) == 0;
+}
+
+std::vector<int> FitsReader::columnIntegers(const char* name, long long firstRow, long long count) const {
+  std::vector<int> values(count);
+  int status = 0;
+  fits_read_col_int(file_.get(), column(name).number, firstRow + 1, 1, count, 0, values.data(), nullptr, &status);
+  check(status, fmt::format("read {} as whole numbers", name));
+  return values;
 }
 
 std::string FitsReader::cellText(const char* name, long long row) const {

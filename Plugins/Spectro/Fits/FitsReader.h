@@ -26,6 +26,8 @@ class FitsReader {
   const std::vector<std::string>& names() const { return names_; }
   bool has(std::string_view name) const;
   void select(std::string_view name);
+  // False if the file is whole and has no such HDU.
+  bool selectIfPresent(std::string_view name);
   [[noreturn]] void fail(const std::string& problem) const;
 
   std::optional<std::string> text(const char* keyword) const;
@@ -36,8 +38,6 @@ class FitsReader {
   std::string camera() const;
   // All but those that describe the HDU's own structure, name and checksums.
   std::vector<std::string> cards() const;
-  // Header and data.
-  std::string wholeHdu() const;
 
   // Of an image, the slowest axis first. It may be tile-compressed.
   std::vector<long long> shape() const;
@@ -50,14 +50,20 @@ class FitsReader {
 
   // Of a table. Rows count from 0.
   long long rows() const;
+  bool hasColumn(const char* column) const;
+  std::vector<int> columnIntegers(const char* column, long long firstRow, long long count) const;
   std::string cellText(const char* column, long long row) const;
   std::vector<double> cellNumbers(const char* column, long long row) const;
+  // The header and the data of an extension that has only these rows.
+  std::string tableOfRows(long long firstRow, long long count) const;
 
  private:
   struct Column {
     int number;
     long long repeat;
   };
+  // HDUs count from 0. Returns CFITSIO's status.
+  int moveTo(std::size_t hdu);
   void listHdus();
   void refuseEmptyTiles(long long headerStart) const;
   void check(int status, const std::string& action) const;

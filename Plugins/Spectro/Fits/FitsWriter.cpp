@@ -88,15 +88,15 @@ void FitsWriter::addCards(const std::vector<std::string>& cards) {
 }
 
 void FitsWriter::addKeyword(const char* keyword, const char* text) {
-  fits_write_key_str(file_.get(), keyword, text, "", &status_);
+  fits_update_key_longstr(file_.get(), keyword, text, "", &status_);
 }
 
 void FitsWriter::addKeyword(const char* keyword, double number) {
-  fits_write_key_dbl(file_.get(), keyword, number, allDigits, "", &status_);
+  fits_update_key_dbl(file_.get(), keyword, number, allDigits, "", &status_);
 }
 
 void FitsWriter::addKeyword(const char* keyword, int number) {
-  fits_write_key_lng(file_.get(), keyword, number, "", &status_);
+  fits_update_key_lng(file_.get(), keyword, number, "", &status_);
 }
 
 // CFITSIO copies only between files, so the extension is put behind an empty primary HDU.

@@ -45,13 +45,13 @@ class FitsWriter {
   void setCell(int column, long long row, std::string text);
   void setCell(int column, long long row, std::span<const double> numbers);
 
-  // To the current HDU, before its data.
+  // To the current HDU, before its data. A keyword replaces one of the same name.
   void addCards(const std::vector<std::string>& cards);
   void addKeyword(const char* keyword, const char* text);
   void addKeyword(const char* keyword, double number);
   void addKeyword(const char* keyword, int number);
 
-  // An extension as FitsReader::wholeHdu gives it.
+  // An extension as FitsReader::tableOfRows gives it.
   void addWholeHdu(std::string_view bytes);
 
   FitsFile finish();

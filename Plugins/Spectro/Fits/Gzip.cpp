@@ -69,4 +69,17 @@ Inflated inflateIfGzipped(const std::filesystem::path& path, const JobInfo* job)
   return inflated;
 }
 
+void writeGzipped(OutputFile& file, std::span<const std::byte> bytes, const JobInfo* job) {
+  constexpr int fastest = 1;  // noisy numbers gain little from more effort
+  const std::unique_ptr<libdeflate_compressor, decltype(&libdeflate_free_compressor)> compressor(
+      libdeflate_alloc_compressor(fastest), libdeflate_free_compressor);
+  if (!compressor) throw std::bad_alloc();
+  const std::size_t room = libdeflate_gzip_compress_bound(compressor.get(), bytes.size());
+  Inflated packed;
+  reallocate(packed, room, job);
+  const std::size_t size =
+      libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(), packed.bytes.get(), room);
+  file.write(std::string_view(packed.bytes.get(), size));
+}
+
 }  // namespace penstock::spectro

@@ -16,4 +16,7 @@ struct Inflated {
 // file at a time.
 Inflated inflateIfGzipped(const std::filesystem::path& path, const JobInfo* job);
 
+// Writes the bytes as a gzip stream.
+void writeGzipped(OutputFile& file, std::span<const std::byte> bytes, const JobInfo* job);
+
 }  // namespace penstock::spectro

@@ -1,7 +1,9 @@
 #include "Plugins/Spectro/Frames/FrameFile.h"
 
 #include "Framework/Error.h"
+#include "Plugins/Spectro/Frames/FrameBin.h"
 #include "Plugins/Spectro/Frames/Origin.h"
+#include "Plugins/Spectro/Frames/Scores.h"
 
 namespace penstock::spectro {
 namespace {
@@ -20,6 +22,17 @@ void addRows(FitsWriter& writer, const Layout& layout, int rows, const ValueAt& 
   }
 }
 
+void describeFlux(FitsWriter& writer, const Layout& layout, const ImageHeader& image) {
+  writer.addKeyword("BUNIT", "electron/Angstrom");
+  writer.addKeyword("FIBERMIN", image.fibermap.leastFibre);
+  writer.addKeyword("SPECMIN", layout.firstFibre);
+  writer.addKeyword("NSPEC", layout.fibres);
+  writer.addKeyword("WAVEMIN", layout.range.least);
+  writer.addKeyword("WAVEMAX", layout.range.most);
+  writer.addKeyword("WAVESTEP", layout.range.step);
+  if (layout.barycentricFactor != 1) writer.addKeyword("HELIOCOR", layout.barycentricFactor);
+}
+
 std::vector<std::string> hdusOf(const std::filesystem::path& path) {
   try {
     return FitsReader(path).names();
@@ -31,31 +44,38 @@ std::vector<std::string> hdusOf(const std::filesystem::path& path) {
 }  // namespace
 
 FitsFile encodeFrame(const FileMaker& maker, const Layout& layout, const ImageHeader& image,
-                     ConstView<SpectrumBins> bins, ConstView<ResolutionBands> resolution, bool withPixmaskFraction) {
+                     ConstView<SpectrumBins> bins, ConstView<ResolutionBands> resolution, const FrameForm& form) {
   constexpr std::size_t bytesPerBin = 4 * sizeof(float) + sizeof(long long);
-  FitsWriter writer(bins.size * bytesPerBin + resolution.size * sizeof(float) + image.fibermap.size(), maker.job);
+  FitsWriter writer(bins.size * bytesPerBin + resolution.size * sizeof(float) + image.fibermap.hdu.size(), maker.job);
   const std::vector<long long> shape{layout.fibres, layout.bins};
-  const auto ivarAt = [&](std::size_t row) {
-    return bins.inverse_error[row] * bins.inverse_error[row] * (layout.step * layout.step);
-  };
+  const auto binAt = [&](std::size_t row) { return FrameBin(layout, bins, row); };
 
   writer.beginImage("FLUX", FLOAT_IMG, shape);
   writer.addCards(image.cards);
+  describeFlux(writer, layout, image);
+  if (form.isDesispec) {
+    writer.addKeyword("SPECTER", ("penstock " + maker.job->version).c_str());
+    for (const auto& [keyword, path] : image.inputs) writer.addKeyword(keyword.c_str(), path.c_str());
+  }
   addOrigin(writer, image.origin + maker.method);
-  addRows<float>(writer, layout, layout.fibres, [&](std::size_t row) { return fluxOf(bins, row) / layout.step; });
+  addRows<float>(writer, layout, layout.fibres, [&](std::size_t row) { return binAt(row).flux; });
   writer.beginImage("IVAR", FLOAT_IMG, shape);
-  addRows<float>(writer, layout, layout.fibres, ivarAt);
-  writer.beginImage("MASK", LONGLONG_IMG, shape);
-  addRows<long long>(writer, layout, layout.fibres, [&](std::size_t row) { return ivarAt(row) == 0; });
+  addRows<float>(writer, layout, layout.fibres, [&](std::size_t row) { return binAt(row).ivar; });
+  writer.beginImage("MASK", form.isDesispec ? ULONG_IMG : LONGLONG_IMG, shape);
+  addRows<long long>(writer, layout, layout.fibres, [&](std::size_t row) {
+    return form.isDesispec ? binAt(row).desispecMask() : static_cast<unsigned>(!binAt(row).hasData());
+  });
   writer.beginImage("WAVELENGTH", DOUBLE_IMG, {layout.bins});
-  addRows<double>(writer, layout, 1, [&](std::size_t bin) { return layout.wavelength(static_cast<int>(bin)); });
+  writer.addKeyword("BUNIT", "Angstrom");
+  addRows<double>(writer, layout, 1, [&](std::size_t bin) { return layout.frameWavelength(static_cast<int>(bin)); });
   writer.beginImage("RESOLUTION", FLOAT_IMG, {layout.fibres, layout.diagonals(), layout.bins});
   addRows<float>(writer, layout, layout.fibres * layout.diagonals(),
-                 [&](std::size_t row) { return resolution.value[row]; });
-  writer.addWholeHdu(image.fibermap);
+                 [&](std::size_t row) { return isFiniteAsFloat(resolution.value[row]) ? resolution.value[row] : 0; });
+  writer.addWholeHdu(image.fibermap.hdu);
   writer.beginImage("CHI2PIX", FLOAT_IMG, shape);
-  addRows<float>(writer, layout, layout.fibres, [&](std::size_t row) { return bins.chi2pix[row]; });
-  if (withPixmaskFraction) {
+  addRows<float>(writer, layout, layout.fibres, [&](std::size_t row) { return binAt(row).chi2pix; });
+  if (form.hasScores) addScores(writer, layout, bins);
+  if (form.hasPixmaskFraction) {
     writer.beginImage("PIXMASK_FRACTION", FLOAT_IMG, shape);
     addRows<float>(writer, layout, layout.fibres, [&](std::size_t row) { return bins.pixmask_fraction[row]; });
   }

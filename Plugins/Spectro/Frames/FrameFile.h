@@ -1,6 +1,6 @@
 #pragma once
 
-// The files that gpu_specter's spex writes.
+// The files that gpu_specter's spex and desispec's desi_extract_spectra write.
 
 #include "Plugins/Spectro/Frames/ImageFile.h"
 
@@ -12,8 +12,14 @@ struct FileMaker {
   std::string method;  // JobInfo::methodOf its file
 };
 
+struct FrameForm {
+  bool isDesispec;  // its MASK bits, and the paths of the inputs
+  bool hasScores;
+  bool hasPixmaskFraction;
+};
+
 FitsFile encodeFrame(const FileMaker& maker, const Layout& layout, const ImageHeader& image,
-                     ConstView<SpectrumBins> bins, ConstView<ResolutionBands> resolution, bool withPixmaskFraction);
+                     ConstView<SpectrumBins> bins, ConstView<ResolutionBands> resolution, const FrameForm& form);
 
 FitsFile encodeModel(const FileMaker& maker, const ImageHeader& image, ConstView<ModelPixels> model);
 

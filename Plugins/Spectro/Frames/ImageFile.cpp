@@ -20,18 +20,18 @@ std::size_t pieceOf(const FitsReader& file, ImageSize size) {
 
 bool fitsSingle(int imageType) { return imageType == FLOAT_IMG || (imageType > 0 && imageType < LONG_IMG); }
 
-PENSTOCK_SPECTRO_VECTORISED unsigned maskPiece(const short* flags, View<Pixels> pixels) {
+PENSTOCK_SPECTRO_VECTORISED unsigned maskPiece(const short* flags, short maskingBits, View<Pixels> pixels) {
   constexpr float largest = std::numeric_limits<float>::max();
   unsigned unusable = 0;
 #pragma omp simd reduction(+ : unusable)
   for (std::size_t index = 0; index < pixels.size; ++index) {
     const float value = pixels.value[index];
     const float ivar = pixels.weight[index];
-    const float weight = flags[index] == 0 ? ivar : 0;
-    const bool isUsable = (weight == 0) | ((weight > 0) & (weight <= largest) & (std::fabs(value) <= largest));
-    pixels.weight[index] = isUsable ? weight : 0;
-    pixels.value[index] = isUsable ? value : 0;
-    unusable += isUsable ? 0 : 1;
+    const float weight = (flags[index] & maskingBits) == 0 ? ivar : 0;
+    const bool isUsed = (weight > 0) & (weight <= largest) & (std::fabs(value) <= largest);
+    pixels.weight[index] = isUsed ? weight : 0;
+    pixels.value[index] = isUsed ? value : 0;
+    unusable += (isUsed | (weight == 0)) ? 0 : 1;
   }
   return unusable;
 }
@@ -45,10 +45,10 @@ ImageFile::ImageFile(const std::filesystem::path& path, const JobInfo* job) : fi
     file_.fail(
         fmt::format("its shape is {}, but must be two sides of 1 to {} pixels", describeShape(shape), mostImageSide));
   }
-  header_ = {
-      path.string(), {static_cast<int>(shape[1]), static_cast<int>(shape[0])}, file_.cards(), {}, file_.camera()};
+  header_ = {path.string(), {static_cast<int>(shape[1]), static_cast<int>(shape[0])}, file_.cards(), file_.camera()};
   isWide_ = !fitsSingle(file_.imageType());
   for (const std::string_view name : {"IVAR", "MASK"}) {
+    if (name == "MASK" && !file_.selectIfPresent(name)) break;
     file_.select(name);
     if (file_.shape() != shape) {
       file_.fail(
@@ -56,9 +56,6 @@ ImageFile::ImageFile(const std::filesystem::path& path, const JobInfo* job) : fi
     }
     isWide_ = isWide_ || (name == "IVAR" && !fitsSingle(file_.imageType()));
   }
-  file_.select("FIBERMAP");
-  file_.rows();  // fails unless it is a table
-  header_.fibermap = file_.wholeHdu();
 }
 
 void ImageFile::readPlane(const char* name, float* values, float* remainders) {
@@ -80,9 +77,8 @@ void ImageFile::readPlane(const char* name, float* values, float* remainders) {
   }
 }
 
-std::size_t ImageFile::applyMask(View<Pixels> pixels) {
-  file_.select("MASK");
-  const bool isShort = file_.imageType() == SHORT_IMG;
+std::size_t ImageFile::applyMask(View<Pixels> pixels, std::uint16_t usableBits) {
+  const bool isShort = file_.selectIfPresent("MASK") && file_.imageType() == SHORT_IMG;
   std::vector<short> flags(pieceOf(file_, header_.size));
   std::vector<double> wideFlags(isShort ? 0 : flags.size());
   std::size_t unusable = 0;
@@ -90,19 +86,22 @@ std::size_t ImageFile::applyMask(View<Pixels> pixels) {
     const std::size_t count = std::min(flags.size(), pixels.size - first);
     if (isShort) {
       file_.readPixels(first, std::span(flags).first(count));
-    } else {
+    } else if (hasMask()) {
       file_.readPixels(first, std::span(wideFlags).first(count));
-      std::ranges::transform(wideFlags, flags.begin(), [](double flag) { return flag != 0; });
+      std::ranges::transform(wideFlags, flags.begin(), [&](double flag) {
+        const bool isBits = flag >= 0 && flag <= usableBits && flag == std::floor(flag);
+        return !isBits || (static_cast<unsigned>(flag) | usableBits) != usableBits;
+      });
     }
-    unusable += maskPiece(flags.data(), {pixels.fromRow(first), count});
+    unusable += maskPiece(flags.data(), static_cast<short>(isShort ? ~usableBits : 1), {pixels.fromRow(first), count});
   }
   return unusable;
 }
 
-std::size_t ImageFile::read(View<Pixels> pixels, View<PixelRemainders> remainders) {
+std::size_t ImageFile::read(View<Pixels> pixels, View<PixelRemainders> remainders, std::uint16_t usableBits) {
   readPlane("IMAGE", pixels.value, remainders.value);
   readPlane("IVAR", pixels.weight, remainders.weight);
-  const std::size_t unusable = applyMask(pixels);
+  const std::size_t unusable = applyMask(pixels, usableBits);
   for (std::size_t pixel = 0; pixel < remainders.size; ++pixel) {
     if (pixels.weight[pixel] == 0) remainders.value[pixel] = remainders.weight[pixel] = 0;
   }
@@ -121,7 +120,7 @@ FitsFile encodeImage(const ImageHeader& header, ConstView<Pixels> pixels) {
   std::transform(pixels.weight, pixels.weight + pixels.size, flags.begin(), [](float weight) { return weight == 0; });
   writer.beginCompressedImage("MASK", shape);
   writer.addPixels<short>(flags);
-  writer.addWholeHdu(header.fibermap);
+  writer.addWholeHdu(header.fibermap.hdu);
   return writer.finish();
 }
 

@@ -52,7 +52,11 @@ class SpectroFileOutput : public Sink {
   void consume(const Event& event) override {
     writers_->submit([this, number = event.number(), file = event.get(file_)] {
       OutputFile output(pathOf(number), rulesOf(number));
-      output.write(file.bytes());
+      if (path_->extension() == ".gz") {
+        writeGzipped(output, file.bytes(), job_);
+      } else {
+        output.write(file.bytes());
+      }
       output.commit();
     });
     ++tally_.written;
@@ -99,7 +103,8 @@ class SpectroFileOutput : public Sink {
 
   Input<FitsFile> file_{this, "contents", "A frame's or a model's"};
   Conditions<char> origins_{this, "origins", "Of the images"};
-  Parameter<std::filesystem::path> path_{this, "path", {}, "Where to write it, in a job of one image"};
+  Parameter<std::filesystem::path> path_{
+      this, "path", {}, "Where to write it, in a job of one image; .gz compresses it"};
   Parameter<std::filesystem::path> directory_{this, "directory", {}, "Or a folder: preproc-X.fits gives frame-X.fits"};
   Parameter<std::string> prefix_{this, "prefix", "frame-", "What the names in the folder start with"};
   Parameter<std::string> replaces_{this, "replaces", "nothing", "The kind of file that it replaces without --overwrite",

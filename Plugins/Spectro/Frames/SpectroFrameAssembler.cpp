@@ -1,4 +1,8 @@
+#include <fmt/format.h>
+
+#include "Plugins/Spectro/Frames/FrameBin.h"
 #include "Plugins/Spectro/Frames/FrameFile.h"
+#include "Plugins/Spectro/Frames/Scores.h"
 #include "Plugins/Spectro/Spots/SpotPorts.h"
 
 namespace penstock::spectro {
@@ -10,12 +14,14 @@ class SpectroFrameAssembler : public Module {
   void produce(Event& event) const {
     const Spots spots = spots_.get(event);
     const ImageHeader& header = event.get(header_);
-    if (const std::string camera = spots.layout.psf.camera;
-        !camera.empty() && !header.camera.empty() && camera != header.camera)
-      event.warn("'" + header.name + "' is from camera " + header.camera + ", but its PSF is for " + camera);
     warnOfGaps(event, spots, header);
-    event.put(file_,
-              encodeFrame(maker_, spots.layout, header, event.get(bins_), event.get(resolution_), *withPixmask_));
+    warnOfEmptyBins(event, spots.layout, header);
+    const bool isDesispec = *format_ == "desispec";
+    const bool hasScores = isDesispec && *withScores_ && canBeScored(spots.layout);
+    if (isDesispec && *withScores_ && !hasScores)
+      event.warn("'" + header.name + "': no wavelength lies in the band that is scored, so the frame has no SCORES");
+    event.put(file_, encodeFrame(maker_, spots.layout, header, event.get(bins_), event.get(resolution_),
+                                 {isDesispec, hasScores, *withPixmask_}));
   }
 
  private:
@@ -33,11 +39,32 @@ class SpectroFrameAssembler : public Module {
     if (hasFailed[2]) event.warn(singular + "so their bins are masked; try another regularize");
   }
 
+  // Cosmic rays and bad columns empty a few bins of every frame.
+  void warnOfEmptyBins(const Event& event, const Layout& layout, const ImageHeader& header) const {
+    if (layout.impossibleFibres > 0) {
+      event.warn(fmt::format(
+          "'{}': the PSF is impossible for {} of its fibres, of which the first is {}; their bins are masked",
+          header.name, layout.impossibleFibres, layout.firstImpossibleFibre));
+    }
+    const ConstView<SpectrumBins> bins = event.get(bins_);
+    const int all = layout.fibres * layout.bins;
+    int empty = 0;
+    for (int fibre = 0; fibre < layout.fibres; ++fibre) {
+      for (int bin = 0; bin < layout.bins; ++bin)
+        empty += FrameBin(layout, bins, binRow(layout, fibre, bin)).hasData() ? 0 : 1;
+    }
+    if (empty > all / 100)
+      event.warn(fmt::format("'{}': {} of {} bins have no data, and are masked", header.name, empty, all));
+  }
+
   Input<SpectrumBins> bins_{this, "spectra", "The extracted spectra"};
   Input<ResolutionBands> resolution_{this, "spectra", "Their resolution"};
   Input<PatchOutcomes> outcomes_{this, "spectra", "How their patches fared"};
   Input<ImageHeader> header_{this, "image", "Gives the keywords and the fibre map"};
   SpotsInput spots_{this};
+  Parameter<std::string> format_{this, "format", "spex", "Whose frame it is: the two differ in MASK and SCORES",
+                                 Choices{"spex", "desispec"}};
+  Parameter<bool> withScores_{this, "scores", true, "Add the HDU SCORES to desispec's frame"};
   Parameter<bool> withPixmask_{this, "pixmask_fraction", false, "Add the HDU PIXMASK_FRACTION"};
   Output<FitsFile> file_{this, "contents", "The bytes of the frame's file"};
 

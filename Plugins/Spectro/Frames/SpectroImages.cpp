@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "Plugins/Spectro/Frames/Barycentre.h"
 #include "Plugins/Spectro/Frames/ImagePorts.h"
 #include "Plugins/Spectro/Spots/PsfFile.h"
 #include "Plugins/Spectro/Spots/SpotPorts.h"
@@ -9,6 +10,7 @@
 namespace penstock::spectro {
 
 // Images that share a PSF and a grid are one run, wherever they stand in the list, so their spots are found once.
+// The barycentric correction gives each image a grid of its own.
 class SpectroImages : public Source {
  public:
   void check() const override {
@@ -19,6 +21,7 @@ class SpectroImages : public Source {
     };
     if (images_->empty()) throw UsageError("images is empty");
     checkCount("psfs", psfs_->size());
+    if (!fibermaps_->empty()) checkCount("fibermaps", fibermaps_->size());
     if (!wavelengths_->empty()) checkCount("wavelengths", wavelengths_->size());
     for (const std::vector<double>& numbers : *wavelengths_) rangeOf(numbers);
     spots_.patching();
@@ -26,16 +29,19 @@ class SpectroImages : public Source {
 
   void prepare(Setup& setup) override {
     job_ = &setup.job();
-    std::map<std::pair<std::filesystem::path, std::vector<double>>, std::size_t> runOf;
+    std::map<std::tuple<std::filesystem::path, std::vector<double>, std::size_t>, std::size_t> runOf;
     for (std::size_t image = 0; image < images_->size(); ++image) {
       const std::filesystem::path& psf = (*psfs_)[image % psfs_->size()];
       const auto numbers =
           wavelengths_->empty() ? std::vector<double>{} : (*wavelengths_)[image % wavelengths_->size()];
-      const auto [found, isNew] = runOf.try_emplace({psf, numbers}, runs_.size());
-      if (isNew) runs_.push_back({psf, numbers.empty() ? std::nullopt : std::optional(rangeOf(numbers))});
+      const auto [found, isNew] = runOf.try_emplace({psf, numbers, *isBarycentric_ ? image : 0}, runs_.size());
+      if (isNew) runs_.push_back({psf, numbers.empty() ? std::nullopt : std::optional(rangeOf(numbers)), image});
       runOfImage_.push_back(found->second);
       const std::filesystem::path& path = (*images_)[image];
-      origins_.push_back({nameOf(path), spots_.keys(numbers), {{"image", path}, {"psf", psf}}});
+      const std::string keys = fmt::format("{}usable_bits = {}, barycentric_correction = {}\n", spots_.keys(numbers),
+                                           *usableBits_, *isBarycentric_);
+      origins_.push_back({nameOf(path), keys, {{"image", path}, {"psf", psf}}});
+      if (!fibermaps_->empty()) origins_.back().files["fibermap"] = fibermapPath(image);
     }
     setup.publish(image_.origins, encodeOrigins(origins_));
   }
@@ -47,7 +53,10 @@ class SpectroImages : public Source {
   }
 
   void load(std::size_t interval, Setup& setup) const override {
-    spots_.publish(setup, locateSpots(readPsf(runs_[interval].psf), runs_[interval].range, spots_.patching()));
+    const Run& run = runs_[interval];
+    const double factor =
+        *isBarycentric_ ? barycentricFactorOf((*images_)[run.firstImage], fibermapPath(run.firstImage), job_) : 1;
+    spots_.publish(setup, locateSpots(readPsf(run.psf), run.range, spots_.patching(), factor));
   }
 
   std::uint64_t size() const override { return images_->size(); }
@@ -60,13 +69,16 @@ class SpectroImages : public Source {
     const View<Pixels> values = event.createPinned(image_.pixels, pixels);
     const View<PixelRemainders> remainders =
         file.isWide() ? event.createPinned(image_.remainders, pixels) : event.create(image_.remainders);
-    if (const std::size_t unusable = file.read(values, remainders); unusable > 0) {
+    if (const std::size_t unusable = file.read(values, remainders, *usableBits_); unusable > 0) {
       event.warn(
           fmt::format("'{}': {} of its pixels were treated as masked, for a value or an IVAR that is not finite, or a "
                       "negative IVAR",
                       file.header().name, unusable));
     }
     ImageHeader header = file.header();
+    if (!file.hasMask()) event.warn("'" + header.name + "' has no MASK, so every pixel with a positive IVAR is used");
+    header.fibermap = fibermapOf(event.number(), file);
+    header.inputs = inputsOf(event.number());
     header.origin = origins_[event.number()].text();
     event.put(image_.header, std::move(header));
   }
@@ -75,8 +87,30 @@ class SpectroImages : public Source {
   struct Run {
     std::filesystem::path psf;
     std::optional<WavelengthRange> range;
+    std::size_t firstImage;
   };
   using Paths = std::vector<std::filesystem::path>;
+
+  const std::filesystem::path& fibermapPath(std::size_t image) const {
+    return fibermaps_->empty() ? (*images_)[image] : (*fibermaps_)[image % fibermaps_->size()];
+  }
+
+  Fibermap fibermapOf(std::size_t image, ImageFile& file) const {
+    const Patching patching = spots_.patching();
+    if (fibermaps_->empty()) return file.fibermap(patching.firstFibre, patching.fibres);
+    FitsReader table(fibermapPath(image), job_);
+    table.select("FIBERMAP");
+    return readFibermap(table, file.header().camera, patching.firstFibre, patching.fibres);
+  }
+
+  std::map<std::string, std::string> inputsOf(std::size_t image) const {
+    const std::filesystem::path& psf = runs_[runOfImage_[image]].psf;
+    std::map<std::string, std::string> inputs{{"IN_IMG", (*images_)[image]}, {"IN_PSF", psf}};
+    FitsReader file(psf, job_);
+    file.select("PSF");
+    if (const auto beforeShifts = file.text("IN_PSF")) inputs["ORIG_PSF"] = *beforeShifts;
+    return inputs;
+  }
 
   // "night/preproc-r0-00051060.fits.gz" is "r0-00051060".
   static std::string nameOf(const std::filesystem::path& path) {
@@ -93,6 +127,12 @@ class SpectroImages : public Source {
   Parameter<Paths> psfs_{this, "psfs", required, "One PSF file for all images, or one for each"};
   Parameter<std::vector<std::vector<double>>> wavelengths_{
       this, "wavelengths", {}, "[least, most, step] in Angstrom, for all images or for each; none is the PSF's range"};
+  Parameter<Paths> fibermaps_{
+      this, "fibermaps", {}, "Files whose FIBERMAP replaces the images' own: one for all, or one for each"};
+  Parameter<std::uint16_t> usableBits_{this, "usable_bits", 256,
+                                       "Bits of MASK that leave a pixel in use; 256 marks a noisy amplifier"};
+  Parameter<bool> isBarycentric_{this, "barycentric_correction", false,
+                                 "The wavelengths are those at the solar system's barycentre"};
   SpotsOutput spots_{this};
   ImageOutput image_{this};
 

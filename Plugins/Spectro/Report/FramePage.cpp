@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "Framework/Report.h"
+#include "Plugins/Spectro/Frames/FrameBin.h"
 
 namespace penstock::spectro {
 namespace {
@@ -25,15 +26,15 @@ void addFacts(Report& page, const Layout& layout, ConstView<SpectrumBins> bins) 
   std::vector<double> chi2s;
   for (int fibre = 0; fibre < layout.fibres; ++fibre) {
     for (std::size_t row = binRow(layout, fibre, 0); row < binRow(layout, fibre, layout.bins); ++row) {
-      if (bins.inverse_error[row] == 0) continue;
+      if (!FrameBin(layout, bins, row).hasData()) continue;
       significances.push_back(bins.significance[row]);
       chi2s.push_back(bins.chi2pix[row]);
     }
   }
   page.table({"Fibres", "Wavelengths, Å", "Bins", "Masked bins", "Median signal to noise", "Median CHI2PIX"},
              {{fmt::format("{} to {}", layout.firstFibre, layout.firstFibre + layout.fibres - 1),
-               fmt::format("{:g} to {:g}", layout.wavelength(0), layout.wavelength(layout.bins - 1)),
-               fmt::format("{} of {:g} Å", layout.bins, layout.step),
+               fmt::format("{:g} to {:g}", layout.frameWavelength(0), layout.frameWavelength(layout.bins - 1)),
+               fmt::format("{} of {:g} Å", layout.bins, layout.range.step),
                std::to_string(static_cast<std::size_t>(layout.fibres) * layout.bins - chi2s.size()),
                fmt::format("{:.1f}", quantile(significances, 0.5)), fmt::format("{:.2f}", quantile(chi2s, 0.5))}});
 }
@@ -62,9 +63,9 @@ void addSpectrum(Report& page, const Layout& layout, ConstView<SpectrumBins> bin
     const bool isMeasured = bins.inverse_error[row] != 0 && bins.pixmask_fraction[row] < 0.5;
     const double value = isMeasured ? fluxOf(bins, row) / layout.step : NAN;
     const double sigma = isMeasured ? 1 / std::fabs(bins.inverse_error[row] * layout.step) : NAN;
-    flux.points.push_back({layout.wavelength(bin), value});
-    error.points.push_back({layout.wavelength(bin), sigma});
-    withBars.push_back({layout.wavelength(bin), value, sigma, sigma});
+    flux.points.push_back({layout.frameWavelength(bin), value});
+    error.points.push_back({layout.frameWavelength(bin), sigma});
+    withBars.push_back({layout.frameWavelength(bin), value, sigma, sigma});
   }
   const std::string name = fmt::format("Fibre {}", layout.firstFibre + fibre);
   const Plot::Axis x{"wavelength, Å"};

@@ -69,15 +69,6 @@ void addDefects(ImageSize size, Dice& dice, View<Pixels> pixels) {
   for (int y = 0; y < size.height; ++y) pixels.weight[size.at(column, y)] = 0;
 }
 
-std::string fibermapOf(int fibres) {
-  constexpr std::size_t primaryBytes = 2880;
-  FitsWriter writer;
-  writer.beginTable("FIBERMAP", {{"FIBER", "J"}});
-  for (int fibre = 0; fibre < fibres; ++fibre) writer.setCell(0, fibre, std::array{static_cast<double>(fibre)});
-  const FitsFile file = writer.finish();
-  return {reinterpret_cast<const char*>(file.start.get()) + primaryBytes, file.size - primaryBytes};
-}
-
 }  // namespace
 
 ImageSize Spectrograph::ccd() const {
@@ -123,8 +114,8 @@ Exposure simulate(const Spots& spots, ImageSize size, std::uint64_t seed) {
   Exposure exposure{{fmt::format("simulation {}", seed),
                      size,
                      {"SIMULATE=                    T / simulated pixels, not telescope data"},
-                     fibermapOf(layout.psf.fibres),
-                     layout.psf.camera},
+                     layout.psf.camera,
+                     numberedFibres(0, layout.psf.fibres)},
                     Buffer<Pixels>(size.pixels()),
                     Buffer<TrueFluxes>(binRow(layout, layout.fibres, 0))};
   fillTruth(layout, dice, exposure.truth);

@@ -24,6 +24,7 @@ class SpectroSimulation : public Source {
     Exposure exposure = simulate(tables_.view(), spectrograph().ccd(), *seed_ + event.number());
     event.create(image_.pixels) = std::move(exposure.pixels);
     event.create(image_.remainders);
+    exposure.header.fibermap = numberedFibres(tables_.layout.firstFibre, tables_.layout.fibres);
     exposure.header.origin = originOf(event.number()).text();
     event.put(image_.header, std::move(exposure.header));
     event.create(truth_) = std::move(exposure.truth);

@@ -22,9 +22,10 @@ std::string parameterName(const PsfFormat& format, int quantity) {
 }
 
 void checkPsfType(FitsReader& file) {
-  for (const char* name : {"XTRACE", "PSF"}) {
-    if (!file.has(name)) continue;
+  for (const std::string& name : file.names()) {
     file.select(name);
+    if (const auto version = file.text("PSFVER"); version && !file.has("XTRACE"))
+      file.fail(fmt::format("its PSFVER is {}, and it has no XTRACE; only version 3 can be used", *version));
     if (const std::string type = file.text("PSFTYPE").value_or(psfType); type != psfType)
       file.fail(fmt::format("PSFTYPE is '{}', but only {} can be used", type, psfType));
   }

@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "Framework/Error.h"
+#include "Plugins/Spectro/Spots/VetPsf.h"
 
 namespace penstock::spectro {
 namespace {
@@ -21,7 +22,7 @@ double binsOf(const WavelengthRange& range) {
   return std::ceil((range.most + 0.5 * range.step - range.least) / range.step);
 }
 
-Layout layOut(const PsfFormat& psf, const WavelengthRange& range, const Patching& patching) {
+Layout layOut(const PsfFormat& psf, const WavelengthRange& range, const Patching& patching, double barycentricFactor) {
   if (patching.fibres > psf.fibres - patching.firstFibre) {
     throw Error(fmt::format("{} fibres from number {} are asked for, but the PSF has {}; lower nspec or specmin",
                             patching.fibres, patching.firstFibre, psf.fibres));
@@ -38,8 +39,10 @@ Layout layOut(const PsfFormat& psf, const WavelengthRange& range, const Patching
         patching.bundleSize, bins));
   }
   return {.psf = psf,
-          .firstWavelength = range.least,
-          .step = range.step,
+          .range = range,
+          .barycentricFactor = barycentricFactor,
+          .firstWavelength = range.least / barycentricFactor,
+          .step = range.step / barycentricFactor,
           .bins = static_cast<int>(bins),
           .firstFibre = patching.firstFibre,
           .fibres = patching.fibres,
@@ -48,21 +51,6 @@ Layout layOut(const PsfFormat& psf, const WavelengthRange& range, const Patching
           .coreBins = patching.coreBins,
           .padding = patching.padding,
           .patchesPerSubbundle = static_cast<int>(std::ceil(bins / patching.coreBins))};
-}
-
-void checkFinite(const Layout& layout, std::span<const double> coefficients) {
-  for (int fibre = layout.firstFibre; fibre < layout.firstFibre + layout.fibres; ++fibre) {
-    for (std::size_t index = layout.psf.firstCoefficient(fibre, centreX);
-         index < layout.psf.firstCoefficient(fibre + 1, centreX); ++index) {
-      if (std::isfinite(coefficients[index])) continue;
-      const char* hdu = index < layout.psf.firstCoefficient(fibre, centreY)  ? "XTRACE"
-                        : index < layout.psf.firstCoefficient(fibre, sigmaX) ? "YTRACE"
-                                                                             : "PSF";
-      throw Error(fmt::format(
-          "the PSF's HDU {} has a coefficient for fibre {} that is not finite; mend it, or leave that bundle out", hdu,
-          fibre));
-    }
-  }
 }
 
 // Far outside its range a trace takes any value. It then only has to stay off the image.
@@ -186,12 +174,13 @@ void check(const Patching& patching) {
   }
 }
 
-SpotTables locateSpots(Psf psf, std::optional<WavelengthRange> range, const Patching& patching) {
+SpotTables locateSpots(Psf psf, std::optional<WavelengthRange> range, const Patching& patching,
+                       double barycentricFactor) {
   if (!range) range = {psf.format.shape.least, psf.format.shape.most, defaultStep};
   check(*range);
   check(patching);
-  SpotTables tables{layOut(psf.format, *range, patching), std::move(psf.coefficients), {}, {}};
-  checkFinite(tables.layout, tables.coefficients);
+  SpotTables tables{layOut(psf.format, *range, patching, barycentricFactor), std::move(psf.coefficients), {}, {}};
+  vetPsf(tables.layout, tables.coefficients);
   tables.corners = cornersOf(tables.layout, tables.coefficients.data());
   tables.patches = patchesOf(tables.layout, tables.corners, patching.pixelPadding);
   return tables;

@@ -32,7 +32,9 @@ struct Patching {
 // Fibres count from `firstFibre` everywhere but in the PSF. Grid points count from the first padding bin.
 struct Layout {
   PsfFormat psf;
-  double firstWavelength;
+  WavelengthRange range;     // of the frame
+  double barycentricFactor;  // the frame's wavelengths over those in the spectrograph
+  double firstWavelength;    // in the spectrograph, as `step` and `wavelength` are
   double step;
   int bins;
   int firstFibre;
@@ -42,6 +44,11 @@ struct Layout {
   int coreBins;
   int padding;
   int patchesPerSubbundle;
+  int impossibleFibres = 0;  // whose spots have been emptied
+  int firstImpossibleFibre = 0;
+
+  // Rounded as by numpy's arange, so that the same bins lie in a band as for desispec.
+  double frameWavelength(int bin) const { return range.least + bin * ((range.least + range.step) - range.least); }
 
   // With those past the range that fill the last patch.
   PENSTOCK_HOST_DEVICE int solvedBins() const { return patchesPerSubbundle * coreBins; }
@@ -114,8 +121,9 @@ struct SpotTables {
 void check(const WavelengthRange& range);
 void check(const Patching& patching);
 
-// With no range, it takes that of the PSF's table.
-SpotTables locateSpots(Psf psf, std::optional<WavelengthRange> range, const Patching& patching);
+// With no range, it takes that of the PSF's table. A fibre whose PSF is impossible gets spots with no light.
+SpotTables locateSpots(Psf psf, std::optional<WavelengthRange> range, const Patching& patching,
+                       double barycentricFactor = 1);
 
 // Throws Error if a patch leaves the image sideways or is too large to solve, or if none lies within its rows.
 void checkOnImage(const Spots& spots, int width, int height);

@@ -111,7 +111,7 @@ void solveByDefinition(const Layout& layout, const Patch& patch, const Rows& col
       const Vector& column = columns[own.start() + bin];
       out.bins.significance[row] = dot(root[bin], flux[own]);
       out.bins.inverse_error[row] = root[bin].sum();
-      out.bins.pixmask_fraction[row] = dot(column, 1.0 - isUsed);
+      out.bins.pixmask_fraction[row] = 1 - dot(column, isUsed);
       out.bins.chi2pix[row] = dot(column, isUsed) == 0 ? 0 : dot(column, chi2) / dot(column, isUsed);
       const int lowest = bin - layout.psf.halfHeight;
       for (int other = std::max(0, lowest); other < std::min(bins, lowest + layout.diagonals()); ++other)

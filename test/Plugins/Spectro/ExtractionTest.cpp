@@ -1,3 +1,4 @@
+#include "Plugins/Spectro/Frames/Barycentre.h"
 #include "test/Plugins/Spectro/Definition.h"
 #include "test/Plugins/Spectro/Fixtures.h"
 
@@ -94,7 +95,7 @@ TEST_P(Extraction, GivesATinyWeightWhereAllPixelsAreMasked) {
     EXPECT_EQ(bins.significance[bin], 0);
     EXPECT_NEAR(bins.inverse_error[bin] * bins.inverse_error[bin], 1e-15, 1e-24);
     EXPECT_EQ(bins.chi2pix[bin], 0);
-    EXPECT_NEAR(bins.pixmask_fraction[bin], 1, 1e-12);
+    EXPECT_EQ(bins.pixmask_fraction[bin], 1);
     for (int diagonal = 0; diagonal < 11; ++diagonal) {
       EXPECT_EQ(result.events[0].get<ResolutionBands>().value[resolutionRow(scene.spots.layout, 0, diagonal, bin)],
                 diagonal == 5);
@@ -102,19 +103,28 @@ TEST_P(Extraction, GivesATinyWeightWhereAllPixelsAreMasked) {
   }
 }
 
-TEST_P(Extraction, AMaskedNanSpoilsOnlyTheChi2OfItsPatch) {
+TEST_P(Extraction, AMaskedPixelCountsForNothingWhateverItHolds) {
   Scene scene;
-  const std::size_t pixel =
-      scene.exposure.header.size.at(scene.spots.patches[0].box.left, scene.spots.patches[0].box.bottom);
-  scene.exposure.pixels.weight[pixel] = 0;
+  const Corner corner = scene.spots.corners[20];
+  scene.mask({corner.x, corner.x + 17, corner.y, corner.y + 11});
   const auto clean = extracted(scene.job());
-  scene.exposure.pixels.value[pixel] = NAN;
-  const auto spoilt = extracted(scene.job());
-  const ConstView<SpectrumBins> bins = spoilt.events.at(0).get<SpectrumBins>();
-  for (std::size_t row = 0; row < bins.size; ++row) {
-    EXPECT_EQ(bins.significance[row], clean.events.at(0).get<SpectrumBins>().significance[row]);
-    EXPECT_EQ(std::isnan(bins.chi2pix[row]), row % 40 < 20);
+  expectSpectra(clean.events.at(0), extractByDefinition(scene.spots.view(), scene.exposure, {0, 0.01}), scene.exposure);
+  EXPECT_EQ(clean.events[0].get<SpectrumBins>().pixmask_fraction[8], 1);
+  const View<Pixels> pixels = scene.exposure.pixels;
+  for (std::size_t pixel = 0; pixel < pixels.size; ++pixel) {
+    if (pixels.weight[pixel] == 0) pixels.value[pixel] = std::array{NAN, INFINITY, -INFINITY, 3e38F}[pixel % 4];
   }
+  EXPECT_EQ(test::firstDifference(clean, extracted(scene.job())), "");
+}
+
+TEST_P(Extraction, FollowsTheDefinitionOnABarycentricGrid) {
+  Scene scene({1, {6000, 6010, 0.8}}, {.fibres = 1, .bundleSize = 1, .subbundles = 1, .coreBins = 14});
+  scene.exposure.header.cards = {"RA      = 150.3", "DEC     = 2.2", "MJD     = 59198.45"};
+  const auto result = extracted(scene.job(), {"source.barycentric_correction=true"});
+  const std::string image = scene.path("preproc-a.fits");
+  const SpotTables shifted =
+      locateSpots(scene.psf, scene.spectrograph.range, scene.patching, barycentricFactorOf(image, image, nullptr));
+  expectSpectra(result.events.at(0), extractByDefinition(shifted.view(), scene.exposure, {0, 0.01}), scene.exposure);
 }
 
 TEST_P(Extraction, TreatsUnusablePixelsAsMaskedAndWarns) {
@@ -148,15 +158,20 @@ TEST_P(Extraction, RegularisesASingularPatchOrElseMasksIt) {
   }
 }
 
-TEST_P(Extraction, ASpotWithNoLightLeavesItsFibreUnmeasured) {
+TEST_P(Extraction, AnImpossiblePsfLeavesItsFibreUnmeasured) {
   Scene scene;
   std::fill(&scene.psf.coefficients[scene.psf.format.firstCoefficient(1, sigmaX)],
-            &scene.psf.coefficients[scene.psf.format.firstCoefficient(2, centreX)], 0.0);
+            &scene.psf.coefficients[scene.psf.format.firstCoefficient(2, centreX)], -1.0);
   const auto result = extracted(scene.job());
   const ConstView<SpectrumBins> bins = result.events.at(0).get<SpectrumBins>();
   EXPECT_GT(bins.inverse_error[10], 1e-2);
   EXPECT_LT(bins.inverse_error[50], 1e-4);
-  EXPECT_EQ(bins.significance[50], 0);
+  for (int bin = 40; bin < 80; ++bin) {
+    EXPECT_EQ(bins.significance[bin], 0);
+    EXPECT_EQ(bins.chi2pix[bin], 0);
+    EXPECT_EQ(bins.pixmask_fraction[bin], 1);
+  }
+  EXPECT_LT(bins.pixmask_fraction[10], 0.5);
 }
 
 TEST_P(Extraction, IsTheSameForAnyThreadsStreamsAndBatch) {
@@ -217,7 +232,11 @@ TEST_P(Extraction, AgreesWithGpuSpecterInEveryBin) {
   expectWithin("CHI2PIX", frame, golden, [](std::size_t, double value) { return 1e-6 * (1 + value); });
   expectWithin("PIXMASK_FRACTION", frame, golden, [](std::size_t, double) { return 1e-6; });
   expectWithin("WAVELENGTH", frame, golden, [](std::size_t, double) { return 1e-8; });
-  EXPECT_EQ(readHdu(frame, "MASK"), readHdu(data / "frame-r0-sim.fits", "MASK"));
+  // gpu_specter flags none.
+  std::vector<double> isEmpty = readHdu(golden, "PIXMASK_FRACTION");
+  for (double& share : isEmpty) share = share > 0.999 ? 1 : 0;
+  EXPECT_EQ(std::ranges::count(isEmpty, 1), 12);
+  EXPECT_EQ(readHdu(frame, "MASK"), isEmpty);
 
   ImageFile image(data / "preproc-r0-sim.fits.gz");
   Buffer<Pixels> pixels(image.header().size.pixels());

@@ -20,6 +20,7 @@ nspec = 3
 bundlesize = 3
 nsubbundles = 1
 nwavestep = 20
+usable_bits = 0  # as for spex
 [outputs.frames]
 directory = "out"
 )",
@@ -94,9 +95,10 @@ TEST_F(Night, KeepsItsFramesWhenImagesOrOutputsAreAddedOrFilesMove) {
 
 TEST_F(Night, NeverKeepsAFrameOfOtherKeysOrFiles) {
   expectWritten(3);
-  for (const char* key : {"modules.spectra.regularize=0.1", "modules.spectra.psferr=0.04", "source.nwavestep=19",
-                          "modules.frame.pixmask_fraction=true", "source.wavelengths=[[6000, 6020, 0.8]]",
-                          "source.nsubbundles=3", "source.wavepad=8", "source.pixpad_frac=0.5"}) {
+  for (const char* key :
+       {"modules.spectra.regularize=0.1", "modules.spectra.psferr=0.04", "source.nwavestep=19",
+        "modules.frame.pixmask_fraction=true", "source.wavelengths=[[6000, 6020, 0.8]]", "source.nsubbundles=3",
+        "source.wavepad=8", "source.pixpad_frac=0.5", "source.usable_bits=256", "modules.frame.format=desispec"}) {
     expectNightRefused({"--set", key}, "cannot resume");
   }
   exposure.pixels.value[exposure.header.size.at(30, 70)] += 100;
@@ -122,6 +124,42 @@ TEST_F(Night, NeverKeepsADamagedFrame) {
       expectNightRefused({}, "cannot resume");
     }
   }
+}
+
+TEST_F(Night, FailsAndCommitsNoMoreOnceAnInputIsCutOrChanged) {
+  for (const bool isCut : {true, false}) {
+    std::filesystem::remove_all(path("out"));
+    const std::string whole = test::readFile(path("preproc-a.fits"));
+    folder.write("c.fits", whole);
+    JobFile file = JobFile::read(path("night.toml"));
+    for (const auto& [key, value] : {std::pair("backend", "cpu"), {"streams", "1"}, {"batch", "1"}})
+      file.setFromText(std::string("process.") + key, value, "the test");
+    Job job(std::move(file), {.batches = {"spectra"}});
+    job.start();
+    if (const auto holdsTheSourceBack = job.next())
+      folder.write("c.fits", isCut ? whole.substr(0, 5000) : whole + std::string(fitsBlock, '\0'));
+    EXPECT_THAT(
+        [&] {
+          while (job.next()) {
+          }
+          job.wait();
+        },
+        testing::ThrowsMessage<Error>(testing::AllOf(HasSubstr("c.fits"), HasSubstr(isCut ? "cut short" : "changed"))));
+    EXPECT_FALSE(std::filesystem::exists(path("out/frame-c.fits")));
+  }
+}
+
+TEST_F(Night, GivesEachImageItsOwnBarycentricGrid) {
+  for (const auto& [name, ra] : {std::pair("preproc-a.fits", 0), {"c.fits", 180}}) {
+    exposure.header.cards = {fmt::format("RA      = {}", ra), "DEC     = 20", "MJD     = 58600.1"};
+    writeFits(folder, name, encodeImage(exposure.header, exposure.pixels));
+  }
+  const auto run = test::runProgram(nightCommand({"--set", "source.barycentric_correction=true"}));
+  EXPECT_EQ(run.status, 3);
+  EXPECT_THAT(run.out, HasSubstr("preproc-b.fits', HDU IMAGE: the barycentric correction needs"));
+  const std::string alone = frameOf({"-i", path("c.fits"), "--set", "source.barycentric_correction=true"});
+  EXPECT_TRUE(test::readFile(path("out/frame-c.fits")) == alone);
+  EXPECT_NE(readHdu(path("out/frame-a.fits"), "FLUX"), readHdu(path("out/frame-c.fits"), "FLUX"));
 }
 
 TEST_F(Night, ReplacesNothingUnasked) {

@@ -52,9 +52,22 @@ blank[70, 30] = -999999
 write("blank.fits", IMAGE=fits.ImageHDU(blank, fits.Header([("BLANK", -999999)])))
 
 write("no-ivar.fits", IVAR=None)
-write("no-fibermap.fits", FIBERMAP=None)
+write("no-mask.fits", MASK=None, IVAR=fits.ImageHDU(np.where(mask == 0, ivar, 0)))
 write("short-mask.fits", MASK=fits.ImageHDU(mask[1:]))
 write("table-image.fits", IMAGE=fibermap.copy())
+
+fibres = fits.Column("FIBER", "J", array=[7, 8, 9])
+visits = fits.Column("VISITS", "PJ()", array=[[1], [2, 3], [4, 5, 6]])
+write("heap.fits", FIBERMAP=fits.BinTableHDU.from_columns([fibres, visits]))
+columns = [fits.Column("FIBER", "I4", array=[7, 8, 9]), fits.Column("VISITS", "I4", array=[1, 2, 4])]
+write("ascii.fits", FIBERMAP=fits.TableHDU.from_columns(columns))
+# The same table with two empty blocks before its heap. The image's HDUs follow it.
+with fits.open("heap.fits") as heaped, open("heap.fits", "rb") as source, open("gap.fits", "wb") as gapped:
+    table, place, whole = heaped[1].header, heaped.fileinfo(1), source.read()
+    heap = place["datLoc"] + 3 * table["NAXIS1"]
+    table.update(THEAP=3 * table["NAXIS1"] + 5760, PCOUNT=table["PCOUNT"] + 5760)
+    gapped.write(whole[: place["hdrLoc"]] + table.tostring().encode() + whole[place["datLoc"] : heap])
+    gapped.write(bytes(5760) + whole[heap:])
 
 
 def write_psf(name: str, change: Callable[[Any], None]) -> None:
@@ -64,6 +77,7 @@ def write_psf(name: str, change: Callable[[Any], None]) -> None:
         psf.writeto(name)
 
 
+fits.PrimaryHDU(header=fits.Header([("PSFTYPE", "GAUSS-HERMITE"), ("PSFVER", "2")])).writeto("psf-version.fits")
 write_psf("psf-type.fits", lambda psf: psf["PSF"].header.set("PSFTYPE", "SPOTGRID"))
 write_psf("psf-degree.fits", lambda psf: psf["PSF"].header.set("LEGDEG", 5))
 write_psf("psf-keyword.fits", lambda psf: psf["PSF"].header.remove("HSIZEX"))

@@ -13,26 +13,10 @@ class Spex : public testing::Test, protected Scene {
 
   // Of an option that is given twice, the last counts.
   Words spexCommand(const Words& more) const {
-    Words words{test::binDirectory() / "penstock",
-                "spex",
-                "-i",
-                path("preproc-a.fits"),
-                "-p",
-                path("psf.fits"),
-                "-o",
-                path("frame.fits"),
-                "-w",
-                "6000,6030.,.8",
-                "-n",
-                "3",
-                "--bundlesize",
-                "3",
-                "--nsubbundles",
-                "1",
-                "--nwavestep",
-                "20",
-                "--backend",
-                "cpu"};
+    Words words = program;
+    words.insert(words.end(),
+                 {"-i", path("preproc-a.fits"), "-p", path("psf.fits"), "-o", path("frame.fits"), "-w", "6000,6030.,.8",
+                  "-n", "3", "--bundlesize", "3", "--nsubbundles", "1", "--nwavestep", "20"});
     words.insert(words.end(), more.begin(), more.end());
     return words;
   }
@@ -51,6 +35,14 @@ class Spex : public testing::Test, protected Scene {
     EXPECT_THAT(run.err, HasSubstr(cause));
     EXPECT_EQ(files(), before) << cause;
   }
+
+  std::vector<int> fibresOfFrame() const {
+    FitsReader frame(path("frame.fits"));
+    frame.select("FIBERMAP");
+    return frame.columnIntegers("FIBER", 0, frame.rows());
+  }
+
+  Words program{test::binDirectory() / "penstock", "spex", "--backend", "cpu"};
 };
 
 // A frame's bytes after its first header, which says what made it.

@@ -30,7 +30,7 @@ TEST_F(SpexAndAstropy, ReadsOtherFormsAlikeAndWritesValidFiles) {
   EXPECT_EQ(run.out,
             "FLUX:float32[3, 38] IVAR:float32[3, 38] MASK:int64[3, 38] WAVELENGTH:float64[38] "
             "RESOLUTION:float32[3, 11, 38] FIBERMAP:table[3] CHI2PIX:float32[3, 38]\n"
-            "BUNIT=8 LONGTEXT=150 A LONG KEY=1 made\n"
+            "BUNIT=17 LONGTEXT=150 A LONG KEY=1 made\n"
             "MODEL:float64[222, 74]\n"
             "BUNIT=8 LONGTEXT=150 A LONG KEY=1 made\n");
 
@@ -45,9 +45,30 @@ TEST_F(SpexAndAstropy, ReadsOtherFormsAlikeAndWritesValidFiles) {
   EXPECT_NEAR(image.value(30, 70), readHdu(path("precise.fits"), "IMAGE").at(image.size.at(30, 70)), 1e-10);
 }
 
+TEST_F(SpexAndAstropy, NeedsNoMask) {
+  EXPECT_THAT(test::runProgram(spexCommand({"-i", path("no-mask.fits")})).err, HasSubstr("has no MASK"));
+  const std::vector<double> flux = readHdu(path("frame.fits"), "FLUX");
+  frameOf({"-i", path("plain.fits")});
+  EXPECT_EQ(flux, readHdu(path("frame.fits"), "FLUX"));
+}
+
+TEST_F(SpexAndAstropy, CutsEveryFormOfFibermapToItsFibres) {
+  for (const auto& [name, rows] : {std::pair("heap.fits", "8 [2, 3] 9 [4, 5, 6]\n"),
+                                   {"gap.fits", "8 [2, 3] 9 [4, 5, 6]\n"},
+                                   {"ascii.fits", "8 2 9 4\n"}}) {
+    frameOf({"-i", path(name), "--bundlesize", "1", "-s", "1", "-n", "2"});
+    const auto run = runPython({"-W", "error::UserWarning", "-c",
+                                "import sys; from astropy.io import fits\n"
+                                "table = fits.open(sys.argv[1], checksum=True)['FIBERMAP'].data\n"
+                                "print(*(cell.tolist() for row in table for cell in row))",
+                                path("frame.fits")});
+    EXPECT_EQ(run.out + run.err, rows) << name;
+  }
+}
+
 TEST_F(SpexAndAstropy, NamesWhatIsWrongWithAFile) {
   expectRefusal({"-i", path("no-ivar.fits")}, 1, "no-ivar.fits': it has no HDU named IVAR");
-  expectRefusal({"-i", path("no-fibermap.fits")}, 1, "no HDU named FIBERMAP");
+  expectRefusal({"-p", path("psf-version.fits")}, 1, "its PSFVER is 2");
   expectRefusal({"-i", path("short-mask.fits")}, 1, "HDU MASK: its shape is [221, 74], but that of IMAGE is [222, 74]");
   expectRefusal({"-i", path("table-image.fits")}, 1, "HDU IMAGE: it is not an image");
   expectRefusal({"-p", path("psf-type.fits")}, 1, "PSFTYPE is 'SPOTGRID'");
@@ -91,14 +112,85 @@ TEST_F(Spex, RefusesWhatCannotBeExtracted) {
   expectRefusal({}, 1, "YTRACE has a coefficient for fibre 2");
 }
 
-TEST_F(Spex, WarnsOfAnotherCamerasPsf) {
+TEST_F(Spex, RefusesAnotherCamerasPsf) {
   exposure.header.cards.emplace_back("CAMERA  = 'R3      '");
-  for (const std::string camera : {"'r3 '", "'r0 '"}) {
-    camera.copy(psf.format.camera, camera.size());
+  std::ranges::copy("'r0 '", psf.format.camera);
+  save();
+  expectRefusal({}, 1, "camera r3, but its PSF is for r0");
+  psf.format.camera[2] = '3';
+  save();
+  frameOf({});
+}
+
+TEST_F(Spex, FlagsEachFibreWhosePsfIsImpossible) {
+  const Psf good = psf;
+  for (const auto& [quantity, term, value] : {std::tuple<int, int, double>(sigmaX, 0, -1),
+                                              {sigmaY, 0, 0},
+                                              {sigmaX, 0, 50},
+                                              {sigmaY, 1, 4},
+                                              {firstAmplitude, 0, -1},
+                                              {firstAmplitude + 9, 0, 1e3},
+                                              {centreY, 1, 0}}) {
+    SCOPED_TRACE(quantity);
+    psf = good;
+    psf.coefficients[psf.format.firstCoefficient(1, quantity) + term] = value;
     save();
-    EXPECT_EQ(test::runProgram(spexCommand({})).err.find("camera r3, but its PSF is for r") != std::string::npos,
-              camera[2] == '0');
+    EXPECT_THAT(test::runProgram(spexCommand({})).err,
+                HasSubstr("impossible for 1 of its fibres, of which the first is 1"));
+    const std::vector<double> flags = readHdu(path("frame.fits"), "MASK");
+    for (std::size_t row = 0; row < flags.size(); ++row) ASSERT_EQ(flags[row], row / 38 == 1) << row;
   }
+  psf = good;
+  std::copy_n(&good.coefficients[psf.format.firstCoefficient(0, centreX)], 3,
+              &psf.coefficients[psf.format.firstCoefficient(1, centreX)]);
+  save();
+  expectRefusal({"--bundlesize", "2", "-n", "2"}, 1, "within a pixel of its neighbour's");
+}
+
+TEST_F(Spex, FlagsTheBinsWithNoDataAndNoOthers) {
+  mask({0, exposure.header.size.width, spots.corners[patching.padding + 20].y, exposure.header.size.height});
+  save();
+  EXPECT_THAT(test::runProgram(spexCommand({"--pixmask-fraction"})).err, HasSubstr("bins have no data"));
+  const std::vector<double> flags = readHdu(path("frame.fits"), "MASK");
+  const std::vector<double> masked = readHdu(path("frame.fits"), "PIXMASK_FRACTION");
+  for (std::size_t row = 0; row < flags.size(); ++row) EXPECT_EQ(flags[row], masked[row] > 0.999) << row;
+  EXPECT_THAT((std::array{flags.at(5), flags.at(30)}), testing::ElementsAre(0, 1));
+}
+
+TEST_F(Spex, WritesOnlyFiniteNumbersWhateverThePixelsHold) {
+  std::mt19937 random(11);
+  const std::array extremes{NAN, INFINITY, -INFINITY, 3e38F, -3e38F, 1e20F, 1e-38F, 0.0F};
+  for (int trial = 0; trial < 6; ++trial) {
+    for (int count = 0; count < 1 << 2 * trial; ++count) {
+      const std::size_t pixel = exposure.header.size.at(25 + random() % 25, 40 + random() % 80);
+      exposure.pixels.value[pixel] = extremes[random() % extremes.size()];
+      if (trial % 2 == 1) exposure.pixels.weight[pixel] = extremes[random() % extremes.size()];
+    }
+    save();
+    frameOf({"-m", path("model.fits"), "--pixmask-fraction"});
+    for (const std::string name : {"FLUX", "IVAR", "RESOLUTION", "CHI2PIX", "PIXMASK_FRACTION", "MODEL"}) {
+      const std::vector<double> values = readHdu(path(name == "MODEL" ? "model.fits" : "frame.fits"), name.c_str());
+      EXPECT_TRUE(std::ranges::all_of(values, [](double value) { return std::isfinite(value); })) << name << trial;
+    }
+  }
+}
+
+TEST_F(Spex, SaysWhichFibresItsFrameHolds) {
+  const Words lastTwo{"--bundlesize", "1", "-s", "1", "-n", "2"};
+  frameOf(lastTwo);
+  EXPECT_THAT(fibresOfFrame(), testing::ElementsAre(1, 2));
+
+  exposure.header.cards.emplace_back("CAMERA  = 'z3'");
+  exposure.header.fibermap = numberedFibres(1500, 2);
+  save();
+  expectRefusal(lastTwo, 1, "it has 2 rows, but fibres 1 to 2 are extracted");
+  const std::string whole = test::readFile(path("preproc-a.fits"));
+  folder.write("preproc-a.fits", whole.substr(0, whole.size() - exposure.header.fibermap.hdu.size()));
+  frameOf(lastTwo);
+  EXPECT_THAT(fibresOfFrame(), testing::ElementsAre(1501, 1502));
+  FitsReader frame(path("frame.fits"));
+  frame.select("FLUX");
+  EXPECT_THAT((std::array{frame.number("FIBERMIN"), frame.number("SPECMIN")}), testing::ElementsAre(1501, 1));
 }
 
 TEST_F(Spex, LeavesTheFrameToTheFirstTaskOfSrun) {
@@ -144,7 +236,7 @@ TEST_F(Spex, NoticesATruncationAnywhere) {
     const std::string whole = test::readFile(path(isPsf ? "psf.fits" : "preproc-a.fits"));
     for (std::size_t size = whole.size() - 1; size > 1000; size -= 997) {
       const auto cut = folder.write("cut.fits", whole.substr(0, size));
-      EXPECT_THAT([&] { isPsf ? void(readPsf(cut)) : void(ImageFile(cut)); },
+      EXPECT_THAT([&] { isPsf ? void(readPsf(cut)) : void(ImageFile(cut).fibermap(0, 3)); },
                   testing::ThrowsMessage<Error>(HasSubstr(size % 2880 == 0 ? "cut.fits" : "truncated")))
           << size;
     }

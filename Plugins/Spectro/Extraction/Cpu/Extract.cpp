@@ -153,11 +153,9 @@ class PatchSolver {
       const double amount = flux[unknown];
       forEachPixel(unknowns_[unknown], [&](int x, int y, int pixel) { chi2[y][x] += amount * stamp[pixel]; });
     }
-    bool isSpoilt = false;
     for (int y = 0; y < chi2.rows(); ++y) {
       for (int x = 0; x < chi2.columns(); ++x) {
         chi2[y][x] = pixelChi2(values_[y][x], weights_[y][x], chi2[y][x], psfError);
-        isSpoilt = isSpoilt || std::isnan(chi2[y][x]);
       }
     }
     for (int core = 0; core < layout_.coreFibres; ++core) {
@@ -172,8 +170,8 @@ class PatchSolver {
           sum += unknown.stamp[pixel] * chi2[y][x];
         });
         const std::size_t row = binRow(layout_, patch_.firstCoreFibre + core, patch_.firstBin + bin);
-        bins.pixmask_fraction[row] = masked;
-        bins.chi2pix[row] = isSpoilt ? NAN : used > 0 ? sum / used : 0;
+        bins.pixmask_fraction[row] = maskedShareOf(masked, used);
+        bins.chi2pix[row] = used > 0 ? sum / used : 0;
       }
     }
   }

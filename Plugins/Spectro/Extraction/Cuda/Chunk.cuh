@@ -36,7 +36,6 @@ struct Chunk {
   double* fluxes;  // first the right-hand sides
   double* spotWeights;
   double* pixelChi2s;
-  int* spoilt;  // whether any of a patch's pixelChi2s is NaN
   double* covariances;
   double* covarianceNorms;
 

@@ -76,7 +76,6 @@ void extract(Stream& stream, const DeviceSpots& spots, std::span<const Patch> pa
 
   for (const DeviceFrame& frame : frames) {
     chunk.frame = frame;
-    int* spoilt = stream.zeroedScratch<int>(patches.size());
     constexpr unsigned clearingThreads = 256;
     gpu::launch(stream, {gpu::blocksFor(binRow(layout, layout.fibres, 0), clearingThreads), clearingThreads},
                 clearFrame, frame, layout, static_cast<std::uint32_t>(patches.size()));
@@ -87,7 +86,6 @@ void extract(Stream& stream, const DeviceSpots& spots, std::span<const Patch> pa
           renderStamps(stream, spots, firstFibre, part.back().firstFibre + part.back().fibres - firstFibre, stamps);
       chunk.firstPatch = static_cast<int>(first);
       chunk.patches = static_cast<int>(part.size());
-      chunk.spoilt = spoilt + first;
       // Only the device learns whether a second attempt has anything to do. Its blocks nearly always return at once.
       for (chunk.attempt = 0; chunk.attempt < FitOptions::attempts; ++chunk.attempt) {
         formEquations(stream, chunk);

@@ -30,7 +30,6 @@ __global__ void comparePixels(Chunk chunk) {
   const Image image = chunk.image();
   const double chi2 = pixelChi2(image.value(x, y), image.weight(x, y), model, chunk.options.psfError);
   chunk.chi2(index)[(y - patch.box.bottom) * patch.box.width() + x - patch.box.left] = chi2;
-  if (isnan(chi2)) atomicOr(chunk.spoilt + index, 1);
 }
 
 // A warp for each core bin.
@@ -63,8 +62,8 @@ __global__ void averageOverSpots(Chunk chunk) {
   sum = sumOverLanes(sum);
   if (laneNumber() != 0) return;
   const View<SpectrumBins> out = chunk.frame.bins.event(chunk.frame.event);
-  out.pixmask_fraction[binRow(layout, fibre, bin)] = masked;
-  out.chi2pix[binRow(layout, fibre, bin)] = chunk.spoilt[index] != 0 ? NAN : used > 0 ? sum / used : 0;
+  out.pixmask_fraction[binRow(layout, fibre, bin)] = maskedShareOf(masked, used);
+  out.chi2pix[binRow(layout, fibre, bin)] = used > 0 ? sum / used : 0;
 }
 
 }  // namespace
