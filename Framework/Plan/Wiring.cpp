@@ -189,6 +189,10 @@ class Wiring {
 
   void connectAny(Node& node, AnyInputs& port) {
     const Setting* setting = node.section.find(port.name);
+    if (setting == nullptr && port.isOptional) {
+      port.kind = PortKind::Unconnected;
+      return;
+    }
     if (setting == nullptr) {
       return faults_.add(node.section.origin,
                          fmt::format("[{}] needs '{}' ({})", node.section.name, port.name, port.help));

@@ -56,7 +56,8 @@ void Statistics::warn(const PendingWarning& warning) {
   Summary::Warning& entry =
       warnings_.try_emplace(key, Summary::Warning{node.label, key.second, 0, warning.event}).first->second;
   entry.firstEvent = std::min(entry.firstEvent, warning.event);
-  if (++entry.count > 1) return;
+  entry.count += warning.times;
+  if (entry.count > warning.times) return;
   job_.log(fmt::format("warning: event {}, {}: {}{}{}", warning.event, node.describe(), key.second,
                        warning.cause.empty() ? "" : ": ", warning.cause));
 }

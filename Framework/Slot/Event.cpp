@@ -70,7 +70,12 @@ const void* Event::allocatePages(const Port& port, std::size_t rows) {
 
 void Event::warn(std::string_view message) const {
   const std::scoped_lock lock(slot_->warningsMutex);
-  slot_->warnings.push_back({node_, number(), std::string(message), {}});
+  detail::PendingWarning* last = slot_->warnings.empty() ? nullptr : &slot_->warnings.back();
+  if (last != nullptr && last->node == node_ && last->event == number() && last->message == message) {
+    ++last->times;
+  } else {
+    slot_->warnings.push_back({node_, number(), std::string(message), {}});
+  }
 }
 
 void Event::log(std::string_view message) const {

@@ -50,6 +50,7 @@ struct PendingWarning {
   std::uint64_t event;
   std::string message;
   std::string cause;  // printed with the first, and no part of what is counted
+  std::uint64_t times = 1;
 };
 
 // The host side of the batch that a slot is working on.
