@@ -7,8 +7,7 @@ namespace penstock::pixel {
 namespace {
 
 using ChangingConditions = ShippedJob;
-INSTANTIATE_TEST_SUITE_P(On, ChangingConditions, ::testing::Values("cpu", "cuda"),
-                         [](const auto& run) { return run.param; });
+RUN_ON_EACH_BACKEND(ChangingConditions);
 
 std::vector<std::string> chainProducts() { return {"digis", "hits", "tracks", "vertices"}; }
 

@@ -11,7 +11,7 @@ namespace penstock::pixel {
 namespace {
 
 using Selection = ShippedJob;
-INSTANTIATE_TEST_SUITE_P(On, Selection, ::testing::Values("cpu", "cuda"), [](const auto& run) { return run.param; });
+RUN_ON_EACH_BACKEND(Selection);
 
 // Each column of `all`, cut to the rows whose track has at least that quality.
 std::vector<std::vector<std::byte>> columnsOfGoodRows(const test::StoredCollection& all, ConstView<Tracks> tracks,

@@ -1,19 +1,13 @@
 #pragma once
 
 #include "Framework/Testing.h"
-#include "test/Support/Environment.h"
+#include "test/Plugins/Pixel/EachBackend.h"
 
 namespace penstock::pixel {
 
 // Runs the jobs of jobs/ on the back end that is its parameter.
-class ShippedJob : public ::testing::TestWithParam<std::string> {
+class ShippedJob : public test::EachBackend {
  protected:
-  void SetUp() override {
-    if (GetParam() == "cuda") {
-      SKIP_WITHOUT_GPU();
-    }
-  }
-
   static JobFile read(const std::string& job) { return JobFile::read(test::sourceDirectory() / "jobs" / job); }
 
   // Few and small events, with a batch that does not divide them.

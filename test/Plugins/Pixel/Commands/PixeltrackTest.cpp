@@ -3,7 +3,7 @@
 #include <map>
 #include <sstream>
 
-#include "test/Support/Environment.h"
+#include "test/Plugins/Pixel/EachBackend.h"
 
 namespace penstock::pixel {
 namespace {
@@ -95,8 +95,7 @@ class PixeltrackBackend : public Pixeltrack, public ::testing::WithParamInterfac
     Pixeltrack::SetUp();
   }
 };
-INSTANTIATE_TEST_SUITE_P(On, PixeltrackBackend, ::testing::Values("cpu", "cuda"),
-                         [](const auto& run) { return run.param; });
+RUN_ON_EACH_BACKEND(PixeltrackBackend);
 
 TEST_P(PixeltrackBackend, ReproducesTheReference) {
   const ProgramRun result = run({"--backend", GetParam(), "--validation", "--dump", "out"});

@@ -4,7 +4,6 @@
 #include "DataFormats/Digis.h"
 #include "DataFormats/Hits.h"
 #include "test/Plugins/Pixel/Local/RawEvents.h"
-#include "test/Support/Environment.h"
 
 namespace penstock::test::local {
 namespace {
@@ -51,7 +50,10 @@ std::vector<Pixel> lattice(std::uint32_t module, std::uint32_t step, std::uint32
 }
 
 // Dense patches with repeats. Half of the events scatter their modules' words, and some modules pass 4000 words.
-TEST(Clustering, MatchesTheDefinitionOnRandomEvents) {
+using Clustering = EachBackend;
+RUN_ON_EACH_BACKEND(Clustering);
+
+TEST_P(Clustering, MatchesTheDefinitionOnRandomEvents) {
   std::mt19937 random(5);
   const auto below = [&](std::uint32_t bound) { return static_cast<std::uint32_t>(random() % bound); };
   std::vector<RawEvent> events;
@@ -77,7 +79,7 @@ TEST(Clustering, MatchesTheDefinitionOnRandomEvents) {
   }
 }
 
-TEST(Clustering, AFullyLitModuleIsOneClusterWithAllItsCharge) {
+TEST_P(Clustering, AFullyLitModuleIsOneClusterWithAllItsCharge) {
   DetectorConditions conditions = plainConditions();
   std::ranges::fill(conditions.gainCodes, GainCode{6, 0});
   const Collected run = reconstruct({eventOf(lattice(700, 1, 232))}, conditions);
@@ -88,7 +90,7 @@ TEST(Clustering, AFullyLitModuleIsOneClusterWithAllItsCharge) {
   EXPECT_EQ(std::pair(hits.size_x[0], hits.size_y[0]), (std::pair<std::int16_t, std::int16_t>(-1023, -1023)));
 }
 
-TEST(Clustering, AModuleMayHoldAsManyClustersAsFitIntoIt) {
+TEST_P(Clustering, AModuleMayHoldAsManyClustersAsFitIntoIt) {
   std::vector<Pixel> pixels;
   for (std::uint32_t row = 0; row < moduleRows; row += 2) {
     for (std::uint32_t column = 0; column < moduleColumns; column += 2) pixels.push_back({200, row, column});
@@ -96,7 +98,7 @@ TEST(Clustering, AModuleMayHoldAsManyClustersAsFitIntoIt) {
   EXPECT_EQ(reconstruct({eventOf(pixels)}).events.at(0).get<Clusters>().size, pixels.size());
 }
 
-TEST(Clustering, RepeatedPixelsAllCountAndInvalidOnesNever) {
+TEST_P(Clustering, RepeatedPixelsAllCountAndInvalidOnesNever) {
   const Pixel pixel{300, 40, 40, 10};
   const Collected run = reconstruct({eventOf(std::vector(5000, pixel)),
                                      eventOf(std::vector(12, pixel)),
@@ -109,7 +111,7 @@ TEST(Clustering, RepeatedPixelsAllCountAndInvalidOnesNever) {
   EXPECT_EQ(run.events[2].get<DigiErrors>().size, 3000);
 }
 
-TEST(Clustering, AModuleMayBeSpreadOverSeveralFeds) {
+TEST_P(Clustering, AModuleMayBeSpreadOverSeveralFeds) {
   DetectorConditions conditions = plainConditions();
   for (RocCabling& roc : conditions.cabling) roc.module = roc.module == 1800 ? 1300 : roc.module;
   const Collected run = reconstruct({eventOf({{1300, 9, 9}, {1500, 9, 9}, {1800, 10, 10}})}, conditions);
@@ -119,7 +121,7 @@ TEST(Clustering, AModuleMayBeSpreadOverSeveralFeds) {
 }
 
 // Ten times the usual words, with 16,640 clusters in a module, and more hits than 16 bits can count.
-TEST(Clustering, AHugeEventFollowsSmallAndEmptyOnes) {
+TEST_P(Clustering, AHugeEventFollowsSmallAndEmptyOnes) {
   std::vector<Pixel> pixels;
   for (std::uint32_t module = 0; module < moduleCount; module += 50)
     std::ranges::copy(lattice(module, 2), std::back_inserter(pixels));
@@ -131,7 +133,7 @@ TEST(Clustering, AHugeEventFollowsSmallAndEmptyOnes) {
   EXPECT_EQ(run.events[5].get<Hits>().module[38 * 16640 - 1], 1850);
 }
 
-TEST(Clustering, TheChargeCutIsStrict) {
+TEST_P(Clustering, TheChargeCutIsStrict) {
   DetectorConditions conditions = plainConditions();
   std::ranges::fill(conditions.gainCodes, GainCode{0, 0});
   const auto copies = [](std::uint32_t module, std::size_t count) {
@@ -145,7 +147,10 @@ TEST(Clustering, TheChargeCutIsStrict) {
   EXPECT_THAT(sizes, ElementsAre(0, 1, 0, 1));
 }
 
-TEST(Hits, CornerPixelsLieAtTheBorder) {
+using HitFinding = EachBackend;
+RUN_ON_EACH_BACKEND(HitFinding);
+
+TEST_P(HitFinding, CornerPixelsLieAtTheBorder) {
   DetectorConditions conditions = plainConditions();
   ModuleGeometry& geometry = conditions.geometry[200];
   geometry.x.lorentzShift = geometry.y.lorentzShift = 0;
@@ -165,7 +170,7 @@ TEST(Hits, CornerPixelsLieAtTheBorder) {
   }
 }
 
-TEST(Hits, EdgeChargesThatWrapToZeroGiveAWholeSize) {
+TEST_P(HitFinding, EdgeChargesThatWrapToZeroGiveAWholeSize) {
   DetectorConditions conditions = plainConditions();
   conditions.gainLayout.gainMinimum = 65596.5F / 47 / 200 - 2;  // 200 ADC counts are 65,536 electrons
   const Collected run =

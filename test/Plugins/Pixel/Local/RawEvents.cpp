@@ -1,7 +1,6 @@
 #include "test/Plugins/Pixel/Local/RawEvents.h"
 
 #include "Plugins/Pixel/Simulation/Readout.h"
-#include "test/Support/Environment.h"
 
 namespace penstock::test::local {
 namespace {
@@ -113,7 +112,7 @@ Collected reconstruct(const std::vector<RawEvent>& events, const DetectorConditi
                                      "raw to hits");
   const std::vector<std::string> keep{"digis", "clusters", "hits"};
   Collected reference = collect(job, keep, {"process.backend=cpu", "process.memory_debug=poison"});
-  if (!haveGpu()) return reference;
+  if (!EachBackend::isOnGpu()) return reference;
   for (const auto& [batch, debug] : {std::pair("1", "off"), std::pair("3", "separate"), std::pair("32", "poison")}) {
     const Collected onGpu = collect(job, keep,
                                     {"process.backend=cuda", "process.streams=1", std::string("process.batch=") + batch,

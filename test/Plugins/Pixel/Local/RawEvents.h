@@ -7,6 +7,7 @@
 
 #include "Framework/Testing.h"
 #include "Plugins/Pixel/Conditions/DetectorConditions.h"
+#include "test/Plugins/Pixel/EachBackend.h"
 
 namespace penstock::test::local {
 
@@ -36,7 +37,7 @@ Fragment framed(std::uint32_t fed, const Words& payload);
 // Each FED sends its pixels in the order given.
 RawEvent eventOf(const std::vector<Pixel>& pixels);
 
-// On the CPU. If there is a GPU, the test also fails unless that gives the same bytes under several settings.
+// On the CPU. The "cuda" run of a test also fails unless the GPU gives the same bytes under several settings.
 Collected reconstruct(const std::vector<RawEvent>& events,
                       const pixel::DetectorConditions& conditions = plainConditions());
 

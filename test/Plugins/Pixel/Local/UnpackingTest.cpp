@@ -2,7 +2,6 @@
 
 #include "DataFormats/Digis.h"
 #include "test/Plugins/Pixel/Local/RawEvents.h"
-#include "test/Support/Environment.h"
 
 namespace penstock::test::local {
 namespace {
@@ -20,7 +19,10 @@ std::vector<Record> errorsOf(const StoredEvent& event) {
 
 std::uint32_t word(std::uint32_t link, std::uint32_t roc, std::uint32_t rest) { return link << 26 | roc << 21 | rest; }
 
-TEST(Unpacking, FindsTheCornersOfEveryKindOfModule) {
+using Unpacking = EachBackend;
+RUN_ON_EACH_BACKEND(Unpacking);
+
+TEST_P(Unpacking, FindsTheCornersOfEveryKindOfModule) {
   std::vector<RawEvent> events;
   std::vector<Pixel> pixels;
   for (const std::uint32_t module : {0, 7, 96, 103, 1183, 1184, 1855}) {
@@ -42,7 +44,7 @@ TEST(Unpacking, FindsTheCornersOfEveryKindOfModule) {
   }
 }
 
-TEST(Unpacking, RecordsEachKindOfErrorWord) {
+TEST_P(Unpacking, RecordsEachKindOfErrorWord) {
   DetectorConditions conditions = plainConditions();
   const std::uint32_t fed = fedOf(0);
   for (std::uint32_t link = 1; link <= 48; ++link) conditions.cabling[cablingEntry(fed, link, 1)].detectorId = link;
@@ -72,7 +74,7 @@ TEST(Unpacking, RecordsEachKindOfErrorWord) {
   EXPECT_EQ(errors.fed[0], fed - 1200);
 }
 
-TEST(Unpacking, RejectsImpossibleLinksRocsAndAddresses) {
+TEST_P(Unpacking, RejectsImpossibleLinksRocsAndAddresses) {
   const DetectorConditions conditions = plainConditions();
   const auto idOf = [&](std::uint32_t module) {
     return std::ranges::find(conditions.cabling, module, &RocCabling::module)->detectorId;
@@ -94,7 +96,7 @@ TEST(Unpacking, RejectsImpossibleLinksRocsAndAddresses) {
   }
 }
 
-TEST(Unpacking, HandlesUnusualFragments) {
+TEST_P(Unpacking, HandlesUnusualFragments) {
   const std::uint32_t fed = fedOf(0);
   const std::uint32_t pixel = wordOf({0, 5, 5});
   constexpr std::uint32_t header = 0x50000000;
@@ -123,7 +125,7 @@ TEST(Unpacking, HandlesUnusualFragments) {
   }
 }
 
-TEST(Unpacking, FollowsTheListOfFedsAndSkipsBadRocsAndPixels) {
+TEST_P(Unpacking, FollowsTheListOfFedsAndSkipsBadRocsAndPixels) {
   DetectorConditions conditions = plainConditions();
   conditions.feds = {{fedOf(1800)}, {fedOf(0)}};
   for (RocCabling& roc : conditions.cabling) roc.skipped |= roc.module == 0 && roc.position == 0;
@@ -147,7 +149,7 @@ TEST(Unpacking, FollowsTheListOfFedsAndSkipsBadRocsAndPixels) {
   EXPECT_TRUE(errorsOf(run.events[0]).empty());
 }
 
-TEST(Unpacking, SurvivesRandomBitFlips) {
+TEST_P(Unpacking, SurvivesRandomBitFlips) {
   std::mt19937 random(11);
   const auto below = [&](std::size_t bound) { return static_cast<std::uint32_t>(random() % bound); };
   std::vector<RawEvent> events;

@@ -94,7 +94,7 @@ std::string barrelLadder(int window) {
 
 Collected tracksOf(const JobFile& job, const Settings& settings) {
   Collected reference = collect(job, {"tracks"}, onCpu(settings));
-  if (!haveGpu()) return reference;
+  if (!EachBackend::isOnGpu()) return reference;
   // compute-sanitizer sees overruns only between separate allocations.
   const Settings variants[] = {{"process.batch=16", "process.streams=2", "process.memory_debug=poison"},
                                {"process.batch=1", "process.streams=2", "process.memory_debug=poison"},
@@ -113,7 +113,7 @@ Collected tracksOf(std::vector<HitList> events, const Settings& settings) {
 std::string trackFailureOf(std::vector<HitList> events, const Settings& settings) {
   const JobFile job = jobFor(std::move(events));
   std::string reference = failureOf(job, onCpu(settings));
-  if (!haveGpu()) return reference;
+  if (!EachBackend::isOnGpu()) return reference;
   const std::string onDevice =
       failureOf(job, onGpu(settings, {"process.batch=8", "process.streams=1", "process.memory_debug=separate"}));
   const auto withoutPhase = [](const std::string& message) {

@@ -1,13 +1,13 @@
 #pragma once
 
-// Runs the track finder on hits that a test makes, on the CPU and, if there is one, on the GPU too.
+// Runs the track finder on hits that a test makes, on the CPU and, in the "cuda" run of a test, on the GPU too.
 
 #include <string>
 #include <vector>
 
 #include "DataFormats/Tracks.h"
 #include "Framework/Testing.h"
-#include "test/Support/Environment.h"
+#include "test/Plugins/Pixel/EachBackend.h"
 
 namespace penstock::test::tracks {
 

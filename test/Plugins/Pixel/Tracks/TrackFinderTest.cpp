@@ -25,7 +25,10 @@ HitList bundle(const std::array<std::size_t, 4>& copies, const TrueTrack& track 
   return hits;
 }
 
-TEST(TrackFinder, FitsAHelixOfEitherChargeAtAnyAzimuth) {
+using TrackFinder = EachBackend;
+RUN_ON_EACH_BACKEND(TrackFinder);
+
+TEST_P(TrackFinder, FitsAHelixOfEitherChargeAtAnyAzimuth) {
   const std::vector<TrueTrack> truths{{1, 150, 0.5, 2}, {-2, -90, -1.2, -7}, {3.14, -400, 0, 0}, {0.02, 100, 0.1, 1}};
   std::vector<HitList> events;
   for (const TrueTrack& truth : truths) events.push_back(bundle({1, 1, 1, 1}, truth));
@@ -47,12 +50,12 @@ TEST(TrackFinder, FitsAHelixOfEitherChargeAtAnyAzimuth) {
   }
 }
 
-TEST(TrackFinder, ScalesMomentumWithTheField) {
+TEST_P(TrackFinder, ScalesMomentumWithTheField) {
   const Collected result = tracksOf({bundle({1, 1, 1, 1})}, {barrelLadder(), "modules.tracks.field=1.9"});
   EXPECT_NEAR(result.events[0].get<Tracks>().pt[0], 150 * ptPerRadius / 2, 1e-4);
 }
 
-TEST(TrackFinder, FindsNothingWhereThereIsNothing) {
+TEST_P(TrackFinder, FindsNothingWhereThereIsNothing) {
   const HitList noDoublet{TrueTrack{0}.barrelHit(0), TrueTrack{1}.barrelHit(1), TrueTrack{2}.barrelHit(2)};
   HitList kinked = bundle({1, 1, 1, 0});
   kinked[1].z += 1;
@@ -64,7 +67,7 @@ TEST(TrackFinder, FindsNothingWhereThereIsNothing) {
   for (const StoredEvent& event : result.events) EXPECT_EQ(event.get<Tracks>().size, 0) << "event " << event.number;
 }
 
-TEST(TrackFinder, LeavesATrackBadIfItsFirstCircleIsALine) {
+TEST_P(TrackFinder, LeavesATrackBadIfItsFirstCircleIsALine) {
   const HitList hits{{0, 3, 0, 1.5}, {96, 7, 0.005F, 3.5}, {320, 11, 0, 5.5}, {672, 16, 0, 8}};
   const Collected result = tracksOf({hits}, {barrelLadder()});
   const auto tracks = result.events[0].get<Tracks>();
@@ -75,7 +78,7 @@ TEST(TrackFinder, LeavesATrackBadIfItsFirstCircleIsALine) {
   EXPECT_THAT(tracks.covariance[0], Each(0));
 }
 
-TEST(TrackFinder, EndsAChainAtItsFifthHit) {
+TEST_P(TrackFinder, EndsAChainAtItsFifthHit) {
   const TrueTrack track{.cotTheta = 3, .zip = 0};
   const HitList hits{track.hitAt(0, 3),  track.hitAt(1, 6),  track.hitAt(2, 9),
                      track.hitAt(4, 11), track.hitAt(5, 13), track.hitAt(6, 15)};
@@ -86,7 +89,7 @@ TEST(TrackFinder, EndsAChainAtItsFifthHit) {
   EXPECT_NEAR(tracks.cot_theta[0], 3, 1e-4);
 }
 
-TEST(TrackFinder, RemovesTheLongerOfTwoDoubletsFromOverlappingModules) {
+TEST_P(TrackFinder, RemovesTheLongerOfTwoDoubletsFromOverlappingModules) {
   HitList hits = bundle({1, 1, 1, 1});
   hits.insert(hits.begin() + 1, TrueTrack{}.hitAt(0, 3.2));
   hits[1].module = 1;
@@ -95,14 +98,14 @@ TEST(TrackFinder, RemovesTheLongerOfTwoDoubletsFromOverlappingModules) {
   EXPECT_THAT(hitsOf(result.events[0].get<Tracks>(), 0), ElementsAre(1, 2, 3, 4));
 }
 
-TEST(TrackFinder, KeepsOnlyTracksOfEnoughHits) {
+TEST_P(TrackFinder, KeepsOnlyTracksOfEnoughHits) {
   const Collected result = tracksOf({bundle({1, 1, 1, 0}), bundle({1, 1, 1, 1})}, {"modules.tracks.min_hits=4"});
   EXPECT_EQ(result.events[0].get<Tracks>().size, 0);
   EXPECT_EQ(result.events[1].get<Tracks>().size, 1);
 }
 
 // Patatrack holds 128 doublets on a hit, 36 outward connections of a doublet and 48 tracks through one.
-TEST(TrackFinder, HasNoCapacityForAHitOrADoublet) {
+TEST_P(TrackFinder, HasNoCapacityForAHitOrADoublet) {
   const Collected result =
       tracksOf({bundle({200, 1, 1, 1}), bundle({1, 1, 200, 1}), bundle({1, 1, 1, 200})}, {barrelLadder()});
   for (const StoredEvent& event : result.events) {
@@ -116,7 +119,7 @@ TEST(TrackFinder, HasNoCapacityForAHitOrADoublet) {
 }
 
 // Past Patatrack's 458,752 doublets, 65,535 connected ones, 32,768 n-tuplets, 24,576 fits and 98,304 hits on tracks.
-TEST(TrackFinder, HasNoCapacityForAnEvent) {
+TEST_P(TrackFinder, HasNoCapacityForAnEvent) {
   constexpr int count = 160'000;
   HitList hits;
   for (std::uint32_t layer = 0; layer < 4; ++layer) {
@@ -131,7 +134,7 @@ TEST(TrackFinder, HasNoCapacityForAnEvent) {
   for (int track = 0; track < count; ++track) ASSERT_EQ(tracks.hits[track][3], 3 * count + track);
 }
 
-TEST(TrackFinder, FailsAnEventJustPastEachLimit) {
+TEST_P(TrackFinder, FailsAnEventJustPastEachLimit) {
   struct Case {
     std::string limit;
     std::array<std::size_t, 4> copies;
@@ -154,14 +157,14 @@ TEST(TrackFinder, FailsAnEventJustPastEachLimit) {
   }
 }
 
-TEST(TrackFinder, FailsAnExplodingEventWithTheDefaultLimits) {
+TEST_P(TrackFinder, FailsAnExplodingEventWithTheDefaultLimits) {
   for (const std::size_t copies : {30, 1000, 20'000}) {
     EXPECT_THAT(trackFailureOf({{}, {}, bundle({copies, copies, copies, copies}), bundle({1, 1, 1, 1})}),
                 AllOf(HasSubstr("event 2"), HasSubstr("too many combinations")));
   }
 }
 
-TEST(TrackFinder, RefusesUnusableHits) {
+TEST_P(TrackFinder, RefusesUnusableHits) {
   const HitList good = bundle({3, 3, 3, 3});
   std::vector<HitList> spoilt(6, good);
   std::ranges::reverse(spoilt[0]);
@@ -175,7 +178,7 @@ TEST(TrackFinder, RefusesUnusableHits) {
   }
 }
 
-TEST(TrackFinder, RefusesMalformedLists) {
+TEST_P(TrackFinder, RefusesMalformedLists) {
   const std::pair<std::string, std::string> cases[] = {
       {"layer_pairs=[[0, 1, 522]]", "7 numbers"},
       {"layer_pairs=[[1, 0, 522, -9, 9, 9, 1]]", "the lower one first"},

@@ -81,7 +81,10 @@ std::string randomLayerPairs(RandomEvents& random) {
   return "modules.tracks.layer_pairs=[" + list + "]";
 }
 
-TEST(TrackProperties, HoldForRandomHitsAndCuts) {
+using TrackProperties = EachBackend;
+RUN_ON_EACH_BACKEND(TrackProperties);
+
+TEST_P(TrackProperties, HoldForRandomHitsAndCuts) {
   std::size_t loose = 0;
   for (unsigned seed = 0; seed < 6; ++seed) {
     SCOPED_TRACE(seed);
@@ -108,7 +111,7 @@ Collected simulatedTracks(const std::string& job, int pileup, int events) {
                   {"source.pool=0", fmt::format("source.pileup={}", pileup), fmt::format("process.events={}", events)});
 }
 
-TEST(TrackProperties, HoldForSimulatedEventsUpToPileUp200) {
+TEST_P(TrackProperties, HoldForSimulatedEventsUpToPileUp200) {
   for (const auto& [pileup, events] : {std::pair{0, 8}, {50, 3}, {200, 1}}) {
     const Collected result = simulatedTracks("pixel.toml", pileup, events);
     for (const StoredEvent& event : result.events) {
@@ -118,7 +121,7 @@ TEST(TrackProperties, HoldForSimulatedEventsUpToPileUp200) {
   }
 }
 
-TEST(TrackProperties, TheQuadrupletJobFindsNoTriplets) {
+TEST_P(TrackProperties, TheQuadrupletJobFindsNoTriplets) {
   const Collected result = simulatedTracks("pixel-quadruplets.toml", 30, 1);
   const auto tracks = result.events[0].get<Tracks>();
   EXPECT_GT(looseCount(tracks), 50);

@@ -51,7 +51,10 @@ void expectSameTrack(const ConstView<Tracks>& tracks, std::size_t track, const R
   }
 }
 
-TEST(TrackReference, GivesPatatracksTracksInItsOrder) {
+using TrackReference = EachBackend;
+RUN_ON_EACH_BACKEND(TrackReference);
+
+TEST_P(TrackReference, GivesPatatracksTracksInItsOrder) {
   SKIP_WITHOUT_SHARED("pixel");
   const Collected result = tracksOf(JobFile::read(sourceDirectory() / "jobs/pixel-data.toml"),
                                     {"source.directory=" + (sharedDirectory() / "pixel/data").string()});

@@ -7,7 +7,7 @@
 #include "DataFormats/Tracks.h"
 #include "DataFormats/Vertices.h"
 #include "Framework/Testing.h"
-#include "test/Support/Environment.h"
+#include "test/Plugins/Pixel/EachBackend.h"
 
 namespace penstock::pixel {
 namespace {
@@ -81,20 +81,14 @@ TestEvent twoCloseVertices(float z, std::size_t tracksInEach) {
 }
 const std::string allInReachAreNear = "modules.tested.max_pair_chi2=100";
 
-class VertexFinder : public ::testing::TestWithParam<std::string> {
+class VertexFinder : public test::EachBackend {
  protected:
-  void SetUp() override {
-    if (GetParam() == "cuda") {
-      SKIP_WITHOUT_GPU();
-    }
-  }
-
   static Found find(TestEvent tracks, std::vector<std::string> overrides = {}) {
     overrides.push_back("process.backend=" + GetParam());
     return Found(findVertices({std::move(tracks)}, overrides).events.at(0));
   }
 };
-INSTANTIATE_TEST_SUITE_P(On, VertexFinder, ::testing::Values("cpu", "cuda"), [](const auto& run) { return run.param; });
+RUN_ON_EACH_BACKEND(VertexFinder);
 
 TEST_P(VertexFinder, NoTrackGivesNoVertex) {
   const Found found = find({});
