@@ -8,7 +8,7 @@ namespace penstock::pixel {
 PENSTOCK_COLLECTION(Digis, (std::uint16_t, module, ""), (std::uint8_t, row, ""), (std::uint16_t, column, ""),
                     (std::uint16_t, charge, "e"));
 
-// In the order of the words. `fed` is the FED's id minus 1200.
+// By FED: the faults of its headers and trailers, then its words in order. `fed` is the FED's id minus 1200.
 PENSTOCK_COLLECTION(DigiErrors, (std::uint32_t, detector_id, ""), (std::uint32_t, word, ""), (std::uint8_t, code, ""),
                     (std::uint8_t, fed, ""));
 

@@ -33,11 +33,24 @@ struct alignas(2) GainCode {
 struct ChargeScale {
   float scale;
   float offset;
+
+  bool operator==(const ChargeScale&) const = default;
 };
 
-PENSTOCK_HOST_DEVICE constexpr ChargeScale chargeScaleOf(std::uint32_t module) {
-  return module < firstModuleOf(1) ? ChargeScale{50, -670} : ChargeScale{47, -60};
-}
+struct ChargeScales {
+  ChargeScale firstLayer;
+  ChargeScale otherLayers;
+
+  PENSTOCK_HOST_DEVICE ChargeScale of(std::uint32_t module) const {
+    const bool isFirst = module < firstModuleOf(1);
+    return {isFirst ? firstLayer.scale : otherLayers.scale, isFirst ? firstLayer.offset : otherLayers.offset};
+  }
+  bool operator==(const ChargeScales&) const = default;
+};
+
+// Run 2's gains are in units of the calibration pulse, VCal. Run 3's are in electrons.
+inline constexpr ChargeScales vcalScales{{50, -670}, {47, -60}};
+inline constexpr ChargeScales electronScales{{1, 0}, {1, 0}};
 
 // One record: where a pixel's GainCode is, and what it stands for.
 struct GainLayout {
@@ -49,6 +62,7 @@ struct GainLayout {
   float pedestalStep;
   float gainMinimum;
   float gainStep;
+  ChargeScales charge;
   std::uint32_t rowsPerBlock;
   std::uint32_t deadCode;
   std::uint32_t noisyCode;

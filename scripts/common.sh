@@ -44,7 +44,7 @@ install_packages() {
 
 install_build_packages() {
   local packages=(g++ cmake ninja-build libtbb-dev libfmt-dev libtomlplusplus-dev nlohmann-json3-dev libcli11-dev
-    libcereal-dev libpng-dev libxxhash-dev libcsv-dev zlib1g-dev)
+    libcereal-dev libpng-dev libxxhash-dev libisal-dev libcsv-dev zlib1g-dev)
   # Boost's versions exclude one another, and any of them will do.
   [[ -e /usr/include/boost/version.hpp ]] || packages+=(libboost-dev)
   install_packages "${packages[@]}"

@@ -9,18 +9,18 @@ namespace penstock::pixel {
 
 namespace {
 
-File openInDataFolder(const std::filesystem::path& path) {
+File openAs(const std::filesystem::path& path, std::string_view kind) {
   try {
     return {path, O_RDONLY};
   } catch (const Error& error) {
-    throw Error(
-        fmt::format("{}; expected a Patatrack data folder, such as `penstock simulate-pixel` writes", error.what()));
+    throw Error(fmt::format("{}; expected {}", error.what(), kind));
   }
 }
 
 }  // namespace
 
-InputFile::InputFile(const std::filesystem::path& path) : file_(openInDataFolder(path)), size_(file_.size()) {}
+InputFile::InputFile(const std::filesystem::path& path, std::string_view kind)
+    : file_(openAs(path, kind)), size_(file_.size()) {}
 
 void InputFile::require(std::uint64_t offset, std::uint64_t bytes, std::string_view what) const {
   if (offset <= size_ && bytes <= size_ - offset) return;

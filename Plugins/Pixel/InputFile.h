@@ -13,10 +13,13 @@ namespace penstock::pixel {
 
 static_assert(std::endian::native == std::endian::little, "the data files are little-endian");
 
-// A binary file of a data folder, read at any offset and from any thread. Every fault names the file and the byte.
+// A binary file, read at any offset and from any thread. Every fault names the file and the byte.
 class InputFile {
  public:
-  explicit InputFile(const std::filesystem::path& path);
+  static constexpr std::string_view inDataFolder = "a Patatrack data folder, such as `penstock simulate-pixel` writes";
+
+  // If it cannot be opened, `kind` completes "expected ...".
+  explicit InputFile(const std::filesystem::path& path, std::string_view kind = inDataFolder);
 
   std::uint64_t size() const { return size_; }
 

@@ -108,6 +108,7 @@ std::vector<OutputType> listTypes() {
        .name = "performance.html",
        .isReport = true,
        .resultOf = shownPartOfPage},
+      {"PixelFrdOutput", "PixelUnpacker", tracksTo("type = 'PixelFrdOutput', raw = 'source'"), toPath, "events.raw"},
       {.type = "PixelDataFolder",
        .needs = "PixelUnpacker",
        .job = tracksTo("type = 'PixelDataFolder', raw = 'source', " + stages),

@@ -8,7 +8,7 @@
 
 namespace penstock::pixel {
 
-// Within these, and the bounds on pedestals, a charge fits in 32 bits.
+// Far beyond any real table.
 inline constexpr float mostGainMinimum = 1000;
 inline constexpr float mostGainStep = 10;
 
@@ -22,11 +22,36 @@ struct DetectorConditions {
 };
 
 // Reads the five conditions files of a Patatrack data folder, and checks all that a kernel relies on.
-DetectorConditions readConditions(const std::filesystem::path& directory);
+DetectorConditions readConditions(const std::filesystem::path& directory, const ChargeScales& scales);
 // The same for gain.bin alone.
-void readGains(const std::filesystem::path& path, DetectorConditions& conditions);
+void readGains(const std::filesystem::path& path, const ChargeScales& scales, DetectorConditions& conditions);
 // The files that readConditions reads.
 std::vector<std::filesystem::path> conditionsFiles(const std::filesystem::path& directory);
+
+// The keys that say what gain.bin does not: the unit of its gains.
+class ChargeScaleKeys {
+ public:
+  explicit ChargeScaleKeys(Component* owner) : owner_(owner) {}
+
+  // Throws UsageError for a list of the wrong length.
+  ChargeScales scales() const;
+
+ private:
+  Component* owner_;
+  Parameter<std::string> unit_{owner_, "gain_unit", "vcal", "Of the gains: vcal as in Run 2, or electrons as in Run 3",
+                               Choices{"vcal", "electrons"}};
+  Parameter<std::vector<float>> scale_{
+      owner_,
+      "charge_scale",
+      {},
+      "Electrons for each such unit, in barrel layer 1 and elsewhere; none is [50, 47] or [1, 1]",
+      Range{0.001, 1000}};
+  Parameter<std::vector<float>> offset_{owner_,
+                                        "charge_offset",
+                                        {},
+                                        "Electrons that are then added, likewise; none is [-670, -60] or [0, 0]",
+                                        Range{-1e5, 1e5}};
+};
 
 // The members by which a source offers its detector's conditions to the job.
 class ConditionsOutputs {

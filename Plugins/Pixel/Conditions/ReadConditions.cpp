@@ -159,13 +159,52 @@ BeamSpot readBeamSpot(const InputFile& file) {
       {readLength(file, 0, "the beam's x"), readLength(file, 4, "the beam's y"), readLength(file, 8, "the beam's z")}};
 }
 
+// Real chips give 100 to 300 electrons for each ADC count, and the two units differ by a factor of 47.
+void requirePlausibleGains(const std::filesystem::path& path, const DetectorConditions& conditions) {
+  constexpr float least = 20;
+  constexpr float most = 1500;
+  const GainLayout& layout = conditions.gainLayout;
+  double codes = 0;
+  double live = 0;
+  for (const GainCode code : conditions.gainCodes) {
+    if (code.pedestal == layout.deadCode || code.pedestal == layout.noisyCode) continue;
+    codes += code.gain;
+    ++live;
+  }
+  if (live == 0) return;
+  const double gain = layout.gainMinimum + layout.gainStep * codes / live;
+  for (const float scale : {layout.charge.firstLayer.scale, layout.charge.otherLayers.scale}) {
+    if (gain * scale >= least && gain * scale <= most) continue;
+    throw Error(fmt::format(
+        "{}: its mean gain of {:.4g} and a charge scale of {} give {:.4g} electrons for each ADC count, where a pixel "
+        "chip has {} to {}. For a table in {}, and otherwise check charge_scale",
+        path.string(), gain, scale, gain * scale, least, most,
+        gain < least ? R"(VCal, as Run 2's, set gain_unit = "vcal")"
+                     : R"(electrons, as Run 3's, set gain_unit = "electrons")"));
+  }
+}
+
 }  // namespace
 
-void readGains(const std::filesystem::path& path, DetectorConditions& conditions) {
+ChargeScales ChargeScaleKeys::scales() const {
+  ChargeScales scales = *unit_ == "vcal" ? vcalScales : electronScales;
+  for (const auto& [list, member] : {std::pair(&scale_, &ChargeScale::scale), {&offset_, &ChargeScale::offset}}) {
+    if ((*list)->empty()) continue;
+    if ((*list)->size() != 2) {
+      throw UsageError(fmt::format("{} needs two numbers: for barrel layer 1, and for the rest", list->spec().name));
+    }
+    scales.firstLayer.*member = (*list)->front();
+    scales.otherLayers.*member = (*list)->back();
+  }
+  return scales;
+}
+
+void readGains(const std::filesystem::path& path, const ChargeScales& scales, DetectorConditions& conditions) {
   constexpr std::uint64_t constantsAt = 24008;
   constexpr std::uint64_t tableSizeAt = 24048;
   const InputFile file(path);
   GainLayout& layout = conditions.gainLayout;
+  layout.charge = scales;
   layout.pedestalMinimum = readBounded(file, constantsAt, "the least pedestal", 5000);
   layout.gainMinimum = readBounded(file, constantsAt + 8, "the least gain", mostGainMinimum);
   layout.pedestalStep = readBounded(file, constantsAt + 16, "the pedestal step", 20);
@@ -182,6 +221,7 @@ void readGains(const std::filesystem::path& path, DetectorConditions& conditions
     layout.modules[module] = readGainRange(file, module, layout.rowsPerBlock, tableBytes);
   }
   conditions.gainCodes = file.readArray<GainCode>(tableSizeAt + 4, tableBytes / 2, "the gain table");
+  requirePlausibleGains(path, conditions);
 }
 
 std::vector<std::filesystem::path> conditionsFiles(const std::filesystem::path& directory) {
@@ -189,11 +229,11 @@ std::vector<std::filesystem::path> conditionsFiles(const std::filesystem::path& 
           directory / "beamspot.bin"};
 }
 
-DetectorConditions readConditions(const std::filesystem::path& directory) {
+DetectorConditions readConditions(const std::filesystem::path& directory, const ChargeScales& scales) {
   DetectorConditions conditions;
   conditions.feds = readFeds(InputFile(directory / "fedIds.bin"));
   conditions.cabling = readCabling(InputFile(directory / "cablingMap.bin"));
-  readGains(directory / "gain.bin", conditions);
+  readGains(directory / "gain.bin", scales, conditions);
   conditions.geometry = readGeometry(InputFile(directory / "cpefast.bin"));
   conditions.beamSpot = readBeamSpot(InputFile(directory / "beamspot.bin"));
   return conditions;

@@ -11,11 +11,13 @@ namespace {
 
 class PixelFolderConditions : public ConditionsSource {
  public:
-  void prepare(Setup& setup) override { conditions_.publish(setup, readConditions(*directory_)); }
+  void check() const override { charge_.scales(); }
+  void prepare(Setup& setup) override { conditions_.publish(setup, readConditions(*directory_, charge_.scales())); }
   std::vector<std::filesystem::path> inputFiles() const override { return conditionsFiles(*directory_); }
 
  private:
   Parameter<std::filesystem::path> directory_{this, "directory", required, "A Patatrack data folder"};
+  ChargeScaleKeys charge_{this};
   ConditionsOutputs conditions_{this};
 };
 PENSTOCK_REGISTER(PixelFolderConditions, "All the conditions of a Patatrack data folder");
@@ -36,15 +38,18 @@ PENSTOCK_REGISTER(PixelBeamSpot, "A beam spot at a given position");
 
 class PixelGainFile : public ConditionsSource {
  public:
+  void check() const override { charge_.scales(); }
+
   void prepare(Setup& setup) override {
     DetectorConditions conditions;
-    readGains(*path_, conditions);
+    readGains(*path_, charge_.scales(), conditions);
     setup.publish(layout_, {conditions.gainLayout});
     setup.publish(codes_, std::move(conditions.gainCodes));
   }
 
  private:
   Parameter<std::filesystem::path> path_{this, "path", required, "A file in the format of gain.bin"};
+  ChargeScaleKeys charge_{this};
   ConditionsOutput<GainLayout> layout_{this, "gain_layout", "How the gain codes are laid out and decoded"};
   ConditionsOutput<GainCode> codes_{this, "gain_codes", "Gain and pedestal codes"};
 };

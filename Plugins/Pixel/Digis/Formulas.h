@@ -8,48 +8,74 @@
 
 namespace penstock::pixel {
 
+// Up to `overflow` these are CMSSW's codes, and give a record. The rest have no code there, and are only counted.
 enum ErrorCode : std::uint8_t {
   noError = 0,
   channelDisabled = 25,
-  timeOut = 29,
-  moduleTrailerError = 30,
-  eventNumberMismatch = 31,
-  badHeader = 32,
-  badTrailer = 33,
-  invalidLink = 35,
-  invalidRoc = 36,
-  addressOutOfRange = 37,
-  overflow = 40
+  gapWord,
+  dummyWord,
+  fifoNearlyFull,
+  timeOut,
+  moduleTrailerError,
+  eventNumberMismatch,
+  badHeader,
+  badTrailer,
+  wrongLength,
+  invalidLink,
+  invalidRoc,
+  addressOutOfRange,
+  crcError = 39,
+  overflow,
+  idleReport,
+  maskedChip,
+  deadPixel,
+  saturatedCharge,
+  unlistedFed,
+  repeatedFed
 };
+inline constexpr std::uint32_t errorKinds = repeatedFed - channelDisabled + 1;
+
+PENSTOCK_HOST_DEVICE constexpr bool isRecorded(ErrorCode code) { return code != noError && code <= overflow; }
 
 PENSTOCK_HOST_DEVICE constexpr std::uint32_t bitField(std::uint32_t word, unsigned lowest, unsigned count) {
   return (word >> lowest) & ((1U << count) - 1);
 }
 
-// In 32-bit words from the fragment's start. A dropped fragment has none, and perhaps an error.
+// In 32-bit words from the fragment's start. A dropped fragment has none.
 struct Payload {
   std::uint32_t first = 0;
   std::uint32_t words = 0;
-  ErrorCode error = noError;
 };
 
-PENSTOCK_HOST_DEVICE inline Payload findPayload(const std::uint32_t* fragment, std::uint32_t words) {
+// Calls `report(code, word)` for each fault, with the half of the header or trailer that shows it.
+template <class Report>
+PENSTOCK_HOST_DEVICE Payload findPayload(const std::uint32_t* fragment, std::uint32_t words, std::uint32_t fed,
+                                         const Report& report) {
   constexpr std::uint32_t headerMarker = 0x5;
   constexpr std::uint32_t trailerMarker = 0xA;
-  const std::uint32_t length = words / 2;  // in 64-bit words
-  const auto announcesAnother = [&](std::uint32_t index, std::uint32_t marker) {
-    return bitField(fragment[2 * index + 1], 28, 4) == marker && bitField(fragment[2 * index], 3, 1) == 1;
+  std::uint32_t first = 0;
+  std::uint32_t end = words - words % 2;
+  const auto drop = [&](ErrorCode code, std::uint32_t word) {
+    report(code, word);
+    return Payload{};
   };
-  if (length == 0) return {};
-  const bool hasCrcError = bitField(fragment[2 * (length - 1)], 2, 1) == 1;
-  if (hasCrcError) return {};
-  std::uint32_t headers = 1;
-  while (headers <= length && announcesAnother(headers - 1, headerMarker)) ++headers;
-  if (headers > length) return {0, 0, badHeader};
-  std::uint32_t trailers = 1;
-  while (headers + trailers <= length && announcesAnother(length - trailers, trailerMarker)) ++trailers;
-  if (headers + trailers > length) return {0, 0, badTrailer};
-  return {2 * headers, 2 * (length - headers - trailers), noError};
+  if (end == 0) return {};
+  if (bitField(fragment[end - 2], 2, 1) == 1) return drop(crcError, fragment[end - 2]);
+  for (bool hasMore = true; hasMore; first += 2) {
+    if (first == end) return drop(badHeader, 0);
+    const std::uint32_t low = fragment[first];
+    const bool isMarked = bitField(fragment[first + 1], 28, 4) == headerMarker;
+    if (isMarked && bitField(low, 8, 12) != fed) report(badHeader, low);
+    hasMore = isMarked && bitField(low, 3, 1) == 1;
+  }
+  for (bool hasMore = true; hasMore; end -= 2) {
+    if (first == end) return drop(badTrailer, 0);
+    const std::uint32_t high = fragment[end - 1];
+    const bool isMarked = bitField(high, 28, 4) == trailerMarker;
+    if (!isMarked || bitField(high, 0, 24) != words / 2) report(isMarked ? wrongLength : badTrailer, high);
+    hasMore = isMarked && bitField(fragment[end - 2], 3, 1) == 1;
+  }
+  return {first, end - first};
 }
 
 // Valid unless `module` is noModule. Only an invalid pixel can have an error.
@@ -70,20 +96,22 @@ PENSTOCK_HOST_DEVICE constexpr std::uint32_t rocOf(std::uint32_t word) { return 
 PENSTOCK_HOST_DEVICE constexpr bool isRoc(std::uint32_t roc) { return roc >= 1 && roc <= rocsPerLink; }
 PENSTOCK_HOST_DEVICE constexpr bool isLink(std::uint32_t link) { return link >= 1 && link <= linksPerFed; }
 
-PENSTOCK_HOST_DEVICE inline DecodedWord decodeErrorWord(std::uint32_t word, std::uint32_t fed,
-                                                        const RocCabling* cabling) {
-  auto code = static_cast<ErrorCode>(rocOf(word));
-  std::uint32_t link = linkOf(word);
-  bool namesModule = isLink(link) && (code == channelDisabled || code >= timeOut);
-  if (code == timeOut) {
-    constexpr std::uint32_t lastTimedLink = 36;
-    const std::uint32_t block = bitField(word, 8, 3);
-    link = 9 * (block / 2) + 4 * (block % 2);
-    for (unsigned bit = 0; bit < 5; ++bit) link += (bit + 1) * bitField(word, bit, 1);
-    namesModule = namesModule && link >= 1 && link <= lastTimedLink;
-  }
-  if (code == moduleTrailerError && bitField(word, 8, 4) == 1) code = overflow;
-  return errorOf(code, namesModule ? cabling[cablingEntry(fed, link, 1)].detectorId : noDetector);
+// That of the first ROC on the word's link.
+PENSTOCK_HOST_DEVICE inline std::uint32_t detectorOfLink(std::uint32_t word, std::uint32_t fed,
+                                                         const RocCabling* cabling) {
+  return isLink(linkOf(word)) ? cabling[cablingEntry(fed, linkOf(word), 1)].detectorId : noDetector;
+}
+
+PENSTOCK_HOST_DEVICE inline DecodedWord decodeErrorWord(std::uint32_t word, std::uint32_t detectorId) {
+  constexpr std::uint32_t overflowState = 1;
+  constexpr std::uint32_t wrongChipCountState = 8;
+  const auto code = static_cast<ErrorCode>(rocOf(word));
+  const bool isSecondOfTimeOut = code == timeOut && bitField(word, 20, 1) == 0;
+  if (code == gapWord || code == dummyWord || isSecondOfTimeOut) return {};
+  if (code == channelDisabled && detectorId == noDetector) return errorOf(idleReport);
+  const std::uint32_t state = bitField(word, 8, 4);
+  if (code != moduleTrailerError || state == wrongChipCountState) return errorOf(code, detectorId);
+  return errorOf(state == overflowState ? overflow : idleReport, detectorId);
 }
 
 struct ModulePixel {
@@ -114,11 +142,13 @@ PENSTOCK_HOST_DEVICE inline DecodedWord decodeWord(std::uint32_t word, std::uint
   if (word == 0) return {};
   const std::uint32_t link = linkOf(word);
   const std::uint32_t roc = rocOf(word);
-  if (roc >= channelDisabled) return decodeErrorWord(word, fed, cabling);
+  if (roc >= channelDisabled) return decodeErrorWord(word, detectorOfLink(word, fed, cabling));
   if (!isLink(link)) return errorOf(invalidLink);
-  if (!isRoc(roc)) return errorOf(invalidRoc);
-  const RocCabling entry = cabling[cablingEntry(fed, link, roc)];
-  if (entry.skipped) return {};
+  const RocCabling entry = isRoc(roc) ? cabling[cablingEntry(fed, link, roc)] : RocCabling{};
+  if (entry.skipped) {
+    return entry.detectorId == noDetector ? errorOf(invalidRoc, detectorOfLink(word, fed, cabling))
+                                          : errorOf(maskedChip);
+  }
   const ModulePixel pixel = locatePixel(word, entry.detectorId, entry.position);
   if (!pixel.exists) return errorOf(addressOutOfRange, entry.detectorId);
   return {entry.module, static_cast<std::uint8_t>(pixel.row), static_cast<std::uint16_t>(pixel.column)};
@@ -134,16 +164,20 @@ PENSTOCK_HOST_DEVICE inline bool isDeadOrNoisy(std::uint32_t pedestalCode, const
   return (pedestalCode == layout.deadCode) | (pedestalCode == layout.noisyCode);
 }
 
-// Before it is cut to 16 bits. The order of these operations decides the last bit, and so some charges.
+inline constexpr std::int32_t fullScale = 0xFFFF;
+
+// From 100 electrons to `fullScale`. The order of these operations decides the last bit, and so some charges.
 PENSTOCK_HOST_DEVICE inline std::int32_t chargeOf(std::uint32_t word, std::uint32_t module, std::int32_t gainCode,
                                                   std::int32_t pedestalCode, const GainLayout& layout) {
   const float gain = static_cast<float>(gainCode) * layout.gainStep + layout.gainMinimum;
   const float pedestal = static_cast<float>(pedestalCode) * layout.pedestalStep + layout.pedestalMinimum;
   const float signal = static_cast<float>(bitField(word, 0, 8)) * gain - pedestal * gain;
-  const ChargeScale charge = chargeScaleOf(module);
-  const auto electrons = static_cast<std::int32_t>(signal * charge.scale + charge.offset);
-  constexpr std::int32_t leastCharge = 100;
-  return electrons < leastCharge ? leastCharge : electrons;
+  const ChargeScale charge = layout.charge.of(module);
+  constexpr float least = 100;
+  constexpr float most = fullScale;
+  const float electrons = signal * charge.scale + charge.offset;
+  const float raised = electrons > least ? electrons : least;
+  return static_cast<std::int32_t>(raised < most ? raised : most);
 }
 
 }  // namespace penstock::pixel

@@ -1,14 +1,13 @@
 #include <cub/block/block_scan.cuh>
 
 #include "CUDACore/Block.cuh"
-#include "Plugins/Pixel/Digis/Formulas.h"
 #include "Plugins/Pixel/Digis/Unpack.h"
 
 namespace penstock::pixel {
 namespace {
 
 constexpr unsigned fedThreads = 160;
-static_assert(fedThreads >= fedCount);
+static_assert(fedThreads >= fedCount && fedThreads >= errorKinds);
 constexpr unsigned wordThreads = 128;
 
 // One for each event and each place in the list of FEDs.
@@ -17,17 +16,17 @@ struct alignas(16) FedWork {
   std::uint32_t words;
   std::uint32_t firstDigi;  // in the event
   std::uint16_t fed;
-  ErrorCode fragmentError;
-  bool hasErrors;
+  bool hasFramingErrors;
+  bool hasWordErrors;
 };
 
 struct UnpackScratch {
   FedWork* feds;
+  std::uint32_t* fragmentRows;  // beside `feds`, for those with framing errors
   std::uint32_t* digiCounts;
   std::uint32_t* errorCounts;
 };
 
-// A block for each event, a thread for each FED.
 struct Digi {
   std::uint16_t module = noModule;
   std::uint8_t row = 0;
@@ -44,17 +43,28 @@ __device__ Digi calibrate(DecodedWord pixel, std::uint32_t word, const GainLayou
           static_cast<std::uint16_t>(chargeOf(word, pixel.module, code.gain, code.pedestal, layout))};
 }
 
+__device__ void countError(const DeviceUnpacking& task, std::uint32_t event, ErrorCode code) {
+  atomicAdd(&task.tallies.counts[event][code - channelDisabled], 1U);
+}
+
+// A block for each event, a thread for each FED.
 __global__ void __launch_bounds__(fedThreads) locatePayloads(DeviceUnpacking task, UnpackScratch scratch) {
   using Scan = cub::BlockScan<std::uint64_t, fedThreads>;
   __shared__ Scan::TempStorage storage;
   __shared__ std::int32_t fragmentOfFed[fedThreads];
+  __shared__ bool isListed[fedThreads];
   const std::uint32_t event = blockIdx.x;
   if (event >= task.words.events()) return;
   const ConstView<RawWords> words = task.words.event(event);
   const ConstView<Fragments> fragments = task.fragments.event(event);
 
   fragmentOfFed[threadIdx.x] = noRow;
+  isListed[threadIdx.x] = false;
+  if (threadIdx.x < errorKinds) task.tallies.counts[event][threadIdx.x] = 0;
+  if (threadIdx.x == 0) scratch.errorCounts[event] = 0;
   __syncthreads();
+  const std::uint32_t fed = threadIdx.x < task.feds.size() ? task.feds[threadIdx.x].id : 0;
+  if (fed != 0) isListed[fed - firstFed] = true;
   bool isOutside = false;
   for (std::uint32_t row = threadIdx.x; row < fragments.size; row += fedThreads) {
     isOutside |= std::uint64_t{fragments.first_word[row]} + fragments.words[row] > words.size;
@@ -63,25 +73,38 @@ __global__ void __launch_bounds__(fedThreads) locatePayloads(DeviceUnpacking tas
   }
   isOutside = __syncthreads_or(isOutside) != 0;
 
-  const std::uint32_t fed = threadIdx.x < task.feds.size() ? task.feds[threadIdx.x].id : 0;
+  for (std::uint32_t row = threadIdx.x; row < fragments.size; row += fedThreads) {
+    const std::uint32_t index = fragments.fed[row] - firstFed;
+    if (index >= fedCount || fragments.words[row] == 0) continue;
+    const bool isLatest = fragmentOfFed[index] == static_cast<std::int32_t>(row);
+    if (!isLatest || !isListed[index]) countError(task, event, isLatest ? unlistedFed : repeatedFed);
+  }
+
   const std::int32_t row = fed == 0 || isOutside ? noRow : fragmentOfFed[fed - firstFed];
   const std::uint32_t start = row == noRow ? 0 : fragments.first_word[row];
-  const Payload payload = row == noRow ? Payload{} : findPayload(words.word + start, fragments.words[row]);
+  std::uint32_t errors = 0;
+  const Payload payload = findPayload(words.word + start, row == noRow ? 0 : fragments.words[row], fed,
+                                      [&](ErrorCode code, std::uint32_t /*word*/) {
+                                        countError(task, event, code);
+                                        ++errors;
+                                      });
+  if (errors != 0) {
+    atomicAdd(&scratch.errorCounts[event], errors);
+    scratch.fragmentRows[event * fedThreads + threadIdx.x] = row;
+  }
   std::uint64_t firstDigi = 0;
   std::uint64_t digis = 0;
   Scan(storage).ExclusiveSum(payload.words, firstDigi, digis);
-  const int errors = __syncthreads_count(payload.error != noError);
 
   const bool fits = !isOutside && digis <= words.size;
   scratch.feds[event * fedThreads + threadIdx.x] = {task.words.begin(event) + start + payload.first,
                                                     fits ? payload.words : 0,
                                                     static_cast<std::uint32_t>(firstDigi),
                                                     static_cast<std::uint16_t>(fed),
-                                                    payload.error,
-                                                    payload.error != noError};
+                                                    errors != 0,
+                                                    false};
   if (threadIdx.x != 0) return;
   scratch.digiCounts[event] = fits ? static_cast<std::uint32_t>(digis) : 0;
-  scratch.errorCounts[event] = errors;
   if (!fits) task.fragmentsDoNotFit.raise(event);
 }
 
@@ -106,8 +129,12 @@ __global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task,
   for (std::uint32_t index = threadIdx.x; index < work.words; index += wordThreads) {
     const std::uint32_t word = task.words.word[work.firstWord + index];
     const DecodedWord decoded = decodeWord(word, work.fed, cabling);
-    errors += decoded.error != noError ? 1 : 0;
+    errors += isRecorded(decoded.error) ? 1 : 0;
     const Digi digi = calibrate(decoded, word, gainLayout, gainCodes);
+    const ErrorCode fault = digi.module != decoded.module ? deadPixel
+                            : digi.charge == fullScale    ? saturatedCharge
+                                                          : decoded.error;
+    if (fault != noError) countError(task, event, fault);
     digis.module[index] = digi.module;
     digis.row[index] = digi.row;
     digis.column[index] = digi.column;
@@ -115,7 +142,7 @@ __global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task,
   }
   if (errors == 0) return;
   atomicAdd(&scratch.errorCounts[event], errors);
-  shared.hasErrors = true;
+  shared.hasWordErrors = true;
 }
 
 // Errors are rare, so one block for each event decodes the FEDs that have any once more, in order.
@@ -135,23 +162,25 @@ __global__ void __launch_bounds__(wordThreads) recordErrors(DeviceUnpacking task
   }
   if (total > task.errorRoom.rows) return;
 
-  for (const FedWork* work = scratch.feds + event * fedThreads; next < end; ++work) {
-    if (!work->hasErrors) continue;
-    const bool wasDropped = work->fragmentError != noError;
-    for (std::uint32_t first = 0; first < (wasDropped ? 1 : work->words); first += wordThreads) {
+  for (std::uint32_t place = event * fedThreads; next < end; ++place) {
+    const FedWork work = scratch.feds[place];
+    if (work.hasFramingErrors) {
+      const ConstView<Fragments> fragments = task.fragments.event(event);
+      const std::uint32_t row = scratch.fragmentRows[place];
+      findPayload(task.words.event(event).word + fragments.first_word[row], fragments.words[row], work.fed,
+                  [&](ErrorCode code, std::uint32_t word) {
+                    if (threadIdx.x == 0) storeError(work.fed, word, errorOf(code), task.errors, next);
+                    ++next;
+                  });
+    }
+    for (std::uint32_t first = 0; work.hasWordErrors && first < work.words; first += wordThreads) {
       const std::uint32_t index = first + threadIdx.x;
-      const std::uint32_t word = index < work->words ? task.words.word[work->firstWord + index] : 0;
-      const DecodedWord decoded =
-          wasDropped && index == 0 ? errorOf(work->fragmentError) : decodeWord(word, work->fed, task.cabling.data());
+      const std::uint32_t word = index < work.words ? task.words.word[work.firstWord + index] : 0;
+      const DecodedWord decoded = decodeWord(word, work.fed, task.cabling.data());
       std::uint32_t before = 0;
       std::uint32_t found = 0;
-      Scan(storage).ExclusiveSum(decoded.error != noError ? 1 : 0, before, found);
-      if (decoded.error != noError) {
-        task.errors.detector_id[next + before] = decoded.detectorId;
-        task.errors.word[next + before] = word;
-        task.errors.code[next + before] = decoded.error;
-        task.errors.fed[next + before] = static_cast<std::uint8_t>(work->fed - firstFed);
-      }
+      Scan(storage).ExclusiveSum(isRecorded(decoded.error) ? 1 : 0, before, found);
+      if (isRecorded(decoded.error)) storeError(work.fed, word, decoded, task.errors, next + before);
       next += found;
       __syncthreads();
     }
@@ -163,6 +192,7 @@ __global__ void __launch_bounds__(wordThreads) recordErrors(DeviceUnpacking task
 void unpack(Stream& stream, const DeviceUnpacking& task) {
   const unsigned events = stream.maxEvents();
   const UnpackScratch scratch{stream.scratch<FedWork>(std::size_t{events} * fedThreads),
+                              stream.scratch<std::uint32_t>(std::size_t{events} * fedThreads),
                               stream.scratch<std::uint32_t>(events), stream.scratch<std::uint32_t>(events)};
   gpu::launch(stream, {events, fedThreads}, locatePayloads, task, scratch);
   gpu::launch(stream, {{fedCount, events}, wordThreads}, unpackWords, task, scratch);

@@ -34,27 +34,27 @@ class ReadAhead {
 
 // Returns where the event ends.
 template <class WordAt, class OnFragment>
-std::uint64_t RawFile::walk(std::uint64_t event, WordAt wordAt, OnFragment onFragment) const {
+std::uint64_t RawFile::walk(const InputFile& file, std::uint64_t event, WordAt wordAt, OnFragment onFragment) const {
   const std::uint64_t start = starts_[event];
   const std::uint32_t fragments = wordAt(start, "an event's number of fragments");
   if (fragments > 4 * greatestFed) {
-    file_.fail(start, fmt::format("expected event {} to have at most {} fragments, not {}; is this a raw.bin?", event,
-                                  4 * greatestFed, fragments));
+    file.fail(start, fmt::format("expected event {} to have at most {} fragments, not {}; is this a raw.bin?", event,
+                                 4 * greatestFed, fragments));
   }
   std::uint64_t offset = start + wordBytes;
   for (std::uint32_t fragment = 0; fragment < fragments; ++fragment) {
     const std::uint32_t fed = wordAt(offset, "a FED id");
     if (fed > greatestFed) {
-      file_.fail(offset, fmt::format("expected a FED id of at most {} in event {}, not {}", greatestFed, event, fed));
+      file.fail(offset, fmt::format("expected a FED id of at most {} in event {}, not {}", greatestFed, event, fed));
     }
     const std::uint32_t length = wordAt(offset + wordBytes, "a fragment's length");
     const std::uint64_t data = offset + 2 * wordBytes;
     const auto refuse = [&](const std::string& expected) {
-      file_.fail(offset + wordBytes,
-                 fmt::format("FED {} of event {} claims {} bytes; expected {}", fed, event, length, expected));
+      file.fail(offset + wordBytes,
+                fmt::format("FED {} of event {} claims {} bytes; expected {}", fed, event, length, expected));
     };
-    if (length > file_.size() - data)
-      refuse(fmt::format("at most the {} left in the file. Is it truncated?", file_.size() - data));
+    if (length > file.size() - data)
+      refuse(fmt::format("at most the {} left in the file. Is it truncated?", file.size() - data));
     if (length % 8 != 0) refuse("a multiple of 8");
     if (data + length - start > mostEventBytes) refuse("an event of at most 1 GiB in all");
     onFragment(fed, data - start, length);
@@ -63,18 +63,20 @@ std::uint64_t RawFile::walk(std::uint64_t event, WordAt wordAt, OnFragment onFra
   return offset;
 }
 
-RawFile::RawFile(const std::filesystem::path& path) : file_(path) {
-  if (file_.size() == 0) file_.fail(0, "expected at least one event, but the file is empty");
-  ReadAhead reader(file_);
-  while (starts_.back() < file_.size()) starts_.push_back(walk(events(), std::ref(reader), [](auto...) {}));
+RawFile::RawFile(const std::filesystem::path& path) : path_(path) {
+  const InputFile file(path);
+  if (file.size() == 0) file.fail(0, "expected at least one event, but the file is empty");
+  ReadAhead reader(file);
+  while (starts_.back() < file.size()) starts_.push_back(walk(file, events(), std::ref(reader), [](auto...) {}));
 }
 
 void RawFile::read(std::uint64_t event, Buffer<RawWords>& words, Buffer<Fragments>& fragments) const {
+  const InputFile file(path_);
   const std::uint64_t start = starts_[event];
   const std::uint64_t end = starts_[event + 1];
-  const auto changed = [&] { file_.fail(start, fmt::format("expected event {} as it was when the job began", event)); };
+  const auto changed = [&] { file.fail(start, fmt::format("expected event {} as it was when the job began", event)); };
   words.resize((end - start) / wordBytes);
-  file_.readInto(start, std::as_writable_bytes(std::span(words.word, words.size)), "an event");
+  file.readInto(start, std::as_writable_bytes(std::span(words.word, words.size)), "an event");
   const auto wordAt = [&](std::uint64_t offset, std::string_view /*what*/) {
     if (offset >= end) changed();
     return words.word[(offset - start) / wordBytes];
@@ -86,7 +88,7 @@ void RawFile::read(std::uint64_t event, Buffer<RawWords>& words, Buffer<Fragment
     fragments.first_word[row] = static_cast<std::uint32_t>(offset / wordBytes);
     fragments.words[row] = length / wordBytes;
   };
-  if (walk(event, wordAt, addFragment) != end) changed();
+  if (walk(file, event, wordAt, addFragment) != end) changed();
 }
 
 }  // namespace penstock::pixel

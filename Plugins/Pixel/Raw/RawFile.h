@@ -8,11 +8,18 @@
 
 namespace penstock::pixel {
 
+inline constexpr std::uint64_t mostEventBytes = std::uint64_t{1} << 30;
+
+// For an event of a source that has no CMS numbers, by its place from 0.
+inline void writePlainHeader(std::uint64_t number, View<RawHeader> header) {
+  header.run[0] = header.luminosity_block[0] = header.flags[0] = 1;
+  header.event_number[0] = number + 1;
+}
+
 // raw.bin. It has no index, so opening it walks its fragments once, and checks them all before the first event.
+// It is open only while it is read.
 class RawFile {
  public:
-  static constexpr std::uint64_t mostEventBytes = std::uint64_t{1} << 30;
-
   explicit RawFile(const std::filesystem::path& path);
 
   std::uint64_t events() const { return starts_.size() - 1; }
@@ -21,9 +28,9 @@ class RawFile {
 
  private:
   template <class WordAt, class OnFragment>
-  std::uint64_t walk(std::uint64_t event, WordAt wordAt, OnFragment onFragment) const;
+  std::uint64_t walk(const InputFile& file, std::uint64_t event, WordAt wordAt, OnFragment onFragment) const;
 
-  InputFile file_;
+  std::filesystem::path path_;
   std::vector<std::uint64_t> starts_{0};  // of each event, then the end of the file
 };
 

@@ -47,6 +47,10 @@ class PixelDataFolder : public Sink {
       const auto records = setup.get(table);
       return std::vector(records.begin(), records.end());
     };
+    if (setup.get(gainLayout_).front().charge != vcalScales) {
+      throw UsageError(
+          "a data folder cannot hold a charge scale, and its readers assume that of Run 2; use gains in VCal");
+    }
     files_ = std::make_unique<EventFiles>(*directory_);
     simulation::writeConditions({copy(feds_), copy(cabling_), setup.get(gainLayout_).front(), copy(gainCodes_),
                                  copy(geometry_), setup.get(beamSpot_).front()},

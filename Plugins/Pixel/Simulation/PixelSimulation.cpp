@@ -4,6 +4,7 @@
 
 #include "Framework/Module.h"
 #include "Framework/Parallel.h"
+#include "Plugins/Pixel/Raw/RawFile.h"
 #include "Plugins/Pixel/Simulation/Simulator.h"
 
 namespace penstock::pixel {
@@ -34,6 +35,7 @@ class PixelSimulation : public Source {
   std::uint64_t size() const override { return endless; }
 
   void produce(Event& event) const override {
+    writePlainHeader(event.number(), event.create(header_, 1));
     if (pooled_.empty()) {
       SimulatedEvent simulated = simulator_->simulate(event.number());
       forEachOutput(simulated, [&](const auto& output, auto& rows) { event.create(output) = std::move(rows); });
@@ -68,6 +70,7 @@ class PixelSimulation : public Source {
 
   Output<RawWords> words_{this, "words", "The memory that the fragments lie in"};
   Output<Fragments> fragments_{this, "fragments", "What each FED sent"};
+  Output<RawHeader> header_{this, "header", "Run 1, luminosity block 1, and the event's number plus 1"};
   Output<Collisions> collisions_{this, "collisions", "The true vertices"};
   Output<Particles> particles_{this, "particles", "The charged particles"};
   Output<Crossings> crossings_{this, "crossings", "Where the particles crossed sensors"};

@@ -61,6 +61,7 @@ void Readout::drawGains() {
   layout.pedestalStep = 0.2F;
   layout.gainMinimum = 2.5F;
   layout.gainStep = 0.01F;
+  layout.charge = vcalScales;
   layout.rowsPerBlock = rocRows;
   layout.deadCode = 255;
   layout.noisyCode = 254;
@@ -97,7 +98,7 @@ std::uint32_t Readout::encodeCharge(const PixelCharge& pixel) const {
       conditions_.gainCodes[layout.modules[pixel.module].firstCode + pixel.column * gainBlocks + pixel.row / rocRows];
   const float gain = layout.gainMinimum + layout.gainStep * static_cast<float>(code.gain);
   const float pedestal = layout.pedestalMinimum + layout.pedestalStep * static_cast<float>(code.pedestal);
-  const ChargeScale charge = chargeScaleOf(pixel.module);
+  const ChargeScale charge = layout.charge.of(pixel.module);
   const float calibrationUnits = (pixel.electrons - charge.offset) / charge.scale;
   return static_cast<std::uint32_t>(std::lround(std::min(calibrationUnits / gain + pedestal, 255.0F)));
 }

@@ -42,7 +42,7 @@ TEST_P(ChangingConditions, EachEventSeesItsOwnBeamSpotAndGains) {
   const test::Collected nominal = run("pixel.toml", chainProducts(), {"process.only_events=100,250"});
   EXPECT_NEAR(leadingZ(changing.events.at(1)), leadingZ(nominal.events.at(0)) - 0.5, 0.01);
   const auto firstCharge = [](const test::StoredEvent& event) { return event.get<Digis>().charge[0]; };
-  const ChargeScale charge = chargeScaleOf(nominal.events.at(1).get<Digis>().module[0]);
+  const ChargeScale charge = vcalScales.of(nominal.events.at(1).get<Digis>().module[0]);
   EXPECT_NEAR(firstCharge(changing.events.at(3)) - charge.offset,
               0.9 * (firstCharge(nominal.events.at(1)) - charge.offset), 2);
 }

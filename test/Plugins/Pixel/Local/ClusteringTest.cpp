@@ -170,12 +170,12 @@ TEST_P(HitFinding, CornerPixelsLieAtTheBorder) {
   }
 }
 
-TEST_P(HitFinding, EdgeChargesThatWrapToZeroGiveAWholeSize) {
+TEST_P(HitFinding, EdgeChargesAtFullScaleBalance) {
   DetectorConditions conditions = plainConditions();
   conditions.gainLayout.gainMinimum = 65596.5F / 47 / 200 - 2;  // 200 ADC counts are 65,536 electrons
   const Collected run =
       reconstruct({eventOf({{200, 10, 20, 200}, {200, 11, 20, 100}, {200, 12, 20, 200}})}, conditions);
-  ASSERT_EQ(run.events[0].get<Digis>().charge[0], 0);
+  ASSERT_EQ(run.events[0].get<Digis>().charge[0], 65535);
   const auto hits = run.events[0].get<Hits>();
   ASSERT_EQ(hits.size, 1);
   EXPECT_EQ(hits.size_x[0], 24);

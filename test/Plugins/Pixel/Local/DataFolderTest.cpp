@@ -1,6 +1,7 @@
 #include <fstream>
 #include <random>
 
+#include "DataFormats/Digis.h"
 #include "DataFormats/Hits.h"
 #include "Framework/Testing.h"
 #include "test/Support/Environment.h"
@@ -47,6 +48,41 @@ TEST_F(DataFolder, StreamedPreloadedAndCycledEventsAgree) {
   for (StoredEvent& event : cycled.events) event.number -= 300;
   EXPECT_EQ(firstDifference(streamed, cycled), "");
   EXPECT_GT(streamed.events[2].get<pixel::Hits>().size, 0);
+}
+
+TEST_F(DataFolder, APatternJoinsFoldersThatHaveTheSameConditions) {
+  const std::vector<std::string> both{"source.directory=" + (directory_.path() / "dat*").string()};
+  fs::copy(folder_, directory_.path() / "data2");
+  Collected joined = collect(jobOn(folder_), {"hits"}, both);
+  ASSERT_EQ(joined.events.size(), 6);
+  joined.events.erase(joined.events.begin(), joined.events.begin() + 3);
+  for (StoredEvent& event : joined.events) event.number -= 3;
+  EXPECT_EQ(firstDifference(joined, collect(jobOn(folder_), {"hits"})), "");
+  directory_.write("data2/beamspot.bin", std::string(44, '\x3C'));
+  EXPECT_THAT(failureOf(jobOn(folder_), both), HasSubstr("data2/beamspot.bin differs"));
+}
+
+TEST_F(DataFolder, GainsInElectronsGiveTheirChargesAndAreNotTakenForVcal) {
+  const auto charges = [&](const std::vector<std::string>& settings) {
+    const StoredEvent event = collect(jobOn(folder_), {"digis"}, settings).events.at(0);
+    return std::vector<double>(event.get<pixel::Digis>().charge,
+                               event.get<pixel::Digis>().charge + event.get<pixel::Digis>().size);
+  };
+  const std::vector<double> expected = charges({"source.charge_scale=[47, 47]", "source.charge_offset=[0, 0]"});
+  EXPECT_NE(charges({}), expected);
+  EXPECT_THAT(failureOf(jobOn(folder_), {"source.gain_unit=electrons"}), HasSubstr(R"(set gain_unit = "vcal")"));
+  EXPECT_THAT(failureOf(jobOn(folder_), {"source.charge_scale=[47]"}), HasSubstr("needs two numbers"));
+
+  std::string gains = readFile(folder_ / "gain.bin");
+  for (const std::size_t offset : {24016, 24028}) {  // the least gain, and its step
+    float value = 0;
+    std::memcpy(&value, &gains.at(offset), sizeof value);
+    value *= 47;
+    std::memcpy(&gains.at(offset), &value, sizeof value);
+  }
+  directory_.write("data/gain.bin", gains);
+  EXPECT_THAT(failureOf(jobOn(folder_)), HasSubstr(R"(set gain_unit = "electrons")"));
+  EXPECT_THAT(charges({"source.gain_unit=electrons"}), testing::Pointwise(testing::DoubleNear(1), expected));
 }
 
 TEST_F(DataFolder, MissingTruncatedAndOverlongFilesAreNamed) {

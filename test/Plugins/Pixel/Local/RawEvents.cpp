@@ -100,6 +100,12 @@ RawEvent eventOf(const std::vector<Pixel>& pixels) {
   return event;
 }
 
+std::map<std::string, std::uint64_t> warningsOf(const Collected& run) {
+  std::map<std::string, std::uint64_t> counts;
+  for (const Summary::Warning& warning : run.summary.warnings) counts[warning.message] += warning.count;
+  return counts;
+}
+
 Collected reconstruct(const std::vector<RawEvent>& events, const DetectorConditions& conditions) {
   givenEvents = &events;
   givenConditions = &conditions;
@@ -118,6 +124,7 @@ Collected reconstruct(const std::vector<RawEvent>& events, const DetectorConditi
                                     {"process.backend=cuda", "process.streams=1", std::string("process.batch=") + batch,
                                      std::string("process.memory_debug=") + debug});
     EXPECT_EQ(firstDifference(reference, onGpu), "") << "batch " << batch;
+    EXPECT_EQ(warningsOf(reference), warningsOf(onGpu)) << "batch " << batch;
   }
   return reference;
 }

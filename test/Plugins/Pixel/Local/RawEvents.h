@@ -37,6 +37,9 @@ Fragment framed(std::uint32_t fed, const Words& payload);
 // Each FED sends its pixels in the order given.
 RawEvent eventOf(const std::vector<Pixel>& pixels);
 
+// How often the summary has each warning.
+std::map<std::string, std::uint64_t> warningsOf(const Collected& run);
+
 // On the CPU. The "cuda" run of a test also fails unless the GPU gives the same bytes under several settings.
 Collected reconstruct(const std::vector<RawEvent>& events,
                       const pixel::DetectorConditions& conditions = plainConditions());

@@ -8,6 +8,9 @@ namespace {
 
 using namespace pixel;
 using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::Pair;
+using testing::UnorderedElementsAre;
 using Record = std::tuple<int, std::uint32_t>;  // code and detector id
 
 std::vector<Record> errorsOf(const StoredEvent& event) {
@@ -49,28 +52,19 @@ TEST_P(Unpacking, RecordsEachKindOfErrorWord) {
   const std::uint32_t fed = fedOf(0);
   for (std::uint32_t link = 1; link <= 48; ++link) conditions.cabling[cablingEntry(fed, link, 1)].detectorId = link;
   conditions.cabling[cablingEntry(fed, 7, 1)] = {};
-  const Words payload{word(2, 25, 0),
-                      word(2, 26, 0),
-                      word(2, 27, 0),
-                      word(2, 28, 0),
-                      word(2, 29, 3 << 8 | 0b100),
-                      word(2, 29, 0),
-                      word(2, 29, 7 << 8 | 0b11000),
-                      word(3, 30, 0),
-                      word(3, 30, 1 << 8),
-                      word(48, 31, 0),
-                      word(7, 25, 0),
-                      word(0, 25, 0),
-                      word(49, 30, 1 << 8),
-                      word(63, 29, 1)};
-  const Collected run = reconstruct({{framed(fed, payload)}}, conditions);
-  const std::uint32_t none = noDetector;
+  const Words faults{word(2, 25, 0),      word(2, 28, 0),      word(40, 29, 1 << 20 | 0b100),
+                     word(3, 30, 8 << 8), word(3, 30, 1 << 8), word(48, 31, 0),
+                     word(7, 31, 0),      word(49, 30, 1 << 8)};
+  const Words harmless{word(2, 26, 0),      word(2, 27, 0), word(40, 29, 0b100),
+                       word(3, 30, 2 << 8), word(7, 25, 0), word(0, 25, 0)};
+  const Collected run = reconstruct({{framed(fed, faults)}, {framed(fed, harmless)}}, conditions);
   EXPECT_THAT(errorsOf(run.events[0]),
-              ElementsAre(Record(25, 2), Record(26, none), Record(27, none), Record(28, none), Record(29, 16),
-                          Record(29, none), Record(29, none), Record(30, 3), Record(40, 3), Record(31, 48),
-                          Record(25, none), Record(25, none), Record(40, none), Record(29, none)));
+              ElementsAre(Record(25, 2), Record(28, 2), Record(29, 40), Record(30, 3), Record(40, 3), Record(31, 48),
+                          Record(31, noDetector), Record(40, noDetector)));
+  EXPECT_THAT(errorsOf(run.events[1]), ElementsAre());
+  EXPECT_THAT(warningsOf(run), testing::IsSupersetOf({Pair(HasSubstr("error 31"), 2), Pair(HasSubstr("no fault"), 3)}));
   const auto errors = run.events[0].get<DigiErrors>();
-  EXPECT_EQ(Words(errors.word, errors.word + errors.size), payload);
+  EXPECT_EQ(Words(errors.word, errors.word + errors.size), faults);
   EXPECT_EQ(errors.fed[0], fed - 1200);
 }
 
@@ -83,12 +77,12 @@ TEST_P(Unpacking, RejectsImpossibleLinksRocsAndAddresses) {
   const std::uint32_t outer = wordOf({500, 0, 0}) & 0xFFE00000;
   const Collected run =
       reconstruct({{framed(fedOf(0), {word(0, 1, 1), word(49, 1, 1), word(1, 0, 1), word(1, 9, 1), word(1, 24, 1),
-                                      inner | 80 << 8, inner | 52 << 15})},
+                                      word(1, 8, 1), inner | 80 << 8, inner | 52 << 15})},
                    {framed(fedOf(500), {outer | 1 << 8, outer | 162 << 8, outer | 26 << 16 | 2 << 8})}});
   const Record badLink(35, noDetector);
-  const Record badRoc(36, noDetector);
+  const Record badRoc(36, idOf(0));
   EXPECT_THAT(errorsOf(run.events[0]),
-              ElementsAre(badLink, badLink, badRoc, badRoc, badRoc, Record(37, idOf(0)), Record(37, idOf(0))));
+              ElementsAre(badLink, badLink, badRoc, badRoc, badRoc, badRoc, Record(37, idOf(0)), Record(37, idOf(0))));
   EXPECT_EQ(errorsOf(run.events[1]), std::vector(3, Record(37, idOf(500))));
   for (const StoredEvent& event : run.events) {
     const auto digis = event.get<Digis>();
@@ -99,30 +93,38 @@ TEST_P(Unpacking, RejectsImpossibleLinksRocsAndAddresses) {
 TEST_P(Unpacking, HandlesUnusualFragments) {
   const std::uint32_t fed = fedOf(0);
   const std::uint32_t pixel = wordOf({0, 5, 5});
+  const std::uint32_t own = fed << 8;
   constexpr std::uint32_t header = 0x50000000;
   constexpr std::uint32_t trailer = 0xA0000000;
   constexpr std::uint32_t more = 8;
-  const std::vector<std::tuple<RawEvent, std::size_t, int>> cases{
-      {{}, 0, 0},
-      {{{fed, {}}}, 0, 0},
-      {{{fed, {0, header, 0, trailer}}}, 0, 0},
-      {{{fed, {0, header, pixel, pixel, 4, trailer}}}, 0, 0},  // CRC error
-      {{{fed, {more, header, 0, header, pixel, pixel, 0, trailer, more, trailer}}}, 2, 0},
-      {{{fed, {more, 0, pixel, pixel, more, 0}}}, 2, 0},  // wrong markers announce nothing
-      {{{fed, {0, header}}}, 0, 33},
-      {{{fed, {more, header, more, header}}}, 0, 32},
-      {{{fed, {0, header, more, trailer, more, trailer}}}, 0, 33},
-      {{framed(fed, Words(6, pixel)), framed(fed, {pixel, pixel})}, 2, 0},
-      {{framed(40, {pixel}), framed(4096, {pixel}), framed(1349, {pixel})}, 0, 0},
+  const std::vector<std::tuple<RawEvent, std::size_t, std::vector<int>>> cases{
+      {RawEvent{}, 0, {}},
+      {{{fed, {}}}, 0, {}},
+      {{{fed, {own, header, 0, trailer | 2}}}, 0, {}},
+      {{{fed, {0, header, pixel, pixel, 4, trailer}}}, 0, {39}},
+      {{{fed, {own | more, header, own, header, pixel, pixel, 0, trailer | 5, more, trailer | 5}}}, 2, {}},
+      {{{fed, {own + 256, header, pixel, word(0, 1, 1), 0, trailer | 4}}}, 2, {32, 34, 35}},
+      {{{fed, {more, 0, pixel, pixel, more, 0}}}, 2, {33}},  // wrong markers announce nothing
+      {{{fed, {own, header}}}, 0, {33}},
+      {{{fed, {own | more, header, own | more, header}}}, 0, {32}},
+      {{{fed, {own, header, more, trailer | 3, more, trailer | 3}}}, 0, {33}},
+      {{framed(fed, Words(6, pixel)), framed(fed, {pixel, pixel})}, 2, {}},
+      {{framed(40, {pixel}), framed(4096, {pixel}), framed(1349, {pixel})}, 0, {}},
   };
   std::vector<RawEvent> events;
   for (const auto& entry : cases) events.push_back(std::get<0>(entry));
   const Collected run = reconstruct(events);
   for (std::size_t index = 0; index < cases.size(); ++index) {
-    const auto& [event, digis, code] = cases[index];
+    const auto& [event, digis, codes] = cases[index];
+    std::vector<Record> expected;
+    for (const int code : codes) expected.emplace_back(code, noDetector);
     EXPECT_EQ(run.events[index].get<Digis>().size, digis) << index;
-    EXPECT_EQ(errorsOf(run.events[index]), std::vector(code == 0 ? 0 : 1, Record(code, noDetector))) << index;
+    EXPECT_EQ(errorsOf(run.events[index]), expected) << index;
   }
+  const auto errors = run.events[5].get<DigiErrors>();
+  EXPECT_THAT(std::span(errors.word, errors.size), ElementsAre(own + 256, trailer | 4, word(0, 1, 1)));
+  EXPECT_THAT(warningsOf(run), testing::IsSupersetOf({Pair(HasSubstr("error 33"), 3), Pair(HasSubstr("a later one"), 1),
+                                                      Pair(HasSubstr("not among those to unpack"), 1)}));
 }
 
 TEST_P(Unpacking, FollowsTheListOfFedsAndSkipsBadRocsAndPixels) {
@@ -144,9 +146,12 @@ TEST_P(Unpacking, FollowsTheListOfFedsAndSkipsBadRocsAndPixels) {
   const auto digis = run.events[0].get<Digis>();
   EXPECT_THAT(std::span(digis.module, digis.size),
               ElementsAre(noModule, noModule, 1800, 1800, 1800, noModule, noModule, 0));
-  // 233 * 6 * 47 - 60 is 65646, which wraps.
-  EXPECT_THAT(std::span(digis.charge, digis.size), ElementsAre(0, 0, 9340, 110, 100, 0, 0, 9330));
+  // 233 * 6 * 47 - 60 is 65646.
+  EXPECT_THAT(std::span(digis.charge, digis.size), ElementsAre(0, 0, 9340, 65535, 100, 0, 0, 9330));
   EXPECT_TRUE(errorsOf(run.events[0]).empty());
+  EXPECT_THAT(warningsOf(run),
+              UnorderedElementsAre(Pair(HasSubstr("marks its chip bad"), 1), Pair(HasSubstr("dead or noisy"), 2),
+                                   Pair(HasSubstr("full scale"), 1)));
 }
 
 TEST_P(Unpacking, SurvivesRandomBitFlips) {
@@ -162,17 +167,19 @@ TEST_P(Unpacking, SurvivesRandomBitFlips) {
     }
   }
   std::size_t errors = 0;
-  for (const StoredEvent& event : reconstruct(events).events) {
+  const Collected run = reconstruct(events);
+  for (const StoredEvent& event : run.events) {
     const auto digis = event.get<Digis>();
-    const auto invalid = static_cast<std::size_t>(std::count(digis.module, digis.module + digis.size, noModule));
     for (std::size_t digi = 0; digi < digis.size; ++digi) {
       ASSERT_TRUE(digis.module[digi] == noModule ||
                   (digis.module[digi] < moduleCount && digis.row[digi] < 160 && digis.column[digi] < 416));
     }
-    EXPECT_LE(event.get<DigiErrors>().size, invalid);
     errors += event.get<DigiErrors>().size;
   }
+  std::size_t counted = 0;
+  for (const auto& [warning, count] : warningsOf(run)) counted += warning.starts_with("error ") ? count : 0;
   EXPECT_GT(errors, 5000);
+  EXPECT_EQ(counted, errors);
 }
 
 }  // namespace
