@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <set>
 
@@ -69,7 +68,9 @@ class SpectroFileOutput : public Sink {
     writers_->wait();
     results.add("files written", std::to_string(tally_.written));
     if (tally_.skipped.empty()) return;
-    results.add("not written", fmt::format("{}", fmt::join(std::views::values(tally_.skipped), ", ")));
+    std::string paths;
+    for (const auto& [number, path] : tally_.skipped) paths += (paths.empty() ? "" : ", ") + path;
+    results.add("not written", paths);
     results.leaveUndone(fmt::format(
         "{} of its files could not be made; mend the causes, and run it again with --resume", tally_.skipped.size()));
   }

@@ -53,15 +53,14 @@ TEST_F(SpexAndAstropy, NeedsNoMask) {
 }
 
 TEST_F(SpexAndAstropy, CutsEveryFormOfFibermapToItsFibres) {
+  constexpr const char* printFibermap = R"(import sys; from astropy.io import fits
+table = fits.open(sys.argv[1], checksum=True)['FIBERMAP'].data
+print(*(cell.tolist() for row in table for cell in row)))";
   for (const auto& [name, rows] : {std::pair("heap.fits", "8 [2, 3] 9 [4, 5, 6]\n"),
                                    {"gap.fits", "8 [2, 3] 9 [4, 5, 6]\n"},
                                    {"ascii.fits", "8 2 9 4\n"}}) {
     frameOf({"-i", path(name), "--bundlesize", "1", "-s", "1", "-n", "2"});
-    const auto run = runPython({"-W", "error::UserWarning", "-c",
-                                "import sys; from astropy.io import fits\n"
-                                "table = fits.open(sys.argv[1], checksum=True)['FIBERMAP'].data\n"
-                                "print(*(cell.tolist() for row in table for cell in row))",
-                                path("frame.fits")});
+    const auto run = runPython({"-W", "error::UserWarning", "-c", printFibermap, path("frame.fits")});
     EXPECT_EQ(run.out + run.err, rows) << name;
   }
 }
