@@ -15,7 +15,6 @@ namespace penstock::poseidon {
 namespace {
 
 constexpr std::uint64_t kibibyte = 1ULL << 10;
-constexpr std::uint64_t mebibyte = 1ULL << 20;
 constexpr std::uint64_t gibibyte = 1ULL << 30;
 constexpr std::uint64_t smallestSector = 2 * kibibyte;
 constexpr std::uint64_t largestSector = 1024 * gibibyte;
