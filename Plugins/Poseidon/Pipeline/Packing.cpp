@@ -1,31 +1,21 @@
 #include "Framework/Module.h"
-#include "Framework/Parallel.h"
+#include "Framework/SpareBuffers.h"
 #include "Plugins/Poseidon/Pipeline/Products.h"
 
 namespace penstock::poseidon {
 namespace {
 
-std::shared_ptr<std::vector<Node>> roomForRun(std::size_t nodes, const JobInfo& job) {
-  struct Room {
-    std::shared_ptr<void> reservation;
-    std::vector<Node> nodes;
-  };
-  const auto room = std::make_shared<Room>();
-  room->reservation = job.reserveMemory(nodes * sizeof(Node), "the runs that wait to be written");
-  room->nodes.reserve(nodes);
-  preferHugePages(room->nodes.data(), nodes * sizeof(Node));
-  return {room, &room->nodes};
-}
-
 // The copy frees the slot for its next run while this one waits for the disk. A module makes it, since runs are then
 // copied side by side, and the sealer only hands them on.
 class PoseidonWriter : public Module {
  public:
-  void prepare(Setup& setup) override { job_ = &setup.job(); }
+  void prepare(Setup& setup) override {
+    buffers_.emplace(setup.job(), setup.get(layout_).front().packedNodes(), "the runs that wait to be written");
+  }
 
   void produce(Event& event) const {
     const Moment began = Moment::clock::now();
-    const auto trees = roomForRun(event.get(layout_).front().packedNodes(), *job_);
+    const auto trees = buffers_->take();
     for (const std::span<const Node> nodes : {nodesOf(event.get(columnHashes_)), nodesOf(event.get(treeC_)),
                                               nodesOf(event.get(replica_)), nodesOf(event.get(treeRLast_))}) {
       trees->insert(trees->end(), nodes.begin(), nodes.end());
@@ -43,7 +33,7 @@ class PoseidonWriter : public Module {
   Conditions<RunLayout> layout_{this, "layout", "The sectors' shape and the length of a run"};
   Output<PackedRun> packed_{this, "written", "What is to be written of the run, and its times"};
 
-  const JobInfo* job_ = nullptr;
+  std::optional<SpareBuffers<Node>> buffers_;
 };
 PENSTOCK_REGISTER(PoseidonWriter, "Packs a run's part of the replica and the trees, for PoseidonSealer to write");
 
