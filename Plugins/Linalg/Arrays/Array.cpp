@@ -4,13 +4,32 @@
 #include <sys/mman.h>
 
 #include <cmath>
+#include <fstream>
 
 #include "Framework/Error.h"
 #include "Framework/Parallel.h"
+#include "Framework/Text.h"
 
 namespace penstock::linalg {
 
+void requireHostMemory(std::size_t bytes) {
+  constexpr std::size_t negligible = 16 << 20;
+  if (bytes < negligible) return;
+  std::size_t available = 0;
+  std::ifstream info("/proc/meminfo");
+  for (std::string word; info >> word;) {
+    if (std::size_t kibibytes = 0; (word == "MemAvailable:" || word == "SwapFree:") && info >> kibibytes)
+      available += kibibytes * 1024;
+  }
+  if (std::size_t limit = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> limit)
+    available = std::min(available, limit);
+  if (available == 0 || bytes <= available) return;
+  throw Error(fmt::format("it needs {} of host memory, and {} is free; make the problem smaller", formatBytes(bytes),
+                          formatBytes(available)));
+}
+
 std::shared_ptr<std::byte> allocateZeros(std::size_t bytes) {
+  requireHostMemory(bytes);
   const std::size_t length = std::max<std::size_t>(bytes, 1);
   void* memory = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw Error(fmt::format("this machine cannot give {} bytes of memory for an array", bytes));

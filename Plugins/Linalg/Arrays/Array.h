@@ -9,7 +9,10 @@
 
 namespace penstock::linalg {
 
-// Zeros that take memory only where they are written. Throws Error if the system refuses.
+// Throws Error unless this much is free, in the machine and in its container. The system would promise more, and kill
+// the job once it is used.
+void requireHostMemory(std::size_t bytes);
+// Zeros that take memory only where they are written. Throws Error if there is too little.
 std::shared_ptr<std::byte> allocateZeros(std::size_t bytes);
 
 // A vector or a matrix in host memory, as a product. Copies share the numbers.

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <chrono>
+
+#include "Framework/Job.h"
 #include "Plugins/Linalg/Bench/Bench.h"
 
 namespace penstock::linalg {
@@ -29,8 +32,22 @@ double medianSeconds(std::int64_t repeats, const std::function<void()>& work, co
 
 namespace {
 
+// The first run also starts the GPU and loads the libraries.
+void benchJob(const CommandLine& line) {
+  const JobFile job = JobFile::read(line.neededText("job"));
+  for (std::int64_t run = 0; run <= line.integer("repeats", 1, 100).value_or(3); ++run) {
+    const auto start = std::chrono::steady_clock::now();
+    const Summary summary = runJob(job);
+    const std::chrono::duration<double> whole = std::chrono::steady_clock::now() - start;
+    fmt::print("run {}: {:.3f} s, of which the events took {:.3f} s\n", run, whole.count(), summary.seconds);
+  }
+}
+
 void runBenchmark(CommandLine line) {
-  line.positional("WHAT", "dense: POTRF and LAUUM, host to host; columns: the banded solvers")
+  line.positional("WHAT",
+                  "dense: POTRF and LAUUM, host to host; columns: the banded solvers; job: whole runs of one, such as "
+                  "a ridge fit")
+      .option("job", "FILE", "job: the job file")
       .option("precision", "NAME", "float32 (the default) or float64")
       .option("repeats", "N", "Timed runs, of which the median counts (3 for dense, 101 for columns)")
       .option("order", "N", "dense: of the matrix (60000)")
@@ -41,9 +58,10 @@ void runBenchmark(CommandLine line) {
       .option("levels", "N", "columns: in each (63)")
       .option("block-size", "N", "columns: threads in a block");
   if (!line.parse()) return;
+  if (line.text("WHAT") == "job") return benchJob(line);
   const std::string name = line.text("precision").value_or("float32");
   if (name != "float32" && name != "float64") throw UsageError("--precision is float32 or float64");
-  if (line.text("WHAT") != "dense" && line.text("WHAT") != "columns") throw UsageError("choose dense or columns");
+  if (line.text("WHAT") != "dense" && line.text("WHAT") != "columns") throw UsageError("choose dense, columns or job");
   const auto bench = line.text("WHAT") == "dense" ? benchDense : benchColumns;
   bench(line, name == "float32" ? Precision::Float32 : Precision::Float64);
 }

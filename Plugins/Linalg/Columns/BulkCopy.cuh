@@ -1,13 +1,14 @@
 #pragma once
 
 // Copies from global to shared memory, in pieces that are multiples of 16 bytes and aligned so. They use the copy
-// engine of compute capability 9.0 and later. Call them only under `if constexpr (hasBulkCopies)`.
+// engine of compute capability 9.0. Call them only under `if constexpr (hasBulkCopies)`.
 
 #include <cstdint>
 
 namespace penstock::linalg {
 
-#if __CUDA_ARCH__ >= 900
+// From 12.0 on this form of the copy is a call of the driver, which then takes gigabytes for itself.
+#if __CUDA_ARCH__ >= 900 && __CUDA_ARCH__ < 1200
 inline constexpr bool hasBulkCopies = true;
 #else
 inline constexpr bool hasBulkCopies = false;

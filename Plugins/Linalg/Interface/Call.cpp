@@ -3,6 +3,12 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
+#include <future>
+
+#if PENSTOCK_WITH_CUDA
+#include <cuda.h>
+#endif
+
 #include "CUDACore/Launch.h"
 #include "CUDACore/WorkStream.h"
 #include "Framework/Error.h"
@@ -24,50 +30,76 @@ struct Whereabouts {
 
 #if PENSTOCK_WITH_CUDA
 
-// Until something has loaded the driver there is no GPU memory, and a call for the CPU need not start it.
-std::optional<int> currentGpu() {
-  void* driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
-  if (driver == nullptr) return std::nullopt;
-  dlclose(driver);
-  int gpu = 0;
-  if (cudaGetDevice(&gpu) == cudaSuccess) return gpu;
-  cudaGetLastError();
-  return std::nullopt;
+// The runtime starts the driver, and opens GPU 0, on almost any call. So questions go to the driver itself, and only
+// if something else has loaded it.
+template <class Function, class... Arguments>
+bool askDriver(const char* name, Arguments... arguments) {
+  const std::unique_ptr<void, int (*)(void*)> driver(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD), dlclose);
+  return driver && reinterpret_cast<Function*>(dlsym(driver.get(), name))(arguments...) == CUDA_SUCCESS;
 }
 
-void restoreGpu(std::optional<int> gpu) {
-  if (gpu && gpu != currentGpu()) cudaSetDevice(*gpu);
-}
+// The thread's CUDA context, if it has one, is current again when this ends.
+class KeptContext {
+ public:
+  KeptContext() { askDriver<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent", &context_); }
+  KeptContext(const KeptContext&) = delete;
+  KeptContext& operator=(const KeptContext&) = delete;
+  ~KeptContext() {
+    if (context_ != nullptr) askDriver<decltype(cuCtxSetCurrent)>("cuCtxSetCurrent", context_);
+  }
+
+  // The runtime remembers a thread's last GPU, and cannot be made to forget it. So a thread that has chosen none hands
+  // the work to another, unless it names its own stream.
+  bool needsOtherThread(void* stream) const { return context_ == nullptr && stream != cudaStreamPerThread; }
+
+ private:
+  CUcontext context_ = nullptr;
+};
 
 Whereabouts whereIs(const void* address) {
-  cudaPointerAttributes attributes{};
-  gpu::check(cudaPointerGetAttributes(&attributes, address), "asking where an array is");
-  if (attributes.type == cudaMemoryTypeUnregistered) return {};
-  return {attributes.type == cudaMemoryTypeHost ? Memory::Pinned : Memory::Device, attributes.device};
+  unsigned type = 0;
+  unsigned isManaged = 0;
+  int gpu = 0;
+  std::array questions{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                       CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+  std::array<void*, 3> answers{&type, &isManaged, &gpu};
+  askDriver<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes", questions.size(), questions.data(),
+                                              answers.data(), reinterpret_cast<CUdeviceptr>(address));
+  if (type == 0) return {};
+  return {type == CU_MEMORYTYPE_HOST && isManaged == 0 ? Memory::Pinned : Memory::Device, gpu};
+}
+
+// Nothing for a default stream, if the thread has no GPU.
+std::optional<int> gpuOfStream(void* stream) {
+  CUcontext owner = nullptr;
+  CUdevice gpu = 0;
+  const bool isKnown = askDriver<decltype(cuStreamGetCtx)>("cuStreamGetCtx", static_cast<CUstream>(stream), &owner) &&
+                       askDriver<decltype(cuCtxPushCurrent)>("cuCtxPushCurrent_v2", owner) &&
+                       askDriver<decltype(cuCtxGetDevice)>("cuCtxGetDevice", &gpu) &&
+                       askDriver<decltype(cuCtxPopCurrent)>("cuCtxPopCurrent_v2", &owner);
+  return isKnown ? std::optional(gpu) : std::nullopt;
 }
 
 WorkQueue queueOn(int gpu, void* stream) { return gpu::borrowStream(gpu, static_cast<cudaStream_t>(stream)); }
 
 #else
 
-std::optional<int> currentGpu() { return std::nullopt; }
-void restoreGpu(std::optional<int> /*gpu*/) {}
+struct KeptContext {
+  static bool needsOtherThread(void* /*stream*/) { return false; }
+};
+std::optional<int> gpuOfStream(void* /*stream*/) { return std::nullopt; }
 Whereabouts whereIs(const void* /*address*/) { return {}; }
 WorkQueue queueOn(int /*gpu*/, void* /*stream*/) { throw Error("this Penstock was built without CUDA"); }
 
 #endif
 
-}  // namespace
+bool usesGpus(const penstock_linalg_context* context) { return context != nullptr && context->choice.backend != "cpu"; }
 
-void requireArgument(bool isRight, int position, const char* rule) {
-  if (!isRight) throw WrongArgument{position, rule};
-}
-
-std::int64_t guarded(const std::function<std::int64_t()>& work) noexcept {
-  const std::optional<int> gpu = currentGpu();
+std::int64_t infoOf(bool needsGpus, void* stream, const std::function<std::int64_t()>& work) noexcept {
+  const KeptContext kept;
   std::int64_t info = PENSTOCK_LINALG_FAILED;
   try {
-    info = work();
+    info = needsGpus && kept.needsOtherThread(stream) ? std::async(std::launch::async, work).get() : work();
     lastError = info == 0 ? "" : fmt::format("the leading minor of order {} is not positive definite", info);
   } catch (const WrongArgument& wrong) {
     info = -wrong.position;
@@ -75,15 +107,26 @@ std::int64_t guarded(const std::function<std::int64_t()>& work) noexcept {
   } catch (const std::exception& error) {
     lastError = error.what();
   }
-  restoreGpu(gpu);
   return info;
 }
 
-Call::Call(penstock_linalg_context* context, void* stream)
-    : context_(context), stream_(stream), currentGpu_(currentGpu()) {
+}  // namespace
+
+void requireArgument(bool isRight, int position, const char* rule) {
+  if (!isRight) throw WrongArgument{position, rule};
+}
+
+std::int64_t guarded(penstock_linalg_context* context, void* stream,
+                     const std::function<std::int64_t(Call&)>& work) noexcept {
+  return infoOf(usesGpus(context) || stream != nullptr, stream, [&] {
+    Call call(context, stream);
+    return work(call);
+  });
+}
+
+Call::Call(penstock_linalg_context* context, void* stream) : context_(context), stream_(stream) {
   requireArgument(context != nullptr, 1, "the context is null");
   lock_ = std::unique_lock(context->mutex);
-  if (stream != nullptr && !currentGpu_) throw Error("a stream was given, but this process uses no GPU; pass NULL");
 }
 
 Memory Call::locate(const Footprint& array, int position) {
@@ -91,7 +134,6 @@ Memory Call::locate(const Footprint& array, int position) {
   const auto bytes = static_cast<std::size_t>(array.bytes());
   if (bytes == 0) return Memory::Host;
   requireArgument(array.start != nullptr, position, "an array is null");
-  if (!currentGpu_) return Memory::Host;
   const Whereabouts first = whereIs(array.start);
   const Whereabouts last = whereIs(static_cast<const std::byte*>(array.start) + bytes - 1);
   if (first.memory != Memory::Device) return first.memory == last.memory ? first.memory : Memory::Host;
@@ -118,7 +160,11 @@ DenseSolver& Call::solver() {
 
 // Device memory with no stream follows the default one, as the libraries do.
 WorkQueue* Call::caller() {
-  if (!caller_ && (stream_ != nullptr || gpu_)) caller_ = queueOn(gpu_ ? *gpu_ : currentGpu_.value_or(0), stream_);
+  if (!caller_ && (stream_ != nullptr || gpu_)) {
+    const std::optional<int> owner = gpu_ ? gpu_ : gpuOfStream(stream_);
+    if (!owner && !usesGpus(context_)) throw Error("a stream was given, but this thread uses no GPU; pass NULL");
+    caller_ = queueOn(owner.value_or(usesGpus(context_) ? context_->choice.devices.front() : 0), stream_);
+  }
   return caller_ ? &*caller_ : nullptr;
 }
 
@@ -132,12 +178,12 @@ void Call::finish() {
 
 }  // namespace penstock::linalg
 
-using penstock::linalg::guarded;
+using penstock::linalg::infoOf;
 using penstock::linalg::requireArgument;
 
 int64_t penstock_linalg_create(penstock_linalg_context** context, const int* devices, int device_count,
                                size_t memory_cap) {
-  return guarded([&] {
+  return infoOf(device_count > 0, nullptr, [&] {
     requireArgument(context != nullptr, 1, "there is no place for the context");
     *context = nullptr;
     requireArgument(device_count >= 0, 3, "the number of devices is negative");
@@ -155,7 +201,7 @@ int64_t penstock_linalg_create(penstock_linalg_context** context, const int* dev
 }
 
 void penstock_linalg_destroy(penstock_linalg_context* context) {
-  guarded([&] {
+  infoOf(penstock::linalg::usesGpus(context), nullptr, [&] {
     delete context;
     return 0;
   });

@@ -20,8 +20,11 @@ namespace penstock::linalg {
 // Ends the call with -position unless the argument is right.
 void requireArgument(bool isRight, int position, const char* rule);
 
-// Turns exceptions into LAPACK's info and the last error, and leaves the thread's current GPU as it was.
-std::int64_t guarded(const std::function<std::int64_t()>& work) noexcept;
+class Call;
+
+// Turns exceptions into LAPACK's info and the last error, and leaves the thread's choice of GPU as it was.
+std::int64_t guarded(penstock_linalg_context* context, void* stream,
+                     const std::function<std::int64_t(Call&)>& work) noexcept;
 
 // One call of the C interface: where its arrays are, and what runs it.
 class Call {
@@ -46,7 +49,6 @@ class Call {
   penstock_linalg_context* context_;
   std::unique_lock<std::mutex> lock_;
   void* stream_;
-  std::optional<int> currentGpu_;
   std::optional<int> gpu_;
   std::optional<WorkQueue> caller_;
 };

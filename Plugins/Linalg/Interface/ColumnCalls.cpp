@@ -88,8 +88,7 @@ std::int64_t columnsCall(penstock_linalg_context* context, std::int64_t columns,
                          int bandCount, const Real* const* bands, const penstock_linalg_strides* bandStrides,
                          const Real* b, Real* x, const penstock_linalg_strides* strides, const std::uint8_t* mask,
                          std::int32_t* status, int variant, int blockSize, void* stream) {
-  return guarded([&] {
-    Call call(context, stream);
+  return guarded(context, stream, [&](Call& call) {
     requireArgument(columns >= 0, 2, "the number of columns is negative");
     requireArgument(levels >= 1 && levels <= mostLevels, 3, "there can be 1 to 1024 levels");
     requireArgument(groupColumns >= 0, 4, "the columns in a group are negative");

@@ -61,8 +61,7 @@ struct SquareArguments {
 
 template <class... Matrices>
 std::int64_t potrfCall(penstock_linalg_context* context, int zeroOther, void* stream, Matrices... matrices) {
-  return guarded([&] {
-    Call call(context, stream);
+  return guarded(context, stream, [&](Call& call) {
     const SquareArguments square(call, matrices...);
     const std::int64_t info = call.solver().potrf(square.input, square.result, call.caller());
     if (info == 0 && zeroOther != 0) call.solver().zeroUpper(square.result);
@@ -72,8 +71,7 @@ std::int64_t potrfCall(penstock_linalg_context* context, int zeroOther, void* st
 
 template <class... Matrices>
 std::int64_t lauumCall(penstock_linalg_context* context, int writeOpposite, void* stream, Matrices... matrices) {
-  return guarded([&] {
-    Call call(context, stream);
+  return guarded(context, stream, [&](Call& call) {
     const SquareArguments square(call, matrices...);
     call.solver().lauum(square.input, writeOpposite != 0 ? square.result.transposed() : square.result, call.caller());
     call.finish();
@@ -85,8 +83,7 @@ template <class Real>
 std::int64_t trsmCall(penstock_linalg_context* context, int layout, char uplo, char trans, std::int64_t n,
                       std::int64_t m, Real alpha, const Real* a, std::int64_t lda, int layoutOfB, const Real* b,
                       std::int64_t ldb, Real* x, std::int64_t ldx, void* stream) {
-  return guarded([&] {
-    Call call(context, stream);
+  return guarded(context, stream, [&](Call& call) {
     const Order order = orderArgument(layout, 2);
     const Triangle triangle = triangleArgument(uplo);
     const bool transposes = std::string_view("TtCc").find(trans) != std::string_view::npos;

@@ -5,63 +5,104 @@
 #include "Framework/Error.h"
 
 namespace penstock::linalg {
+namespace {
+
+// A target that is solved exactly stays as it is.
+double ratioOrZero(double above, double below) { return below == 0 ? 0 : above / below; }
+
+}  // namespace
 
 RidgeIteration::RidgeIteration(std::shared_ptr<const RidgeProblem> problem)
     : problem_(std::move(problem)),
-      solution_(problem_->centres.view.rows * problem_->targets.view.columns),
-      halfway_(solution_),
-      weights_(solution_) {}
-
-// With a = T⁻¹ A⁻¹ solution, the system is A⁻ᵀ (T⁻ᵀ Kᵀ K T⁻¹ / n + penalty) A⁻¹ solution = A⁻ᵀ T⁻ᵀ Kᵀ y / n.
-void RidgeIteration::finishPass(std::vector<double> sum, Preconditioner& preconditioner) {
-  for (double& value : sum) value /= problem_->points.view.rows;
-  std::vector<double> image = preconditioner.solve(Factor::TTransposed, sum);
-  for (std::size_t index = 0; index < image.size(); ++index) image[index] += problem_->penalty * halfway_[index];
-  image = preconditioner.solve(Factor::ATransposed, image);
-  if (squares_.empty()) {
-    direction_ = remainder_ = image;
-    firstSquares_ = squares_ = dotsOf(image, image);
-  } else {
-    advance(image);
-  }
-  if (!std::ranges::all_of(squares_, [](double square) { return std::isfinite(square); })) {
-    throw Error("conjugate gradients overflowed; scale the data, raise the penalty, or use float64");
-  }
-  halfway_ = preconditioner.solve(Factor::A, predicts() ? solution_ : direction_);
-  weights_ = preconditioner.solve(Factor::T, halfway_);
+      pass_{Kind::Start, problem_->precision() == Precision::Float32 ? Arithmetic::TensorCores : Arithmetic::Float64},
+      solution_(problem_->unknowns()),
+      remainder_(solution_) {
+  chooseArithmetic();
 }
 
-// `image` is the system's matrix times the direction. A target that is solved exactly stays as it is.
-void RidgeIteration::advance(const std::vector<double>& image) {
-  const auto ratio = [](double above, double below) { return below == 0 ? 0 : above / below; };
-  const std::size_t targets = squares_.size();
+void RidgeIteration::finishPass(const std::vector<double>& image, Preconditioner& preconditioner) {
+  pass_.kind == Kind::Step ? step(image, preconditioner) : restart(image, preconditioner);
+  chooseArithmetic();
+}
+
+void RidgeIteration::restart(const std::vector<double>& image, Preconditioner& preconditioner) {
+  std::ranges::transform(image, remainder_.begin(), std::negate());
+  direction_ = measureResidual(preconditioner);
+  const bool goesOn = !hasConverged() && iterations_ < problem_->mostIterations;
+  // One restart mends drift. If that is not enough, the kernel's rounding is in the way.
+  if (goesOn && pass_.kind == Kind::Check && ++failedChecks_ > 1) pass_.arithmetic = Arithmetic::Float64;
+  pass_.kind = goesOn ? Kind::Step : Kind::Predict;
+}
+
+// This form needs no exactly linear or symmetric preconditioner, which one in float32 is not.
+void RidgeIteration::step(const std::vector<double>& image, Preconditioner& preconditioner) {
   const std::vector<double> curvatures = dotsOf(direction_, image);
+  const std::vector<double> slopes = dotsOf(direction_, remainder_);
+  const std::size_t targets = curvatures.size();
   for (std::size_t index = 0; index < image.size(); ++index) {
-    const double length = ratio(squares_[index % targets], curvatures[index % targets]);
+    const double length = ratioOrZero(slopes[index % targets], curvatures[index % targets]);
     solution_[index] += length * direction_[index];
     remainder_[index] -= length * image[index];
   }
-  const std::vector<double> squares = dotsOf(remainder_, remainder_);
+  const std::vector<double> descent = measureResidual(preconditioner);
+  const std::vector<double> overlaps = dotsOf(descent, image);
   for (std::size_t index = 0; index < image.size(); ++index) {
     direction_[index] =
-        remainder_[index] + ratio(squares[index % targets], squares_[index % targets]) * direction_[index];
+        descent[index] - ratioOrZero(overlaps[index % targets], curvatures[index % targets]) * direction_[index];
   }
-  squares_ = squares;
-  ++iterations_;
+  const double aim = problem_->wantedResidual / (failedChecks_ > 0 ? 2 : 1);
+  if (++iterations_ == problem_->mostIterations || residual_ <= aim) pass_.kind = Kind::Check;
+}
+
+// Returns the preconditioned remainder. In that norm the residual is about the error of the fitted values. So it starts
+// at 1 or less, the targets' size; more would be the preconditioner's fault, and must not lower the bar.
+std::vector<double> RidgeIteration::measureResidual(Preconditioner& preconditioner) {
+  std::vector<double> descent = preconditioner.apply(remainder_);
+  const std::vector<double> squares = dotsOf(remainder_, descent);
+  if (pass_.kind == Kind::Start) firstSquares_ = squares;
+  residual_ = 0;
+  for (std::size_t target = 0; target < squares.size(); ++target) {
+    if (!std::isfinite(squares[target]))
+      throw Error("conjugate gradients overflowed; raise the penalty, or use float64");
+    const double share = ratioOrZero(squares[target], std::min(firstSquares_[target], 1.0));
+    residual_ = std::max(residual_, std::sqrt(std::abs(share)));
+  }
+  return descent;
+}
+
+// Large coefficients cancel, and the kernel's rounding errors do not. On the tensor cores those grow with a centre's
+// distance from the origin, since a squared distance is there a difference of squares.
+bool RidgeIteration::isAccurateEnough(Arithmetic arithmetic) const {
+  constexpr double entryError = 0x1p-22;
+  constexpr double mostMeanEntryError = 1e-5;
+  constexpr double mostFittedError = 2e-4;
+  const std::vector<double>& squares = problem_->centreSquares;
+  const bool usesSquares = arithmetic == Arithmetic::TensorCores;
+  if (usesSquares && std::ranges::max(squares) > mostCentreSquare) return false;
+  double meanError = 0;
+  std::vector<double> errors(solution_.size());
+  const std::size_t targets = errors.size() / squares.size();
+  for (std::size_t index = 0; index < errors.size(); ++index) {
+    const double error = entryError * (usesSquares ? 1 + squares[index / targets] : 1);
+    meanError += error / static_cast<double>(errors.size());
+    errors[index] = error * problem_->typicalEntry * solution_[index];
+  }
+  return meanError <= mostMeanEntryError && std::sqrt(std::ranges::max(dotsOf(errors, errors))) <= mostFittedError;
+}
+
+void RidgeIteration::chooseArithmetic() {
+  while (pass_.arithmetic != Arithmetic::Float64 && !isAccurateEnough(pass_.arithmetic)) {
+    pass_.arithmetic = pass_.arithmetic == Arithmetic::TensorCores ? Arithmetic::Float32 : Arithmetic::Float64;
+  }
 }
 
 std::vector<double> RidgeIteration::dotsOf(const std::vector<double>& left, const std::vector<double>& right) const {
   std::vector<double> dots(problem_->targets.view.columns);
-  for (std::size_t index = 0; index < left.size(); ++index) dots[index % dots.size()] += left[index] * right[index];
-  return dots;
-}
-
-double RidgeIteration::residual() const {
-  double worst = 0;
-  for (std::size_t target = 0; target < squares_.size(); ++target) {
-    if (firstSquares_[target] > 0) worst = std::max(worst, squares_[target] / firstSquares_[target]);
+  for (std::size_t row = 0; row < left.size(); row += dots.size()) {
+    for (std::size_t target = 0; target < dots.size(); ++target)
+      dots[target] += left[row + target] * right[row + target];
   }
-  return std::sqrt(worst);
+  return dots;
 }
 
 }  // namespace penstock::linalg

@@ -1,117 +1,119 @@
 #include "CUDACore/Launch.h"
+#include "CUDACore/WorkStream.h"
 #include "Plugins/Linalg/Ridge/KernelProducts.h"
+#include "Plugins/Linalg/Ridge/PlainSums.cuh"
+#include "Plugins/Linalg/Ridge/TensorSums.cuh"
 
 namespace penstock::linalg {
 namespace {
 
-// A block has a square patch of the kernel at a time, and each thread `patchShare` squared entries of it.
-constexpr unsigned patchEdge = 64;
-constexpr unsigned patchShare = 4;
-constexpr unsigned threadsAlongPatch = patchEdge / patchShare;
-constexpr unsigned patchThreads = threadsAlongPatch * threadsAlongPatch;
-constexpr unsigned featuresAtOnce = 8;
+std::uint32_t paddedCount(std::int64_t points) { return (points + pointPadding - 1) / pointPadding * pointPadding; }
 
-struct PointList {
-  const double* coordinates;
-  std::uint32_t stride;
-  std::uint32_t count;
+// blockIdx.y is the target, counted from `firstTarget`.
+template <class Real>
+__global__ void layOutWeights(DeviceMatrix weights, std::int64_t firstTarget, Real* laidOut) {
+  const std::int64_t target = firstTarget + blockIdx.y;
+  const bool exists = gpu::firstItem() < weights.view.rows && target < weights.view.columns;
+  laidOut[blockIdx.y * gpu::itemStep() + gpu::firstItem()] = exists ? entryAt(weights, gpu::firstItem(), target) : 0;
+}
+
+// The result, and the offsets, which may be null, have a row for each point and a column for each target.
+struct SweepResult {
+  double* values;
+  const double* offsets;
+  std::int64_t points;
+  std::int64_t targets;
 };
 
-// Features `first` on of the points from `start`, with zeros past either end.
-template <class Real>
-__device__ void loadFeatures(Real (&to)[featuresAtOnce][patchEdge + 1], PointList points, std::uint32_t start,
-                             std::uint32_t first, std::uint32_t features) {
-  for (unsigned item = threadIdx.x; item < patchEdge * featuresAtOnce; item += patchThreads) {
-    const std::uint32_t point = start + item / featuresAtOnce;
-    const std::uint32_t feature = first + item % featuresAtOnce;
-    const bool exists = point < points.count && feature < features;
-    to[item % featuresAtOnce][item / featuresAtOnce] =
-        exists ? points.coordinates[std::size_t{point} * points.stride + feature] : 0;
-  }
+// Again blockIdx.y is the target. `sliceStep` is the distance between the slices' sums.
+__global__ void addSlices(const double* sums, unsigned slices, std::size_t sliceStep, std::int64_t firstTarget,
+                          SweepResult result) {
+  if (gpu::firstItem() >= result.points || firstTarget + blockIdx.y >= result.targets) return;
+  const std::size_t place = gpu::firstItem() * result.targets + firstTarget + blockIdx.y;
+  double sum = result.offsets != nullptr ? result.offsets[place] : 0;
+  for (unsigned slice = 0; slice < slices; ++slice)
+    sum += sums[slice * sliceStep + blockIdx.y * gpu::itemStep() + gpu::firstItem()];
+  result.values[place] = sum;
 }
 
-// sums = K(own, others) weights + offsets, for this block's patch of its own points. The sums, which may cancel, are in
-// float64. Offsets may be null.
-template <class Real>
-__device__ void sumKernel(const KernelShape& shape, PointList own, PointList others, const double* weights,
-                          const double* offsets, double* sums) {
-  __shared__ Real ownFeatures[featuresAtOnce][patchEdge + 1];
-  __shared__ Real otherFeatures[featuresAtOnce][patchEdge + 1];
-  __shared__ Real kernel[patchEdge][patchEdge + 1];
-  const std::uint32_t ownStart = blockIdx.x * patchEdge;
-  if (ownStart >= own.count) return;
-  const std::uint32_t ownSums = min(patchEdge, own.count - ownStart) * shape.targets;
-  sums += ownStart * shape.targets;
-  for (std::uint32_t item = threadIdx.x; item < ownSums; item += patchThreads) {
-    sums[item] =
-        offsets != nullptr ? offsets[(ownStart + item / shape.targets) * own.stride + item % shape.targets] : 0;
-  }
-  const unsigned row = threadIdx.x / threadsAlongPatch;
-  const unsigned column = threadIdx.x % threadsAlongPatch;
-  for (std::uint32_t otherStart = 0; otherStart < others.count; otherStart += patchEdge) {
-    Real distances[patchShare][patchShare] = {};
-    for (std::uint32_t first = 0; first < shape.features; first += featuresAtOnce) {
-      loadFeatures(ownFeatures, own, ownStart, first, shape.features);
-      loadFeatures(otherFeatures, others, otherStart, first, shape.features);
-      __syncthreads();
-      for (unsigned feature = 0; feature < min(featuresAtOnce, shape.features - first); ++feature) {
-#pragma unroll
-        for (unsigned entry = 0; entry < patchShare * patchShare; ++entry) {
-          const Real difference = ownFeatures[feature][row + entry / patchShare * threadsAlongPatch] -
-                                  otherFeatures[feature][column + entry % patchShare * threadsAlongPatch];
-          distances[entry / patchShare][entry % patchShare] += difference * difference;
-        }
-      }
-      __syncthreads();
-    }
-#pragma unroll
-    for (unsigned entry = 0; entry < patchShare * patchShare; ++entry) {
-      kernel[row + entry / patchShare * threadsAlongPatch][column + entry % patchShare * threadsAlongPatch] =
-          exp(static_cast<Real>(shape.exponentScale) * distances[entry / patchShare][entry % patchShare]);
-    }
-    __syncthreads();
-    for (std::uint32_t item = threadIdx.x; item < ownSums; item += patchThreads) {
-      const double* weight = weights + std::size_t{otherStart} * shape.targets + item % shape.targets;
-      double sum = sums[item];
-      for (unsigned other = 0; other < min(patchEdge, others.count - otherStart); ++other) {
-        sum += kernel[item / shape.targets][other] * weight[other * shape.targets];
-      }
-      sums[item] = sum;
-    }
-  }
+struct PointList {
+  DeviceMatrix matrix;
+  SplitPoints split{};  // for the tensor cores
+};
+
+PointList listOf(Stream& stream, const KernelOperands& operands, const DeviceMatrix& points) {
+  if (operands.arithmetic != Arithmetic::TensorCores) return {points};
+  const std::size_t lanes = std::size_t{paddedCount(points.view.rows)} * lanesForPoint;
+  const unsigned steps = gpu::blocksFor(points.view.columns, stepFeatures);
+  const SplitPoints split{stream.scratch<Fragment>(lanes * steps), stream.scratch<float>(lanes / lanesForPoint), steps};
+  gpu::launch(stream, {gpu::blocksFor(lanes, pointPadding), pointPadding}, splitPoints, operands.scales, points, split);
+  return {points, split};
 }
 
-// Both products are one sum, with the roles of the points and the centres exchanged. blockIdx.y is the event.
-template <class Real>
-__global__ void __launch_bounds__(patchThreads) multiplyByKernel(KernelProductViews views, bool projects) {
-  const KernelShape& shape = views.shape;
-  const std::uint32_t event = blockIdx.y;
-  if (event >= views.rows.events()) return;
-  const std::uint32_t firstPoint = views.rows.begin(event) / shape.rowWords();
-  const std::uint32_t endPoint = views.rows.end(event) / shape.rowWords();
-  const PointList points{views.rows.value + views.rows.begin(event), shape.rowWords(), endPoint - firstPoint};
-  const PointList centres{&views.centres.data()->value, shape.features, shape.centres};
-  double* fitted = views.fitted.value + firstPoint * shape.targets;
-  double* projected = views.projected.value + event * shape.centres * shape.targets;
-  if (projects && blockIdx.x == 0 && threadIdx.x == 0) {
-    if (event == 0) views.fitted.offsets[0] = views.projected.offsets[0] = 0;
-    views.fitted.offsets[event + 1] = endPoint * shape.targets;
-    views.projected.offsets[event + 1] = (event + 1) * shape.centres * shape.targets;
+template <class Real, int targets>
+void launchSweep(const Stream& stream, const DeviceMatrix& scales, const PointList& own, const PointList& others,
+                 const Sweep<Real>& sweep, unsigned slices) {
+  if constexpr (precisionOf<Real> == Precision::Float32) {
+    if (const unsigned steps = own.split.steps; steps > 0) {
+      constexpr unsigned pointsInBlock = tensorThreads / 32 * ownGroups<targets> * groupPoints;
+      const std::array kernels{sumOnTensorCores<0, targets>, sumOnTensorCores<1, targets>,
+                               sumOnTensorCores<2, targets>};
+      return gpu::launch(stream, {{sweep.paddedOwn / pointsInBlock, slices}, tensorThreads},
+                         kernels[steps < kernels.size() ? steps : 0], own.split, others.split, sweep);
+    }
   }
-  sumKernel<Real>(shape, projects ? centres : points, projects ? points : centres,
-                  projects ? fitted : &views.weights.data()->value,
-                  projects ? nullptr : points.coordinates + shape.features, projects ? projected : fitted);
+  gpu::launch(stream, {{sweep.paddedOwn / patchEdge, slices}, patchThreads}, sumPlainly<Real, targets>, scales,
+              own.matrix, others.matrix, sweep);
+}
+
+// The slices fill the GPU even if the own points are few. They depend on the sizes alone, and so does the rounding.
+template <class Real, int targetsAtOnce>
+void multiply(Stream& stream, const DeviceMatrix& scales, const PointList& own, const PointList& others,
+              const DeviceMatrix& weights, const SweepResult& result) {
+  constexpr unsigned mostSlices = 16;
+  constexpr unsigned leastSliceLength = 1024;
+  const std::uint32_t paddedOwn = paddedCount(result.points);
+  const std::uint32_t paddedOthers = paddedCount(weights.view.rows);
+  const std::uint32_t sliceLength = std::max(leastSliceLength, paddedCount(paddedOthers / mostSlices));
+  const unsigned slices = (paddedOthers + sliceLength - 1) / sliceLength;
+  const std::size_t sliceStep = std::size_t{paddedOwn} * targetsAtOnce;
+  Real* laidOut = stream.scratch<Real>(std::size_t{paddedOthers} * targetsAtOnce);
+  double* sums = stream.scratch<double>(slices * sliceStep);
+  for (std::int64_t first = 0; first < result.targets; first += targetsAtOnce) {
+    if (slices > 0) {
+      gpu::launch(stream, {{paddedOthers / pointPadding, targetsAtOnce}, pointPadding}, layOutWeights<Real>, weights,
+                  first, laidOut);
+      launchSweep<Real, targetsAtOnce>(stream, scales, own, others,
+                                       {paddedOwn, paddedOthers, sliceLength, laidOut, sums}, slices);
+    }
+    gpu::launch(stream, {{paddedOwn / pointPadding, targetsAtOnce}, pointPadding}, addSlices, sums, slices, sliceStep,
+                first, result);
+  }
 }
 
 }  // namespace
 
-void kernelProductsOnDevice(const Stream& stream, const KernelProductViews& views) {
-  const auto kernel = views.shape.precision == Precision::Float32 ? multiplyByKernel<float> : multiplyByKernel<double>;
-  for (int projects = 0; projects < 2; ++projects) {
-    const std::uint32_t ownPoints = projects != 0 ? views.shape.centres : views.rows.room / views.shape.rowWords();
-    gpu::launch(stream, {dim3(gpu::blocksFor(ownPoints, patchEdge), stream.maxEvents()), patchThreads}, kernel, views,
-                projects != 0);
-  }
+void kernelProductsOnDevice(Stream& stream, const KernelOperands& operands) {
+  const std::int64_t targets = operands.targets;
+  const auto sweep = operands.arithmetic == Arithmetic::Float64
+                         ? (targets == 1 ? multiply<double, 1> : multiply<double, 4>)
+                         : (targets == 1 ? multiply<float, 1> : multiply<float, 4>);
+  const PointList points = listOf(stream, operands, operands.points);
+  const PointList centres = listOf(stream, operands, operands.centres);
+  const std::int64_t rows = operands.points.view.rows;
+  sweep(stream, operands.scales, points, centres, operands.weights, {operands.fitted, operands.offsets, rows, targets});
+  if (operands.projected == nullptr) return;
+  const MatrixView fitted{reinterpret_cast<std::byte*>(operands.fitted), rows, targets, targets, Order::ByRow};
+  sweep(stream, operands.scales, centres, points, {fitted},
+        {operands.projected, nullptr, operands.centres.view.rows, targets});
+}
+
+void fillLowerOnDevice(const WorkQueue& queue, const DeviceMatrix& centres, const DeviceMatrix& scales, double shift,
+                       const MatrixView& lines, std::int64_t firstLine) {
+  gpu::launch(gpu::streamOf(queue),
+              {{gpu::blocksFor(lines.lineLength(), patchEdge), gpu::blocksFor(lines.lines(), patchEdge)}, patchThreads},
+              lines.precision == Precision::Float32 ? fillLower<float> : fillLower<double>, centres, scales, shift,
+              lines, static_cast<std::uint32_t>(firstLine));
 }
 
 }  // namespace penstock::linalg

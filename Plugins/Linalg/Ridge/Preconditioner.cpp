@@ -3,53 +3,151 @@
 #include <fmt/format.h>
 
 #include "Framework/Error.h"
-#include "Framework/Parallel.h"
+#include "Plugins/Linalg/Ridge/KernelProducts.h"
 
 namespace penstock::linalg {
+namespace {
 
-Preconditioner::Preconditioner(const RidgeProblem& problem, const Resources& resources)
-    : both_(Array::zeros(problem.centres.view.rows, problem.centres.view.rows, Order::ByRow, problem.precision())),
-      block_(Array::zeros(both_.view.rows, problem.targets.view.columns, Order::ByColumn, problem.precision())),
-      solver_(makeDenseSolver(resources)) {
-  const std::int64_t centres = both_.view.rows;
-  problem.fillKernel(problem.centres.view, lowerT(), true);
-  diagonalOfT_ = factorise(lowerT(), problem.jitter(), "the kernel of the centres");
-  solver_->lauum(lowerT(), lowerA(), nullptr);
-  const MatrixView product = lowerA();
-  parallelFor(centres, [&](std::int64_t column) {
-    for (std::int64_t row = column; row < centres; ++row)
-      setEntry(product, row, column, entryOf(product, row, column) / centres);
-  });
-  diagonalOfA_ = factorise(product, problem.penalty, "the second matrix of the preconditioner");
-  // The solves need much less of the GPU's memory.
-  solver_.reset();
-  solver_ = makeDenseSolver(resources);
+LineCopy wholeCopy(const Array& from, const Array& to) {
+  return {to.view.data, to.bytes(), from.view.data, from.bytes(), to.bytes(), 1};
 }
 
-// Returns the factor's diagonal.
-std::vector<double> Preconditioner::factorise(const MatrixView& lower, double shift, const char* name) {
-  for (std::int64_t row = 0; row < lower.rows; ++row) setEntry(lower, row, row, entryOf(lower, row, row) + shift);
-  if (const std::int64_t badMinor = solver_->potrf(lower, lower, nullptr)) {
-    throw Error(
-        fmt::format("{} is not positive definite at its minor of order {}; use float64, fewer centres, a "
-                    "smaller sigma or a larger penalty",
-                    name, badMinor));
+}  // namespace
+
+Preconditioner::Preconditioner(const KernelShape& shape, Resources resources, const JobInfo& job)
+    : resources_(std::move(resources)), precision_(shape.precision) {
+  constexpr std::int64_t alignedWords = 32;
+  const std::int64_t height = (shape.centres + alignedWords - 1) / alignedWords * alignedWords;
+  const std::size_t bytes = height * (shape.centres + 1) * wordBytes(precision_);
+  if (resources_.memoryCap) *resources_.memoryCap /= 2;  // the rest is for the points and the events
+  bool fits = false;
+  if (resources_.backend == "cuda") {
+    const int index = resources_.devices.front();
+    const WorkDevice& device = device_.emplace(resources_, index);
+    fits = bytes <= std::min(device.freeBytes() / 2, resources_.memoryCap.value_or(bytes * 2) / 4 * 3);
+    lanes_.reserve(2);
+    while (lanes_.size() < 2) {
+      Lane& lane = lanes_.emplace_back(Lane{device.makeQueue(), nullptr});
+      lane.blas = makeBlas("cuda", WorkDevice("cuda", index), lane.queue);  // the libraries decide how much they take
+    }
+  } else {
+    reservation_ = job.reserveMemory(bytes, "their kernel");
   }
-  std::vector<double> diagonal(lower.rows);
-  for (std::int64_t row = 0; row < lower.rows; ++row) diagonal[row] = entryOf(lower, row, row);
-  return diagonal;
+  both_ = allocate(height, shape.centres + 1, fits ? Memory::Device : Memory::Host);
+  block_ = allocate(shape.centres, shape.targets, fits ? Memory::Pinned : Memory::Host);
+  if (!fits) return;
+  blockOnDevice_ = allocate(shape.centres, shape.targets, Memory::Device);
+  lanes_.front().queue.fill(both_.view.data, 0, bytes);  // cuBLAS reads the padding, and ignores it
 }
 
-std::vector<double> Preconditioner::solve(Factor factor, const std::vector<double>& values) {
-  const bool isT = factor == Factor::T || factor == Factor::TTransposed;
-  const Triangle triangle = factor == Factor::T || factor == Factor::A ? Triangle::Upper : Triangle::Lower;
+Array Preconditioner::allocate(std::int64_t rows, std::int64_t columns, Memory memory) const {
+  if (memory == Memory::Host) return Array::zeros(rows, columns, Order::ByColumn, precision_);
+  Array array{"", nullptr, {nullptr, rows, columns, rows, Order::ByColumn, precision_, memory}};
+  const WorkDevice& device = device_.value();
+  array.storage = memory == Memory::Device ? device.allocate(array.bytes()) : device.allocatePinned(array.bytes());
+  array.view.data = array.storage.get();
+  return array;
+}
+
+// The second starts one column on, so each has a diagonal of its own.
+MatrixView Preconditioner::lower(std::size_t factor) const {
+  const MatrixView square = both_.view.block(0, static_cast<std::int64_t>(factor), block_.view.rows, block_.view.rows);
+  return square.withLower(factor == 0 ? Triangle::Lower : Triangle::Upper);
+}
+
+void Preconditioner::factorise(const RidgeProblem& problem) {
+  fill(problem, {problem.jitter(), problem.jitter() + problem.penalty * static_cast<double>(block_.view.rows)});
+  for (const std::int64_t badMinor : findFactors()) {
+    if (badMinor == 0) continue;
+    throw Error(
+        fmt::format("the kernel of the centres is not positive definite at its minor of order {}; use float64, fewer "
+                    "centres or a smaller sigma",
+                    badMinor));
+  }
+}
+
+void Preconditioner::fill(const RidgeProblem& problem, const std::array<double, 2>& shifts) {
+  const std::int64_t centres = block_.view.rows;
+  if (!device_) {
+    for (std::size_t factor = 0; factor < 2; ++factor) {
+      const MatrixView kernel = lower(factor);
+      problem.fillKernel(problem.centres.view, kernel, true);
+      for (std::int64_t row = 0; row < centres; ++row) setEntry(kernel, row, row, 1 + shifts[factor]);
+    }
+    return;
+  }
+#if PENSTOCK_WITH_CUDA
+  WorkQueue& queue = lanes_.front().queue;
+  const auto upload = [&](std::span<const std::byte> bytes) {
+    const std::shared_ptr<std::byte> staged = device_->allocatePinned(bytes.size());
+    std::shared_ptr<std::byte> copy = device_->allocate(bytes.size());
+    std::ranges::copy(bytes, staged.get());
+    queue.copy({copy.get(), bytes.size(), staged.get(), bytes.size(), bytes.size(), 1});
+    queue.wait();
+    return copy;
+  };
+  const auto rows = upload(std::as_bytes(std::span(problem.centreRows)));
+  const auto scales = upload(std::as_bytes(std::span(problem.scales)));
+  const DeviceMatrix centresThere{
+      viewByRows(reinterpret_cast<double*>(rows.get()), centres, problem.centres.view.columns)};
+  const DeviceMatrix scalesThere{viewByRows(reinterpret_cast<double*>(scales.get()), problem.centres.view.columns, 2)};
+
+  // For a matrix on the host, the GPU fills some lines at a time in pinned memory.
+  constexpr std::size_t mostStaged = 64 << 20;
+  const std::size_t staged = std::min(mostStaged, resources_.memoryCap.value_or(2 * mostStaged) / 2);
+  const std::int64_t lines =
+      isOnDevice() ? centres : std::clamp<std::int64_t>(staged / block_.view.lineBytes(), 1, centres);
+  const Array staging = isOnDevice() ? Array{} : allocate(centres, lines, Memory::Pinned);
+  for (std::size_t factor = 0; factor < 2; ++factor) {
+    const MatrixView whole = lower(factor);
+    for (std::int64_t first = 0; first < centres; first += lines) {
+      const MatrixView piece =
+          whole.byColumn() ? whole.block(0, first, centres, lines) : whole.block(first, 0, lines, centres);
+      const MatrixView filled = isOnDevice() ? piece : piece.movedTo(staging.view.data, centres, Memory::Pinned);
+      fillLowerOnDevice(queue, centresThere, scalesThere, shifts[factor], filled, first);
+      queue.wait();
+      if (!isOnDevice()) copyOnHost(filled, piece, Part::Lower, first);
+    }
+  }
+#endif
+}
+
+// Returns the first bad minor of each, or 0.
+Preconditioner::Pair Preconditioner::findFactors() {
+  if (!isOnDevice()) {
+    solver_ = makeDenseSolver(resources_);
+    const Pair badMinors{solver_->potrf(lower(0), lower(0), nullptr), solver_->potrf(lower(1), lower(1), nullptr)};
+    // The solves need much less of the GPU's memory.
+    solver_.reset();
+    solver_ = makeDenseSolver(resources_);
+    return badMinors;
+  }
+  // Side by side, each fills the gaps that the other's diagonal leaves on the GPU.
+  const std::shared_ptr<std::byte> pinned = device_.value().allocatePinned(sizeof(Pair));
+  Pair& badMinors = *new (pinned.get()) Pair{};
+  for (std::size_t factor = 0; factor < 2; ++factor) lanes_[factor].blas->potrf(lower(factor), 0, &badMinors[factor]);
+  for (Lane& lane : lanes_) lane.queue.wait();
+  return badMinors;
+}
+
+std::vector<double> Preconditioner::apply(const std::vector<double>& values) {
   const MatrixView& block = block_.view;
   for (std::int64_t row = 0; row < block.rows; ++row) {
-    setEntry(both_.view, row, row, (isT ? diagonalOfT_ : diagonalOfA_)[row]);
     for (std::int64_t target = 0; target < block.columns; ++target)
-      setEntry(block, row, target, values[row * block.columns + target]);
+      setEntry(block, row, target, values[row * block.columns + target] * static_cast<double>(block.rows));
   }
-  solver_->trsm(1, (isT ? lowerT() : lowerA()).withLower(triangle), triangle, block, block, nullptr);
+  if (isOnDevice()) lanes_.front().queue.copy(wholeCopy(block_, blockOnDevice_));
+  for (const std::size_t factor : {1, 0}) {
+    for (const Triangle triangle : {Triangle::Lower, Triangle::Upper}) {
+      const MatrixView matrix = lower(factor).withLower(triangle);
+      isOnDevice() ? lanes_.front().blas->trsm(1, matrix, triangle, blockOnDevice_.view)
+                   : solver_->trsm(1, matrix, triangle, block, block, nullptr);
+    }
+  }
+  if (isOnDevice()) {
+    lanes_.front().queue.copy(wholeCopy(blockOnDevice_, block_));
+    lanes_.front().queue.wait();
+  }
   return rowsOf(block, 0, block.rows);
 }
 

@@ -1,31 +1,48 @@
 #pragma once
 
+#include <array>
+
+#include "Framework/Setup.h"
+#include "Plugins/Linalg/Dense/Blas.h"
 #include "Plugins/Linalg/Dense/DenseSolver.h"
 #include "Plugins/Linalg/Ridge/Problem.h"
 
 namespace penstock::linalg {
 
-// Falkon's: TᵀT = C, and AᵀA = T Tᵀ / centres + penalty. Both triangles share one array, with their diagonals aside.
+// Falkon's: G G / m + penalty G, for m centres. That is G (G + m penalty) / m, so two Cholesky factors give it.
+// They are the two triangles of one array, which is on the first GPU if it fits there, and otherwise on the host.
 class Preconditioner {
  public:
-  enum class Factor : std::uint8_t { T, TTransposed, A, ATransposed };
+  // Takes the memory. Throws Error if there is too little.
+  Preconditioner(const KernelShape& shape, Resources resources, const JobInfo& job);
 
-  Preconditioner(const RidgeProblem& problem, const Resources& resources);
-
-  // factor⁻¹ values, which have a row for each centre and a column for each target.
-  std::vector<double> solve(Factor factor, const std::vector<double>& values);
+  void factorise(const RidgeProblem& problem);
+  // Its inverse times `values`, which have a row for each centre and a column for each target.
+  std::vector<double> apply(const std::vector<double>& values);
 
  private:
-  // In which Tᵀ, and Aᵀ, is the lower triangle.
-  MatrixView lowerT() const { return both_.view; }
-  MatrixView lowerA() const { return both_.view.transposed(); }
-  std::vector<double> factorise(const MatrixView& lower, double shift, const char* name);
+  using Pair = std::array<std::int64_t, 2>;
+  struct Lane {
+    WorkQueue queue;
+    std::unique_ptr<Blas> blas;
+  };
 
+  bool isOnDevice() const { return both_.view.memory == Memory::Device; }
+  // In which the first or the second factor is the lower triangle.
+  MatrixView lower(std::size_t factor) const;
+  Array allocate(std::int64_t rows, std::int64_t columns, Memory memory) const;
+  void fill(const RidgeProblem& problem, const std::array<double, 2>& shifts);
+  Pair findFactors();
+
+  Resources resources_;
+  Precision precision_;
+  std::optional<WorkDevice> device_;
+  std::shared_ptr<void> reservation_;
   Array both_;
-  Array block_;
-  std::unique_ptr<DenseSolver> solver_;
-  std::vector<double> diagonalOfT_;
-  std::vector<double> diagonalOfA_;
+  Array block_;  // right-hand sides, on the host
+  Array blockOnDevice_;
+  std::unique_ptr<DenseSolver> solver_;  // for factors on the host
+  std::vector<Lane> lanes_;              // last, so that their work ends before its memory goes
 };
 
 }  // namespace penstock::linalg

@@ -1,6 +1,7 @@
 #include "Plugins/Linalg/Ridge/Problem.h"
 
 #include <cmath>
+#include <numbers>
 
 #include "Framework/Error.h"
 #include "Framework/Parallel.h"
@@ -9,10 +10,6 @@
 
 namespace penstock::linalg {
 namespace {
-
-MatrixView viewByRows(std::vector<double>& values, std::int64_t rows, std::int64_t columns) {
-  return {reinterpret_cast<std::byte*>(values.data()), rows, columns, columns, Order::ByRow, Precision::Float64};
-}
 
 void factoriseOrThrow(const MatrixView& matrix) {
   std::int64_t badMinor = 0;
@@ -31,13 +28,45 @@ std::vector<double> rowsOf(const MatrixView& matrix, std::int64_t first, std::in
   return values;
 }
 
+MatrixView viewByRows(const double* values, std::int64_t rows, std::int64_t columns) {
+  return {reinterpret_cast<std::byte*>(const_cast<double*>(values)), rows, columns, columns, Order::ByRow};
+}
+
+void RidgeProblem::derive(std::span<const double> sigmas) {
+  const std::size_t features = sigmas.size();
+  centreRows = rowsOf(centres.view, 0, centres.view.rows);
+  for (const double sigma : sigmas) scales.push_back({0, std::sqrt(std::numbers::log2e / 2) / sigma});
+  for (std::size_t index = 0; index < centreRows.size(); ++index)
+    scales[index % features].origin += centreRows[index] / static_cast<double>(centres.view.rows);
+  centreSquares.resize(centres.view.rows);
+  for (std::size_t index = 0; index < centreRows.size(); ++index) {
+    const FeatureScale& feature = scales[index % features];
+    centreSquares[index / features] += std::pow((centreRows[index] - feature.origin) * feature.scale, 2);
+  }
+  constexpr int samples = 4096;
+  double meanSquare = 0;
+  for (int sample = 0; sample < samples; ++sample) {
+    const auto draw = [&](int seed) { return static_cast<std::size_t>(uniformAt(seed, sample) * centres.view.rows); };
+    meanSquare += std::pow(kernelAt(&centreRows[draw(0) * features], draw(1)), 2) / samples;
+  }
+  typicalEntry = std::sqrt(std::max(meanSquare, 1.0 / centres.view.rows));  // it may have missed the diagonal
+  targetSizes.resize(targets.view.columns);
+  parallelFor(targetSizes.size(), [&](std::int64_t target) {
+    long double sum = 0;  // for its range
+    for (std::int64_t row = 0; row < targets.view.rows; ++row) {
+      const long double value = entryOf(targets.view, row, target);
+      sum += value * value;
+    }
+    const auto size = static_cast<double>(std::sqrt(sum / targets.view.rows));
+    targetSizes[target] = size > 0 ? size : 1;
+  });
+}
+
 void RidgeProblem::fillKernel(const MatrixView& somePoints, const MatrixView& kernel, bool onlyLower) const {
-  const std::vector<double> allCentres = rowsOf(centres.view, 0, centres.view.rows);
   parallelFor(kernel.rows, [&](std::int64_t row) {
     const std::vector<double> point = rowsOf(somePoints, row, 1);
     for (std::int64_t column = 0; column < (onlyLower ? row + 1 : kernel.columns); ++column) {
-      setEntry(kernel, row, column,
-               gaussian(point.data(), allCentres.data() + column * point.size(), point.size(), exponentScale()));
+      setEntry(kernel, row, column, kernelAt(point.data(), column));
     }
   });
 }
@@ -102,10 +131,10 @@ std::vector<double> predictDirectly(const RidgeProblem& problem) {
   factoriseOrThrow(factor.view);
   const double share = 1.0 / problem.points.view.rows;
   forEachBlock(problem.points.view, [&](std::int64_t first, const MatrixView& features) {
-    std::vector<double> values = rowsOf(problem.targets.view, first, features.columns);
+    const std::vector<double> values = rowsOf(problem.targets.view, first, features.columns);
     lapack.trsm(1, factor.view, Triangle::Lower, features);
     lapack.syrk(share, features, 1, normal.view);
-    lapack.gemm(share, features, viewByRows(values, features.columns, targets), 1, weights.view);
+    lapack.gemm(share, features, viewByRows(values.data(), features.columns, targets), 1, weights.view);
   });
   factoriseOrThrow(normal.view);
   lapack.trsm(1, normal.view, Triangle::Lower, weights.view);
@@ -113,7 +142,7 @@ std::vector<double> predictDirectly(const RidgeProblem& problem) {
   lapack.trsm(1, factor.view.transposed(), Triangle::Upper, weights.view);
 
   std::vector<double> predictions(problem.queries.view.rows * targets);
-  const MatrixView out = viewByRows(predictions, problem.queries.view.rows, targets).transposed();
+  const MatrixView out = viewByRows(predictions.data(), problem.queries.view.rows, targets).transposed();
   forEachBlock(problem.queries.view, [&](std::int64_t first, const MatrixView& kernel) {
     lapack.gemm(1, weights.view.transposed(), kernel, 0, out.block(0, first, targets, kernel.columns));
   });

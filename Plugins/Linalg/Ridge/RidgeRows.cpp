@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "Framework/Module.h"
+#include "Framework/Text.h"
+#include "Framework/WorkQueue.h"
 #include "Plugins/Linalg/Arrays/Npy.h"
 #include "Plugins/Linalg/Ridge/Products.h"
 #include "Plugins/Linalg/Ridge/RidgeBlock.h"
@@ -21,6 +23,15 @@ Array readFinite(const std::filesystem::path& path) {
                           bad->second));
 }
 
+// The points may take a quarter of each GPU, which leaves half for the preconditioner.
+bool fitsOnDevices(std::size_t bytes, const DeviceChoice& choice) {
+  std::size_t room = choice.memoryCap.value_or(~std::size_t{0});
+  for (const int index : choice.devices) {
+    if (choice.backend != "cpu") room = std::min(room, WorkDevice(choice, index).freeBytes());
+  }
+  return bytes <= room / 4;
+}
+
 // Each pass over the rows is a run and a group, whose version of the conditions holds the weights.
 class RidgeRows : public Source {
  public:
@@ -28,22 +39,27 @@ class RidgeRows : public Source {
     if (pointsPath_->empty() != targetsPath_->empty()) {
       throw UsageError("give both points_file and targets_file, or neither to have data generated");
     }
+    if (*residual_ == 0 && *iterations_ == 0) throw UsageError("max_residual = 0 is never reached; set iterations too");
+    if (sigmas_->empty()) throw UsageError("sigma is an empty list; give one width, or one for each feature");
   }
 
   void prepare(Setup& setup) override {
-    problem_ = std::make_shared<RidgeProblem>(makeProblem());
+    problem_ = std::make_shared<RidgeProblem>(makeProblem(setup.job()));
     const RidgeProblem& problem = *problem_;
-    const auto narrow = [](std::int64_t size) { return static_cast<std::uint32_t>(size); };
     const MatrixView centres = problem.centres.view;
     const std::int64_t targets = problem.targets.view.columns;
+    const std::int64_t rows = std::max(problem.points.view.rows, problem.queries.view.rows);
+    blockRows_ = *wantedBlockRows_ > 0 ? *wantedBlockRows_ : chooseBlockRows(rows, centres.columns + targets);
     constexpr std::int64_t mostWords = std::int64_t{1} << 30;
-    if (centres.columns + targets > mostWords / *blockRows_ || targets > mostWords / centres.rows) {
+    if (centres.columns + targets > mostWords / blockRows_ || targets > mostWords / centres.rows) {
       throw Error("a block of rows, and the coefficients, may have 2^30 numbers each; lower rows_per_event or centres");
     }
-    setup.publish(shape_, {{narrow(centres.columns), narrow(targets), narrow(centres.rows), problem.exponentScale(),
-                            problem.precision()}});
-    setup.publish(centres_, recordsOf<CentreCoordinate>(rowsOf(centres, 0, centres.rows)));
-    blocks_ = std::max(blocksOf(problem.points), blocksOf(problem.queries));
+    blocks_ = (rows + blockRows_ - 1) / blockRows_ + 1;
+    keepsPoints_ = fitsOnDevices(problem.points.bytes(), chosenDevices(setup, *this));
+    setup.publish(shape_, {{centres.columns, targets, centres.rows, problem.queries.view.rows, problem.precision()}});
+    setup.publish(scales_, problem.scales);
+    setup.lend(centres_, recordsOf<CentreCoordinate>(problem.centreRows), problem_);
+    setup.lend(points_, {problem.points.view.as<PointByte>(), keepsPoints_ ? problem.points.bytes() : 0}, problem_);
   }
 
   // The fold ends the job sooner if it converges.
@@ -65,43 +81,64 @@ class RidgeRows : public Source {
                       "all events; to validate or warm up, use at most {} events",
                       pass, blocks_));
     }
-    const RidgeIteration iteration = before ? before->iteration : RidgeIteration(problem_);
-    setup.publish(weights_, recordsOf<CentreWeight>(iteration.weights()));
-    setup.publish(passOutput_, {{iteration.predicts()}});
+    const auto state = before ? before : std::make_shared<RidgeState>(RidgeState{RidgeIteration(problem_)});
+    setup.lend(weights_, recordsOf<CentreWeight>(state->iteration.weights()), state);
+    setup.publish(passOutput_, {state->iteration.pass()});
   }
 
   void produce(Event& event) const override {
-    const std::uint64_t pass = event.id().run - 1;
-    const MatrixView& points = (event.get(pass_).front().predicts ? problem_->queries : problem_->points).view;
-    const auto first = static_cast<std::int64_t>(event.id().event) * *blockRows_;
-    event.put(block_, {problem_});
+    const auto first = static_cast<std::int64_t>(event.id().event) * blockRows_;
+    const RidgeBlock block = blockAt(first, event.id().event + 1 == blocks_, event.get(pass_).front());
+    double* sent = event.create(rows_, block.sentValues()).value;
     const MatrixView& targets = problem_->targets.view;
-    auto& rows = event.create(
-        rows_, std::clamp<std::int64_t>(points.rows - first, 0, *blockRows_) * (points.columns + targets.columns));
-    for (std::int64_t row = first, out = 0; std::cmp_less(out, rows.size); ++row) {
-      for (std::int64_t column = 0; column < points.columns; ++column) rows.value[out++] = entryOf(points, row, column);
+    for (std::int64_t row = 0; block.hasOffsets() && row < block.points.rows; ++row) {
       for (std::int64_t column = 0; column < targets.columns; ++column)
-        rows.value[out++] = pass == 0 ? entryOf(targets, row, column) : 0;
+        *sent++ = -entryOf(targets, first + row, column) / problem_->targetSizes[column];
     }
+    for (std::int64_t row = 0; block.home == RidgeBlock::Home::Streamed && row < block.points.rows; ++row) {
+      for (std::int64_t column = 0; column < block.points.columns; ++column)
+        *sent++ = entryOf(block.points, row, column);
+    }
+    event.put(block_, block);
   }
 
  private:
   template <class Record>
-  static std::vector<Record> recordsOf(const std::vector<double>& values) {
-    std::vector<Record> records;
-    records.reserve(values.size());
-    for (const double value : values) records.push_back({value});
-    return records;
+  static std::span<const Record> recordsOf(const std::vector<double>& values) {
+    return {reinterpret_cast<const Record*>(values.data()), values.size()};
   }
 
-  std::uint64_t passes() const { return *iterations_ + 2; }
-  std::uint64_t blocksOf(const Array& points) const { return (points.view.rows + *blockRows_ - 1) / *blockRows_; }
+  // Enough events for all threads, each of which keeps a GPU busy. The sizes alone decide, since it changes the
+  // rounding.
+  static std::int64_t chooseBlockRows(std::int64_t rows, std::int64_t rowWords) {
+    constexpr std::int64_t least = 4096;
+    constexpr std::int64_t wantedBlocks = 16;
+    constexpr std::int64_t mostWords = std::int64_t{1} << 21;
+    return std::max<std::int64_t>(1, std::min(rows / wantedBlocks, mostWords / rowWords) / least) * least;
+  }
 
-  RidgeProblem makeProblem() const {
+  // At worst each step is checked.
+  std::uint64_t passes() const { return 2 * problem_->mostIterations + 2; }
+
+  RidgeBlock blockAt(std::int64_t first, bool isOfCentres, RidgePass pass) const {
+    if (isOfCentres) {
+      const bool isNeeded = pass.kind == RidgePass::Kind::Step || pass.kind == RidgePass::Kind::Check;
+      const MatrixView& centres = problem_->centres.view;
+      return {problem_, pass, RidgeBlock::Home::Centres,
+              centres.block(0, 0, isNeeded ? centres.rows : 0, centres.columns)};
+    }
+    const MatrixView& all = (pass.kind == RidgePass::Kind::Predict ? problem_->queries : problem_->points).view;
+    const bool isKept = keepsPoints_ && all.data == problem_->points.view.data;
+    return {problem_, pass, isKept ? RidgeBlock::Home::Kept : RidgeBlock::Home::Streamed,
+            all.block(std::min(first, all.rows), 0, blockRows_, all.columns)};
+  }
+
+  RidgeProblem makeProblem(const JobInfo& job) {
+    constexpr int mostUnaskedIterations = 1000;
     RidgeProblem problem;
-    problem.sigma = *sigma_;
     problem.penalty = *penalty_;
-    problem.mostIterations = *iterations_;
+    problem.mayStopShort = *iterations_ > 0;
+    problem.mostIterations = problem.mayStopShort ? *iterations_ : mostUnaskedIterations;
     problem.wantedResidual = *residual_;
     const auto readMatching = [&](const std::filesystem::path& path, bool matchesRows) {
       Array array = readFinite(path);
@@ -115,8 +152,10 @@ class RidgeRows : public Source {
                               nameOf(points.precision), array.shape(), nameOf(array.view.precision)));
     };
     if (pointsPath_->empty()) {
-      generateData(problem, *generatedRows_, *generatedFeatures_,
-                   *generatedPrecision_ == "float32" ? Precision::Float32 : Precision::Float64, *seed_);
+      const Precision precision = *generatedPrecision_ == "float32" ? Precision::Float32 : Precision::Float64;
+      reservations_.push_back(job.reserveMemory(*generatedRows_ * (*generatedFeatures_ + 1) * wordBytes(precision),
+                                                "the generated points"));
+      generateData(problem, *generatedRows_, *generatedFeatures_, precision, *seed_);
     } else {
       problem.points = readFinite(*pointsPath_);
       problem.targets = readMatching(*targetsPath_, true);
@@ -125,6 +164,14 @@ class RidgeRows : public Source {
     problem.centres = centresPath_->empty()
                           ? sampleRows(problem.points, std::min(*centreCount_, problem.points.view.rows), *seed_)
                           : readMatching(*centresPath_, false);
+    const std::size_t features = problem.points.view.columns;
+    if (sigmas_->size() != 1 && sigmas_->size() != features) {
+      throw UsageError(
+          fmt::format("sigma has {} widths, and the points have {}; give one width, or one for each feature",
+                      sigmas_->size(), counted(features, "feature")));
+    }
+    reservations_.push_back(job.reserveMemory(3 * problem.centres.bytes(), "the centres"));
+    problem.derive(sigmas_->size() == features ? *sigmas_ : std::vector(features, sigmas_->front()));
     return problem;
   }
 
@@ -135,27 +182,40 @@ class RidgeRows : public Source {
   Path centresPath_{this, "centres_file", {}, "The centres; by default they are drawn from the points"};
   Parameter<std::int64_t> centreCount_{this, "centre_count", 500, "How many to draw, if there are that many points",
                                        Range{1, 1e7}};
-  Parameter<double> sigma_{this, "sigma", 1, "The kernel is exp(-distance^2 / (2 sigma^2))", Range{1e-15, 1e15}};
+  Parameter<std::vector<double>> sigmas_{
+      this,
+      "sigma",
+      {1},
+      "The kernel is exp(-|(x - c) / sigma|^2 / 2): one width, or one for each feature",
+      Range{1e-15, 1e15}};
   Parameter<double> penalty_{this, "penalty", 1e-4, "The ridge penalty, lambda", Range{0, 1e15}};
-  Parameter<int> iterations_{this, "iterations", 40, "The most steps of conjugate gradients", Range{1, 10000}};
-  Parameter<double> residual_{this, "max_residual", 1e-5, "Stop once the residual has fallen to this share",
+  Parameter<int> iterations_{this, "iterations", 0,
+                             "Stop after this many steps even short of max_residual; with 0 that fails the job",
+                             Range{0, 10000}};
+  Parameter<double> residual_{this, "max_residual", 1e-5, "Stop once the true residual has fallen to this share",
                               Range{0, 1}};
-  Parameter<std::int64_t> blockRows_{this, "rows_per_event", 4096, "The points of one event", Range{1, 1 << 24}};
+  Parameter<std::int64_t> wantedBlockRows_{this, "rows_per_event", 0,
+                                           "The points of one event; 0 lets their number choose", Range{0, 1 << 24}};
   Parameter<std::int64_t> seed_{this, "seed", 1, "For the centres, and for generated data", Range{0}};
   Parameter<std::int64_t> generatedRows_{this, "generated_rows", 10000, "Points to generate", Range{1, 1e10}};
   Parameter<std::int64_t> generatedFeatures_{this, "generated_features", 4, "Their dimension", Range{1, 10000}};
   Parameter<std::string> generatedPrecision_{this, "generated_precision", "float32", "Their type",
                                              Choices{"float32", "float64"}};
-  ConditionsOutput<KernelShape> shape_{this, "shape", "The sizes, and the kernel's width"};
+  ConditionsOutput<KernelShape> shape_{this, "shape", "The sizes"};
+  ConditionsOutput<FeatureScale> scales_{this, "scales", "The kernel's widths"};
+  ConditionsOutput<PointByte> points_{this, "points", "Their bytes, if they fit on the GPU"};
   ConditionsOutput<CentreCoordinate> centres_{this, "centres", "Row after row"};
   ConditionsOutput<CentreWeight> weights_{this, "weights", "Of one pass"};
   ConditionsOutput<RidgePass> passOutput_{this, "pass", "What one pass does"};
   Conditions<RidgePass> pass_{this, "pass", "The same"};
   Folded<RidgeState> folded_{this};
-  Output<PointRows> rows_{this, "rows", "A block of points"};
-  Output<RidgeBlock> block_{this, "block", "What it is a part of"};
+  Output<PointRows> rows_{this, "rows", "Its targets, and its points unless they stay on the GPU"};
+  Output<RidgeBlock> block_{this, "block", "A block of points"};
   std::shared_ptr<const RidgeProblem> problem_;
-  std::uint64_t blocks_ = 0;
+  std::vector<std::shared_ptr<void>> reservations_;
+  bool keepsPoints_ = false;
+  std::int64_t blockRows_ = 0;
+  std::uint64_t blocks_ = 0;  // in a pass, with the centres'
 };
 PENSTOCK_REGISTER(RidgeRows, "Streams blocks of points for each pass of kernel ridge regression");
 

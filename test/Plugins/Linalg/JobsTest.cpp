@@ -1,5 +1,8 @@
 // jobs/diffusion.toml and jobs/ridge.toml.
 
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include <cmath>
 
 #include "Framework/Error.h"
@@ -144,7 +147,7 @@ TEST(DenseModules, KeepWithinTheJobsBudgetOnADevice) {
 TEST_P(LinalgJobs, RidgeRegressionFindsTheFunctionBehindItsOwnData) {
   const auto results =
       run("ridge.toml", {"source.generated_rows=1500", "source.generated_features=2", "source.centre_count=100",
-                         "source.rows_per_event=400", "process.conditions_versions=3"});
+                         "source.rows_per_event=400", "process.conditions_versions=3", "outputs.fit.tolerance=1e-3"});
   EXPECT_LT(results.at("difference from a direct solve"), 1e-3);
   EXPECT_NEAR(results.at("rms error of the fit"), 0.2 / std::sqrt(12), 0.01);  // the noise
   EXPECT_LT(results.at("iterations"), 30);
@@ -199,11 +202,15 @@ TEST_P(LinalgJobs, RidgeRegressionRefusesWhatWouldMislead) {
                                      "outputs.fit.coefficients_path=" + folder.at("a.npy")});
     return settings;
   };
-  expectFailure("ridge.toml", small({"source.iterations=1"}), "differ from those of a direct solve");
-  expectFailure("ridge.toml", small({"process.events=6"}), "ended before its last pass");
-  expectFailure("ridge.toml", small({"process.events=7"}), "the job left out event 7");
+  expectFailure("ridge.toml", small({"source.iterations=1", "outputs.fit.tolerance=1e-3"}),
+                "differ from those of a direct solve");
+  expectFailure("ridge.toml", small({"source.generated_features=1", "source.max_residual=1e-300"}),
+                "after 1000 iterations");
+  expectFailure("ridge.toml", small({"source.sigma=[1, 2]"}), "sigma has 2 widths, and the points have 4 features");
+  expectFailure("ridge.toml", small({"process.events=8"}), "ended before its last pass");
+  expectFailure("ridge.toml", small({"process.events=9"}), "the job left out event 9");
   expectFailure("ridge.toml", small({"process.shard=0/2"}), "needs all events in one process");
-  expectFailure("ridge.toml", small({"process.only_events=3-5"}), "needs the result of the one before");
+  expectFailure("ridge.toml", small({"process.only_events=4-7"}), "needs the result of the one before");
   EXPECT_EQ(folder.files(), 0);
   const std::string points =
       "source.points_file=" + folder.save("x.npy", makeArray(5, 5, Order::ByRow, Precision::Float32, signOf));
@@ -212,6 +219,100 @@ TEST_P(LinalgJobs, RidgeRegressionRefusesWhatWouldMislead) {
   };
   expectFailure("ridge.toml", {points, targets(4, signOf)}, "must have 5 rows of float32");
   expectFailure("ridge.toml", {points, targets(5, onlyLower(signOf))}, "NaN or an infinity in row 0, column 1");
+  const Entries largest = [](auto row, auto column) {
+    return 3e38 * signOf(row, 0) * (column + row % 2 == 1 ? 1 : -1);
+  };
+  const std::string near = folder.save("near.npy", makeArray(5, 5, Order::ByRow, Precision::Float32, randomEntries(1)));
+  expectFailure("ridge.toml", {"source.points_file=" + near, targets(5, largest), "source.sigma=3"}, "overflow");
+}
+
+TEST_P(LinalgJobs, RidgeRegressionRefusesWhatCannotFitBeforeAnyPass) {
+  const NpyFolder folder;
+  const std::string centres = folder.save("c.npy", Array::zeros(2000000, 1, Order::ByRow, Precision::Float32));
+  expectFailure("ridge.toml", {"source.generated_features=1", "source.centres_file=" + centres},
+                "with 2000000 centres: it needs 14.6 TiB");
+  expectFailure("ridge.toml", {"source.generated_rows=1000000", "process.memory=8MiB"}, "for the generated points");
+  if (GetParam() == "cpu")
+    expectFailure("ridge.toml", {"source.centre_count=2000", "process.memory=8MiB"},
+                  "with 2000 centres: it needs 15.4 MiB");
+}
+
+// Points are uniform in a unit cube, each of whose sides is then stretched, and moved by `shift`.
+struct RidgeCase {
+  const char* name;
+  std::int64_t features;
+  double sigma;
+  double penalty;
+  std::int64_t targets = 1;
+  double shift = 0;
+  double targetUnit = 1;
+  Order order = Order::ByRow;
+};
+
+// Between them they take each kind of arithmetic on a GPU, and each number of steps on its tensor cores.
+TEST_P(LinalgJobs, RidgeInFloat32ReachesTheDirectSolutionWithASigmaForEachFeature) {
+  const RidgeCase cases[] = {{"wide", 28, 2.8, 1e-5},
+                             {"large coefficients", 3, 1, 1e-8},
+                             {"narrow", 1, 0.01, 1e-5, 5},
+                             {"far from zero", 5, 0.5, 1e-5, 2, 1000, 1e-30, Order::ByColumn},
+                             {"many features", 70, 3, 1e-4, 1, 0, 1e30},
+                             {"many features and targets", 33, 2, 1e-4, 3},
+                             {"many targets", 17, 2, 1e-4, 6}};
+  for (const RidgeCase& each : cases) {
+    SCOPED_TRACE(each.name);
+    const std::int64_t rows = GetParam() == "cpu" ? 500 : 5003;
+    const std::int64_t centres = GetParam() == "cpu" ? 60 : 1100;
+    const auto stretch = [](std::int64_t feature) { return std::pow(10, feature % 3); };
+    std::vector<double> sigmas(each.features);
+    for (std::int64_t feature = 0; feature < each.features; ++feature) sigmas[feature] = each.sigma * stretch(feature);
+    const Array points = makeArray(rows, each.features, each.order, Precision::Float32, [&](auto row, auto feature) {
+      const bool isOutlier = row == rows - 1 && feature == 0;
+      return isOutlier ? 1e30 : each.shift + stretch(feature) * (0.5 + randomEntries(1)(row, feature));
+    });
+    const Array targets = makeArray(rows, each.targets, each.order, Precision::Float32, [&](auto row, auto target) {
+      double sum = 0.3 * randomEntries(2)(row, target);
+      for (std::int64_t k = 0; k < each.features; ++k) sum += std::sin(target + 3 * randomEntries(1)(row, k));
+      return each.targetUnit * sum;
+    });
+    const NpyFolder folder;
+    run("ridge.toml",
+        {"source.points_file=" + folder.save("x.npy", points), "source.targets_file=" + folder.save("y.npy", targets),
+         "source.centres_file=" + folder.save("c.npy", makeArray(centres, each.features, Order::ByRow,
+                                                                 Precision::Float32, entriesOf(points.view))),
+         fmt::format("source.sigma=[{}]", fmt::join(sigmas, ", ")), fmt::format("source.penalty={}", each.penalty),
+         "source.rows_per_event=2100", "process.batch=2", "outputs.fit.tolerance=3e-4",
+         "outputs.fit.coefficients_path=" + folder.at("a.npy"), "outputs.fit.predictions_path=" + folder.at("p.npy")});
+
+    // The job's direct solve shares its kernel, so that is checked here.
+    const Array a = folder.load("a.npy");
+    double predicted = 0;
+    for (std::int64_t centre = 0; centre < centres; ++centre) {
+      double square = 0;
+      for (std::int64_t k = 0; k < each.features; ++k)
+        square += std::pow((entryOf(points.view, 77, k) - entryOf(points.view, centre, k)) / sigmas[k], 2);
+      predicted += std::exp(-square / 2) * entryOf(a.view, centre, 0);
+    }
+    EXPECT_NEAR(entryOf(folder.load("p.npy").view, 77, 0) / each.targetUnit, predicted / each.targetUnit, 1e-3);
+  }
+}
+
+// On a GPU the smaller budget also sends the preconditioner to the host.
+TEST_P(LinalgJobs, RidgeStreamsPointsThatDoNotFit) {
+  const bool onCpu = GetParam() == "cpu";
+  const NpyFolder folder;
+  const auto fit = [&](const std::string& name, const char* setting) {
+    run("ridge.toml", {"source.generated_rows=100000", onCpu ? "source.centre_count=4" : "source.centre_count=2001",
+                       "source.generated_features=12", "source.sigma=3", "source.rows_per_event=4000", setting,
+                       "outputs.fit.predictions_path=" + folder.at(name)});
+    return folder.load(name);
+  };
+  const Array kept = fit("kept.npy", "process.streams=3");
+  const Array streamed = fit("streamed.npy", "process.memory=22MiB");
+  EXPECT_TRUE(bytesOf(kept) == bytesOf(fit("again.npy", "process.batch=5")));
+  double worst = 0;
+  for (std::int64_t row = 0; row < kept.view.rows; ++row)
+    worst = std::max(worst, std::abs(entryOf(kept.view, row, 0) - entryOf(streamed.view, row, 0)));
+  EXPECT_LE(worst, onCpu ? 0 : 1e-3);
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 """interface.py BUILD cpu|gpu: the C interface on NumPy arrays and, with a GPU and PyTorch, on tensors."""
+import ctypes
 import importlib.util
 import itertools
 import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np  # type: ignore[import-not-found]
@@ -153,6 +155,16 @@ def check_torch(context: Context) -> None:
         check_field(context, place, fetch)
     assert info_of(lambda: Context(LIBRARY).potrf(torch.eye(3).cuda())) == -5
 
+    # A thread that has chosen no GPU is left with none.
+    fours = 4 * torch.eye(3).cuda()
+    stream = torch.cuda.Stream()
+    torch.cuda.synchronize()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(context.potrf, fours, stream=stream).result()
+        ones = other.submit(context.potrf, np.eye(3), stream=stream).result()
+        assert other.submit(state_of_process).result()[2] is None
+    assert_close(fetch(fours), 2 * ones)
+
     # The right-hand side is made on the stream after a long kernel, and the host waits for neither.
     factor = torch.linalg.cholesky(torch.from_numpy(positive_definite(300)).cuda())
     expected = torch.randn(300, 4, dtype=torch.float64, device="cuda")
@@ -172,12 +184,29 @@ def check_torch(context: Context) -> None:
     print("PyTorch", torch.__version__, "passed")
 
 
+def state_of_process() -> tuple[list[bytes], int, int | None]:
+    """The environment, the standard signals that are caught or ignored, and this thread's CUDA context."""
+    environ = ctypes.POINTER(ctypes.c_char_p).in_dll(ctypes.CDLL(None), "environ")
+    variables = list(itertools.takewhile(bool, (environ[index] for index in itertools.count())))
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    context = ctypes.c_void_p()
+    if sys.argv[2] == "gpu":
+        ctypes.CDLL("libcuda.so.1").cuCtxGetCurrent(ctypes.byref(context))
+    return variables, (int(status["SigCgt"], 16) | int(status["SigIgn"], 16)) & 0x7FFFFFFF, context.value
+
+
 def main() -> None:
     on_gpu = sys.argv[2] == "gpu"
+    before = state_of_process()
+    if on_gpu:
+        Context(LIBRARY).potrf(np.eye(3))
+        not_initialised = 3
+        assert ctypes.CDLL("libcuda.so.1").cuDeviceGetCount(ctypes.byref(ctypes.c_int())) == not_initialised
     with Context(LIBRARY, [0, 0] if on_gpu else [], memory_cap=4 << 20) as context:
         check_dense(context, 500 if on_gpu else 60)
         for check in (check_columns, check_field, check_overlaps, check_files, check_refusals):
             check(context)
+        assert state_of_process() == before
         print("NumPy", np.__version__, "passed")
         if on_gpu and importlib.util.find_spec("torch"):
             check_torch(context)
