@@ -161,9 +161,10 @@ DenseSolver& Call::solver() {
 // Device memory with no stream follows the default one, as the libraries do.
 WorkQueue* Call::caller() {
   if (!caller_ && (stream_ != nullptr || gpu_)) {
-    const std::optional<int> owner = gpu_ ? gpu_ : gpuOfStream(stream_);
-    if (!owner && !usesGpus(context_)) throw Error("a stream was given, but this thread uses no GPU; pass NULL");
-    caller_ = queueOn(owner.value_or(usesGpus(context_) ? context_->choice.devices.front() : 0), stream_);
+    std::optional<int> owner = gpu_ ? gpu_ : gpuOfStream(stream_);
+    if (!owner && usesGpus(context_)) owner = context_->choice.devices.front();
+    if (!owner) throw Error("a stream was given, but this thread uses no GPU; pass NULL");
+    caller_ = queueOn(*owner, stream_);
   }
   return caller_ ? &*caller_ : nullptr;
 }

@@ -24,7 +24,7 @@ Preconditioner::Preconditioner(const KernelShape& shape, Resources resources, co
   if (resources_.backend == "cuda") {
     const int index = resources_.devices.front();
     const WorkDevice& device = device_.emplace(resources_, index);
-    fits = bytes <= std::min(device.freeBytes() / 2, resources_.memoryCap.value_or(bytes * 2) / 4 * 3);
+    fits = bytes <= std::min(device.freeBytes() / 2, resources_.memoryCap.value_or(~std::size_t{0}) / 4 * 3);
     lanes_.reserve(2);
     while (lanes_.size() < 2) {
       Lane& lane = lanes_.emplace_back(Lane{device.makeQueue(), nullptr});
@@ -56,7 +56,12 @@ MatrixView Preconditioner::lower(std::size_t factor) const {
 }
 
 void Preconditioner::factorise(const RidgeProblem& problem) {
-  fill(problem, {problem.jitter(), problem.jitter() + problem.penalty * static_cast<double>(block_.view.rows)});
+  const std::array shifts{problem.jitter(), problem.jitter() + problem.penalty * static_cast<double>(block_.view.rows)};
+#if PENSTOCK_WITH_CUDA
+  device_ ? fillOnDevice(problem, shifts) : fillOnHost(problem, shifts);
+#else
+  fillOnHost(problem, shifts);
+#endif
   for (const std::int64_t badMinor : findFactors()) {
     if (badMinor == 0) continue;
     throw Error(
@@ -66,17 +71,17 @@ void Preconditioner::factorise(const RidgeProblem& problem) {
   }
 }
 
-void Preconditioner::fill(const RidgeProblem& problem, const std::array<double, 2>& shifts) {
-  const std::int64_t centres = block_.view.rows;
-  if (!device_) {
-    for (std::size_t factor = 0; factor < 2; ++factor) {
-      const MatrixView kernel = lower(factor);
-      problem.fillKernel(problem.centres.view, kernel, true);
-      for (std::int64_t row = 0; row < centres; ++row) setEntry(kernel, row, row, 1 + shifts[factor]);
-    }
-    return;
+void Preconditioner::fillOnHost(const RidgeProblem& problem, const std::array<double, 2>& shifts) {
+  for (std::size_t factor = 0; factor < 2; ++factor) {
+    const MatrixView kernel = lower(factor);
+    problem.fillKernel(problem.centres.view, kernel, true);
+    for (std::int64_t row = 0; row < kernel.rows; ++row) setEntry(kernel, row, row, 1 + shifts[factor]);
   }
+}
+
 #if PENSTOCK_WITH_CUDA
+void Preconditioner::fillOnDevice(const RidgeProblem& problem, const std::array<double, 2>& shifts) {
+  const std::int64_t centres = block_.view.rows;
   WorkQueue& queue = lanes_.front().queue;
   const auto upload = [&](std::span<const std::byte> bytes) {
     const std::shared_ptr<std::byte> staged = device_->allocatePinned(bytes.size());
@@ -109,22 +114,21 @@ void Preconditioner::fill(const RidgeProblem& problem, const std::array<double, 
       if (!isOnDevice()) copyOnHost(filled, piece, Part::Lower, first);
     }
   }
-#endif
 }
+#endif
 
-// Returns the first bad minor of each, or 0.
-Preconditioner::Pair Preconditioner::findFactors() {
+Preconditioner::BadMinors Preconditioner::findFactors() {
   if (!isOnDevice()) {
     solver_ = makeDenseSolver(resources_);
-    const Pair badMinors{solver_->potrf(lower(0), lower(0), nullptr), solver_->potrf(lower(1), lower(1), nullptr)};
+    const BadMinors badMinors{solver_->potrf(lower(0), lower(0), nullptr), solver_->potrf(lower(1), lower(1), nullptr)};
     // The solves need much less of the GPU's memory.
     solver_.reset();
     solver_ = makeDenseSolver(resources_);
     return badMinors;
   }
   // Side by side, each fills the gaps that the other's diagonal leaves on the GPU.
-  const std::shared_ptr<std::byte> pinned = device_.value().allocatePinned(sizeof(Pair));
-  Pair& badMinors = *new (pinned.get()) Pair{};
+  const std::shared_ptr<std::byte> pinned = device_.value().allocatePinned(sizeof(BadMinors));
+  BadMinors& badMinors = *new (pinned.get()) BadMinors{};
   for (std::size_t factor = 0; factor < 2; ++factor) lanes_[factor].blas->potrf(lower(factor), 0, &badMinors[factor]);
   for (Lane& lane : lanes_) lane.queue.wait();
   return badMinors;

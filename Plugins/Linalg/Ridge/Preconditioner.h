@@ -21,7 +21,7 @@ class Preconditioner {
   std::vector<double> apply(const std::vector<double>& values);
 
  private:
-  using Pair = std::array<std::int64_t, 2>;
+  using BadMinors = std::array<std::int64_t, 2>;  // the first of each factor, or 0
   struct Lane {
     WorkQueue queue;
     std::unique_ptr<Blas> blas;
@@ -31,8 +31,10 @@ class Preconditioner {
   // In which the first or the second factor is the lower triangle.
   MatrixView lower(std::size_t factor) const;
   Array allocate(std::int64_t rows, std::int64_t columns, Memory memory) const;
-  void fill(const RidgeProblem& problem, const std::array<double, 2>& shifts);
-  Pair findFactors();
+  // Both triangles become the centres' kernel, each with its shift added to the diagonal.
+  void fillOnHost(const RidgeProblem& problem, const std::array<double, 2>& shifts);
+  void fillOnDevice(const RidgeProblem& problem, const std::array<double, 2>& shifts);
+  BadMinors findFactors();
 
   Resources resources_;
   Precision precision_;

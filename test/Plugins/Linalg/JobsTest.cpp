@@ -206,6 +206,7 @@ TEST_P(LinalgJobs, RidgeRegressionRefusesWhatWouldMislead) {
                 "differ from those of a direct solve");
   expectFailure("ridge.toml", small({"source.generated_features=1", "source.max_residual=1e-300"}),
                 "after 1000 iterations");
+  expectFailure("ridge.toml", small({"source.max_residual=0"}), "set iterations too");
   expectFailure("ridge.toml", small({"source.sigma=[1, 2]"}), "sigma has 2 widths, and the points have 4 features");
   expectFailure("ridge.toml", small({"process.events=8"}), "ended before its last pass");
   expectFailure("ridge.toml", small({"process.events=9"}), "the job left out event 9");
