@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "Framework/FileList.h"
 #include "Framework/Module.h"
 #include "Plugins/Hdf5/File/Reader.h"
 
@@ -10,10 +11,16 @@ namespace {
 
 std::string withoutLabel(const Layout::List& list) { return list.product.name.substr(list.product.name.find('.') + 1); }
 
+bool holdTheSame(const Layout::List& left, const Layout::List& right) {
+  return left.product.name == right.product.name && left.product.schema->name == right.product.schema->name &&
+         std::ranges::equal(left.product.schema->columns, right.product.schema->columns);
+}
+
 class Hdf5Source : public Source {
  public:
   void declareOutputs() override {
-    file_.emplace(*path_);
+    paths_ = matchFiles(*path_);
+    first_ = std::make_shared<const Reader>(paths_.front());
     for (const Layout::List& list : table().lists) {
       const bool needsLabel = *withLabels_ || std::ranges::count(table().lists, withoutLabel(list), withoutLabel) > 1;
       outputs_.emplace_back(this, needsLabel ? list.product.name : withoutLabel(list), *list.product.schema);
@@ -23,6 +30,62 @@ class Hdf5Source : public Source {
   // The slots read at many places at once, and each needs a page of every dataset.
   void prepare(Setup& setup) override {
     constexpr std::size_t mostPages = 32;
+    std::size_t bytes = 1;
+    for (std::size_t number = 0; number < paths_.size(); ++number) {
+      const std::shared_ptr<const Reader> file = open(number);
+      events_.addFile(file->size(table()));
+      addSkipped(*file);
+      std::size_t own = 0;
+      for (const std::size_t dataset : datasetsRead()) own += file->dataset(dataset).pageBytes();
+      bytes = std::max(bytes, own);
+    }
+    recent_.clear();
+    bytes *= std::min(paths_.size(), mostRecentFiles + 1);
+    pages_ = std::clamp<std::size_t>(setup.job().unreservedMemory() / 4 / bytes, 1, mostPages);
+    memory_ = setup.job().reserveMemory(pages_ * bytes, "the chunks that it reads");
+    keepPagesOf(*first_);
+  }
+
+  Paths inputFiles() const override { return paths_; }
+  bool blocks() const override { return true; }
+  std::uint64_t size() const override { return events_.size(); }
+  std::vector<SkippedEvent> skippedEarlier() const override { return skipped_; }
+
+  EventId id(std::uint64_t number) const override {
+    const auto [file, position] = events_.find(number);
+    return open(file)->id(table(), position);
+  }
+
+  void produce(Event& event) const override {
+    const auto [number, position] = events_.find(event.number());
+    const std::shared_ptr<const Reader> file = open(number);
+    const std::vector<Layout::Link>& links = file->layout().links;
+    for (std::size_t product = 0; product < outputs_.size(); ++product) {
+      if (!outputs_[product].isRead) continue;
+      const Layout::List& list = table().lists[product];
+      const Rows rows = file->rowsOf(list, position);
+      const AnyBuffer buffer = event.create(outputs_[product], rows.count);
+      for (std::size_t index = 0; index < list.columns(); ++index) {
+        file->dataset(list.column(index)).read(rows, buffer.column(index).data());
+      }
+      for (std::size_t link = 0; link < links.size(); ++link) {
+        if (links[link].product == product)
+          checkIndices(event, *file, position, link, buffer.column(links[link].column));
+      }
+    }
+  }
+
+ private:
+  static constexpr std::size_t mostRecentFiles = 3;
+  struct Recent {
+    std::size_t number;
+    std::shared_ptr<const Reader> file;
+  };
+
+  // Every file has the same.
+  const Layout::Table& table() const { return first_->layout().kept; }
+
+  std::vector<std::size_t> datasetsRead() const {
     std::vector<std::size_t> datasets{table().run, table().event};
     for (std::size_t product = 0; product < outputs_.size(); ++product) {
       const Layout::List& list = table().lists[product];
@@ -31,56 +94,48 @@ class Hdf5Source : public Source {
         datasets.push_back(list.column(index));
       }
     }
-    std::size_t bytes = 1;
-    for (const std::size_t dataset : datasets) bytes += file_->dataset(dataset).pageBytes();
-    const std::size_t pages = std::clamp<std::size_t>(setup.job().unreservedMemory() / 4 / bytes, 1, mostPages);
-    memory_ = setup.job().reserveMemory(pages * bytes, "the chunks that it reads");
-    for (const std::size_t dataset : datasets) file_->dataset(dataset).keepPages(pages);
+    return datasets;
   }
 
-  bool blocks() const override { return true; }
-  std::uint64_t size() const override { return file_->size(table()); }
-  EventId id(std::uint64_t number) const override { return file_->id(table(), number); }
-
-  std::vector<SkippedEvent> skippedEarlier() const override {
-    std::vector<SkippedEvent> events;
-    for (const Layout::Table* listed : {&file_->layout().skippedEarlier, &file_->layout().skipped}) {
-      for (std::uint64_t position = 0; position < file_->size(*listed); ++position) {
-        events.push_back(file_->skipped(*listed, position));
-      }
-    }
-    return events;
+  void keepPagesOf(const Reader& file) const {
+    for (const std::size_t dataset : datasetsRead()) file.dataset(dataset).keepPages(pages_);
   }
 
-  void produce(Event& event) const override {
-    const std::vector<Layout::Link>& links = file_->layout().links;
-    for (std::size_t product = 0; product < outputs_.size(); ++product) {
-      if (!outputs_[product].isRead) continue;
-      const Layout::List& list = table().lists[product];
-      const Rows rows = file_->rowsOf(list, event.number());
-      const AnyBuffer buffer = event.create(outputs_[product], rows.count);
-      for (std::size_t index = 0; index < list.columns(); ++index) {
-        file_->dataset(list.column(index)).read(rows, buffer.column(index).data());
-      }
-      for (std::size_t link = 0; link < links.size(); ++link) {
-        if (links[link].product == product) checkIndices(event, link, buffer.column(links[link].column));
-      }
+  void addSkipped(const Reader& file) {
+    for (const Layout::Table* listed : {&file.layout().skippedEarlier, &file.layout().skipped}) {
+      for (std::uint64_t position = 0; position < file.size(*listed); ++position)
+        skipped_.push_back(file.skipped(*listed, position));
     }
   }
 
- private:
-  const Layout::Table& table() const { return file_->layout().kept; }
+  // The first file stays open, since the outputs have its column lists. Of the others, only the latest few do.
+  std::shared_ptr<const Reader> open(std::size_t number) const {
+    if (number == 0) return first_;
+    const std::scoped_lock lock(mutex_);
+    if (const auto found = std::ranges::find(recent_, number, &Recent::number); found != recent_.end())
+      return found->file;
+    auto file = std::make_shared<const Reader>(paths_[number]);
+    if (!std::ranges::equal(file->layout().kept.lists, table().lists, holdTheSame)) {
+      file->fail(fmt::format("its products are not those of '{}'; list only the files of one kind of job",
+                             paths_.front().string()));
+    }
+    keepPagesOf(*file);
+    if (recent_.size() == mostRecentFiles) recent_.pop_front();
+    recent_.push_back({number, file});
+    return file;
+  }
 
-  void checkIndices(const Event& event, std::size_t link, std::span<const std::byte> values) const {
-    const Indices written = file_->description().totals.links[link];
+  void checkIndices(const Event& event, const Reader& file, std::uint64_t position, std::size_t link,
+                    std::span<const std::byte> values) const {
+    const Indices written = file.description().totals.links[link];
     if (written == Indices::Stray) return;
-    const Layout& layout = file_->layout();
+    const Layout& layout = file.layout();
     const auto stray = layout.links[link].findStray(
-        values, [&](std::size_t target) { return file_->rowsOf(table().lists[target], event.number()).count; });
+        values, [&](std::size_t target) { return file.rowsOf(table().lists[target], position).count; });
     if (!stray) return;
     const auto& [path, column] = layout.datasets[layout.datasetOf(layout.links[link])];
     if (written == Indices::InRange) {
-      file_->fail(fmt::format("/{} has {}, which is no row of this event's {}", path, *stray, column.target));
+      file.fail(fmt::format("/{} has {}, which is no row of this event's {}", path, *stray, column.target));
     }
     // Such a file does not say whether it holds the very product that the column points into.
     event.warn(
@@ -89,15 +144,21 @@ class Hdf5Source : public Source {
                     path, column.target));
   }
 
-  Parameter<std::filesystem::path> path_{this, "path", required, "A file of Hdf5Output or `penstock merge`"};
+  Parameter<Paths> path_{this, "path", required, "Files of Hdf5Output or `penstock merge`: one, a list or a pattern"};
   Parameter<bool> withLabels_{this, "with_labels", false,
                               "Offer each product as source.LABEL.OUTPUT, even where source.OUTPUT would be unique"};
 
-  std::optional<Reader> file_;
+  Paths paths_;
+  EventsOfFiles events_;
+  std::vector<SkippedEvent> skipped_;
+  std::size_t pages_ = 1;
+  std::shared_ptr<const Reader> first_;
+  mutable std::mutex mutex_;
+  mutable std::deque<Recent> recent_;
   std::deque<AnyOutput> outputs_;
   std::shared_ptr<void> memory_;
 };
-PENSTOCK_REGISTER(Hdf5Source, "The events of an HDF5 file, with the collections that were stored in it");
+PENSTOCK_REGISTER(Hdf5Source, "The events of HDF5 files, with the collections that were stored in them");
 
 }  // namespace
 }  // namespace penstock::hdf5

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "Framework/FileList.h"
 #include "Plugins/Spectro/Frames/Barycentre.h"
 #include "Plugins/Spectro/Frames/ImagePorts.h"
 #include "Plugins/Spectro/Spots/PsfFile.h"
@@ -14,36 +15,35 @@ namespace penstock::spectro {
 class SpectroImages : public Source {
  public:
   void check() const override {
-    const auto checkCount = [&](const char* key, std::size_t count) {
-      if (count == 1 || count == images_->size()) return;
-      throw UsageError(
-          fmt::format("there are {} images and {} {}; give one for all, or one for each", images_->size(), count, key));
-    };
-    if (images_->empty()) throw UsageError("images is empty");
-    checkCount("psfs", psfs_->size());
-    if (!fibermaps_->empty()) checkCount("fibermaps", fibermaps_->size());
-    if (!wavelengths_->empty()) checkCount("wavelengths", wavelengths_->size());
+    listFiles();
     for (const std::vector<double>& numbers : *wavelengths_) rangeOf(numbers);
     spots_.patching();
   }
 
   void prepare(Setup& setup) override {
     job_ = &setup.job();
+    files_ = listFiles();
     std::map<std::tuple<std::filesystem::path, std::vector<double>, std::size_t>, std::size_t> runOf;
-    for (std::size_t image = 0; image < images_->size(); ++image) {
-      const std::filesystem::path& psf = (*psfs_)[image % psfs_->size()];
+    for (std::size_t image = 0; image < files_.images.size(); ++image) {
+      const std::filesystem::path& psf = files_.psfs[image % files_.psfs.size()];
       const auto numbers =
           wavelengths_->empty() ? std::vector<double>{} : (*wavelengths_)[image % wavelengths_->size()];
       const auto [found, isNew] = runOf.try_emplace({psf, numbers, *isBarycentric_ ? image : 0}, runs_.size());
       if (isNew) runs_.push_back({psf, numbers.empty() ? std::nullopt : std::optional(rangeOf(numbers)), image});
       runOfImage_.push_back(found->second);
-      const std::filesystem::path& path = (*images_)[image];
+      const std::filesystem::path& path = files_.images[image];
       const std::string keys = fmt::format("{}usable_bits = {}, barycentric_correction = {}\n", spots_.keys(numbers),
                                            *usableBits_, *isBarycentric_);
       origins_.push_back({nameOf(path), keys, {{"image", path}, {"psf", psf}}});
-      if (!fibermaps_->empty()) origins_.back().files["fibermap"] = fibermapPath(image);
+      if (!files_.fibermaps.empty()) origins_.back().files["fibermap"] = fibermapPath(image);
     }
     setup.publish(image_.origins, encodeOrigins(origins_));
+  }
+
+  Paths inputFiles() const override {
+    Paths all = files_.images;
+    for (const Paths* more : {&files_.psfs, &files_.fibermaps}) all.insert(all.end(), more->begin(), more->end());
+    return all;
   }
 
   std::vector<Interval> intervals() const override {
@@ -55,16 +55,16 @@ class SpectroImages : public Source {
   void load(std::size_t interval, Setup& setup) const override {
     const Run& run = runs_[interval];
     const double factor =
-        *isBarycentric_ ? barycentricFactorOf((*images_)[run.firstImage], fibermapPath(run.firstImage), job_) : 1;
+        *isBarycentric_ ? barycentricFactorOf(files_.images[run.firstImage], fibermapPath(run.firstImage), job_) : 1;
     spots_.publish(setup, locateSpots(readPsf(run.psf), run.range, spots_.patching(), factor));
   }
 
-  std::uint64_t size() const override { return images_->size(); }
+  std::uint64_t size() const override { return files_.images.size(); }
   EventId id(std::uint64_t number) const override { return {runOfImage_[number] + 1, number}; }
   bool blocks() const override { return true; }
 
   void produce(Event& event) const override {
-    ImageFile file((*images_)[event.number()], job_);
+    ImageFile file(files_.images[event.number()], job_);
     const std::size_t pixels = file.header().size.pixels();
     const View<Pixels> values = event.createPinned(image_.pixels, pixels);
     const View<PixelRemainders> remainders =
@@ -89,15 +89,34 @@ class SpectroImages : public Source {
     std::optional<WavelengthRange> range;
     std::size_t firstImage;
   };
-  using Paths = std::vector<std::filesystem::path>;
+  struct Files {
+    Paths images;
+    Paths psfs;
+    Paths fibermaps;
+  };
+
+  Files listFiles() const {
+    if (images_->empty()) throw UsageError("images is empty");
+    const auto match = [](const Paths& entries) { return entries.empty() ? entries : matchFiles(entries); };
+    Files files{match(*images_), match(*psfs_), match(*fibermaps_)};
+    const auto checkCount = [&](const char* key, std::size_t count) {
+      if (count == 1 || count == files.images.size()) return;
+      throw UsageError(fmt::format("there are {} images and {} {}; give one for all, or one for each",
+                                   files.images.size(), count, key));
+    };
+    checkCount("psfs", files.psfs.size());
+    if (!files.fibermaps.empty()) checkCount("fibermaps", files.fibermaps.size());
+    if (!wavelengths_->empty()) checkCount("wavelengths", wavelengths_->size());
+    return files;
+  }
 
   const std::filesystem::path& fibermapPath(std::size_t image) const {
-    return fibermaps_->empty() ? (*images_)[image] : (*fibermaps_)[image % fibermaps_->size()];
+    return files_.fibermaps.empty() ? files_.images[image] : files_.fibermaps[image % files_.fibermaps.size()];
   }
 
   Fibermap fibermapOf(std::size_t image, ImageFile& file) const {
     const Patching patching = spots_.patching();
-    if (fibermaps_->empty()) return file.fibermap(patching.firstFibre, patching.fibres);
+    if (files_.fibermaps.empty()) return file.fibermap(patching.firstFibre, patching.fibres);
     FitsReader table(fibermapPath(image), job_);
     table.select("FIBERMAP");
     return readFibermap(table, file.header().camera, patching.firstFibre, patching.fibres);
@@ -105,7 +124,7 @@ class SpectroImages : public Source {
 
   std::map<std::string, std::string> inputsOf(std::size_t image) const {
     const std::filesystem::path& psf = runs_[runOfImage_[image]].psf;
-    std::map<std::string, std::string> inputs{{"IN_IMG", (*images_)[image]}, {"IN_PSF", psf}};
+    std::map<std::string, std::string> inputs{{"IN_IMG", files_.images[image]}, {"IN_PSF", psf}};
     FitsReader file(psf, job_);
     file.select("PSF");
     if (const auto beforeShifts = file.text("IN_PSF")) inputs["ORIG_PSF"] = *beforeShifts;
@@ -123,7 +142,7 @@ class SpectroImages : public Source {
     return std::string(name);
   }
 
-  Parameter<Paths> images_{this, "images", required, "Preprocessed images, one for each event"};
+  Parameter<Paths> images_{this, "images", required, "Preprocessed images, one for each event: a list or a pattern"};
   Parameter<Paths> psfs_{this, "psfs", required, "One PSF file for all images, or one for each"};
   Parameter<std::vector<std::vector<double>>> wavelengths_{
       this, "wavelengths", {}, "[least, most, step] in Angstrom, for all images or for each; none is the PSF's range"};
@@ -137,6 +156,7 @@ class SpectroImages : public Source {
   ImageOutput image_{this};
 
   const JobInfo* job_ = nullptr;
+  Files files_;
   std::vector<ImageOrigin> origins_;
   std::vector<Run> runs_;
   std::vector<std::size_t> runOfImage_;

@@ -46,7 +46,7 @@ int tune(CommandLine& line) {
   copyDetector(line, job, "source");
   copyDetector(line, job, "outputs.tuning");
   job.set("outputs.tuning.path", line.neededText("output"), "--output");
-  if (listEvents(*line.text("FOLDER"), true).size() > usualEvents)
+  if (listEvents({*line.text("FOLDER")}, true).size() > usualEvents)
     job.set("process.events", std::int64_t{usualEvents}, "tune");
   line.run(std::move(job));
   return 0;

@@ -2,6 +2,7 @@
 
 // Events as tables, in TrackML's layout: NAME-hits.csv, and perhaps NAME-truth.csv and NAME-particles.csv.
 
+#include "Framework/FileList.h"
 #include "Plugins/Tracking/Detector/Detector.h"
 #include "Plugins/Tracking/Events/EventData.h"
 
@@ -14,8 +15,9 @@ struct EventFiles {
   std::filesystem::path particles;
 };
 
-// The events of a folder by id, or the one of a hits file. With `withTruth`, only those that have it. Never empty.
-std::vector<EventFiles> listEvents(const std::filesystem::path& path, bool withTruth);
+// The events of folders and of hits files, by id. Entries may be patterns. With `withTruth`, only those that have it.
+// Never empty.
+std::vector<EventFiles> listEvents(const Paths& entries, bool withTruth);
 
 // Throws Error for a hit that is not on its module. Without truth, no hit's origin is known.
 EventData readHits(const std::filesystem::path& path, const Detector& detector);

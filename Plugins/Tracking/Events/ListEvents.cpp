@@ -55,26 +55,37 @@ std::map<std::string, EventFiles> tablesIn(const fs::path& folder) {
   return events;
 }
 
+using Tables = std::map<std::string, EventFiles>;
+
+// Many files may be of one folder, which is then listed once.
+Tables tablesOf(const fs::path& path, bool withTruth, std::map<fs::path, Tables>& folders) {
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return tablesIn(path);
+  const std::optional<TableName> name = parseName(path);
+  const std::string event = name ? name->event : path.stem().string();
+  Tables named;
+  if (name && withTruth) {
+    const auto [folder, isNew] = folders.try_emplace(fs::absolute(path).parent_path());
+    if (isNew) folder->second = tablesIn(folder->first);
+    named[event] = folder->second[event];
+  }
+  named[event].hits = path;
+  return named;
+}
+
 }  // namespace
 
-std::vector<EventFiles> listEvents(const fs::path& path, bool withTruth) {
-  std::map<std::string, EventFiles> named;
-  if (std::error_code ignored; fs::is_regular_file(path, ignored)) {
-    const std::optional<TableName> name = parseName(path);
-    const std::string event = name ? name->event : path.stem().string();
-    if (name && withTruth) named[event] = tablesIn(fs::absolute(path).parent_path())[event];
-    named[event].hits = path;
-  } else {
-    named = tablesIn(path);
-  }
+std::vector<EventFiles> listEvents(const Paths& entries, bool withTruth) {
+  std::map<fs::path, Tables> folders;
   std::vector<EventFiles> events;
-  for (auto& [name, files] : named) {
-    if (files.hits.empty() || (withTruth && (files.truth.empty() || files.particles.empty()))) continue;
-    const std::uint64_t id = lastNumberIn(name).value_or(events.size());
-    events.push_back({id, files.hits, withTruth ? files.truth : "", withTruth ? files.particles : ""});
+  for (const fs::path& path : matchFiles(entries)) {
+    for (const auto& [name, files] : tablesOf(path, withTruth, folders)) {
+      if (files.hits.empty() || (withTruth && (files.truth.empty() || files.particles.empty()))) continue;
+      const std::uint64_t id = lastNumberIn(name).value_or(events.size());
+      events.push_back({id, files.hits, withTruth ? files.truth : "", withTruth ? files.particles : ""});
+    }
   }
   if (events.empty()) {
-    throw Error(fmt::format("{} has no event{}, plain or .gz", path.string(),
+    throw Error(fmt::format("{} has no event{}, plain or .gz", entries.front().string(),
                             withTruth ? " with truth; each needs NAME-hits.csv, NAME-truth.csv and NAME-particles.csv"
                                       : "; each needs a file NAME-hits.csv"));
   }

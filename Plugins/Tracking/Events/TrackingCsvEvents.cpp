@@ -33,8 +33,8 @@ class TrackingCsvEvents : public HitSource {
     return event;
   }
 
-  Parameter<std::filesystem::path> path_{this, "path", required,
-                                         "A folder of NAME-hits.csv files, plain or .gz, or one such file"};
+  Parameter<Paths> path_{this, "path", required,
+                         "NAME-hits.csv files, plain or .gz, or folders of them: one, a list or a pattern"};
   Parameter<bool> truth_{this, "truth", false,
                          "Take only the events with NAME-truth.csv and NAME-particles.csv, and read those too"};
   Parameter<bool> shapeOnly_{this, "shape_only", false,

@@ -67,6 +67,28 @@ TEST_P(Hdf5Pixel, StoredHitsGiveTheTracksAndVerticesOfTheWholeChain) {
   EXPECT_EQ(differences(unbrokenContent(flags + Words{"--set", "source.path=" + whole.string()}), expected), "");
 }
 
+TEST_P(Hdf5Pixel, APatternReadsManyFilesOfOneKindInOrder) {
+  constexpr int files = 12;
+  const std::filesystem::path simulation = folder.write("simulation.toml", R"(process.events = 24
+      source = {type = "PixelSimulation", pileup = 0}
+      outputs.file = {type = "Hdf5Output", path = "part.h5", keep = "source.particles"})");
+  job = simulation;
+  for (int shard = 0; shard < files; ++shard) runWell({"--shard", std::to_string(shard) + "/" + std::to_string(files)});
+  runWell();
+  const auto copyOf = [&](const std::string& pattern) {
+    job = readingJob(folder.path() / pattern,
+                     "[outputs]\nfile = {type = 'Hdf5Output', path = 'out.h5', keep = 'source'}");
+    return unbrokenContent({"--backend", GetParam(), "--batch", "5"});
+  };
+  EXPECT_EQ(differences(copyOf("part.shard-*.h5"), copyOf("part.h5")), "");
+
+  job = simulation;
+  runWell({"--set", "outputs.file.keep=source.collisions", "--set",
+           "outputs.file.path=" + (folder.path() / "part2.h5").string()});
+  job = readingJob(folder.path() / "part*.h5", "[outputs]\nsum = {type = 'Count', keep = 'source'}");
+  expectRefusal(run(), 1, "its products are not those of");
+}
+
 TEST_P(Hdf5Pixel, AStoredValueOutsideTheDetectorFailsItsEventAlone) {
   storeChain();
   const std::string unpacker = "type = 'PixelUnpacker', raw = 'source'";
