@@ -9,7 +9,7 @@ namespace penstock::tracking::performance {
 
 class Fraction {
  public:
-  void operator()(bool holds) { *this += Fraction(holds); }
+  void operator()(bool holds) { *this += Fraction(holds ? 1 : 0, 1); }
   Fraction& operator+=(const Fraction& other) {
     successes_ += other.successes_;
     count_ += other.count_;
@@ -17,6 +17,7 @@ class Fraction {
   }
 
   Fraction() = default;
+  Fraction(double successes, double count) : successes_(successes), count_(count) {}
   double successes() const { return successes_; }
   double count() const { return count_; }
   double value() const { return successes_ / count_; }
@@ -27,8 +28,6 @@ class Fraction {
   }
 
  private:
-  explicit Fraction(bool holds) : successes_(holds ? 1 : 0), count_(1) {}
-
   double successes_ = 0;
   double count_ = 0;
 };

@@ -8,7 +8,6 @@ namespace penstock::tracking::performance {
 namespace {
 
 constexpr int pullBins = 50;
-constexpr double pullReach = 5;
 
 auto axisOf(const Edges& edges) { return std::tuple(boost::histogram::axis::variable<>(edges)); }
 
@@ -32,8 +31,14 @@ Rate::Fraction Rate::total() const {
   return total;
 }
 
-Plot::Series Rate::series(std::string name) const {
-  Plot::Series series{std::move(name), Plot::Style::Points, {}};
+Rate::Fraction Rate::above(double edge) const {
+  Fraction total;
+  for (int bin = histogram_.axis().index(edge); bin <= histogram_.axis().size(); ++bin) total += histogram_.at(bin);
+  return total;
+}
+
+Plot::Series Rate::series() const {
+  Plot::Series series{"", Plot::Style::Points, {}};
   for (const auto& cell : boost::histogram::indexed(histogram_)) {
     if (cell->count() == 0) continue;
     const auto [low, high] = cell->interval();
@@ -46,9 +51,9 @@ Spread::Spread(const Edges& edges) : histogram_(axisOf(edges), {}) {}
 
 void Spread::fill(double variable, double quantity) { histogram_(variable, boost::histogram::sample(quantity)); }
 
-Plot::Series Spread::series(std::string name) const {
+Plot::Series Spread::series() const {
   constexpr double leastEntries = 10;
-  Plot::Series series{std::move(name), Plot::Style::Points, {}};
+  Plot::Series series{"", Plot::Style::Points, {}};
   for (const auto& cell : boost::histogram::indexed(histogram_)) {
     if (cell->count() < leastEntries) continue;
     const double width = deviation(*cell);
@@ -58,7 +63,7 @@ Plot::Series Spread::series(std::string name) const {
   return series;
 }
 
-Pulls::Pulls() : histogram_(axisOf(evenEdges(pullBins, -pullReach, pullReach)), {}) {}
+Pulls::Pulls() : histogram_(axisOf(evenEdges(pullBins, -plottedReach, plottedReach)), {}) {}
 
 void Pulls::fill(double pull) {
   histogram_(pull);
@@ -72,18 +77,21 @@ double Pulls::width() const { return deviation(core_); }
 
 double Pulls::widthWithOutliers() const { return deviation(all_); }
 
-Plot Pulls::plot(const std::string& title) const {
-  Plot::Series measured{"measured", Plot::Style::Steps, {}};
-  Plot::Series gaussian{"unit Gaussian", Plot::Style::Line, {}};
+Plot::Series Pulls::series() const {
+  Plot::Series series{"", Plot::Style::Steps, {}};
   for (const auto& cell : boost::histogram::indexed(histogram_)) {
-    const double centre = cell.bin().center();
-    const double density = std::exp(-centre * centre / 2) / std::sqrt(2 * std::numbers::pi);
-    measured.points.push_back({cell.bin().lower(), *cell});
-    gaussian.points.push_back({centre, count() * cell.bin().width() * density});
+    series.points.push_back({cell.bin().lower(), *cell / (count() * cell.bin().width())});
   }
-  measured.points.push_back({pullReach, 0});
-  return {
-      title, {"(measured − true) / error", false, -pullReach, pullReach}, {"entries", false, 0}, {measured, gaussian}};
+  series.points.push_back({plottedReach, 0});
+  return series;
+}
+
+Plot::Series Pulls::unitGaussian() {
+  Plot::Series series{"unit Gaussian", Plot::Style::Line, {}};
+  for (const double pull : evenEdges(pullBins, -plottedReach, plottedReach)) {
+    series.points.push_back({pull, std::exp(-pull * pull / 2) / std::sqrt(2 * std::numbers::pi)});
+  }
+  return series;
 }
 
 }  // namespace penstock::tracking::performance

@@ -26,8 +26,10 @@ class Rate {
   explicit Rate(const Edges& edges);
   void fill(double variable, bool holds);
   Fraction total() const;
+  // From one of the edges on.
+  Fraction above(double edge) const;
   // With Wilson intervals of one standard deviation.
-  Plot::Series series(std::string name) const;
+  Plot::Series series() const;
 
   template <class Visit>
   void forEachSum(Visit& visit) {
@@ -43,7 +45,7 @@ class Spread {
  public:
   explicit Spread(const Edges& edges);
   void fill(double variable, double quantity);
-  Plot::Series series(std::string name) const;
+  Plot::Series series() const;
 
   template <class Visit>
   void forEachSum(Visit& visit) {
@@ -58,6 +60,7 @@ class Spread {
 class Pulls {
  public:
   static constexpr double outlierLimit = 10;
+  static constexpr double plottedReach = 5;
 
   Pulls();
   void fill(double pull);
@@ -67,8 +70,9 @@ class Pulls {
   double mean() const;
   double width() const;
   double widthWithOutliers() const;
-  // Beside the unit Gaussian.
-  Plot plot(const std::string& title) const;
+  // As a density, so that samples of any size compare.
+  Plot::Series series() const;
+  static Plot::Series unitGaussian();
 
   template <class Visit>
   void forEachSum(Visit& visit) {

@@ -38,15 +38,10 @@ struct JudgedTrack {
 };
 
 struct JudgedEvent {
-  struct Hit {
-    Vector at;
-    bool isOnBarrel;
-  };
-
   ConstView<Collisions> collisions;
   ConstView<TrueParticles> particles;
   Vector beam;
-  std::vector<Hit> hits{};
+  std::size_t hits = 0;
   std::vector<JudgedTrack> tracks{};
   std::optional<ConstView<pixel::Vertices>> vertices{};
 

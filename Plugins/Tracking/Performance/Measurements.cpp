@@ -42,12 +42,12 @@ std::vector<std::int32_t> JudgedEvent::collisionsOfVertices() const {
 void Measurements::add(const JudgedEvent& event) {
   for (const JudgedTrack& track : event.tracks) {
     checkedRowOrNone(track.particle, event.particles.size);
-    for (const std::int32_t hit : track.hits) checkedRow(hit, event.hits.size());
+    for (const std::int32_t hit : track.hits) checkedRow(hit, event.hits);
   }
-  ++events_;
-  digis_ += static_cast<double>(event.digis);
-  hits_ += static_cast<double>(event.hits.size());
-  tuplets_ += static_cast<double>(event.tuplets);
+  digis_(static_cast<double>(event.digis));
+  hits_(static_cast<double>(event.hits));
+  tuplets_(static_cast<double>(event.tuplets));
+  tracks_(static_cast<double>(event.tracks.size()));
   for (const auto [x, y] : event.hitPulls) hitXPulls_.fill(x), hitYPulls_.fill(y);
   addTracks(event);
   if (event.vertices) addVertices(event);
@@ -55,7 +55,7 @@ void Measurements::add(const JudgedEvent& event) {
 
 template <class Visit>
 void Measurements::forEachSum(Visit visit) {
-  for (double* total : {&events_, &digis_, &hits_, &tuplets_, &vertices_}) visit(*total);
+  for (Moments* counts : {&digis_, &hits_, &tuplets_, &tracks_, &vertices_}) visit(*counts);
   for (TrackRate* rate : {&fourLayerEfficiency_, &threeLayerEfficiency_, &fakes_, &duplicates_}) {
     rate->byPt.forEachSum(visit);
     rate->byEta.forEachSum(visit);
@@ -91,10 +91,12 @@ void Measurements::addTracks(const JudgedEvent& event) {
     const bool fake = track.particle == noRow;
     const bool duplicate = !fake && tracked[track.particle];
     fakes_.byPt.fill(track.pt, fake);
-    fakes_.byEta.fill(track.eta, fake);
     if (track.hits.size() > 3) longFakes_(fake);
     duplicates_.byPt.fill(track.pt, duplicate);
-    duplicates_.byEta.fill(track.eta, duplicate);
+    if (track.pt > fastPt) {
+      fakes_.byEta.fill(track.eta, fake);
+      duplicates_.byEta.fill(track.eta, duplicate);
+    }
     if (fake) continue;
     tracked[track.particle] = true;
     if (particles.primary[track.particle] != 0 && track.pt > 0) addFit(event, track);
@@ -134,7 +136,7 @@ void Measurements::addFit(const JudgedEvent& event, const JudgedTrack& track) {
 void Measurements::addVertices(const JudgedEvent& event) {
   const ConstView<pixel::Vertices> vertices = *event.vertices;
   const std::vector<std::int32_t> collisionOfVertex = event.collisionsOfVertices();
-  vertices_ += static_cast<double>(vertices.size);
+  vertices_(static_cast<double>(vertices.size));
   std::vector<int> fastParticles(event.collisions.size);
   for (std::size_t particle = 0; particle < event.particles.size; ++particle) {
     if (layersOfPrimary(event.particles, particle) >= 4 && event.particles.pt[particle] > fastPt) {

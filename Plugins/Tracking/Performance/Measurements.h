@@ -2,9 +2,9 @@
 
 #include <array>
 
-#include "Framework/Setup.h"
 #include "Plugins/Tracking/Performance/Histograms.h"
 #include "Plugins/Tracking/Performance/JudgedEvent.h"
+#include "Plugins/Tracking/Performance/Sheet.h"
 
 namespace penstock::tracking::performance {
 
@@ -14,8 +14,7 @@ class Measurements {
   Measurements();
 
   void add(const JudgedEvent& event);
-  // Adds the headline numbers to both, and the plots to the page.
-  void describe(Report& page, Results& results) const;
+  Sheet sheet(std::string finder) const;
 
   // For adding up the measurements of several ranks.
   std::vector<std::string> exportSums() const;
@@ -40,17 +39,19 @@ class Measurements {
   void addFit(const JudgedEvent& event, const JudgedTrack& track);
   void addVertices(const JudgedEvent& event);
   // With no events, every figure is listed, as "none".
-  bool isOfPixels() const { return digis_ > 0 || events_ == 0; }
-  bool hasVertices() const { return primaryVertices_.count() > 0 || events_ == 0; }
-  void describeHeadlines(Report& page, Results& results) const;
-  void describeRates(Report& page) const;
-  void describeFits(Report& page, Results& results) const;
+  bool isOfPixels() const { return digis_.value() > 0 || hits_.count() == 0; }
+  bool hasVertices() const { return primaryVertices_.count() > 0 || hits_.count() == 0; }
+  Section trackSection() const;
+  Section vertexSection() const;
+  Section sizeSection() const;
+  Section resolutionSection() const;
+  Section pullSection() const;
 
-  double events_ = 0;
-  double digis_ = 0;
-  double hits_ = 0;
-  double tuplets_ = 0;
-  double vertices_ = 0;
+  Moments digis_;
+  Moments hits_;
+  Moments tuplets_;
+  Moments tracks_;
+  Moments vertices_;
   TrackRate fourLayerEfficiency_;
   TrackRate threeLayerEfficiency_;
   TrackRate fakes_;

@@ -1,37 +1,13 @@
 #include "Plugins/Tracking/Performance/PerformanceSink.h"
 
-#include "Plugins/Tracking/Performance/EventDisplay.h"
-
-namespace penstock::tracking::performance {
-
-struct RankResults {
-  std::vector<std::string> sums;
-  std::uint64_t displayedEvent = 0;
-  std::vector<Plot> display;
-};
-
-}  // namespace penstock::tracking::performance
-
-namespace penstock {
-
-PENSTOCK_MEMBERS(Plot::Axis, it.label, it.logarithmic, it.least, it.most);
-PENSTOCK_MEMBERS(Plot::Series, it.name, it.style, it.points);
-PENSTOCK_MEMBERS(Plot, it.title, it.x, it.y, it.series, it.width, it.height);
-PENSTOCK_MEMBERS(tracking::performance::RankResults, it.sums, it.displayedEvent, it.display);
-
-}  // namespace penstock
-
 namespace penstock::tracking::performance {
 
 void PerformanceSink::prepare(Setup& setup) {
-  if (setup.job().rank == 0) file_.emplace(*path_, wording_.title);
-}
-
-void PerformanceSink::add(std::uint64_t number, const JudgedEvent& event) {
-  measurements_.add(event);
-  if (number >= displayedEvent_) return;
-  display_ = displayEvent(event);
-  displayedEvent_ = number;
+  finders_.push_back({*name_});
+  for (std::string& name : others_.resolve(*wording_.tracks)) finders_.push_back({std::move(name)});
+  if (setup.job().rank != 0) return;
+  file_.emplace(*path_, wording_.title);
+  identity_ = setup.job().identity();
 }
 
 void PerformanceSink::writePage(ReportFile& file, Results& results) const {
@@ -40,27 +16,34 @@ void PerformanceSink::writePage(ReportFile& file, Results& results) const {
   if (const std::string leftOut = reportLeftOut(results); !leftOut.empty()) {
     page.paragraph(fmt::format("These figures leave out {}, which can bias them.", leftOut));
   }
-  measurements_.describe(page, results);
-  if (!display_.empty()) {
-    page.heading(fmt::format("Event {}", displayedEvent_));
-    page.paragraph(
-        "The vertices, up to 30,000 hits, and the tracks of four hits or more above 1 GeV, drawn from hit to hit.");
-  }
-  for (const Plot& plot : display_) page.plot(plot);
+  std::vector<Sheet> sheets;
+  for (const Finder& finder : finders_) sheets.push_back(finder.measurements.sheet(finder.name));
+  overlay(sheets, page, results);
+  page.heading("The job");
+  page.paragraph("Every key that decides these figures, with the digests of the inputs and of the code.");
+  page.code(identity_);
   file.commit(page.toHtml(), exportPart());
   results.add("page", file.path().string());
 }
 
+// A finder's name, then its sums.
+using FinderSums = std::vector<std::string>;
+
 std::string PerformanceSink::exportSums() const {
-  return encode(RankResults{measurements_.exportSums(), displayedEvent_, display_});
+  std::vector<FinderSums> all;
+  for (const Finder& finder : finders_) {
+    FinderSums& sums = all.emplace_back(finder.measurements.exportSums());
+    sums.insert(sums.begin(), finder.name);
+  }
+  return encode(all);
 }
 
 void PerformanceSink::addSums(std::string_view bytes) {
-  auto other = decode<RankResults>(bytes);
-  measurements_.addSums(other.sums);
-  if (other.displayedEvent >= displayedEvent_) return;
-  display_ = std::move(other.display);
-  displayedEvent_ = other.displayedEvent;
+  const auto all = decode<std::vector<FinderSums>>(bytes);
+  for (std::size_t finder = 0; finder < all.size(); ++finder) {
+    if (finder == finders_.size()) finders_.push_back({all[finder].at(0)});
+    finders_[finder].measurements.addSums({all[finder].begin() + 1, all[finder].end()});
+  }
 }
 
 std::optional<Provenance> PerformanceSink::provenanceOf(const std::filesystem::path& page) const {
@@ -72,6 +55,7 @@ std::string PerformanceSink::join(const MergeTask& task) {
   for (const std::vector<std::filesystem::path>& shards : task.jobs) {
     for (const std::filesystem::path& path : shards) mergePart(ReportFile::read(path, wording_.title).value().state);
   }
+  identity_ = task.provenance.identity;
   ReportFile file(task.output, wording_.title);
   Results results;
   writePage(file, results);

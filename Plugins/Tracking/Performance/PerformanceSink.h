@@ -4,6 +4,7 @@
 #include "Framework/Merge.h"
 #include "Framework/ReportFile.h"
 #include "Plugins/Tracking/Performance/Measurements.h"
+#include "Plugins/Tracking/Performance/OtherFinders.h"
 
 namespace penstock::tracking::performance {
 
@@ -14,6 +15,7 @@ class PerformanceSink : public GatheringSink {
     const char* title;
     const char* usualPath;
     const char* matching;  // which tracks count, and when one is a particle's
+    const Schema* tracks;
   };
 
   explicit PerformanceSink(const Wording& wording) : wording_(wording) {}
@@ -26,19 +28,27 @@ class PerformanceSink : public GatheringSink {
   std::string join(const MergeTask& task);
 
  protected:
-  void add(std::uint64_t number, const JudgedEvent& event);
+  // Finder 0 is that of the key `tracks`, and the others follow.
+  void add(std::size_t finder, const JudgedEvent& event) { finders_[finder].measurements.add(event); }
+
+  OtherFinders others_{this};
 
  private:
+  struct Finder {
+    std::string name;
+    Measurements measurements{};
+  };
+
   void writePage(ReportFile& file, Results& results) const;
   std::string exportSums() const override;
   void addSums(std::string_view bytes) override;
 
   Wording wording_;
   Parameter<std::filesystem::path> path_{this, "path", wording_.usualPath, "The page to write"};
+  Parameter<std::string> name_{this, "name", "tracks", "What the page calls the finder of `tracks`"};
   std::optional<ReportFile> file_;
-  Measurements measurements_;
-  std::vector<Plot> display_;  // of the job's first event, whichever rank had it
-  std::uint64_t displayedEvent_ = Source::endless;
+  std::string identity_;
+  std::vector<Finder> finders_;
 };
 
 }  // namespace penstock::tracking::performance

@@ -1,5 +1,5 @@
+#include "DataFormats/WholeTracks.h"
 #include "Plugins/Tracking/Detector/DetectorPorts.h"
-#include "Plugins/Tracking/Kalman/Point.h"
 #include "Plugins/Tracking/Performance/PerformanceSink.h"
 #include "Plugins/Tracking/Truth/Matching.h"
 
@@ -12,37 +12,41 @@ class TrackingPerformance : public PerformanceSink {
       : PerformanceSink(
             {"Tracking performance", "tracking-performance.html",
              "Only hits whose truth is known count, and only tracks with three of them. A track belongs to the "
-             "particle that the job's truth matcher names."}) {}
+             "particle that the job's truth matcher names.",
+             &schemaOf<WholeTracks>()}) {}
 
   void consume(const Event& event) override {
-    const Geometry geometry = detector_.get(event);
-    JudgedEvent judged{event.get(collisions_), event.get(particles_), geometry.setting->beam.centre};
-    if (judged.particles.size == 0)
+    const JudgedEvent truth{event.get(collisions_), event.get(particles_), detector_.get(event).setting->beam.centre,
+                            event.get(hits_).size};
+    if (truth.particles.size == 0)
       event.warn("the event has no true particles; a source of CSV files needs truth = true");
-    const ConstView<LocalHits> hits = event.get(hits_);
-    for (std::size_t row = 0; row < hits.size; ++row) {
-      requireSameChain(isUsableHit(geometry, hits, row));
-      const Point point = pointOf(geometry, hits, row);
-      judged.hits.push_back({point.at, geometry.layers[point.layer].isBarrel});
+    add(0, judge(truth, event.get(tracks_), event.get(fits_), event.get(matches_),
+                 vertices_ ? std::optional(event.get(vertices_)) : std::nullopt,
+                 links_ ? std::optional(event.get(links_)) : std::nullopt));
+    for (std::size_t other = 0; other < others_.size(); ++other) {
+      add(other + 1, judge(truth, others_.get<WholeTracks>(event, other), others_.get<TrackFits>(event, other),
+                           others_.get<TrackMatches>(event, other), others_.find<pixel::Vertices>(event, other),
+                           others_.find<pixel::TrackLinks>(event, other)));
     }
-    const auto tracks = event.get(tracks_);
-    const auto fits = event.get(fits_);
-    const auto matches = event.get(matches_);
-    requireSameChain(fits.size == tracks.size && matches.size == tracks.size &&
-                     (!links_ || event.get(links_).size == tracks.size));
-    if (vertices_) judged.vertices = event.get(vertices_);
-    for (std::size_t row = 0; row < tracks.size; ++row) {
-      if (matches.known_hits[row] < 3) continue;
-      judged.tracks.emplace_back(fits, row, tracks.hits[row], matches.particle[row],
-                                 links_ ? event.get(links_).vertex[row] : noRow);
-    }
-    add(event.number(), judged);
   }
 
  private:
+  static JudgedEvent judge(JudgedEvent judged, ConstView<WholeTracks> tracks, ConstView<TrackFits> fits,
+                           ConstView<TrackMatches> matches, std::optional<ConstView<pixel::Vertices>> vertices,
+                           std::optional<ConstView<pixel::TrackLinks>> links) {
+    requireSameChain(fits.size == tracks.size && matches.size == tracks.size && (!links || links->size == tracks.size));
+    judged.vertices = vertices;
+    for (std::size_t row = 0; row < tracks.size; ++row) {
+      if (matches.known_hits[row] < 3) continue;
+      judged.tracks.emplace_back(fits, row, tracks.hits[row], matches.particle[row],
+                                 links ? links->vertex[row] : noRow);
+    }
+    return judged;
+  }
+
   Input<Collisions> collisions_{this, "truth", "The true vertices"};
   Input<TrueParticles> particles_{this, "truth", "The true particles"};
-  Input<LocalHits> hits_{this, "hits", "For the picture of an event"};
+  Input<LocalHits> hits_{this, "hits", "The hits that the tracks are made of"};
   Input<WholeTracks> tracks_{this, "tracks", "The tracks to judge"};
   Input<TrackFits> fits_{this, "fits", "Their fits"};
   Input<TrackMatches> matches_{this, "matches", "Their particles"};
