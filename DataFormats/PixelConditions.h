@@ -87,6 +87,46 @@ struct alignas(16) ModuleGeometry {
   float normal[3];
   float originZ;
   float thickness;
+  std::uint16_t deadChips;  // a bit for each chipAt() that gives no data
+
+  // The pixels at the edges of a chip have twice the pitch.
+  PENSTOCK_HOST_DEVICE float halfWidth() const { return x.pitch * (moduleRows + 2) / 2; }
+  PENSTOCK_HOST_DEVICE float halfLength() const { return y.pitch * (moduleColumns + rocsPerModule) / 2; }
+};
+
+inline constexpr std::uint16_t allChips = 0xFFFF;
+
+PENSTOCK_HOST_DEVICE constexpr std::uint32_t chipAt(std::uint32_t row, std::uint32_t column) {
+  return row / rocRows * (rocsPerModule / 2) + column / rocColumns;
+}
+
+// One for each layer: the modules that a track from the beam may meet where it crosses each patch of the layer's
+// surface.
+struct LayerPatches {
+  static constexpr std::uint32_t slices = 8;    // evenly along the layer: in z on a barrel, in r on a disk
+  static constexpr std::uint32_t sectors = 64;  // around the beam
+  static constexpr std::uint32_t mostModules = 16;
+
+  float position;  // a barrel's radius, or a disk's z
+  float least;     // along it
+  float most;
+  bool isBarrel;
+  std::uint16_t modules[slices][sectors][mostModules];  // then `noModule`
+
+  PENSTOCK_HOST_DEVICE std::uint32_t sliceAt(float along) const {
+    return stepAt((along - least) / (most - least), slices);
+  }
+
+  // They rise with the azimuth, though not quite evenly.
+  PENSTOCK_HOST_DEVICE static std::uint32_t sectorAt(float x, float y) {
+    const float rise = y / ((x < 0 ? -x : x) + (y < 0 ? -y : y));
+    return stepAt((x < 0 ? 3 - rise : 1 + rise) / 4, sectors);
+  }
+
+  // NaN gives 0.
+  PENSTOCK_HOST_DEVICE static std::uint32_t stepAt(float share, std::uint32_t steps) {
+    return share >= 1 ? steps - 1 : share > 0 ? static_cast<std::uint32_t>(share * static_cast<float>(steps)) : 0;
+  }
 };
 
 // One record.

@@ -8,6 +8,7 @@
 
 #include "Framework/Command.h"
 #include "Framework/Parallel.h"
+#include "Plugins/Pixel/Commands/PatatrackChoices.h"
 
 namespace penstock::pixel {
 namespace {
@@ -122,6 +123,7 @@ void addModules(const CommandLine& line, std::span<const Stage> chosen, JobFile&
   for (const Stage& stage : chosen) {
     job.set(fmt::format("modules.{}.type", stage.label), std::string(stage.type), "pixeltrack");
     job.set(fmt::format("modules.{}.{}", stage.label, stage.inputKey), previous, "pixeltrack");
+    chooseAsPatatrack(stage.label, job);
     previous = stage.label;
   }
   if (chosen.empty()) return;

@@ -1,4 +1,5 @@
 #include "Framework/Command.h"
+#include "Plugins/Pixel/Commands/PatatrackChoices.h"
 
 namespace penstock::pixel {
 namespace {
@@ -33,6 +34,7 @@ int simulatePixel(CommandLine& line) {
   if (line.integer("events").value_or(1) < 1) throw UsageError("--events must be at least 1");
 
   JobFile job = JobFile::parse(folderJob, "simulate-pixel");
+  for (const char* label : {"tracks", "vertices"}) chooseAsPatatrack(label, job);
   job.set("outputs.folder.directory", line.text("DIR").value_or(""), "DIR");
   line.copyTo(job, "pileup", "source.pileup");
   line.copyTo(job, "seed", "source.seed");

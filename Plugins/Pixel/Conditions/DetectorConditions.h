@@ -28,6 +28,8 @@ void readGains(const std::filesystem::path& path, const ChargeScales& scales, De
 // The files that readConditions reads.
 std::vector<std::filesystem::path> conditionsFiles(const std::filesystem::path& directory);
 
+std::vector<LayerPatches> patchesOf(std::span<const ModuleGeometry> geometry);
+
 // The keys that say what gain.bin does not: the unit of its gains.
 class ChargeScaleKeys {
  public:
@@ -62,6 +64,7 @@ class ConditionsOutputs {
         gainLayout_(owner, "gain_layout", "How the gain codes are laid out and decoded"),
         gainCodes_(owner, "gain_codes", "Gain and pedestal codes"),
         geometry_(owner, "geometry", "Each module's place and position errors"),
+        patches_(owner, "patches", "The live modules behind each patch of each layer"),
         beamSpot_(owner, "beam_spot", "The centre of the luminous region") {}
 
   void publish(Setup& setup, DetectorConditions conditions) const {
@@ -69,6 +72,7 @@ class ConditionsOutputs {
     setup.publish(cabling_, std::move(conditions.cabling));
     setup.publish(gainLayout_, {conditions.gainLayout});
     setup.publish(gainCodes_, std::move(conditions.gainCodes));
+    setup.publish(patches_, patchesOf(conditions.geometry));
     setup.publish(geometry_, std::move(conditions.geometry));
     setup.publish(beamSpot_, {conditions.beamSpot});
   }
@@ -79,6 +83,7 @@ class ConditionsOutputs {
   ConditionsOutput<GainLayout> gainLayout_;
   ConditionsOutput<GainCode> gainCodes_;
   ConditionsOutput<ModuleGeometry> geometry_;
+  ConditionsOutput<LayerPatches> patches_;
   ConditionsOutput<BeamSpot> beamSpot_;
 };
 

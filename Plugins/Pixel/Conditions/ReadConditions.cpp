@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "Plugins/Pixel/Conditions/DetectorConditions.h"
+#include "Plugins/Pixel/Digis/Formulas.h"
 #include "Plugins/Pixel/InputFile.h"
 
 namespace penstock::pixel {
@@ -159,6 +160,20 @@ BeamSpot readBeamSpot(const InputFile& file) {
       {readLength(file, 0, "the beam's x"), readLength(file, 4, "the beam's y"), readLength(file, 8, "the beam's z")}};
 }
 
+// A chip is live if the unpacker would give its pixels.
+void markDeadChips(DetectorConditions& conditions) {
+  constexpr std::uint32_t anyPixelWord = 2 << 8;
+  for (ModuleGeometry& module : conditions.geometry) module.deadChips = allChips;
+  for (const UnpackedFed fed : conditions.feds) {
+    for (const RocCabling& roc :
+         std::span(conditions.cabling).subspan(cablingEntry(fed.id, 1, 1), std::size_t{linksPerFed} * rocsPerLink)) {
+      if (roc.skipped) continue;
+      const ModulePixel pixel = locatePixel(anyPixelWord, roc.detectorId, roc.position);
+      conditions.geometry[roc.module].deadChips &= ~(1U << chipAt(pixel.row, pixel.column));
+    }
+  }
+}
+
 // Real chips give 100 to 300 electrons for each ADC count, and the two units differ by a factor of 47.
 void requirePlausibleGains(const std::filesystem::path& path, const DetectorConditions& conditions) {
   constexpr float least = 20;
@@ -236,6 +251,7 @@ DetectorConditions readConditions(const std::filesystem::path& directory, const 
   readGains(directory / "gain.bin", scales, conditions);
   conditions.geometry = readGeometry(InputFile(directory / "cpefast.bin"));
   conditions.beamSpot = readBeamSpot(InputFile(directory / "beamspot.bin"));
+  markDeadChips(conditions);
   return conditions;
 }
 

@@ -59,7 +59,8 @@ Bytes cablingFile(const DetectorConditions& conditions) {
                                            roc.position,
                                            connected ? roc.module : unconnected};
     for (std::size_t column = 0; column < row.size(); ++column) columns[column].push_back(row[column]);
-    skipped.push_back(roc.skipped ? 1 : 0);
+    const bool isDead = connected && conditions.geometry[roc.module].deadChips == allChips;
+    skipped.push_back(roc.skipped || isDead ? 1 : 0);
     if (connected) lastInUse = entry;
   }
   Bytes file;

@@ -105,6 +105,7 @@ std::vector<PixelCharge> digitize(const IdealGeometry& geometry, ConstView<Cross
   }
   for (std::uint32_t remaining = random.poisson(noisePixels); remaining > 0; --remaining) {
     const auto module = static_cast<std::uint16_t>(random.below(moduleCount));
+    if (geometry.modules[module].deadChips != 0) continue;
     deposits[module].push_back({module, static_cast<std::uint16_t>(random.below(moduleRows)),
                                 static_cast<std::uint16_t>(random.below(moduleColumns)),
                                 static_cast<float>(thresholdOf(module) + random.exponential(meanNoiseExcess)), noRow});

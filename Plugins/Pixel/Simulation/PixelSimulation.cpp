@@ -12,6 +12,20 @@ namespace {
 
 using simulation::SimulatedEvent;
 
+// The keys on which the simulated detector's conditions depend.
+class FlawKeys {
+ public:
+  explicit FlawKeys(Component* owner) : owner_(owner) {}
+
+  simulation::Flaws flaws(double misalignment = 0) const { return {*seed_, *deadShare_, misalignment}; }
+
+ private:
+  Component* owner_;
+  Parameter<std::uint64_t> seed_{owner_, "detector_seed", 1,
+                                 "Decides which modules are dead, and where each has moved"};
+  Parameter<double> deadShare_{owner_, "dead_modules", 0.02, "Share of the modules that give no data", Range{0, 1}};
+};
+
 class PixelSimulation : public Source {
  public:
   void check() const override {
@@ -23,8 +37,8 @@ class PixelSimulation : public Source {
   }
 
   void prepare(Setup& setup) override {
-    simulator_ = std::make_unique<simulation::Simulator>(
-        simulation::Settings{*seed_, *pileup_, *beamLength_, *materialScale_, *noisePixels_});
+    simulator_ = std::make_unique<simulation::Simulator>(simulation::Settings{
+        *seed_, *pileup_, *beamLength_, *materialScale_, *noisePixels_, *beamWidth_, flawKeys_.flaws(*misalignment_)});
     conditions_.publish(setup, simulator_->conditions());
     pooled_.resize(*pool_);
     parallelFor(pooled_.size(), [this](std::size_t number) {
@@ -62,6 +76,11 @@ class PixelSimulation : public Source {
       this, "pool", 0, "Events to simulate before the job starts and then cycle through; 0 simulates each anew",
       Range{0, 100'000}};
   Parameter<double> beamLength_{this, "beam_length", 3.5, "Standard deviation of the collisions' z, cm", Range{0, 20}};
+  Parameter<double> beamWidth_{this, "beam_width", 0.0015, "The same for their x and y, cm", Range{0, 0.5}};
+  Parameter<double> misalignment_{
+      this, "misalignment", 0.002,
+      "Standard deviation of each module's shift along each axis, unknown to the conditions, cm", Range{0, 0.05}};
+  FlawKeys flawKeys_{this};
   Parameter<double> materialScale_{this, "material_scale", 1,
                                    "Factor on the material that scatters particles; 0 leaves exact helices",
                                    Range{0, 10}};
@@ -86,10 +105,11 @@ PENSTOCK_REGISTER(PixelSimulation, "Endless simulated collisions in an idealised
 class PixelSimulatedConditions : public ConditionsSource {
  public:
   void prepare(Setup& setup) override {
-    conditions_.publish(setup, simulation::Readout(simulation::IdealGeometry()).conditions());
+    conditions_.publish(setup, simulation::Readout(simulation::knownGeometry(flawKeys_.flaws())).conditions());
   }
 
  private:
+  FlawKeys flawKeys_{this};
   ConditionsOutputs conditions_{this};
 };
 PENSTOCK_REGISTER(PixelSimulatedConditions, "All the conditions of the simulated detector");

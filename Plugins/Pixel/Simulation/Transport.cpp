@@ -92,7 +92,8 @@ void record(const SensorCrossing& crossing, std::size_t particle, std::uint32_t 
 }
 
 struct Passage {
-  double modules = 0;  // the path through them, in thicknesses
+  double modules = 0;   // the path through them, in thicknesses
+  bool isSeen = false;  // by a live one
   double lastArc = -std::numeric_limits<double>::infinity();
 };
 
@@ -109,7 +110,10 @@ Passage passThrough(const Shell& shell, const IdealGeometry& geometry, const Hel
       if (std::abs(geometry.modules[module].centre[2] - helix.position.z) > zReach) continue;
       const std::optional<SensorCrossing> crossing = cross(helix, geometry.modules[module]);
       if (!crossing) continue;
-      record(*crossing, particle, module, crossings);
+      if (geometry.modules[module].deadChips == 0) {
+        record(*crossing, particle, module, crossings);
+        passage.isSeen = true;
+      }
       passage.modules += crossing->pathPerThickness();
       passage.lastArc = std::max(passage.lastArc, crossing->arc);
     }
@@ -131,7 +135,7 @@ Buffer<Crossings> transport(const IdealGeometry& geometry, double materialScale,
       if (!there) continue;
       const Passage passage = passThrough(shell, geometry, *there, particle, crossings);
       if (passage.modules == 0) continue;
-      particles.layers[particle] |= 1U << shell.layer;
+      if (passage.isSeen) particles.layers[particle] |= 1U << shell.layer;
       // Overlapping modules are millimetres apart, so one kink behind the last stands for all.
       helix = there->after(passage.lastArc);
       const double radiationLengths = passage.modules * shell.radiationLengths * materialScale;

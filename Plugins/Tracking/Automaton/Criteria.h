@@ -84,7 +84,6 @@ PENSTOCK_HOST_DEVICE inline bool isStraight(float kinkPt, float maxKink, HitRz f
   return fabsf(area) * (kinkPt * sqrtf(lengthSquared)) <= maxKink * lengthSquared * deltaR;
 }
 
-// The curvature is positive for a clockwise turn, and is cut on that side only.
 PENSTOCK_HOST_DEVICE inline bool circlePassesBeam(float maxCurvature, float maxDistance, HitXy first, HitXy middle,
                                                   HitXy last) {
   const HitXy back{first.x - middle.x, first.y - middle.y};
@@ -96,7 +95,7 @@ PENSTOCK_HOST_DEVICE inline bool circlePassesBeam(float maxCurvature, float maxD
   const float scale = 1 / sqrtf(normalX * normalX + normalY * normalY);
   const float curvature = 2 * (back.x * ahead.y - back.y * ahead.x) * scale;
   const HitXy centre{curvature * middle.x + normalX * scale, curvature * middle.y - normalY * scale};  // in radii
-  return (curvature <= maxCurvature) &
+  return (fabsf(curvature) <= maxCurvature) &
          (fabsf(sqrtf(centre.x * centre.x + centre.y * centre.y) - 1) < maxDistance * fabsf(curvature));
 }
 

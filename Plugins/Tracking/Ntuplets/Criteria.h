@@ -26,6 +26,13 @@ PENSTOCK_HOST_DEVICE inline RingHit ringHitOf(const ConstView<Hits>& hits, std::
   return {{hits.z[row], hits.r[row]}, {hits.x[row], hits.y[row]}, hits.iphi[row], hits.size_y[row], row};
 }
 
+// The search starts at `layer`, which must not be past the module's.
+PENSTOCK_HOST_DEVICE inline std::uint32_t layerFrom(std::uint32_t layer, const LayerModules* layers,
+                                                    std::uint32_t module) {
+  while (module >= layers[layer + 1].firstModule) ++layer;
+  return layer;
+}
+
 // Names a doublet within its event. Keys compare in doublet order: by pair, by inner hit, by the outer hit's coarse
 // step of phi from the start of the window, and by decreasing outer hit.
 struct DoubletKey {
@@ -64,8 +71,8 @@ PENSTOCK_HOST_DEVICE inline bool areParallel(float leastCosineSquared, const Bon
 }
 
 // `chi2` is per degree of freedom.
-PENSTOCK_HOST_DEVICE inline bool isLoose(const QualityCuts& cuts, std::uint32_t hits, float pt, float tip, float zip,
-                                         float chi2) {
+PENSTOCK_HOST_DEVICE inline bool passesCuts(const QualityCuts& cuts, std::uint32_t hits, float pt, float tip, float zip,
+                                            float chi2) {
   const float capped = pt < cuts.chi2MaxPt ? pt : cuts.chi2MaxPt;
   const float* terms = cuts.chi2Coefficients;
   const float maxChi2 = cuts.chi2Scale * (terms[0] + capped * (terms[1] + capped * (terms[2] + capped * terms[3])));

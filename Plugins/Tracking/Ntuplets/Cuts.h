@@ -12,6 +12,7 @@ inline constexpr std::uint32_t mostLayerPairs = 256;
 struct FitConstants {
   double ptPerRadius;
   double radiationLengthsPerCm;
+  double alignmentVariance;  // of a module's place, along any axis
 };
 
 struct QualityCuts {
@@ -25,6 +26,12 @@ struct QualityCuts {
   float quadrupletMinPt;
 };
 
+struct ScoreCuts {
+  bool isUsed;
+  float minScore;
+  float beamVariance;
+};
+
 // A kernel takes these by value.
 struct TrackCuts {
   AutomatonCuts automaton;
@@ -33,12 +40,14 @@ struct TrackCuts {
   std::uint32_t minHits;
   FitConstants fit;
   QualityCuts quality;
+  ScoreCuts score;
 };
 
 // One for each layer, and one more whose first module is one past the last.
 struct LayerModules {
   std::uint32_t firstModule;
   std::uint32_t startingPairs;  // that have it as their inner layer and may begin an n-tuplet
+  float radiationLengths;       // along its modules' normals
 };
 
 // One for each layer pair, in the order of the list.

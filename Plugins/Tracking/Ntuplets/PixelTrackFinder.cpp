@@ -26,8 +26,9 @@ class PixelTrackFinder : public Module {
   }
 
   void produce(Event& event) const {
-    const auto outcome =
-        event.get(finder_).find(cuts_, tables_, event.get(geometry_), event.get(hits_), event.create(tracks_));
+    const auto outcome = event.get(finder_).find(cuts_, tables_, event.get(geometry_),
+                                                 patches_ ? event.get(patches_) : std::span<const LayerPatches>(),
+                                                 event.get(hits_), event.create(tracks_));
     if (outcome == Outcome::BadHits) throw Error(badHits_.message());
     if (outcome == Outcome::TooBusy) throw Error(tooBusy_.message());
   }
@@ -38,6 +39,7 @@ class PixelTrackFinder : public Module {
     findTracks(batch, cuts_, tables_,
                {.hits = batch.get(hits_),
                 .geometry = batch.get(geometry_),
+                .patches = patches_ ? batch.get(patches_) : DeviceTable<LayerPatches>{},
                 .layers = batch.get(layers_),
                 .origins = batch.get(origins_),
                 .middles = batch.get(middles_),
@@ -53,6 +55,8 @@ class PixelTrackFinder : public Module {
  private:
   Input<Hits> hits_{this, "hits", "What the tracks are made from"};
   Conditions<ModuleGeometry> geometry_{this, "geometry", "The modules' axes, along which the hits' errors lie"};
+  Optional<Conditions<LayerPatches>> patches_{this, "geometry",
+                                              "Where the live ones are, to tell a missing hit from a gap"};
   Output<Tracks> tracks_{this, "tracks", "Every n-tuplet, with its quality and its fit"};
   TrackParameters parameters_{this};
   ConditionsOutput<LayerModules> layers_{this, "layers", "From layer_modules"};

@@ -88,11 +88,15 @@ LayerTables TrackParameters::tables() const {
     throw UsageError(fmt::format("the limits are {} layers in layer_modules and {} rows in layer_pairs", mostLayers,
                                  mostLayerPairs));
   }
+  if (layerRadiationLengths_->empty())
+    throw UsageError("layer_radiation_lengths needs a number for the first layer at least");
   LayerTables tables;
   std::vector<float> maxKinks;
-  tables.layers.push_back({0, 0});
+  tables.layers.push_back({0, 0, 0});
   for (const std::uint32_t modules : *layerModules_) {
-    tables.layers.push_back({tables.layers.back().firstModule + modules, 0});
+    tables.layers.back().radiationLengths =
+        (*layerRadiationLengths_)[std::min(maxKinks.size(), layerRadiationLengths_->size() - 1)];
+    tables.layers.push_back({tables.layers.back().firstModule + modules, 0, 0});
     maxKinks.push_back(maxKinks.size() < *barrelLayers_ ? *maxKinkInBarrel_ : *maxKinkOnDisk_);
   }
 
@@ -124,12 +128,14 @@ TrackCuts TrackParameters::cuts() const {
                     *sizePerSlope_, *kinkPt_,
                     *maxCurvature_, *maxConnections_,
                     *maxPerHit_,    *maxCombinations_};
-  cuts.fit = {static_cast<float>(0.0114256972711507 * fieldScale), *radiationLengthsPerCm_};
+  cuts.fit = {static_cast<float>(0.0114256972711507 * fieldScale), *radiationLengthsPerCm_,
+              *alignmentError_ * *alignmentError_};
   cuts.fishboneCosineSquared = *fishboneCosineSquared_;
   cuts.minHits = *minHits_;
   cuts.quality = {*chi2Scale_,        *chi2MaxPt_,      {}, *maxZip_, *tripletMaxTip_, *tripletMinPt_,
                   *quadrupletMaxTip_, *quadrupletMinPt_};
   std::ranges::copy(*chi2Coefficients_, cuts.quality.chi2Coefficients);
+  cuts.score = {*selection_ == "score", *minScore_, *beamWidth_ * *beamWidth_};
   cuts.maxTracks = *maxTracks_;
   return cuts;
 }

@@ -62,7 +62,7 @@ class TrackParameters {
                                     Range{0, 10}};
   Parameter<float> maxKinkOnDisk_{owner_, "max_kink_disk", 0.003F, "Most kink in r-z at a disk hit, rad GeV",
                                   Range{0, 10}};
-  Parameter<float> maxCurvature_{owner_, "max_curvature", 0.0328407225F, "Most clockwise curvature of three hits, 1/cm",
+  Parameter<float> maxCurvature_{owner_, "max_curvature", 0.0328407225F, "Most curvature of three hits, 1/cm",
                                  Range{0, 1000}};
   Parameter<float> maxBeamDistanceFromFirstLayer_{
       owner_, "max_beam_distance_first_layer", 0.15F,
@@ -72,8 +72,29 @@ class TrackParameters {
   Parameter<float> fishboneCosineSquared_{owner_, "fishbone_cos2", 0.99999F,
                                           "Least squared cosine between two doublets that count as one", Range{0, 1}};
 
-  Parameter<double> radiationLengthsPerCm_{owner_, "radiation_lengths_per_cm", 0.06 / 16,
-                                           "Material along a track, for multiple scattering", Range{1e-9, 1}};
+  Parameter<double> radiationLengthsPerCm_{owner_, "radiation_lengths_per_cm", 3.3e-5,
+                                           "Material between the layers, for multiple scattering; the default is air",
+                                           Range{1e-9, 1}};
+  Parameter<std::vector<float>> layerRadiationLengths_{
+      owner_,
+      "layer_radiation_lengths",
+      {0.0105F, 0.021F, 0.021F, 0.021F, 0.026F},
+      "Material of each layer along its modules' normals; the last number holds for the rest",
+      Range{0, 1}};
+
+  Parameter<double> alignmentError_{owner_, "alignment_error", 0.002,
+                                    "Error of each module's place along any axis, which the fit adds to its hits', cm",
+                                    Range{0, 1}};
+
+  Parameter<std::string> selection_{owner_, "selection", "score",
+                                    "What makes a track loose: the cuts below and then its score, or the cuts alone",
+                                    Choices{"score", "cuts"}};
+  Parameter<float> minScore_{owner_, "min_score", 0, "Least score of a loose track; higher is purer and less efficient",
+                             Range{-1000, 1000}};
+  Parameter<float> beamWidth_{
+      owner_, "beam_width", 0.0015F,
+      "Standard deviation of the collisions' x and y about the beam spot, with the error of that spot, cm",
+      Range{0, 100}};
 
   Parameter<float> chi2Scale_{owner_, "chi2_scale", 30,
                               "A loose track has 3 chi2 below this times the polynomial in pT", Range{0, 1e30}};

@@ -24,12 +24,14 @@ class PixelDescription : public ConditionsSource {
     for (std::uint32_t row = 0; row < geometry.size(); ++row) {
       const pixel::ModuleGeometry& module = geometry[row];
       const LayerName layer{1, pixel::layerOf(row)};
-      // The pixels at the edges of a chip have twice the pitch.
-      const float halfWidth = module.x.pitch * (pixel::moduleRows + 2) / 2;
-      const float halfLength = module.y.pitch * (pixel::moduleColumns + pixel::rocsPerModule) / 2;
       const ModuleFrame frame{vectorOf(module.centre), vectorOf(module.x.direction), vectorOf(module.y.direction)};
-      description.modules.push_back(
-          {layer, row, frame, {halfWidth, halfWidth}, halfLength, module.thickness, {module.x.pitch, module.y.pitch}});
+      description.modules.push_back({layer,
+                                     row,
+                                     frame,
+                                     {module.halfWidth(), module.halfWidth()},
+                                     module.halfLength(),
+                                     module.thickness,
+                                     {module.x.pitch, module.y.pitch}});
       description.stated.layers[layer].radiationLengths =
           (*radiationLengths_)[std::min<std::size_t>(layer.layer, radiationLengths_->size() - 1)];
     }

@@ -9,6 +9,20 @@ using vertexing::FittedVertex;
 using vertexing::Group;
 using vertexing::WeightedSum;
 
+namespace {
+
+struct OneThread {
+  template <class Work>
+  static void forEach(std::uint32_t count, const Work& work) {
+    for (std::uint32_t item = 0; item < count; ++item) work(item);
+  }
+  static void add(std::int64_t& sum, std::int64_t term) {
+    sum = static_cast<std::int64_t>(static_cast<std::uint64_t>(sum) + static_cast<std::uint64_t>(term));
+  }
+};
+
+}  // namespace
+
 void CpuVertexFinder::sortByZ() {
   byZ_.clear();
   for (Track& track : tracks_) byZ_.push_back(&track);
@@ -123,8 +137,7 @@ void CpuVertexFinder::split(Cluster cluster, float z, const VertexCuts& cuts) {
   }
 }
 
-void CpuVertexFinder::findAmongSelected(const VertexCuts& cuts, Buffer<Vertices>& vertices,
-                                        const View<TrackLinks>& links) {
+void CpuVertexFinder::findAmongSelected(const VertexCuts& cuts, const View<TrackLinks>& links) {
   sortByZ();
   findLeaders(cuts);
   formClusters(cuts);
@@ -133,19 +146,37 @@ void CpuVertexFinder::findAmongSelected(const VertexCuts& cuts, Buffer<Vertices>
     if (vertex.mayBeTwo(cuts)) split(cluster, vertex.z, cuts);
   }
 
+  fitted_.clear();
   std::fill_n(links.vertex, links.size, noRow);
   for (const Group group : {Group::First, Group::Second}) {
     for (const Cluster cluster : clusters_) {
       const FittedVertex vertex = fit(cluster, group, cuts.refitMaxChi2);
       if (!vertex.hasTracks()) continue;
-      const std::size_t number = vertices.append();
-      vertex.storeAs(vertices, number);
+      const std::size_t number = fitted_.size();
+      fitted_.push_back(vertex);
       for (const auto& [rootRow, track] : cluster) {
         if (track->group == group) links.vertex[track->row] = static_cast<std::int32_t>(number);
       }
     }
   }
+}
 
+void CpuVertexFinder::refine(const VertexCuts& cuts, const float* pt, const View<TrackLinks>& links) {
+  shared_.clear();
+  for (const Track& track : tracks_) shared_.push_back({track.crossing, track.row, 0, 0, 0});
+  candidates_.resize(fitted_.size());
+  const vertexing::Refinement<OneThread> refinement(cuts, shared_.data(), static_cast<std::uint32_t>(shared_.size()),
+                                                    candidates_.data(), static_cast<std::uint32_t>(candidates_.size()));
+  fitted_.resize(refinement.run([&](std::uint32_t seed) { return fitted_[seed]; }, pt,
+                                [&](std::uint32_t number, const FittedVertex& vertex) { fitted_[number] = vertex; },
+                                links.vertex));
+}
+
+void CpuVertexFinder::store(Buffer<Vertices>& vertices) const {
+  for (const FittedVertex& vertex : fitted_) {
+    const std::size_t row = vertices.append();
+    vertex.storeAs(vertices, row);
+  }
   const std::span order(vertices.by_sum_pt2, vertices.size);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::sort(order, {}, [&](std::int32_t number) { return std::pair(vertices.sum_pt2[number], number); });

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "Framework/Buffer.h"
-#include "Plugins/Tracking/Vertices/Formulas.h"
+#include "Plugins/Tracking/Vertices/Refinement.h"
 
 namespace penstock::tracking {
 
@@ -21,7 +21,9 @@ class CpuVertexFinder {
         tracks_.push_back({.crossing = vertexing::crossingOf(tracks, row), .pt = tracks.pt[row], .row = row});
       }
     }
-    findAmongSelected(cuts, vertices, links);
+    findAmongSelected(cuts, links);
+    if (cuts.refineRounds > 0) refine(cuts, tracks.pt, links);
+    store(vertices);
   }
 
  private:
@@ -43,7 +45,9 @@ class CpuVertexFinder {
   };
   using Cluster = std::span<const Member>;
 
-  void findAmongSelected(const VertexCuts& cuts, Buffer<Vertices>& vertices, const View<TrackLinks>& links);
+  void findAmongSelected(const VertexCuts& cuts, const View<TrackLinks>& links);
+  void refine(const VertexCuts& cuts, const float* pt, const View<TrackLinks>& links);
+  void store(Buffer<Vertices>& vertices) const;
   void sortByZ();
   template <class Visit>
   void forEachNearPair(const VertexCuts& cuts, Visit visit);
@@ -56,6 +60,9 @@ class CpuVertexFinder {
   std::vector<Track*> byZ_;
   std::vector<Member> members_;  // by root, then in track order
   std::vector<Cluster> clusters_;
+  std::vector<vertexing::FittedVertex> fitted_;
+  std::vector<vertexing::SharedTrack> shared_;
+  std::vector<vertexing::Candidate> candidates_;
 };
 
 }  // namespace penstock::tracking

@@ -1,6 +1,7 @@
 #include "CUDACore/Launch.h"
 #include "Plugins/Tracking/Vertices/BlockVertexFinder.cuh"
 #include "Plugins/Tracking/Vertices/CudaVertexFinder.h"
+#include "Plugins/Tracking/Vertices/Refinement.h"
 
 namespace penstock::tracking {
 namespace vertexing {
@@ -9,12 +10,13 @@ namespace {
 // What fits in the 48 KB of shared memory that every card offers. An event that selects more works in global memory.
 constexpr std::uint32_t mostSharedTracks = 1360;
 
-// All but vertexCounts are by track, over the batch.
+// All but the counts are by track, over the batch.
 struct Scratch {
   std::uint32_t* selectedRows;
   std::uint32_t* words;
   StagedVertices staged;
   std::uint32_t* vertexCounts;
+  std::uint32_t* selectedCounts;
 
   __device__ StagedVertices stagedFrom(std::uint32_t firstTrack) const {
     return {staged.fits + firstTrack, staged.order + firstTrack};
@@ -54,7 +56,47 @@ __global__ void __launch_bounds__(blockThreads, 2)
       selectedCount <= mostSharedTracks
           ? BlockVertexFinder(selection, cuts, sharedWords, binEnds, scan).find(staged, links)
           : BlockVertexFinder(selection, cuts, globalWords, binEnds, scan).find(staged, links);
-  if (threadIdx.x == 0) scratch.vertexCounts[event] = vertexCount;
+  if (threadIdx.x != 0) return;
+  scratch.vertexCounts[event] = vertexCount;
+  scratch.selectedCounts[event] = selectedCount;
+}
+
+struct OneBlock {
+  template <class Work>
+  static __device__ void forEach(std::uint32_t count, const Work& work) {
+    forEachItem(count, work);
+  }
+  static __device__ void add(std::int64_t& sum, std::int64_t term) {
+    atomicAdd(reinterpret_cast<Atomic64*>(&sum), static_cast<Atomic64>(term));
+  }
+};
+
+// An event has no more vertices than tracks.
+template <class Fitted>
+__global__ void __launch_bounds__(blockThreads)
+    refineVertices(ConstDeviceView<Fitted> batch, const __grid_constant__ VertexCuts cuts, Scratch scratch,
+                   Candidate* candidates, std::int32_t* batchLinks) {
+  static_assert(sizeof(SharedTrack) <= BlockVertexFinder::wordsPerTrack * sizeof(std::uint32_t));
+  const std::uint32_t event = blockIdx.x;
+  if (event >= batch.events()) return;
+  const std::uint32_t firstTrack = batch.begin(event);
+  const TrackColumns tracks = batch.event(event);
+  const std::uint32_t selected = scratch.selectedCounts[event];
+  const std::uint32_t seeds = scratch.vertexCounts[event];
+  auto* shared = reinterpret_cast<SharedTrack*>(scratch.words) + firstTrack;
+  forEachItem(selected, [&](std::uint32_t track) {
+    const std::uint32_t row = scratch.selectedRows[firstTrack + track];
+    shared[track] = {crossingOf(tracks, row), row, 0, 0, 0};
+  });
+  const StagedVertices staged = scratch.stagedFrom(firstTrack);
+  const auto store = [&](std::uint32_t number, const FittedVertex& vertex) {
+    staged.fits[number] = vertex;
+    staged.order[number] = number;
+  };
+  const std::uint32_t count = Refinement<OneBlock>(cuts, shared, selected, candidates + firstTrack, seeds)
+                                  .run([&](std::uint32_t seed) { return staged.fits[staged.order[seed]]; }, tracks.pt,
+                                       store, batchLinks + firstTrack);
+  if (threadIdx.x == 0) scratch.vertexCounts[event] = count;
 }
 
 // Every block adds up the events' counts for itself, which is quicker than a launch in between.
@@ -108,9 +150,14 @@ void queueVertexFinding(Stream& stream, const ConstDeviceView<Fitted>& tracks, c
       .selectedRows = stream.scratch<std::uint32_t>(rows),
       .words = stream.scratch<std::uint32_t>(rows * vertexing::BlockVertexFinder::wordsPerTrack),
       .staged = {stream.scratch<vertexing::FittedVertex>(rows), stream.scratch<std::uint32_t>(rows)},
-      .vertexCounts = stream.scratch<std::uint32_t>(stream.maxEvents())};
+      .vertexCounts = stream.scratch<std::uint32_t>(stream.maxEvents()),
+      .selectedCounts = stream.scratch<std::uint32_t>(stream.maxEvents())};
   const gpu::Shape blockPerEvent{stream.maxEvents(), vertexing::blockThreads};
   gpu::launch(stream, blockPerEvent, vertexing::findVertices<Fitted>, tracks, cuts, scratch, links.vertex);
+  if (cuts.refineRounds > 0) {
+    gpu::launch(stream, blockPerEvent, vertexing::refineVertices<Fitted>, tracks, cuts, scratch,
+                stream.scratch<vertexing::Candidate>(rows), links.vertex);
+  }
   gpu::launch(stream, blockPerEvent, vertexing::storeVertices, DeviceRows(tracks), scratch, room, vertices);
 }
 

@@ -5,7 +5,7 @@
 
 namespace penstock::tracking {
 
-// Queues two kernels. `vertices` has the rows of `room`, and `links` shares the offsets of `tracks`.
+// Queues the kernels. `vertices` has the rows of `room`, and `links` shares the offsets of `tracks`.
 // For Tracks and TrackFits.
 template <class Fitted>
 void queueVertexFinding(Stream& stream, const ConstDeviceView<Fitted>& tracks, const VertexCuts& cuts, DeviceRoom room,

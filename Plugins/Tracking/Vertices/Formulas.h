@@ -30,6 +30,11 @@ struct VertexCuts {
   std::uint32_t splitRounds;
   float splitMinSeparation;
   float refitMaxChi2;
+  std::uint32_t refineRounds;
+  float strayDensity;
+  float minTracks;
+  float minSeparation;
+  float minShare;
 };
 
 namespace vertexing {
@@ -143,7 +148,9 @@ struct FittedVertex {
 
   PENSTOCK_HOST_DEVICE void storeAs(const View<Vertices>& vertices, std::size_t row) const {
     vertices.z[row] = z;
-    vertices.weight[row] = ndof > 0 ? weight * (static_cast<float>(ndof) / chi2) : weight;
+    // Tracks that disagree widen the error. Those that agree by chance do not narrow it.
+    vertices.weight[row] =
+        ndof > 0 && chi2 > static_cast<float>(ndof) ? weight * (static_cast<float>(ndof) / chi2) : weight;
     vertices.chi2[row] = chi2;
     vertices.ndof[row] = ndof;
     vertices.sum_pt2[row] = sumPt2;

@@ -41,7 +41,12 @@ class VertexFinder : public Module {
             .splitMinChi2 = *splitMinChi2_,
             .splitRounds = *splitRounds_,
             .splitMinSeparation = *splitMinSeparation_,
-            .refitMaxChi2 = *refitMaxChi2_};
+            .refitMaxChi2 = *refitMaxChi2_,
+            .refineRounds = *refineRounds_,
+            .strayDensity = *strayDensity_,
+            .minTracks = *minTracks_,
+            .minSeparation = *minSeparation_,
+            .minShare = *minShare_};
   }
 
   // Bounded so that no sum of chi2 overflows.
@@ -55,27 +60,40 @@ class VertexFinder : public Module {
   Parameter<std::uint32_t> minHits_{this, "min_hits", 4, "Least number of hits on a track",
                                     Range{3, static_cast<double>(mostHits_)}};
   Parameter<float> minPt_{this, "min_pt", 0.5F, "Least transverse momentum of a track, GeV", Range{0, 1e4}};
-  Parameter<float> maxDistance_{this, "max_distance", 0.07F, "Greatest distance in z between near tracks, cm",
+  Parameter<float> maxDistance_{this, "max_distance", 0.02F, "Greatest distance in z between near tracks, cm",
                                 Range{0, 100}};
   Parameter<float> maxPairChi2_{this, "max_pair_chi2", 9.0F,
                                 "Greatest squared distance between near tracks, over their summed variances",
                                 chi2Range};
-  Parameter<float> maxSeedError_{this, "max_seed_error", 0.01F, "A track with a larger error in z has no density, cm",
+  Parameter<float> maxSeedError_{this, "max_seed_error", 0.03F, "A track with a larger error in z has no density, cm",
                                  Range{0, 100}};
-  Parameter<std::uint32_t> minDensity_{this, "min_density", 2, "Least density of a track that founds a vertex"};
+  Parameter<std::uint32_t> minDensity_{this, "min_density", 1, "Least density of a track that founds a vertex"};
   Parameter<float> fitMaxChi2_{this, "fit_max_chi2", 50.0F, "A track with a larger chi2 leaves the first fit",
                                chi2Range};
   Parameter<std::int32_t> splitMinNdof_{this, "split_min_ndof", 4, "Least degrees of freedom of a vertex to be split",
                                         Range{1, 1e9}};
-  Parameter<float> splitMinChi2_{this, "split_min_chi2", 9.0F,
+  Parameter<float> splitMinChi2_{this, "split_min_chi2", 1.0F,
                                  "Least chi2 per degree of freedom of a vertex to be split", chi2Range};
   Parameter<std::uint32_t> splitRounds_{this, "split_rounds", 20, "Most rounds of regrouping in a split",
                                         Range{1, 1000}};
   Parameter<float> splitMinSeparation_{this, "split_min_separation", 4.0F,
                                        "Least squared distance between the two halves, over their summed variances",
                                        chi2Range};
-  Parameter<float> refitMaxChi2_{this, "refit_max_chi2", 5000.0F, "A track with a larger chi2 leaves the final fit",
+  Parameter<float> refitMaxChi2_{this, "refit_max_chi2", 5000.0F, "A track with a larger chi2 leaves the second fit",
                                  chi2Range};
+  Parameter<std::uint32_t> refineRounds_{this, "refine_rounds", 8,
+                                         "Rounds in which all vertices are refitted together; 0 leaves that step out",
+                                         Range{0, 1000}};
+  Parameter<float> strayDensity_{this, "stray_density", 20,
+                                 "Tracks for each cm that this refit expects to belong to no vertex", Range{0, 1e6}};
+  Parameter<float> minTracks_{this, "min_tracks", 2.5F, "Least sum of a refitted vertex's shares of tracks",
+                              Range{0, 1e9}};
+  Parameter<float> minSeparation_{this, "min_separation", 7,
+                                  "Least squared distance between refitted vertices, over their summed variances",
+                                  chi2Range};
+  Parameter<float> minShare_{this, "min_share", 0.7F,
+                             "A track is linked to the refitted vertex that has more than this share of it",
+                             Range{0.5, 1}};
   Room room_{this, "vertex_room", 256, "Vertices for each event that the device starts with room for"};
 
   SlotState<CpuVertexFinder> finder_{this};

@@ -17,6 +17,7 @@ class Gathering : public ::testing::Test {
       include = ['{}']
       process = {{ events = 6, backend = "cpu", threads = 1, warmup_seconds = 0 }}
       source = {{ pool = 0, pileup = 3 }}
+      modules.vertices = {{ max_distance = 0.07, max_seed_error = 0.01, min_density = 2, split_min_chi2 = 9, refine_rounds = 0 }}
       {})",
                                      (test::sourceDirectory() / "jobs/pixel.toml").string(), sections));
   }

@@ -42,8 +42,9 @@ TEST(SimulatePixel, TheFolderReconstructsLikeTheSimulationItself) {
       reconstruct("pixel.toml", {"process.events=2", "source.pool=0", "source.pileup=10", "source.seed=5"});
   ASSERT_EQ(test::firstDifference(stored, direct), "");
 
-  const test::StoredEvent& first = stored.events[0];
-  const test::StoredEvent& second = stored.events[1];
+  const test::Collected reference = reconstruct("pixel-patatrack.toml", {"source.directory=" + folder.path().string()});
+  const test::StoredEvent& first = reference.events[0];
+  const test::StoredEvent& second = reference.events[1];
   EXPECT_THAT(readCounts(folder.path() / "digicluster.bin"),
               ElementsAre(testing::Gt(500), first.get<Digis>().size, first.get<Hits>().size, testing::Gt(500),
                           second.get<Digis>().size, second.get<Hits>().size));

@@ -99,7 +99,7 @@ TEST(PixelSimulation, APoolRepeats) {
 }
 
 TEST(PixelSimulation, EveryWordUnpacksToAPixelOnItsParticlesPath) {
-  const test::StoredEvent event = run({"source", "digis"}, 1, {"source.pileup=200"}).events[0];
+  const test::StoredEvent event = run({"source", "digis"}, 1, {"source.pileup=200", "source.dead_modules=0"}).events[0];
   const auto digis = event.get<Digis>();
   const auto origins = event.get<DigiOrigins>();
   const auto crossings = event.get<Crossings>();
@@ -126,6 +126,36 @@ TEST(PixelSimulation, EveryWordUnpacksToAPixelOnItsParticlesPath) {
   }
   EXPECT_GT(finishedModules.size(), 1850);
   EXPECT_THAT(noise, testing::AllOf(testing::Gt(40), testing::Lt(130)));
+}
+
+TEST(PixelSimulation, DeadModulesAreSilentAndKnownAndTheBeamHasAWidth) {
+  const test::StoredEvent event = run({"source", "hits"}, 1, {"source.pileup=200"}).events[0];
+  const IdealGeometry known = knownGeometry({1, 0.02, 0});
+  EXPECT_EQ(std::ranges::count(known.modules, allChips, &ModuleGeometry::deadChips), 37);
+  const auto hits = event.get<Hits>();
+  for (std::size_t hit = 0; hit < hits.size; ++hit) ASSERT_EQ(known.modules[hits.module[hit]].deadChips, 0);
+
+  const auto particles = event.get<Particles>();
+  std::set<float> places;
+  for (std::size_t row = 0; row < particles.size; ++row) {
+    if (particles.primary[row] != 0) places.insert(particles.x[row]);
+  }
+  double squares = 0;
+  for (const double x : places) squares += x * x;
+  EXPECT_LE(places.size(), event.get<Collisions>().size);
+  EXPECT_NEAR(std::sqrt(squares / static_cast<double>(places.size())), 0.0015, 0.0003);
+}
+
+TEST(PixelSimulation, EachModuleIsListedForThePatchAtItsCentre) {
+  const IdealGeometry geometry;
+  const std::vector<LayerPatches> layers = patchesOf(geometry.modules);
+  for (std::uint16_t module = 0; module < moduleCount; ++module) {
+    const LayerPatches& layer = layers[layerOf(module)];
+    const float* centre = geometry.modules[module].centre;
+    const float along = layer.isBarrel ? centre[2] : std::hypot(centre[0], centre[1]);
+    const auto& listed = layer.modules[layer.sliceAt(along)][LayerPatches::sectorAt(centre[0], centre[1])];
+    ASSERT_THAT(listed, testing::IsSupersetOf({module, noModule}));
+  }
 }
 
 TEST(PixelSimulation, DefaultEventsAreAsBusyAsThoseOfCms) {

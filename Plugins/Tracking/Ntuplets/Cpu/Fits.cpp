@@ -31,25 +31,27 @@ PENSTOCK_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<3>& bl
 PENSTOCK_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<4>& block) { fitLanes(constants, block); }
 
 template <int points>
-void fitAndGradeWith(const TrackCuts& cuts, std::span<const ModuleGeometry> geometry, const ConstView<Hits>& hits,
-                     std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks) {
+void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
+                   std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks, std::vector<std::uint32_t>& passed) {
   FitBlock<points> block;
   const auto finishBlock = [&] {
     fitBlock(cuts.fit, block);
     for (std::size_t lane = 0; lane < block.size; ++lane) {
       const std::size_t track = block.tracks[lane];
-      storeAndGrade(
-          cuts.quality, ntuplets[track].hits, [&](int output) { return block.outputs[output][lane]; }, tracks, track);
+      const auto outputOf = [&](int output) { return block.outputs[output][lane]; };
+      if (storeAndCut(cuts.quality, ntuplets[track].hits, outputOf, tracks, track))
+        passed.push_back(static_cast<std::uint32_t>(track));
     }
     block.size = 0;
   };
   for (std::size_t track = 0; track < tracks.size; ++track) {
-    if (tracks.quality[track] == duplicateTrack || std::min(ntuplets[track].hits, mostFittedHits) != points) continue;
-    for (int point = 0; point < points; ++point) {
-      const FitInput input = fitInputOf(geometry.data(), hits, tracks.hits[track][point]);
-      for (int value = 0; value < FitInput::Count; ++value)
-        block.inputs[point][value][block.size] = input.values[value];
-    }
+    if (std::min(ntuplets[track].hits, mostFittedHits) != points) continue;
+    if (tracks.quality[track] == duplicateTrack && !cuts.score.isUsed) continue;
+    forEachFitInput<points>(sensors.modules, sensors.layers, hits, tracks.hits[track],
+                            [&](int point, const FitInput& input) {
+                              for (int value = 0; value < FitInput::Count; ++value)
+                                block.inputs[point][value][block.size] = input.values[value];
+                            });
     block.tracks[block.size++] = track;
     if (block.size == lanes) finishBlock();
   }
@@ -58,10 +60,11 @@ void fitAndGradeWith(const TrackCuts& cuts, std::span<const ModuleGeometry> geom
 
 }  // namespace
 
-void fitAndGrade(const TrackCuts& cuts, std::span<const ModuleGeometry> geometry, const ConstView<Hits>& hits,
-                 std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks) {
-  fitAndGradeWith<3>(cuts, geometry, hits, ntuplets, tracks);
-  fitAndGradeWith<4>(cuts, geometry, hits, ntuplets, tracks);
+void fitAndCut(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
+               std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks, std::vector<std::uint32_t>& passed) {
+  passed.clear();
+  fitAndCutWith<3>(cuts, sensors, hits, ntuplets, tracks, passed);
+  fitAndCutWith<4>(cuts, sensors, hits, ntuplets, tracks, passed);
 }
 
 }  // namespace penstock::tracking::ntuplets

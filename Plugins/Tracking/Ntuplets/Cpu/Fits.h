@@ -2,13 +2,13 @@
 
 #include <span>
 
-#include "DataFormats/PixelConditions.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/Ntuplets.h"
+#include "Plugins/Tracking/Ntuplets/Score/Path.h"
 
 namespace penstock::tracking::ntuplets {
 
-// Fits each track that is not a duplicate, and makes it loose if it passes the quality cuts.
-void fitAndGrade(const TrackCuts& cuts, std::span<const ModuleGeometry> geometry, const ConstView<Hits>& hits,
-                 std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks);
+// Fits the tracks, but for the duplicates of a selection by cuts alone, and lists those that pass the cuts.
+void fitAndCut(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
+               std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks, std::vector<std::uint32_t>& passed);
 
 }  // namespace penstock::tracking::ntuplets

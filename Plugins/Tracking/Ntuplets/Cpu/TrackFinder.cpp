@@ -44,7 +44,7 @@ bool TrackFinder::sortIntoRings(std::span<const LayerModules> layers, const Cons
 }
 
 Outcome TrackFinder::find(const TrackCuts& cuts, const LayerTables& tables, std::span<const ModuleGeometry> geometry,
-                          const ConstView<Hits>& hits, Buffer<Tracks>& tracks) {
+                          std::span<const LayerPatches> patches, const ConstView<Hits>& hits, Buffer<Tracks>& tracks) {
   if (geometry.size() != tables.layers.back().firstModule || !sortIntoRings(tables.layers, hits))
     return Outcome::BadHits;
   connections_.clear();
@@ -64,10 +64,11 @@ Outcome TrackFinder::find(const TrackCuts& cuts, const LayerTables& tables, std:
   const std::span<const Ntuplet> ntuplets = ntupletFinder_.ntuplets();
   tracks.resize(ntuplets.size());
   writeUnfitted(ntuplets, graph_, tracks);
-  duplicates_.markShorter(ntuplets, graph_.doublets.size(), tracks);
-  fitAndGrade(cuts, geometry, hits, ntuplets, tracks);
-  duplicates_.markSharedDoublets(ntuplets, graph_.doublets.size(), tracks);
-  duplicates_.markSharedHits(ntuplets, hits.size, tracks);
+  const Sensors sensors{geometry.data(), static_cast<std::uint32_t>(geometry.size()), tables.layers.data(),
+                        patches.data(), static_cast<std::uint32_t>(patches.size())};
+  grader_.markShorter(ntuplets, graph_.doublets.size(), tracks);
+  fitAndCut(cuts, sensors, hits, ntuplets, tracks, passed_);
+  grader_.grade(cuts, sensors, hits, ntuplets, passed_, tracks);
   return Outcome::Done;
 }
 

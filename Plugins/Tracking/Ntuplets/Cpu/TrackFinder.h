@@ -5,7 +5,7 @@
 #include "DataFormats/PixelConditions.h"
 #include "Framework/Buffer.h"
 #include "Plugins/Tracking/Automaton/Cpu/Connections.h"
-#include "Plugins/Tracking/Ntuplets/Cpu/Duplicates.h"
+#include "Plugins/Tracking/Ntuplets/Cpu/Grader.h"
 
 namespace penstock::tracking::ntuplets {
 
@@ -14,7 +14,8 @@ class TrackFinder {
  public:
   // Fills `tracks` only if the outcome is Done.
   [[nodiscard]] Outcome find(const TrackCuts& cuts, const LayerTables& tables, std::span<const ModuleGeometry> geometry,
-                             const ConstView<Hits>& hits, Buffer<Tracks>& tracks);
+                             std::span<const LayerPatches> patches, const ConstView<Hits>& hits,
+                             Buffer<Tracks>& tracks);
 
  private:
   // False if the hits are unusable.
@@ -26,7 +27,8 @@ class TrackFinder {
   std::vector<ConnectedKeys> connections_;
   DoubletGraph graph_;
   NtupletFinder ntupletFinder_;
-  DuplicateMarker duplicates_;
+  std::vector<std::uint32_t> passed_;
+  Grader grader_;
 };
 
 }  // namespace penstock::tracking::ntuplets

@@ -5,7 +5,7 @@
 namespace penstock::tracking::ntuplets {
 namespace {
 
-Workspace allocate(Stream& stream, const LayerTables& tables, const TrackingPorts& ports) {
+Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, const TrackingPorts& ports) {
   const std::size_t events = stream.maxEvents();
   const std::size_t hits = ports.hits.room;
   const std::size_t connections = ports.connectionRoom.rows;
@@ -28,13 +28,15 @@ Workspace allocate(Stream& stream, const LayerTables& tables, const TrackingPort
           stream.scratch<DoubletState>(2 * connections),
           stream.scratch<Chain>(tracks),
           stream.scratch<ChainGroup>(tracks),
-          stream.scratch<FitTask>(tracks)};
+          stream.scratch<FitTask>(tracks),
+          usesScore ? stream.zeroedScratch<CollisionProfile>(events) : nullptr,
+          usesScore ? stream.scratch<float>(tracks) : nullptr};
 }
 
 }  // namespace
 
 void findTracks(Stream& stream, const TrackCuts& cuts, const LayerTables& tables, const TrackingPorts& ports) {
-  const Workspace work = allocate(stream, tables, ports);
+  const Workspace work = allocate(stream, cuts.score.isUsed, tables, ports);
   sortHits(stream, work);
   connectHits(stream, cuts, work);
   removeFishbones(stream, cuts, work);

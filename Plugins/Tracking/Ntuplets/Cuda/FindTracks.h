@@ -8,6 +8,7 @@ namespace penstock::tracking::ntuplets {
 struct TrackingPorts {
   ConstDeviceView<Hits> hits;
   DeviceTable<ModuleGeometry> geometry;
+  DeviceTable<LayerPatches> patches;  // with no address if the job has none
   DeviceTable<LayerModules> layers;
   DeviceTable<PairOrigin> origins;
   DeviceTable<MiddleLayer> middles;

@@ -1,29 +1,18 @@
-// Tracks compete for doublets and hits by bidding with atomicMax. No two bids are equal, so the winner is fixed.
+// Fits the tracks and grades them. They bid with atomicMax.
 
 #include "Plugins/Tracking/Ntuplets/Cuda/Workspace.cuh"
 #include "Plugins/Tracking/Ntuplets/Fit/FitTrack.h"
+#include "Plugins/Tracking/Ntuplets/Score/Contest.h"
 
 namespace penstock::tracking::ntuplets {
 namespace {
 
 constexpr unsigned fitThreads = 128;
-constexpr unsigned rowBits = 31;
-constexpr unsigned tipBits = 31;
-constexpr std::uint32_t tipMask = (1U << tipBits) - 1;
-
-// Higher for less |tip|.
-__device__ Atomic64 closeness(float tip) { return ~__float_as_uint(tip) & tipMask; }
-
-__device__ Atomic64 bidForDoublets(float tip, std::uint32_t row) { return closeness(tip) << 32 | ~row; }
-
-// Longer tracks outbid all triplets, and tie with those of their own length.
-__device__ Atomic64 bidForHits(std::uint32_t hits, float tip, std::uint32_t row) {
-  return hits > 3 ? Atomic64{hits - 3} << (tipBits + rowBits) : closeness(tip) << rowBits | row;
-}
 
 struct FittedTrack {
   std::uint32_t row;
-  std::uint32_t firstHit;  // of its event
+  std::uint32_t event;
+  std::uint32_t firstHit;  // of that
   Chain chain;
 };
 
@@ -33,7 +22,8 @@ __device__ bool findTask(const Workspace& work, FittedTrack& track) {
   const std::uint32_t index = gpu::firstItem();
   if (index >= longer + work.batch->tripletFits) return false;
   const FitTask task = work.fitTasks[index < longer ? work.tracks.room - 1 - index : index - longer];
-  track = {task.row, work.hits.begin(work.chainGroups[task.chain].event), work.chains[task.chain]};
+  const std::uint32_t event = work.chainGroups[task.chain].event;
+  track = {task.row, event, work.hits.begin(event), work.chains[task.chain]};
   return true;
 }
 
@@ -41,69 +31,105 @@ template <int points>
 __device__ void fit(const Workspace& work, const FitConstants& constants, const FittedTrack& track,
                     float (&outputs)[FitOutput::Count]) {
   FitInput inputs[points];
-  for (int point = 0; point < points; ++point) {
-    inputs[point] = fitInputOf(work.geometry.data(), work.hits, track.firstHit + work.tracks.hits[track.row][point]);
-  }
+  forEachFitInput<points>(work.geometry.data(), work.layers.data(), work.hits.fromRow(track.firstHit),
+                          work.tracks.hits[track.row],
+                          [&](int point, const FitInput& input) { inputs[point] = input; });
   fitTrack<points>(
       constants, [&](int point, int input) { return inputs[point].values[input]; },
       [&](int output, float value) { outputs[output] = value; });
 }
 
-__global__ void __launch_bounds__(fitThreads, 4)
-    fitTracks(const __grid_constant__ Workspace work, FitConstants constants, QualityCuts cuts) {
-  FittedTrack track;
-  if (!findTask(work, track)) return;
-  float outputs[FitOutput::Count];
-  if (track.chain.hits() == 3) {
-    fit<3>(work, constants, track, outputs);
-  } else {
-    fit<mostFittedHits>(work, constants, track, outputs);
-  }
-  if (!storeAndGrade(
-          cuts, track.chain.hits(), [&](int output) { return outputs[output]; }, work.tracks, track.row))
-    return;
-  const Atomic64 bid = bidForDoublets(outputs[FitOutput::Tip], track.row);
+__device__ Contender contenderOf(const Workspace& work, const ScoreCuts& cuts, const FittedTrack& track) {
+  return {cuts,
+          work.tracks,
+          track.row,
+          track.chain.hits(),
+          cuts.isUsed ? work.scores[gpu::firstItem()] : 0,
+          cuts.isUsed ? work.hits.end(track.event) - track.firstHit : 0};
+}
+
+// A contender is loose until it loses.
+__device__ void enterContest(const Workspace& work, const ScoreCuts& cuts, const FittedTrack& track) {
+  work.tracks.quality[track.row] = looseTrack;
+  const Atomic64 bid = contenderOf(work, cuts, track).bidForDoublets();
   for (const std::uint32_t doublet : track.chain.doublets) {
     if (doublet != none) atomicMax(&work.doublets[doublet].bestTrack, bid);
   }
 }
 
-__global__ void __launch_bounds__(fitThreads) settleDoublets(const __grid_constant__ Workspace work) {
+__global__ void __launch_bounds__(fitThreads, 4)
+    fitTracks(const __grid_constant__ Workspace work, const __grid_constant__ TrackCuts cuts) {
+  FittedTrack track;
+  if (!findTask(work, track)) return;
+  float outputs[FitOutput::Count];
+  if (track.chain.hits() == 3) {
+    fit<3>(work, cuts.fit, track, outputs);
+  } else {
+    fit<mostFittedHits>(work, cuts.fit, track, outputs);
+  }
+  const auto outputOf = [&](int output) { return outputs[output]; };
+  const bool passes = storeAndCut(cuts.quality, track.chain.hits(), outputOf, work.tracks, track.row);
+  if (cuts.score.isUsed) {
+    work.scores[gpu::firstItem()] = passes ? 0 : rejectedScore;
+  } else if (passes) {
+    enterContest(work, cuts.score, track);
+  }
+}
+
+__global__ void __launch_bounds__(fitThreads)
+    scoreTracks(const __grid_constant__ Workspace work, const __grid_constant__ TrackCuts cuts) {
+  FittedTrack track;
+  if (!findTask(work, track) || work.scores[gpu::firstItem()] == rejectedScore) return;
+  const bool hasPatches = work.patches.address != nullptr;
+  const Sensors sensors{work.geometry.data(), static_cast<std::uint32_t>(work.geometry.size()), work.layers.data(),
+                        hasPatches ? work.patches.data() : nullptr,
+                        hasPatches ? static_cast<std::uint32_t>(work.patches.size()) : 0};
+  const float score =
+      ownScore(cuts, sensors, {work.tracks, track.row, work.hits.fromRow(track.firstHit), track.chain.hits()},
+               work.tracks.quality[track.row] == duplicateTrack);
+  work.scores[gpu::firstItem()] = score;
+  if (score != rejectedScore) enterContest(work, cuts.score, track);
+}
+
+__global__ void __launch_bounds__(fitThreads) settleDoublets(const __grid_constant__ Workspace work, ScoreCuts cuts) {
   FittedTrack track;
   if (!findTask(work, track) || work.tracks.quality[track.row] != looseTrack) return;
-  const float tip = work.tracks.tip[track.row];
+  const Contender contender = contenderOf(work, cuts, track);
   bool outbid = false;
   for (const std::uint32_t doublet : track.chain.doublets) {
-    outbid |= doublet != none && work.doublets[doublet].bestTrack != bidForDoublets(tip, track.row);
+    outbid |= doublet != none && work.doublets[doublet].bestTrack != contender.bidForDoublets();
   }
   if (outbid) {
     work.tracks.quality[track.row] = duplicateTrack;
     return;
   }
-  const Atomic64 bid = bidForHits(track.chain.hits(), tip, track.row);
   for (const std::int32_t hit : work.tracks.hits[track.row]) {
-    if (hit != noRow) atomicMax(&work.bestTrackOfHit[track.firstHit + hit], bid);
+    if (hit != noRow) atomicMax(&work.bestTrackOfHit[track.firstHit + hit], Atomic64{contender.bidForHits()});
   }
+  if (contender.marksCollision())
+    atomicAdd(&work.collisions[track.event].counts[CollisionProfile::binOf(work.tracks.zip[track.row])], 1U);
 }
 
-__global__ void __launch_bounds__(fitThreads) settleHits(const __grid_constant__ Workspace work) {
+__global__ void __launch_bounds__(fitThreads) settleHits(const __grid_constant__ Workspace work, ScoreCuts cuts) {
   FittedTrack track;
   if (!findTask(work, track) || work.tracks.quality[track.row] != looseTrack) return;
-  const Atomic64 bid = bidForHits(track.chain.hits(), work.tracks.tip[track.row], track.row);
-  bool outbid = false;
+  const Contender contender = contenderOf(work, cuts, track);
+  std::uint32_t lost = 0;
   for (const std::int32_t hit : work.tracks.hits[track.row]) {
-    outbid |= hit != noRow && work.bestTrackOfHit[track.firstHit + hit] != bid;
+    lost += hit != noRow && work.bestTrackOfHit[track.firstHit + hit] != contender.bidForHits() ? 1 : 0;
   }
-  if (outbid) work.tracks.quality[track.row] = duplicateTrack;
+  work.tracks.quality[track.row] =
+      contender.finalQuality(lost, work.tracks, cuts.isUsed ? work.collisions + track.event : nullptr);
 }
 
 }  // namespace
 
 void fitAndGrade(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
   const gpu::Shape perTrack{gpu::blocksFor(work.tracks.room, fitThreads), fitThreads};
-  gpu::launch(stream, perTrack, fitTracks, work, cuts.fit, cuts.quality);
-  gpu::launch(stream, perTrack, settleDoublets, work);
-  gpu::launch(stream, perTrack, settleHits, work);
+  gpu::launch(stream, perTrack, fitTracks, work, cuts);
+  if (cuts.score.isUsed) gpu::launch(stream, perTrack, scoreTracks, work, cuts);
+  gpu::launch(stream, perTrack, settleDoublets, work, cuts.score);
+  gpu::launch(stream, perTrack, settleHits, work, cuts.score);
 }
 
 }  // namespace penstock::tracking::ntuplets

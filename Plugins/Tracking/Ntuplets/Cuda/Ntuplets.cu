@@ -203,7 +203,7 @@ __device__ void clearFits(const DeviceView<Tracks>& tracks, std::uint32_t total)
 }
 
 // One thread for each chain.
-__global__ void __launch_bounds__(threads) rankChains(const __grid_constant__ Workspace work) {
+__global__ void __launch_bounds__(threads) rankChains(const __grid_constant__ Workspace work, bool fitsAll) {
   const std::uint32_t total = work.tracks.size();
   if (blockIdx.x * threads >= total) return;
   clearFits(work.tracks, total);
@@ -217,7 +217,7 @@ __global__ void __launch_bounds__(threads) rankChains(const __grid_constant__ Wo
     for (std::uint32_t other = begin; other < total && work.chainGroups[other].begin == begin; ++other) {
       if (other != self && precedes(work, work.chains[other], chain)) ++row;
     }
-    if (writeTrack(work, chain, row)) hitsToFit = chain.hits();
+    if (writeTrack(work, chain, row) || fitsAll) hitsToFit = chain.hits();
   }
   const std::uint32_t asTriplet = takeIndex(&work.batch->tripletFits, __ballot_sync(allLanes, hitsToFit == 3));
   const std::uint32_t asLonger = takeIndex(&work.batch->longerFits, __ballot_sync(allLanes, hitsToFit > 3));
@@ -232,7 +232,7 @@ void findNtuplets(const Stream& stream, const TrackCuts& cuts, const Workspace& 
   gpu::launch(stream, {dim3(stream.maxEvents(), work.pairCount), scanThreads}, scanOrigins, work);
   gpu::launch(stream, {1, threads}, placeEvents, work, cuts.maxTracks);
   gpu::launch(stream, perConnection, listChains, work, cuts.minHits);
-  gpu::launch(stream, {gpu::blocksFor(work.tracks.room, threads), threads}, rankChains, work);
+  gpu::launch(stream, {gpu::blocksFor(work.tracks.room, threads), threads}, rankChains, work, cuts.score.isUsed);
 }
 
 }  // namespace penstock::tracking::ntuplets

@@ -6,6 +6,7 @@
 #include "Plugins/Tracking/Automaton/Cuda/Automaton.cuh"
 #include "Plugins/Tracking/Ntuplets/Criteria.h"
 #include "Plugins/Tracking/Ntuplets/Cuda/FindTracks.h"
+#include "Plugins/Tracking/Ntuplets/Score/Score.h"
 
 namespace penstock::tracking::ntuplets {
 
@@ -83,6 +84,10 @@ struct Workspace : TrackingPorts {
   Chain* chains;
   ChainGroup* chainGroups;
   FitTask* fitTasks;  // triplets from the front and longer tracks from the back, so that a warp has one kind
+
+  // Only in a selection by score: for each event, and for each of the fits as the threads take them.
+  CollisionProfile* collisions;
+  float* scores;
 
   __device__ std::uint32_t& tracksOfPair(std::uint32_t event, std::uint32_t pair) const {
     return pairTracks[event * pairCount + pair];

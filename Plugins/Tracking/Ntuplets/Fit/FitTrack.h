@@ -3,7 +3,9 @@
 // The broken-line fit of one track (Blobel, NIM A566 (2006) 14): a first helix, then a line in arc length and z and a
 // circle in x and y, both with kinks for multiple scattering. It is one fixed formula, so both back ends use it.
 
+#include "DataFormats/Detector.h"
 #include "Plugins/Tracking/Elementary.h"
+#include "Plugins/Tracking/Kalman/Approximations.h"
 #include "Plugins/Tracking/Ntuplets/Fit/BrokenLine.h"
 #include "Plugins/Tracking/Ntuplets/Fit/Circle.h"
 #include "Plugins/Tracking/Ntuplets/Fit/FitValues.h"
@@ -32,7 +34,12 @@ struct Helix {
   double path[points];  // along the helix
   double radialVariance[points];
   double lineVariance[points];
-  double scattering[points - 1];  // the variance that the direction gains between two hits
+  // The variance that the direction gains between two hits, and in the module of each but the last.
+  double scattering[points - 1];
+  double moduleScattering[points - 1];
+
+  // No later hit can show it.
+  PENSTOCK_HOST_DEVICE double firstKink() const { return scattering[0] + moduleScattering[0]; }
 };
 
 template <int points>
@@ -46,7 +53,7 @@ PENSTOCK_HOST_DEVICE void fitFirstHelix(Helix<points>& helix) {
   const Vector2 toCentre = Vector2{normal.y, -normal.x} * (0.5 / toMiddle.cross(toLast));
   const Vector2 centreToBeam = (position[0] + toCentre) * -1;
   helix.radius = sqrt(toCentre.lengthSquared());
-  helix.charge = (position[1] - position[0]).cross(position[last] - position[last - 1]) > 0 ? -1 : 1;
+  helix.charge = toMiddle.cross(toLast) > 0 ? -1 : 1;  // of this very circle, or the arcs would run backwards
 
   double angle[points];
   PENSTOCK_TRACKING_UNROLL
@@ -67,18 +74,37 @@ PENSTOCK_HOST_DEVICE void fitFirstHelix(Helix<points>& helix) {
   }
 }
 
-// Highland's formula, with its variance scaled to suit thin layers.
+inline constexpr double highlandVariance = 0.0136 * 0.0136;  // GeV^2
+inline constexpr double highlandLogWeight = 0.038;
+
 template <int points>
-PENSTOCK_HOST_DEVICE void addScattering(Helix<points>& helix, const FitConstants& constants) {
-  constexpr double strength = 0.7 * 0.0136 * 0.0136;  // GeV^2
-  constexpr double logWeight = 0.038;
+PENSTOCK_HOST_DEVICE double inverseMomentumOf(const Helix<points>& helix, const FitConstants& constants) {
   constexpr double highestPt = 20;
   const double pt = constants.ptPerRadius * helix.radius;
-  const double inverseMomentum = helix.cosDip / (pt < highestPt ? pt : highestPt);
+  return helix.cosDip / (pt < highestPt ? pt : highestPt);
+}
+
+// Highland's formula for a pion. `normal` is the part of the module's in x and y.
+template <int points>
+PENSTOCK_HOST_DEVICE void addModuleScattering(Helix<points>& helix, int point, double inverseMomentum,
+                                              float radiationLengths, Vector2 normal, double normalZ) {
+  constexpr double pionMassSquared = 0.0195;
+  constexpr float leastCosine = 0.05F;
+  const double cosine = helix.cosDip * (helix.charge * normal.cross(helix.outward[point]) + helix.slope * normalZ);
+  const float material = radiationLengths / larger(fabsf(static_cast<float>(cosine)), leastCosine);
+  const double factor = (1 + highlandLogWeight * quickLog(material)) * inverseMomentum;
+  helix.moduleScattering[point] =
+      highlandVariance * material * factor * factor * (1 + pionMassSquared * inverseMomentum * inverseMomentum);
+}
+
+// The same for material that is spread along the path, with its variance scaled to suit short steps.
+template <int points>
+PENSTOCK_HOST_DEVICE void addScattering(Helix<points>& helix, double inverseMomentum, const FitConstants& constants) {
+  constexpr double strength = 0.7 * highlandVariance;
   PENSTOCK_TRACKING_UNROLL
   for (int step = 0; step < points - 1; ++step) {
     const double material = fabs(helix.path[step + 1] - helix.path[step]) * constants.radiationLengthsPerCm;
-    const double factor = (1 + logWeight * portableLog(material)) * inverseMomentum;
+    const double factor = (1 + highlandLogWeight * portableLog(material)) * inverseMomentum;
     helix.scattering[step] = strength * material * factor * factor;
   }
 }
@@ -97,7 +123,8 @@ template <int points>
 PENSTOCK_HOST_DEVICE auto kinkVariances(const Helix<points>& helix, double scale) {
   typename BrokenLine<points>::Kinks variances{};
   for (int kink = 0; kink < points - 2; ++kink) {
-    variances.at[kink] = scale * (helix.scattering[kink] + helix.scattering[kink + 1]);
+    variances.at[kink] =
+        scale * (helix.scattering[kink] + helix.scattering[kink + 1] + helix.moduleScattering[kink + 1]);
   }
   return variances;
 }
@@ -130,7 +157,7 @@ PENSTOCK_HOST_DEVICE LineFit fitLine(const Helix<points>& helix) {
   const double sharedVariance = line.covariance(0, 1);
   const double tilt = (second - first) * perStep;
   const double tiltVariance =
-      (firstVariance - 2 * sharedVariance + line.covariance(1, 1)) * perStep * perStep + helix.scattering[0];
+      (firstVariance - 2 * sharedVariance + line.covariance(1, 1)) * perStep * perStep + helix.firstKink();
   const double tiltWithFirst = (sharedVariance - firstVariance) * perStep;
   const double intercept = first - tilt * start;
   const double tiltWithIntercept = tiltWithFirst - start * tiltVariance;
@@ -176,23 +203,40 @@ PENSTOCK_HOST_DEVICE CircleFit fitCircle(const Helix<points>& helix) {
   const double inverseChordSquared = 1 / chordSquared;
   const double sagitta = 0.25 * chordSquared / (helix.radius + sqrt(helix.radius * helix.radius - 0.25 * chordSquared));
 
-  // Patatrack's Jacobian, so that the errors are comparable. The true one has the opposite sign for the first point.
-  const double phiByFirst = chord.cross(helix.outward[0]) * inverseChordSquared;
-  const double phiBySecond = chord.cross(helix.outward[1]) * inverseChordSquared;
-  const double phiByChange = -(phiByFirst * line.lever(0).dot(bendPulls) + phiBySecond * line.lever(1).dot(bendPulls));
-  const double phiVariance =
-      phiByFirst * (phiByFirst * line.covariance(0, 0) + 2 * phiBySecond * line.covariance(0, 1)) +
-      phiBySecond * phiBySecond * line.covariance(1, 1) + phiByChange * phiByChange * changeVariance;
-  const double phiWithCurvature = helix.charge * phiByChange * changeVariance;
+  // How the direction and the distance at the chord's middle follow the two offsets, and the change of curvature.
+  struct Derivatives {
+    double byFirst;
+    double bySecond;
+    double byChange;
+  };
+  const double firstByChange = -line.lever(0).dot(bendPulls);
+  const double secondByChange = -line.lever(1).dot(bendPulls);
+  const auto derivatives = [&](double byFirst, double bySecond, double directly) {
+    return Derivatives{byFirst, bySecond, byFirst * firstByChange + bySecond * secondByChange + directly};
+  };
+  const Vector2 direction = chord * sqrt(inverseChordSquared);
+  const Derivatives phi = derivatives(helix.outward[0].cross(chord) * inverseChordSquared,
+                                      chord.cross(helix.outward[1]) * inverseChordSquared, 0);
+  const Derivatives distance =
+      derivatives(0.5 * helix.outward[0].cross(direction), 0.5 * helix.outward[1].cross(direction),
+                  -0.125 * helix.charge * chordSquared);
+  const auto covariance = [&](const Derivatives& one, const Derivatives& other) {
+    return one.byFirst * other.byFirst * line.covariance(0, 0) +
+           (one.byFirst * other.bySecond + one.bySecond * other.byFirst) * line.covariance(0, 1) +
+           one.bySecond * other.bySecond * line.covariance(1, 1) + one.byChange * other.byChange * changeVariance;
+  };
+  const double phiWithDistance = covariance(phi, distance);
+  const double phiWithCurvature = helix.charge * phi.byChange * changeVariance;
+  const double distanceWithCurvature = helix.charge * distance.byChange * changeVariance;
 
-  Circle circle{chord * sqrt(inverseChordSquared),
+  Circle circle{direction,
                 -helix.charge * sagitta,
                 helix.charge * (1 / helix.radius + change),
-                {phiVariance, 0, phiWithCurvature},
-                {0, 0, 0},
-                {phiWithCurvature, 0, changeVariance}};
+                {covariance(phi, phi), phiWithDistance, phiWithCurvature},
+                {phiWithDistance, covariance(distance, distance), distanceWithCurvature},
+                {phiWithCurvature, distanceWithCurvature, changeVariance}};
   circle.shift(chord * 0.5);
-  circle.ofPhi.phi += stretch * helix.scattering[0];
+  circle.ofPhi.phi += stretch * helix.firstKink();
   circle.shift(first);
   return {circle, kinks.dot(pulls)};
 }
@@ -206,10 +250,20 @@ PENSTOCK_HOST_DEVICE void fitTrack(const FitConstants& constants, const Input& i
     helix.z[point] = input(point, FitInput::Z);
   }
   fitFirstHelix(helix);
-  addScattering(helix, constants);
+  const double inverseMomentum = inverseMomentumOf(helix, constants);
+  addScattering(helix, inverseMomentum, constants);
+  PENSTOCK_TRACKING_UNROLL
+  for (int point = 0; point < points - 1; ++point) {
+    const auto axisAt = [&](int axis) {
+      return Vector{input(point, axis + 1), input(point, axis + 2), input(point, axis + 3)};
+    };
+    const Vector normal = axisAt(FitInput::FirstAxis).cross(axisAt(FitInput::SecondAxis));
+    addModuleScattering(helix, point, inverseMomentum, input(point, FitInput::RadiationLengths), {normal.x, normal.y},
+                        normal.z);
+  }
   PENSTOCK_TRACKING_UNROLL
   for (int point = 0; point < points; ++point) {
-    helix.radialVariance[point] = helix.lineVariance[point] = 0;
+    helix.radialVariance[point] = helix.lineVariance[point] = constants.alignmentVariance;
     for (int axis = FitInput::FirstAxis; axis < FitInput::Count; axis += FitInput::SecondAxis - FitInput::FirstAxis) {
       addHitError(helix, point, input(point, axis), {input(point, axis + 1), input(point, axis + 2)},
                   input(point, axis + 3));

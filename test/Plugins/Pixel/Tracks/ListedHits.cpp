@@ -20,6 +20,9 @@ class TrackTestHits : public Source {
     geometry.x.direction[0] = 1;
     geometry.y.direction[1] = 0.6F;
     geometry.y.direction[2] = 0.8F;
+    geometry.normal[1] = -0.8F;
+    geometry.normal[2] = 0.6F;
+    geometry.x.pitch = geometry.y.pitch = geometry.thickness = 0.01F;
     setup.publish(geometry_, std::vector(moduleCount, geometry));
   }
 

@@ -50,6 +50,31 @@ TEST_P(TrackFinder, FitsAHelixOfEitherChargeAtAnyAzimuth) {
   }
 }
 
+// The end segments turn one way, and the circle through the first, third and last hit the other.
+TEST_P(TrackFinder, GivesAZigzagTheRightSlope) {
+  const HitList hits{{0, 3, 0, 1.5}, {96, 7, -0.004F, 3.5}, {320, 11, 0.002F, 5.5}, {672, 16, 0, 8}};
+  const Collected result = tracksOf({hits}, {barrelLadder()});
+  ASSERT_EQ(result.events[0].get<Tracks>().size, 1);
+  EXPECT_NEAR(result.events[0].get<Tracks>().cot_theta[0], 0.5, 1e-3);
+}
+
+TEST_P(TrackFinder, CutsTheCurvatureOfBothCharges) {
+  std::vector<HitList> events;
+  for (const double radius : {190, -190, 210, -210}) events.push_back(bundle({1, 1, 1, 1}, {.radius = radius}));
+  for (const StoredEvent& event : tracksOf(events, {barrelLadder(), "modules.tracks.max_curvature=0.005"}).events) {
+    EXPECT_EQ(event.get<Tracks>().size, event.number / 2) << "event " << event.number;
+  }
+}
+
+TEST_P(TrackFinder, KeepsALongTrackFromADecayAwayFromTheBeam) {
+  HitList hits = bundle({1, 1, 1, 1}, {.phi = 0, .radius = 500});
+  for (ListedHit& hit : hits) hit.y += 0.1F;
+  const Collected result = tracksOf({hits}, {barrelLadder()});
+  const auto tracks = result.events[0].get<Tracks>();
+  ASSERT_EQ(looseCount(tracks), 1);
+  EXPECT_GT(std::abs(tracks.tip[0]), 15 * std::sqrt(tracks.covariance[0][pixel::varianceIndex(1)]));
+}
+
 TEST_P(TrackFinder, ScalesMomentumWithTheField) {
   const Collected result = tracksOf({bundle({1, 1, 1, 1})}, {barrelLadder(), "modules.tracks.field=1.9"});
   EXPECT_NEAR(result.events[0].get<Tracks>().pt[0], 150 * ptPerRadius / 2, 1e-4);
@@ -191,6 +216,7 @@ TEST_P(TrackFinder, RefusesMalformedLists) {
       {"layer_pairs=[[0, 1, 522, -9, 9, 9, 1], [0, 1, 522, -9, 9, 9, 1]]", "repeats layers 0 and 1"},
       {"layer_pairs=[]", "can give no track"},
       {"chi2_coefficients=[1, 2]", "needs 4 numbers, but has 2"},
+      {"layer_radiation_lengths=[]", "needs a number for the first layer"},
       {"min_size_to_disk=[1]", "needs 4 numbers"},
       {"max_size_difference=[]", "needs 4 numbers"}};
   for (const auto& [setting, message] : cases) {

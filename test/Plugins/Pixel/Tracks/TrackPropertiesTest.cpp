@@ -12,9 +12,9 @@ namespace {
 using pixel::Tracks;
 
 // What duplicate removal promises.
-void expectLooseTracksApart(const ConstView<Tracks>& tracks) {
+void expectLooseTracksApart(const ConstView<Tracks>& tracks, bool isByScore = true) {
   std::set<std::pair<std::int32_t, std::int32_t>> doublets;
-  std::map<std::int32_t, std::size_t> lengthAtHit;
+  std::multimap<std::int32_t, std::size_t> tracksOfHit;
   for (std::size_t track = 0; track < tracks.size; ++track) {
     const std::vector<std::int32_t> hits = hitsOf(tracks, track);
     ASSERT_GE(hits.size(), 3);
@@ -22,9 +22,14 @@ void expectLooseTracksApart(const ConstView<Tracks>& tracks) {
     if (tracks.quality[track] != pixel::looseTrack) continue;
     for (std::size_t step = 1; step < hits.size(); ++step)
       ASSERT_TRUE(doublets.emplace(hits[step - 1], hits[step]).second);
+    std::set<std::size_t> met;
     for (const std::int32_t hit : hits) {
-      const auto [entry, isNew] = lengthAtHit.emplace(hit, hits.size());
-      ASSERT_TRUE(isNew || (entry->second == hits.size() && hits.size() > 3));
+      for (auto [entry, end] = tracksOfHit.equal_range(hit); entry != end; ++entry) {
+        const std::size_t other = hitsOf(tracks, entry->second).size();
+        ASSERT_GT(std::max(other, hits.size()), 3);
+        ASSERT_TRUE(isByScore ? met.insert(entry->second).second : other == hits.size());
+      }
+      tracksOfHit.emplace(hit, track);
     }
   }
 }
@@ -92,6 +97,8 @@ TEST_P(TrackProperties, HoldForRandomHitsAndCuts) {
     std::vector<HitList> events(19);
     for (HitList& hits : events) hits = random.next();
     Settings settings{fmt::format("modules.tracks.min_hits={}", 3 + seed / 4 * (seed - 3))};
+    const bool isByScore = seed % 2 == 0;
+    settings.emplace_back(isByScore ? "modules.tracks.min_score=-10" : "modules.tracks.selection=cuts");
     if (seed > 0) {
       settings.push_back(randomLayerPairs(random));
       settings.push_back(fmt::format("modules.tracks.max_kink_barrel={}", random.between(0, 0.01)));
@@ -99,7 +106,7 @@ TEST_P(TrackProperties, HoldForRandomHitsAndCuts) {
     }
     const Collected result = tracksOf(events, settings);
     for (const StoredEvent& event : result.events) {
-      expectLooseTracksApart(event.get<Tracks>());
+      expectLooseTracksApart(event.get<Tracks>(), isByScore);
       loose += looseCount(event.get<Tracks>());
     }
   }

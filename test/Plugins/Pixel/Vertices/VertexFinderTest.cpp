@@ -83,7 +83,16 @@ const std::string allInReachAreNear = "modules.tested.max_pair_chi2=100";
 
 class VertexFinder : public test::EachBackend {
  protected:
+  // The clustering and its fits alone, with wide windows.
   static Found find(TestEvent tracks, std::vector<std::string> overrides = {}) {
+    for (const std::string key :
+         {"refine_rounds=0", "max_distance=0.07", "max_seed_error=0.01", "min_density=2", "split_min_chi2=9"}) {
+      overrides.insert(overrides.begin(), "modules.tested." + key);
+    }
+    return refined(std::move(tracks), overrides);
+  }
+
+  static Found refined(TestEvent tracks, std::vector<std::string> overrides = {}) {
     overrides.push_back("process.backend=" + GetParam());
     return Found(findVertices({std::move(tracks)}, overrides).events.at(0));
   }
@@ -207,6 +216,27 @@ TEST_P(VertexFinder, FollowsAChainOfThousandsOfTracks) {
   EXPECT_THAT(found.ndof, ElementsAre(2999));
 }
 
+TEST_P(VertexFinder, TracksThatAgreeByChanceDoNotNarrowTheError) {
+  EXPECT_THAT(find({{2 - step / 64}, {2}, {2 + step / 64}}).weight, ElementsAre(3 * 16384));
+  EXPECT_THAT(find({{2 - 2 * step}, {2}, {2 + 2 * step}}).weight, ElementsAre(3 * 16384 / 4));
+}
+
+TEST_P(VertexFinder, TheRefitJoinsSeedsOfOneCollisionAndKeepsTwoCollisionsApart) {
+  std::mt19937 random(3);  // NOLINT(cert-msc32-c,cert-msc51-cpp): a failure must be repeatable
+  TestEvent tracks;
+  for (const float z : {1.0F, 1 + 6 * step, 5.0F}) {
+    for (int track = 0; track < 30; ++track) tracks.push_back({std::normal_distribution<float>(z, step)(random)});
+  }
+  tracks.push_back({3});
+  ASSERT_GT(refined(tracks, {"modules.tested.refine_rounds=0", "modules.tested.split_min_chi2=0"}).z.size(), 3);
+  const Found found = refined(tracks, {"modules.tested.split_min_chi2=0", "modules.tested.min_separation=25"});
+  EXPECT_THAT(found.z, ::testing::Pointwise(::testing::FloatNear(step / 2), {1.0F, 1 + 6 * step, 5.0F}));
+  EXPECT_THAT(found.ndof, Each(::testing::Gt(25)));
+  EXPECT_EQ(found.links.back(), noRow);
+  EXPECT_THAT(refined({}).z, IsEmpty());
+  EXPECT_THAT(refined({{1}, {1}}).links, ElementsAre(noRow, noRow));
+}
+
 // Collisions with tails and ties; with `damaged`, also values that no fit should give.
 TestEvent randomEvent(std::mt19937& random, int collisions, bool damaged) {
   std::normal_distribution<float> normal;
@@ -273,6 +303,7 @@ TEST(VertexFinderOnGpu, GivesTheBytesOfTheCpuWhateverTheCutsAndTheBatch) {
   SKIP_WITHOUT_GPU();
   const std::vector<std::vector<std::string>> settings{
       {},
+      {"refine_rounds=0"},
       {"vertex_room=1", "min_hits=3", "min_density=0"},
       {"split_min_chi2=0", "split_min_ndof=1", "split_rounds=2", "fit_max_chi2=4", "refit_max_chi2=1"},
       {"max_distance=0.5", "max_pair_chi2=1000", "max_seed_error=1", "fit_max_chi2=1e6"}};
@@ -292,8 +323,9 @@ TEST(VertexFinderOnGpu, GivesTheBytesOfTheCpuWhateverTheCutsAndTheBatch) {
 
 TEST(VertexFinderOnGpu, GrowsAShrunkenRoom) {
   SKIP_WITHOUT_GPU();
-  const test::Collected run = findVertices({joined({triple(1), triple(2), triple(3)}), triple(4)},
-                                           {"process.backend=cuda", "process.batch=1", "modules.tested.vertex_room=1"});
+  const test::Collected run = findVertices(
+      {joined({triple(1), triple(2), triple(3)}), triple(4)},
+      {"modules.tested.refine_rounds=0", "process.backend=cuda", "process.batch=1", "modules.tested.vertex_room=1"});
   EXPECT_GT(run.summary.redoneChains, 0U);
   EXPECT_THAT(Found(run.events.at(0)).z, ElementsAre(1, 2, 3));
   EXPECT_THAT(Found(run.events.at(1)).z, ElementsAre(4));

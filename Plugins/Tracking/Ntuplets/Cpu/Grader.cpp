@@ -1,0 +1,65 @@
+#include "Plugins/Tracking/Ntuplets/Cpu/Grader.h"
+
+#include <algorithm>
+
+namespace penstock::tracking::ntuplets {
+
+void Grader::markShorter(std::span<const Ntuplet> ntuplets, std::size_t doublets, const View<Tracks>& tracks) {
+  longest_.assign(doublets, 0);
+  for (const Ntuplet& ntuplet : ntuplets) {
+    for (const std::uint32_t doublet : ntuplet.doublets())
+      longest_[doublet] = std::max(longest_[doublet], ntuplet.hits);
+  }
+  for (std::size_t track = 0; track < ntuplets.size(); ++track) {
+    std::uint32_t longest = 0;
+    for (const std::uint32_t doublet : ntuplets[track].doublets()) longest = std::max(longest, longest_[doublet]);
+    if (longest > ntuplets[track].hits) tracks.quality[track] = duplicateTrack;
+  }
+}
+
+void Grader::grade(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
+                   std::span<const Ntuplet> ntuplets, std::span<const std::uint32_t> passed,
+                   const View<Tracks>& tracks) {
+  entries_.clear();
+  for (const std::uint32_t track : passed) {
+    const std::uint32_t length = ntuplets[track].hits;
+    const float score = cuts.score.isUsed ? ownScore(cuts, sensors, {tracks, track, hits, length},
+                                                     tracks.quality[track] == duplicateTrack)
+                                          : 0;
+    if (score == rejectedScore) continue;
+    entries_.push_back({track, {cuts.score, tracks, track, length, score, static_cast<std::uint32_t>(hits.size)}});
+  }
+  settleDoublets(ntuplets, tracks);
+  settleHits(ntuplets, hits.size, tracks);
+}
+
+void Grader::settleDoublets(std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks) {
+  bids_.assign(longest_.size(), 0);
+  for (const auto& [track, contender] : entries_) {
+    tracks.quality[track] = duplicateTrack;
+    for (const std::uint32_t doublet : ntuplets[track].doublets())
+      bids_[doublet] = std::max(bids_[doublet], contender.bidForDoublets());
+  }
+  std::erase_if(entries_, [&](const Entry& entry) {
+    return std::ranges::any_of(ntuplets[entry.track].doublets(), [&](std::uint32_t doublet) {
+      return bids_[doublet] != entry.contender.bidForDoublets();
+    });
+  });
+}
+
+void Grader::settleHits(std::span<const Ntuplet> ntuplets, std::size_t hits, const View<Tracks>& tracks) {
+  const auto hitsOf = [&](std::uint32_t track) { return std::span(tracks.hits[track], ntuplets[track].hits); };
+  bids_.assign(hits, 0);
+  collisions_ = {};
+  for (const auto& [track, contender] : entries_) {
+    for (const std::int32_t hit : hitsOf(track)) bids_[hit] = std::max(bids_[hit], contender.bidForHits());
+    if (contender.marksCollision()) ++collisions_.counts[CollisionProfile::binOf(tracks.zip[track])];
+  }
+  for (const auto& [track, contender] : entries_) {
+    std::uint32_t lost = 0;
+    for (const std::int32_t hit : hitsOf(track)) lost += bids_[hit] != contender.bidForHits() ? 1 : 0;
+    tracks.quality[track] = contender.finalQuality(lost, tracks, &collisions_);
+  }
+}
+
+}  // namespace penstock::tracking::ntuplets

@@ -1,0 +1,109 @@
+#pragma once
+
+// A fitted track as it passes its own hits, and the sensors that it meets elsewhere.
+
+#include "DataFormats/Detector.h"
+#include "Plugins/Tracking/Kalman/Approximations.h"
+#include "Plugins/Tracking/Ntuplets/Criteria.h"
+
+namespace penstock::tracking::ntuplets {
+
+PENSTOCK_HOST_DEVICE inline Vector vectorAt(const float (&values)[3]) { return {values[0], values[1], values[2]}; }
+
+// A point of a helix, in the detector's coordinates, not the beam spot's. An arc is a length in x and y.
+struct Passage {
+  Vector at;
+  Vector heading;  // for each cm of arc
+
+  // Good to a radian of turn. The curvature is positive for a clockwise one.
+  PENSTOCK_HOST_DEVICE Passage after(float arc, float curvature) const {
+    const float turn = curvature * arc;
+    const float w = turn * turn;
+    const float ahead = 1 + w * (-1.F / 6 + w * (1.F / 120));  // sin(turn) / turn
+    const float aside = turn * (0.5F - w * (1.F / 24));        // (1 - cos(turn)) / turn
+    const Vector forward{heading.x, heading.y, 0};
+    const Vector right{heading.y, -heading.x, 0};
+    const Vector rise{0, 0, heading.z};
+    return {at + (forward * ahead + right * aside + rise) * arc,
+            forward * (1 - turn * aside) + right * (turn * ahead) + rise};
+  }
+
+  PENSTOCK_HOST_DEVICE float radius() const { return sqrtf(at.x * at.x + at.y * at.y); }
+
+  // Along the tangent.
+  PENSTOCK_HOST_DEVICE float arcTo(const LayerPatches& layer) const {
+    if (!layer.isBarrel) return (layer.position - at.z) / heading.z;
+    const float r = radius();
+    return (layer.position - r) * r / (at.x * heading.x + at.y * heading.y);
+  }
+};
+
+// Of the chord between two hits, turned to the tangent at the first. `sense` is -1 if the other lies behind it.
+PENSTOCK_HOST_DEVICE inline Vector headingAt(Vector own, Vector other, float sense, float curvature, float cotTheta) {
+  const Vector chord = other - own;
+  const float length = sqrtf(chord.x * chord.x + chord.y * chord.y);
+  const float sine = 0.5F * sense * curvature * length;
+  const float cosine = 1 - 0.5F * sine * sine;
+  const float scale = sense / length;
+  return {(chord.x * cosine - chord.y * sine) * scale, (chord.y * cosine + chord.x * sine) * scale, cotTheta};
+}
+
+// How a tangent crosses a module's plane, in that module's coordinates.
+struct Incidence {
+  float x;
+  float y;
+  float xSlope;  // along the normal
+  float ySlope;
+
+  PENSTOCK_HOST_DEVICE Incidence(const Passage& passage, const ModuleGeometry& module) {
+    const Vector offset = passage.at - vectorAt(module.centre);
+    const float depth = offset.dot(vectorAt(module.normal));
+    const float arcPerDepth = 1 / passage.heading.dot(vectorAt(module.normal));
+    xSlope = passage.heading.dot(vectorAt(module.x.direction)) * arcPerDepth;
+    ySlope = passage.heading.dot(vectorAt(module.y.direction)) * arcPerDepth;
+    x = offset.dot(vectorAt(module.x.direction)) - depth * xSlope;
+    y = offset.dot(vectorAt(module.y.direction)) - depth * ySlope;
+  }
+
+  PENSTOCK_HOST_DEVICE bool isOnDeadChip(const ModuleGeometry& module) const {
+    const std::uint32_t row = LayerPatches::stepAt(0.5F + 0.5F * x / module.halfWidth(), moduleRows);
+    const std::uint32_t column = LayerPatches::stepAt(0.5F + 0.5F * y / module.halfLength(), moduleColumns);
+    return (module.deadChips >> chipAt(row, column) & 1U) != 0;
+  }
+
+  // The distance from the track to the module's nearest edge, across the track. It is negative outside.
+  PENSTOCK_HOST_DEVICE float clearance(const ModuleGeometry& module) const {
+    return smaller((module.halfWidth() - fabsf(x)) / sqrtf(1 + xSlope * xSlope),
+                   (module.halfLength() - fabsf(y)) / sqrtf(1 + ySlope * ySlope));
+  }
+};
+
+// The detector as the score sees it. With no patches, it knows of no holes.
+struct Sensors {
+  const ModuleGeometry* modules;
+  std::uint32_t moduleCount;
+  const LayerModules* layers;
+  const LayerPatches* patches;
+  std::uint32_t patchedLayers;
+};
+
+inline constexpr float farOutside = -100;
+
+// The greatest clearance on any live sensor of a layer, for a passage through its surface.
+PENSTOCK_HOST_DEVICE inline float clearanceOn(const LayerPatches& layer, const Passage& passage,
+                                              const Sensors& sensors) {
+  const float along = layer.isBarrel ? passage.at.z : passage.radius();
+  float greatest = farOutside;
+  if (!(along > layer.least && along < layer.most)) return greatest;
+  for (const std::uint16_t number :
+       layer.modules[layer.sliceAt(along)][LayerPatches::sectorAt(passage.at.x, passage.at.y)]) {
+    if (number >= sensors.moduleCount) break;
+    const ModuleGeometry& module = sensors.modules[number];
+    const Incidence incidence(passage, module);
+    if (module.deadChips == 0 || !incidence.isOnDeadChip(module))
+      greatest = larger(incidence.clearance(module), greatest);
+  }
+  return greatest;
+}
+
+}  // namespace penstock::tracking::ntuplets

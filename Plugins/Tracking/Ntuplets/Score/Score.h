@@ -1,0 +1,164 @@
+#pragma once
+
+// A track's score estimates the logarithm of the odds that its hits are one particle's. Each kind of evidence is a
+// penalty with a long tail, so that no single oddity of a real detector costs a good track.
+
+#include "Plugins/Tracking/Ntuplets/Score/Path.h"
+
+namespace penstock::tracking::ntuplets {
+
+// From a logistic regression, which docs/tracking/pixel-tracks.md describes.
+struct ScoreWeights {
+  float base;
+  float chi2;
+  float tip;
+  float mostTipTerm;  // however far a track is from the beam, as after a decay
+  float logPt;
+  float logHighPt;
+  float shortClusters;
+  float longClusters;
+  float holes;
+  float lateStart;
+  float extended;
+};
+
+PENSTOCK_HOST_DEVICE inline ScoreWeights weightsFor(std::uint32_t hits) {
+  if (hits == 3) return {6.1F, -0.405F, -1.9F, 4, -0.7F, -1.25F, -3, -1.25F, -0.65F, 0.9F, 0.7F};
+  return {hits == 4 ? 8.2F : 12.2F, -0.285F, -2.25F, 2, 0.75F, -1.75F, -2.25F, -0.95F, -0.25F, 1, -0.5F};
+}
+
+// The most that collisionTerm adds.
+inline constexpr float mostCollisionTerm = 3;
+inline constexpr float rejectedScore = -1e30F;
+
+struct FittedTrackView {
+  Tracks::Columns<false> tracks;
+  std::size_t row;
+  Hits::Columns<true> hits;  // of its event
+  std::uint32_t length;
+};
+
+// Its passages through its own hits.
+struct TrackPath {
+  Passage passages[mostTrackHits];
+  std::uint32_t layers[mostTrackHits];
+  std::uint32_t length;
+  float curvature;
+
+  PENSTOCK_HOST_DEVICE TrackPath(const FittedTrackView& track, float ptPerRadius, const Sensors& sensors)
+      : length(track.length), curvature(track.tracks.q_over_pt[track.row] * ptPerRadius) {
+    const std::int32_t* rows = track.tracks.hits[track.row];
+    const auto fromBeamSpot = [&](std::uint32_t point) {
+      return Vector{track.hits.x[rows[point]], track.hits.y[rows[point]], track.hits.z[rows[point]]};
+    };
+    const ModuleGeometry& first = sensors.modules[track.hits.module[rows[0]]];
+    const Vector beamSpot = vectorAt(first.centre) + vectorAt(first.x.direction) * track.hits.x_local[rows[0]] +
+                            vectorAt(first.y.direction) * track.hits.y_local[rows[0]] - fromBeamSpot(0);
+    for (std::uint32_t point = 0; point < length; ++point) {
+      const bool isLast = point + 1 == length;
+      passages[point] = {fromBeamSpot(point) + beamSpot,
+                         headingAt(fromBeamSpot(point), fromBeamSpot(isLast ? point - 1 : point + 1), isLast ? -1 : 1,
+                                   curvature, track.tracks.cot_theta[track.row])};
+      layers[point] = layerFrom(point == 0 ? 0 : layers[point - 1], sensors.layers, track.hits.module[rows[point]]);
+    }
+  }
+};
+
+// Compares a cluster's size along one axis with the path of the track's charge, which the Lorentz drift tilts.
+PENSTOCK_HOST_DEVICE inline float clusterTerm(std::int16_t size, float slope, const ModuleGeometry::Axis& axis,
+                                              float thickness, const ScoreWeights& weights) {
+  if (size <= 0) return 0;
+  const float pixels = fabsf(thickness * slope - axis.lorentzWidth) / axis.pitch;
+  const float excess = static_cast<float>(size) / 8 - larger(pixels, 0.7F) - 0.55F;
+  return (excess < 0 ? weights.shortClusters : weights.longClusters) *
+         quickLog(1 + excess * excess / (0.8F + 0.015F * pixels * pixels));
+}
+
+// Minus the logarithm of the chance that the track leaves no hit on a layer: 0 in a gap or a dead module, and 4.6 in
+// the midst of a live one.
+PENSTOCK_HOST_DEVICE inline float holeTerm(const TrackPath& path, float pt, const LayerPatches& layer,
+                                           const Sensors& sensors) {
+  constexpr float mostArc = 20;
+  constexpr float mostTurn = 0.6F;
+  constexpr float sensorInefficiency = 0.01F;
+  std::uint32_t nearest = 0;
+  float arc = mostArc;
+  for (std::uint32_t point = 0; point < path.length; ++point) {
+    const float own = path.passages[point].arcTo(layer);
+    if (fabsf(own) < fabsf(arc)) arc = own, nearest = point;
+  }
+  if (!(arc < mostArc && arc > -path.passages[nearest].radius() && fabsf(arc * path.curvature) < mostTurn)) return 0;
+  const Passage near = path.passages[nearest].after(arc, path.curvature);
+  const float clearance = clearanceOn(layer, near.after(near.arcTo(layer), path.curvature), sensors);
+  if (clearance == farOutside) return 0;
+
+  // The prediction is off by 100 um at a hit, and further on by 1 mrad and by scattering of 3 mrad GeV.
+  const float variance = 1e-4F + arc * arc * (1e-6F * (1 + squared(near.heading.z)) + 9e-6F / (pt * pt));
+  const float tail = 0.5F * squared(1 - fabsf(clearance) / sqrtf(clearance * clearance + 2 * variance));
+  return -quickLog(sensorInefficiency + (1 - sensorInefficiency) * (clearance > 0 ? tail : 1 - tail));
+}
+
+// All that does not depend on other tracks; `rejectedScore` as soon as it cannot reach the cut. A track is extended if
+// it shares a doublet with a longer one, which then has the hits that it lacks.
+PENSTOCK_HOST_DEVICE inline float ownScore(const TrackCuts& cuts, const Sensors& sensors, const FittedTrackView& track,
+                                           bool isExtended) {
+  constexpr float highestPt = 20;
+  const ScoreWeights weights = weightsFor(track.length);
+  const Tracks::Columns<false>& tracks = track.tracks;
+  const std::int32_t* rows = tracks.hits[track.row];
+  const float least = cuts.score.minScore - (track.length == 3 ? mostCollisionTerm : 0);
+  const float pt = tracks.pt[track.row];
+  const float logPt = quickLog(clamped(pt, 0.3F, highestPt));
+  const float tipVariance = tracks.covariance[track.row][varianceIndex(1)] + cuts.score.beamVariance;
+
+  float score =
+      weights.base + weights.chi2 * tracks.chi2[track.row] * (track.length == 3 ? 1.F : 3.F) +
+      weights.tip * smaller(quickLog(1 + squared(tracks.tip[track.row]) / (4 * tipVariance)), weights.mostTipTerm) +
+      weights.logPt * logPt + weights.logHighPt * larger(logPt - 1, 0);
+  if (track.hits.module[rows[0]] >= sensors.layers[1].firstModule) score += weights.lateStart;
+  if (isExtended) score += weights.extended;
+  if (!(score >= least)) return rejectedScore;
+
+  const TrackPath path(track, static_cast<float>(cuts.fit.ptPerRadius), sensors);
+  for (std::uint32_t point = 0; point < track.length; ++point) {
+    const ModuleGeometry& module = sensors.modules[track.hits.module[rows[point]]];
+    const Incidence incidence(path.passages[point], module);
+    score += clusterTerm(track.hits.size_x[rows[point]], incidence.xSlope, module.x, module.thickness, weights) +
+             clusterTerm(track.hits.size_y[rows[point]], incidence.ySlope, module.y, module.thickness, weights);
+  }
+  for (std::uint32_t layer = 0, point = 0; layer < sensors.patchedLayers && !isExtended && score >= least; ++layer) {
+    if (point < path.length && path.layers[point] == layer) {
+      ++point;
+    } else {
+      score += weights.holes * holeTerm(path, pt, sensors.patches[layer], sensors);
+    }
+  }
+  return score >= least ? score : rejectedScore;
+}
+
+// Where an event's collisions are: a histogram of the zip of its certain tracks of four hits or more.
+struct CollisionProfile {
+  static constexpr std::uint32_t bins = 2048;
+  static constexpr float binsPerCm = 64;
+
+  std::uint32_t counts[bins];
+
+  PENSTOCK_HOST_DEVICE static std::uint32_t binOf(float z) {
+    return static_cast<std::uint32_t>(clamped(z * binsPerCm + bins / 2.F, 0, bins - 1));
+  }
+
+  // For a triplet: the logarithm of how much denser than on average those tracks are within twice its error.
+  PENSTOCK_HOST_DEVICE float collisionTerm(float zip, float variance, std::uint32_t eventHits) const {
+    constexpr float hitsForOneTrackPerCm = 160;
+    constexpr float mostReach = 0.5F;
+    const float reach = smaller(2 * sqrtf(variance + 1e-4F), mostReach);
+    const std::uint32_t first = binOf(zip - reach);
+    const std::uint32_t last = binOf(zip + reach);
+    std::uint32_t near = 0;
+    for (std::uint32_t bin = first; bin <= last; ++bin) near += counts[bin];
+    const float perCm = static_cast<float>(near) * binsPerCm / static_cast<float>(last - first + 1);
+    return smaller(quickLog(0.1F + perCm * hitsForOneTrackPerCm / static_cast<float>(eventHits)), mostCollisionTerm);
+  }
+};
+
+}  // namespace penstock::tracking::ntuplets

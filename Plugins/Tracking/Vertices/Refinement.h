@@ -1,0 +1,207 @@
+#pragma once
+
+// Refits all of an event's vertices together, as a mixture in which each track is shared among the vertices near it.
+// Sums are in fixed point, so their order does not matter, and both back ends run this code.
+
+#include "Plugins/Tracking/Kalman/Approximations.h"
+#include "Plugins/Tracking/Vertices/Formulas.h"
+
+namespace penstock::tracking::vertexing {
+
+struct Candidate {
+  struct Sums {
+    std::int64_t tracks;
+    std::int64_t weight;
+    std::int64_t moment;
+    std::int64_t ambiguity;  // the part of `weight` that is lost by not knowing which tracks are its own
+  };
+
+  Sums sums;
+  float z;
+  float tracks;  // the sum of their shares; 0 once it is dropped
+  float weight;
+  bool isDoomed;
+  FittedVertex fitted;
+};
+
+struct SharedTrack {
+  Crossing crossing;
+  std::uint32_t row;
+  std::uint32_t firstNear;  // among the candidates
+  std::uint32_t endNear;
+  std::uint32_t choice;
+};
+
+// A Team has `forEach(count, work)`, which returns when all is done, and `add(sum, term)`, for use within that.
+template <class Team>
+class Refinement {
+ public:
+  // `tracks` are the selected ones in order, with crossing and row.
+  PENSTOCK_HOST_DEVICE Refinement(const VertexCuts& cuts, SharedTrack* tracks, std::uint32_t trackCount,
+                                  Candidate* candidates, std::uint32_t count)
+      : cuts_(cuts), tracks_(tracks), trackCount_(trackCount), candidates_(candidates), count_(count) {}
+
+  // Reads `seedOf(number)` for each of `count` first vertices. It then calls `store(number, vertex)` for those that
+  // remain, in the order of their seeds' z, sets the tracks' `links`, and returns how many vertices there are.
+  template <class SeedOf, class Store>
+  PENSTOCK_HOST_DEVICE std::uint32_t run(const SeedOf& seedOf, const float* pt, const Store& store,
+                                         std::int32_t* links) const {
+    sortSeeds(seedOf);
+    Team::forEach(trackCount_, [&](std::uint32_t track) { findNear(tracks_[track]); });
+    for (std::uint32_t round = 0; round < cuts_.refineRounds; ++round) {
+      Team::forEach(trackCount_, [&](std::uint32_t track) { shareOut(tracks_[track]); });
+      Team::forEach(count_, [&](std::uint32_t candidate) { move(candidates_[candidate]); });
+      // The first rounds let the seeds settle, and the last ones those that remain.
+      if (4 * round < cuts_.refineRounds || round + 2 >= cuts_.refineRounds) continue;
+      Team::forEach(count_,
+                    [&](std::uint32_t candidate) { candidates_[candidate].isDoomed = isSuperfluous(candidate); });
+      Team::forEach(count_, [&](std::uint32_t candidate) {
+        if (candidates_[candidate].isDoomed) candidates_[candidate].tracks = 0;
+      });
+    }
+    Team::forEach(trackCount_, [&](std::uint32_t track) { tracks_[track].choice = choose(tracks_[track]); });
+    Team::forEach(count_, [&](std::uint32_t candidate) { conclude(candidate, pt); });
+    Team::forEach(count_, [&](std::uint32_t candidate) {
+      if (!candidates_[candidate].isDoomed) store(keptBefore(candidate), candidates_[candidate].fitted);
+    });
+    Team::forEach(trackCount_, [&](std::uint32_t track) {
+      const std::uint32_t choice = tracks_[track].choice;
+      links[tracks_[track].row] =
+          choice == count_ || candidates_[choice].isDoomed ? noRow : static_cast<std::int32_t>(keptBefore(choice));
+    });
+    return keptBefore(count_);
+  }
+
+ private:
+  static constexpr float unit = 65536;
+  static constexpr float leastVariance = 1e-8F;  // bounds every term of a sum
+  static constexpr float mostChi2 = 25;
+
+  PENSTOCK_HOST_DEVICE static void add(std::int64_t& sum, float term) {
+    Team::add(sum, static_cast<std::int64_t>(term * unit));
+  }
+  PENSTOCK_HOST_DEVICE static float valueOf(std::int64_t sum) { return static_cast<float>(sum) / unit; }
+
+  template <class SeedOf>
+  PENSTOCK_HOST_DEVICE void sortSeeds(const SeedOf& seedOf) const {
+    Team::forEach(count_, [&](std::uint32_t seed) {
+      const FittedVertex own = seedOf(seed);
+      std::uint32_t rank = 0;
+      for (std::uint32_t other = 0; other < count_; ++other) {
+        const float z = seedOf(other).z;
+        rank += z < own.z || (z == own.z && other < seed) ? 1 : 0;
+      }
+      candidates_[rank] = {{}, own.z, static_cast<float>(own.ndof + 1), 0, false, {}};
+    });
+  }
+
+  PENSTOCK_HOST_DEVICE std::uint32_t candidatesBelow(float z) const {
+    std::uint32_t first = 0;
+    for (std::uint32_t end = count_; first < end;) {
+      const std::uint32_t middle = first + (end - first) / 2;
+      if (candidates_[middle].z < z) {
+        first = middle + 1;
+      } else {
+        end = middle;
+      }
+    }
+    return first;
+  }
+
+  PENSTOCK_HOST_DEVICE void findNear(SharedTrack& track) const {
+    track.crossing.variance = larger(track.crossing.variance, leastVariance);
+    const float reach = sqrtf(mostChi2 * track.crossing.variance) + cuts_.maxDistance;  // a candidate may move
+    track.firstNear = candidatesBelow(track.crossing.z - reach);
+    track.endNear = candidatesBelow(track.crossing.z + reach);
+  }
+
+  // Its tracks times exp(-chi2 / 2), but with slightly longer tails.
+  PENSTOCK_HOST_DEVICE static float claimOn(const SharedTrack& track, const Candidate& candidate) {
+    const float chi2 = chi2Of(track.crossing, candidate.z);
+    return chi2 < mostChi2 ? candidate.tracks / squared(squared(squared(squared(1 + chi2 / 32)))) : 0;
+  }
+
+  // With that of the tracks that belong to no vertex.
+  PENSTOCK_HOST_DEVICE float allClaimsOn(const SharedTrack& track) const {
+    constexpr float rootOfFullTurn = 2.5066F;
+    float sum = cuts_.strayDensity * rootOfFullTurn * sqrtf(track.crossing.variance);
+    for (std::uint32_t near = track.firstNear; near < track.endNear; ++near) sum += claimOn(track, candidates_[near]);
+    return sum;
+  }
+
+  PENSTOCK_HOST_DEVICE void shareOut(const SharedTrack& track) const {
+    const float all = allClaimsOn(track);
+    for (std::uint32_t near = track.firstNear; near < track.endNear; ++near) {
+      Candidate& candidate = candidates_[near];
+      const float claim = claimOn(track, candidate);
+      if (claim == 0) continue;
+      const float share = claim / all;
+      const float weight = share * track.crossing.weight();
+      add(candidate.sums.tracks, share);
+      add(candidate.sums.weight, weight);
+      add(candidate.sums.moment, weight * (track.crossing.z - candidate.z));
+      add(candidate.sums.ambiguity, weight * (1 - share) * chi2Of(track.crossing, candidate.z));
+    }
+  }
+
+  PENSTOCK_HOST_DEVICE static void move(Candidate& candidate) {
+    const Candidate::Sums sums = candidate.sums;
+    candidate.sums = {};
+    candidate.tracks = sums.weight > 0 ? valueOf(sums.tracks) : 0;
+    if (candidate.tracks == 0) return;
+    candidate.z += valueOf(sums.moment) / valueOf(sums.weight);
+    candidate.weight = larger(valueOf(sums.weight - sums.ambiguity), 0.1F * valueOf(sums.weight));
+  }
+
+  // It cannot be told from a stronger neighbour.
+  PENSTOCK_HOST_DEVICE bool isSuperfluous(std::uint32_t number) const {
+    const Candidate& own = candidates_[number];
+    if (own.tracks < cuts_.minTracks - 1) return true;
+    for (const std::uint32_t step : {1U, ~0U}) {
+      std::uint32_t next = number + step;
+      while (next < count_ && candidates_[next].tracks == 0) next += step;
+      if (next >= count_) continue;
+      const Candidate& other = candidates_[next];
+      const bool isStronger = other.tracks > own.tracks || (other.tracks == own.tracks && next < number);
+      if (isStronger && squared(other.z - own.z) < cuts_.minSeparation * (1 / own.weight + 1 / other.weight))
+        return true;
+    }
+    return false;
+  }
+
+  // The candidate that has most of it, or `count_`.
+  PENSTOCK_HOST_DEVICE std::uint32_t choose(const SharedTrack& track) const {
+    const float least = cuts_.minShare * allClaimsOn(track);
+    for (std::uint32_t near = track.firstNear; near < track.endNear; ++near) {
+      if (claimOn(track, candidates_[near]) > least) return near;
+    }
+    return count_;
+  }
+
+  PENSTOCK_HOST_DEVICE void conclude(std::uint32_t number, const float* pt) const {
+    Candidate& candidate = candidates_[number];
+    FittedVertex vertex{candidate.z, candidate.weight, 0, -1, 0};
+    for (std::uint32_t track = 0; candidate.tracks > 0 && track < trackCount_; ++track) {
+      if (tracks_[track].choice != number) continue;
+      vertex.chi2 += chi2Of(tracks_[track].crossing, vertex.z);
+      vertex.sumPt2 += squared(pt[tracks_[track].row]);
+      ++vertex.ndof;
+    }
+    candidate.fitted = vertex;
+    candidate.isDoomed = !vertex.hasTracks() || candidate.tracks < cuts_.minTracks;
+  }
+
+  PENSTOCK_HOST_DEVICE std::uint32_t keptBefore(std::uint32_t number) const {
+    std::uint32_t kept = 0;
+    for (std::uint32_t other = 0; other < number; ++other) kept += candidates_[other].isDoomed ? 0 : 1;
+    return kept;
+  }
+
+  const VertexCuts& cuts_;
+  SharedTrack* tracks_;
+  std::uint32_t trackCount_;
+  Candidate* candidates_;
+  std::uint32_t count_;
+};
+
+}  // namespace penstock::tracking::vertexing
