@@ -1,4 +1,4 @@
-// Against what Patatrack's serial program makes of CMS events.
+// Against what Patatrack's serial program makes of events from CMS's simulation.
 
 #include <cmath>
 #include <sstream>
