@@ -11,11 +11,6 @@ namespace {
 
 std::string withoutLabel(const Layout::List& list) { return list.product.name.substr(list.product.name.find('.') + 1); }
 
-bool holdTheSame(const Layout::List& left, const Layout::List& right) {
-  return left.product.name == right.product.name && left.product.schema->name == right.product.schema->name &&
-         std::ranges::equal(left.product.schema->columns, right.product.schema->columns);
-}
-
 class Hdf5Source : public Source {
  public:
   void declareOutputs() override {
@@ -34,16 +29,16 @@ class Hdf5Source : public Source {
     for (std::size_t number = 0; number < paths_.size(); ++number) {
       const std::shared_ptr<const Reader> file = open(number);
       events_.addFile(file->size(table()));
-      addSkipped(*file);
-      std::size_t own = 0;
-      for (const std::size_t dataset : datasetsRead()) own += file->dataset(dataset).pageBytes();
-      bytes = std::max(bytes, own);
+      for (const Layout::Table* listed : {&file->layout().skippedEarlier, &file->layout().skipped}) {
+        std::ranges::move(file->skipped(*listed), std::back_inserter(skipped_));
+      }
+      bytes = std::max(bytes, pageBytesOf(*file));
     }
     recent_.clear();
     bytes *= std::min(paths_.size(), mostRecentFiles + 1);
     pages_ = std::clamp<std::size_t>(setup.job().unreservedMemory() / 4 / bytes, 1, mostPages);
     memory_ = setup.job().reserveMemory(pages_ * bytes, "the chunks that it reads");
-    keepPagesOf(*first_);
+    first_->keepPages(pages_);
   }
 
   Paths inputFiles() const override { return paths_; }
@@ -69,60 +64,43 @@ class Hdf5Source : public Source {
         file->dataset(list.column(index)).read(rows, buffer.column(index).data());
       }
       for (std::size_t link = 0; link < links.size(); ++link) {
-        if (links[link].product == product)
-          checkIndices(event, *file, position, link, buffer.column(links[link].column));
+        if (links[link].product != product) continue;
+        checkIndices(event, *file, position, link, buffer.column(links[link].column));
       }
     }
   }
 
  private:
   static constexpr std::size_t mostRecentFiles = 3;
-  struct Recent {
-    std::size_t number;
-    std::shared_ptr<const Reader> file;
-  };
 
   // Every file has the same.
   const Layout::Table& table() const { return first_->layout().kept; }
 
-  std::vector<std::size_t> datasetsRead() const {
-    std::vector<std::size_t> datasets{table().run, table().event};
+  std::size_t pageBytesOf(const Reader& file) const {
+    std::size_t bytes = file.dataset(table().run).pageBytes() + file.dataset(table().event).pageBytes();
     for (std::size_t product = 0; product < outputs_.size(); ++product) {
       const Layout::List& list = table().lists[product];
-      datasets.push_back(list.offsets);
-      for (std::size_t index = 0; outputs_[product].isRead && index < list.columns(); ++index) {
-        datasets.push_back(list.column(index));
-      }
+      const std::size_t end = list.column(outputs_[product].isRead ? list.columns() : 0);
+      for (std::size_t dataset = list.offsets; dataset < end; ++dataset) bytes += file.dataset(dataset).pageBytes();
     }
-    return datasets;
-  }
-
-  void keepPagesOf(const Reader& file) const {
-    for (const std::size_t dataset : datasetsRead()) file.dataset(dataset).keepPages(pages_);
-  }
-
-  void addSkipped(const Reader& file) {
-    for (const Layout::Table* listed : {&file.layout().skippedEarlier, &file.layout().skipped}) {
-      for (std::uint64_t position = 0; position < file.size(*listed); ++position)
-        skipped_.push_back(file.skipped(*listed, position));
-    }
+    return bytes;
   }
 
   // The first file stays open, since the outputs have its column lists. Of the others, only the latest few do.
   std::shared_ptr<const Reader> open(std::size_t number) const {
     if (number == 0) return first_;
     const std::scoped_lock lock(mutex_);
-    if (const auto found = std::ranges::find(recent_, number, &Recent::number); found != recent_.end())
-      return found->file;
+    for (const auto& [kept, file] : recent_) {
+      if (kept == number) return file;
+    }
     auto file = std::make_shared<const Reader>(paths_[number]);
-    if (!std::ranges::equal(file->layout().kept.lists, table().lists, holdTheSame)) {
+    if (file->layout().describe() != first_->layout().describe()) {
       file->fail(fmt::format("its products are not those of '{}'; list only the files of one kind of job",
                              paths_.front().string()));
     }
-    keepPagesOf(*file);
+    file->keepPages(pages_);
     if (recent_.size() == mostRecentFiles) recent_.pop_front();
-    recent_.push_back({number, file});
-    return file;
+    return recent_.emplace_back(number, std::move(file)).second;
   }
 
   void checkIndices(const Event& event, const Reader& file, std::uint64_t position, std::size_t link,
@@ -154,7 +132,7 @@ class Hdf5Source : public Source {
   std::size_t pages_ = 1;
   std::shared_ptr<const Reader> first_;
   mutable std::mutex mutex_;
-  mutable std::deque<Recent> recent_;
+  mutable std::deque<std::pair<std::size_t, std::shared_ptr<const Reader>>> recent_;
   std::deque<AnyOutput> outputs_;
   std::shared_ptr<void> memory_;
 };

@@ -36,14 +36,13 @@ std::string describeKept(const Reader& file) {
 }
 
 std::string describeSkipped(const Reader& file, const Layout::Table& table, const char* heading, const char* group) {
-  constexpr std::uint64_t mostListed = 20;
-  const std::uint64_t events = file.size(table);
-  std::string text = fmt::format("{}: {}\n", heading, events);
-  for (std::uint64_t position = 0; position < std::min(events, mostListed); ++position) {
-    const SkippedEvent event = file.skipped(table, position);
-    text += fmt::format("  {}: {}: {}\n", describeEvent(file, table, position), event.module, event.cause);
+  constexpr std::size_t mostListed = 20;
+  const std::vector<SkippedEvent> events = file.skipped(table);
+  std::string text = fmt::format("{}: {}\n", heading, events.size());
+  for (std::size_t at = 0; at < std::min(events.size(), mostListed); ++at) {
+    text += fmt::format("  {}: {}: {}\n", describeEvent(file, table, at), events[at].module, events[at].cause);
   }
-  if (events > mostListed) text += fmt::format("  and {} more, in {}\n", events - mostListed, group);
+  if (events.size() > mostListed) text += fmt::format("  and {} more, in {}\n", events.size() - mostListed, group);
   return text;
 }
 

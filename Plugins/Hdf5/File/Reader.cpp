@@ -185,15 +185,23 @@ Rows Reader::rowsOf(const Layout::List& list, std::uint64_t position) const {
   return {first, end - first};
 }
 
-SkippedEvent Reader::skipped(const Layout::Table& table, std::uint64_t position) const {
+std::vector<SkippedEvent> Reader::skipped(const Layout::Table& table) const {
   constexpr std::string_view separator = ": ";
   const Layout::List& list = table.lists.front();
-  std::string reason;
-  dataset(list.column(0)).visit(rowsOf(list, position), [&](std::string_view piece) { reason += piece; });
-  const std::size_t end = std::min(reason.find(separator), reason.size());
-  return {dataset(table.number)[position], id(table, position), reason.substr(0, end),
-          reason.substr(std::min(end + separator.size(), reason.size())),
-          &table == &layout_->skipped ? jobDigest_ : dataset(layout_->skippingJob)[position]};
+  std::vector<SkippedEvent> events;
+  for (std::uint64_t position = 0; position < size(table); ++position) {
+    std::string reason;
+    dataset(list.column(0)).visit(rowsOf(list, position), [&](std::string_view piece) { reason += piece; });
+    const std::size_t end = std::min(reason.find(separator), reason.size());
+    events.push_back({dataset(table.number)[position], id(table, position), reason.substr(0, end),
+                      reason.substr(std::min(end + separator.size(), reason.size())),
+                      &table == &layout_->skipped ? jobDigest_ : dataset(layout_->skippingJob)[position]});
+  }
+  return events;
+}
+
+void Reader::keepPages(std::size_t most) const {
+  for (const DatasetReader& dataset : datasets_) dataset.keepPages(most);
 }
 
 void Reader::verifyChunks() const {

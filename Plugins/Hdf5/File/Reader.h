@@ -28,8 +28,9 @@ class Reader {
   // These are about the event at a position in its table.
   EventId id(const Layout::Table& table, std::uint64_t position) const;
   Rows rowsOf(const Layout::List& list, std::uint64_t position) const;
-  SkippedEvent skipped(const Layout::Table& table, std::uint64_t position) const;
 
+  std::vector<SkippedEvent> skipped(const Layout::Table& table) const;
+  void keepPages(std::size_t most) const;
   void verifyChunks() const;
   [[noreturn]] void fail(const std::string& cause) const;
 

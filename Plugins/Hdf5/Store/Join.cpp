@@ -72,12 +72,9 @@ class Joining {
       if (events > 0) job.end = std::max(job.end, input.dataset(table->number)[events - 1] + 1);
     }
     if (input.size(own.kept) > 0) job.next.emplace(input.dataset(own.kept.number)[0], Cursor{input.path()});
-    for (std::uint64_t position = 0; position < input.size(own.skipped); ++position) {
-      job.skipped.push_back(input.skipped(own.skipped, position));
-    }
+    std::ranges::move(input.skipped(own.skipped), std::back_inserter(job.skipped));
     // Jobs that each ran some of one input's events all list what that input lacks.
-    for (std::uint64_t position = 0; position < input.size(own.skippedEarlier); ++position) {
-      const SkippedEvent event = input.skipped(own.skippedEarlier, position);
+    for (const SkippedEvent& event : input.skipped(own.skippedEarlier)) {
       if (event.job != 0 && !skippedEarlier_.emplace(event.job, event.number).second) continue;
       store_.appendSkipped(layout().skippedEarlier, event);
     }
@@ -128,6 +125,17 @@ class Joining {
   std::uint64_t shift_ = 0;  // of this job's numbers
   std::uint64_t nextNumber_ = 0;
 };
+
+std::string joinEvents(const MergeTask& task) {
+  const OutputClaim claim(task.output, {.whyNotFinished = [](const std::filesystem::path& /*file*/) {
+                            return "a merge always starts again";
+                          }});
+  const std::filesystem::path whole = claim.newScratch();
+  join({task.jobs, whole, task.provenance}, ChunkStore::fullChunkBytes);
+  claim.publish(whole);
+  return Reader(claim.path()).describeEvents();
+}
+PENSTOCK_MERGED_FORMAT("Hdf5Output", Reader::provenanceOf, joinEvents);
 
 }  // namespace
 
