@@ -62,7 +62,8 @@ ClaimedOutput::ClaimedOutput(const fs::path& given, Shape shape, OutputRules rul
       worksInPlace_(rules_.replacesInput || (writer_->worksInPlace && writer_->claims == 0)),
       keepsRecord_(policy_.identity && !rules_.whyNotFinished),
       mayReplace_(policy_.overwrite || (writer_->isDiverted && !policy_.scratchFolder.empty())) {
-  policy_.reserve(path_, *writer_);
+  if (rules_.isOfOneGroup) writer_->keepsProgress = true;
+  policy_.reserve(path_, *writer_, shape == Shape::Set ? folder_ : path_);
   if (shape == Shape::Set) return;
   policy_.refuseToSpoil(path_, worksInPlace_);
   std::error_code unknown;
@@ -74,6 +75,10 @@ ClaimedOutput::ClaimedOutput(const fs::path& given, Shape shape, OutputRules rul
 }
 
 void ClaimedOutput::lock() {
+  if (writer_->stage != Writer::Stage::Prepare && writer_->claims > 0 && !rules_.isOfOneGroup) {
+    throw Error(fmt::format("it declares '{}' after its other files; do so in prepare, so that --resume knows of it",
+                            path_.string()));
+  }
   if (std::error_code error;
       (shape_ == Shape::Set || rules_.isOfOneGroup) && !fs::create_directories(folder_, error) && error) {
     throw Error(fmt::format("cannot make the folder '{}': {}; choose another", folder_.string(), error.message()));
@@ -82,13 +87,17 @@ void ClaimedOutput::lock() {
     work_.emplace(path_, WorkFolder::Role::OtherRank);
     return;
   }
-  work_.emplace(path_, WorkFolder::Role::Owner);
-  if (keepsRecord_) policy_.identity();  // reads the inputs while they are sure to be there
-  judge();
-  judgeCheckpoints();
+  if (policy_.resume && access(path_.parent_path().c_str(), W_OK) != 0) judge();
+  if (!isFinished_) {
+    work_.emplace(path_, WorkFolder::Role::Owner);
+    if (keepsRecord_) policy_.identity();  // reads the inputs while they are sure to be there
+    judge();
+    judgeCheckpoints();
+  }
   if (writer_->stage != Writer::Stage::Prepare || rules_.isOfOneGroup) return;
   ++writer_->claims;
-  if (isFinished_) writer_->finished.push_back(shape_ == Shape::Set ? folder_ : path_);
+  if (isFinished_) return writer_->finished.push_back(shape_ == Shape::Set ? folder_ : path_);
+  writer_->uncommitted.insert(path_);
 }
 
 fs::path ClaimedOutput::placeOf(const Record::Member& member) const {
@@ -181,6 +190,8 @@ void ClaimedOutput::judgeCheckpoints() {
 }
 
 const fs::path& ClaimedOutput::keepWork() const {
+  writer_->keepsProgress = true;
+  if (!work_) throw Error(fmt::format("'{}' is finished, and has no work to keep", path_.string()));
   if (policy_.rank != 0 || !policy_.identity) return work_->path();
   if (!isPresent(work_->recordPath())) {
     const fs::path scratch = newScratch();
@@ -195,7 +206,7 @@ const fs::path& ClaimedOutput::keepWork() const {
 std::string ClaimedOutput::admit(const std::string& name) const {
   if (shape_ != Shape::Set) return name;
   const fs::path place = shardPath(folder_ / name, policy_.shard, policy_.shards);
-  policy_.reserve(place, *writer_);
+  policy_.reserve(place, *writer_, place);
   policy_.refuseToSpoil(place);
   if (!mayReplace_ && isPresent(place)) {
     throw UsageError(fmt::format("'{}' exists; choose another folder, or replace it with --overwrite", place.string()));
@@ -218,6 +229,7 @@ void ClaimedOutput::publish(const fs::path& whole, std::vector<Record::Member> m
   policy_.verifyInputs();
   moveIntoPlace(whole, record);
   isFinished_ = true;
+  if (!rules_.isOfOneGroup) writer_->uncommitted.erase(path_);
   work_->dropCheckpoints();
   work_.reset();
 }

@@ -34,7 +34,10 @@ class ClaimedOutput {
   const std::filesystem::path& folder() const { return folder_; }  // of its files
   bool isFinished() const { return isFinished_; }
   bool mayReplace() const { return mayReplace_; }
-  std::filesystem::path newScratch() const { return work_->newScratch(); }
+  Shape shape() const { return shape_; }
+  // False once it is published, and for a finished one in a folder that cannot be written.
+  bool isLocked() const { return work_.has_value(); }
+  std::filesystem::path newScratch() const { return work_ ? work_->newScratch() : path_ / "unused"; }
   const std::filesystem::path& keepWork() const;
 
   // For a set: the name that a file of it will have. Refuses one that it may not write.

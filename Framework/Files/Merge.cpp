@@ -12,6 +12,8 @@
 #include "Framework/Files/OutputPolicy.h"
 #include "Framework/Files/Paths.h"
 #include "Framework/Files/RecordedJoin.h"
+#include "Framework/Support/EventSelection.h"
+#include "Framework/Support/Text.h"
 
 namespace penstock {
 namespace {
@@ -49,9 +51,21 @@ void addParts(const fs::path& path, std::vector<MergedPart>& parts) {
         "nothing says what made '{}'. Give the output of a job; if it was copied, bring its record '{}' too",
         path.string(), fs::is_directory(path) ? ".*.penstock" : detail::Record::pathFor(path).filename().string()));
   }
-  // A folder that shards were merged into also holds the result.
-  const auto isShard = [](const detail::RecordedOutput& output) { return output.record.provenance.shards > 1; };
-  if (std::ranges::any_of(found, isShard)) std::erase_if(found, std::not_fn(isShard));
+  // A folder that shards were merged into also holds their result, which then stands for them.
+  const auto whole = std::ranges::find(found, 1U, [](const auto& output) { return output.record.provenance.shards; });
+  if (whole != found.end()) {
+    std::erase_if(found, [made = whole->record](const detail::RecordedOutput& output) {
+      const Provenance& own = output.record.provenance;
+      return own.shards > 1 && output.record.kind == made.kind && own.identity == made.provenance.identity;
+    });
+  }
+  for (const detail::RecordedOutput& output : found) {
+    if (output.record.provenance.identity == found.front().record.provenance.identity) continue;
+    throw Error(
+        fmt::format("'{}' holds the files of different jobs:{}Remove those that are stale", path.string(),
+                    firstDifferentLine(found.front().record.provenance.identity, found.front().path.filename().string(),
+                                       output.record.provenance.identity, output.path.filename().string())));
+  }
   for (detail::RecordedOutput& output : found) {
     parts.push_back({output.path, output.record.kind, output.record.provenance, nullptr, output});
   }
@@ -59,26 +73,53 @@ void addParts(const fs::path& path, std::vector<MergedPart>& parts) {
 
 constexpr std::string_view mergedInputKey = "merged input = ";
 
+// Some events of one source, whatever the conditions that they were given.
+struct MergedInput {
+  std::string source;  // a digest
+  detail::EventSelection events;
+};
+
 // An identity's lines say either what was read, or what was done with it.
 struct IdentityLines {
   explicit IdentityLines(const std::string& identity) {
     std::istringstream lines(identity);
-    std::string ownInput;
+    std::string source;
+    std::uint64_t count = Source::endless;
+    std::optional<detail::EventSelection> listed;
     for (std::string line; std::getline(lines, line);) {
-      const auto startsIt = [&](std::string_view start) { return line.starts_with(start); };
-      constexpr std::string_view ofInput[] = {"source.", "conditions.",    "events in the source",
-                                              "file ",   "process.events", "process.only_events"};
-      if (startsIt(mergedInputKey)) {
-        inputs.push_back(line.substr(mergedInputKey.size()));
-      } else {
-        (std::ranges::any_of(ofInput, startsIt) ? ownInput : method) += line + '\n';
+      const std::size_t equals = line.find(" = ");
+      const std::string value = equals == std::string::npos ? "" : line.substr(equals + 3);
+      if (line.starts_with(mergedInputKey)) {
+        inputs.push_back(readInput(value));
+      } else if (line.starts_with("process.events") || line.starts_with("events in the source")) {
+        count = std::min(count, detail::parseWholeNumber(value).value_or(count));
+      } else if (line.starts_with("process.only_events")) {
+        if (value.size() > 2) listed = detail::EventSelection::parse(value.substr(1, value.size() - 2));
+      } else if (!line.starts_with("conditions.")) {
+        (line.starts_with("source.") || line.starts_with("file ") ? source : method) += line + '\n';
       }
     }
-    if (inputs.empty()) inputs.push_back(fmt::format("{:016x}", digestOf(ownInput)));
+    if (!inputs.empty()) return;
+    inputs.push_back({fmt::format("{:016x}", digestOf(source)), listed.value_or(detail::EventSelection({{0, count}}))});
+  }
+
+  static MergedInput readInput(const std::string& text) {
+    std::istringstream words(text);
+    std::string source;
+    words >> source;
+    std::vector<EventRange> ranges;
+    for (EventRange range{}; words >> range.first >> range.end && range.first < range.end;) ranges.push_back(range);
+    return {source, detail::EventSelection(ranges)};
+  }
+
+  static std::string lineOf(const MergedInput& input) {
+    std::string line = std::string(mergedInputKey) + input.source;
+    for (const EventRange range : input.events.ranges()) line += fmt::format(" {} {}", range.first, range.end);
+    return line + '\n';
   }
 
   std::string method;
-  std::vector<std::string> inputs;  // a digest of each
+  std::vector<MergedInput> inputs;
 };
 
 std::vector<MergedJob> groupByJob(const std::vector<MergedPart>& parts) {
@@ -137,14 +178,17 @@ std::string identityOfWhole(const std::vector<MergedJob>& jobs) {
   const auto firstOf = [](const MergedJob& job) -> const MergedPart& { return *job.begin()->second; };
   if (jobs.size() == 1) return firstOf(jobs.front()).provenance.identity;
   std::string identity = IdentityLines(firstOf(jobs.front()).provenance.identity).method;
-  std::map<std::string, fs::path> holders;
+  std::multimap<std::string, std::pair<detail::EventSelection, fs::path>> held;  // by source
   for (const MergedJob& job : jobs) {
-    for (const std::string& input : IdentityLines(firstOf(job).provenance.identity).inputs) {
-      if (const auto [holder, isNew] = holders.emplace(input, firstOf(job).path); !isNew) {
-        throw Error(fmt::format("'{}' and '{}' hold the events of one input; give only one of them",
-                                holder->second.string(), firstOf(job).path.string()));
+    for (const MergedInput& input : IdentityLines(firstOf(job).provenance.identity).inputs) {
+      for (auto [other, end] = held.equal_range(input.source); other != end; ++other) {
+        const auto& [events, holder] = other->second;
+        if (input.events.without(events).size() == input.events.size()) continue;
+        throw Error(fmt::format("'{}' and '{}' hold the events of one input; give only one of them", holder.string(),
+                                firstOf(job).path.string()));
       }
-      identity += fmt::format("{}{}\n", mergedInputKey, input);
+      held.emplace(input.source, std::pair(input.events, firstOf(job).path));
+      identity += IdentityLines::lineOf(input);
     }
   }
   return identity;

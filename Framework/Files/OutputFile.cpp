@@ -97,7 +97,7 @@ struct Staging {
       : claimed(given, shape, {}, std::move(ownsFile)) {
     claimed.lock();
     path = claimed.newScratch();
-    if (mkdir(path.c_str(), ACCESSPERMS) != 0) throwFileError("create", given);
+    if (claimed.isLocked() && mkdir(path.c_str(), ACCESSPERMS) != 0) throwFileError("create", given);
   }
 
   ClaimedOutput claimed;
@@ -188,6 +188,8 @@ void OutputFolder::commit() {
       members[place] = stream->second->member(place.filename());
     } else if (fs::is_regular_file(place)) {
       members[place] = {place.filename(), "", 0, fs::file_size(place)};
+    } else if (staging_->claimed.shape() == ClaimedOutput::Shape::Set) {
+      throw Error(fmt::format("'{}' is no plain file, as all of a shared folder must be", place.filename().string()));
     }
   }
   syncFolder(staging_->path);

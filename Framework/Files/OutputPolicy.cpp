@@ -19,10 +19,15 @@ void OutputPolicy::refuseToSpoil(const std::filesystem::path& path, bool worksIn
   throw UsageError(fmt::format("the job reads '{}', so it cannot also write it; choose another path", path.string()));
 }
 
-void OutputPolicy::reserve(const std::filesystem::path& path, const Writer& writer) {
+void OutputPolicy::reserve(const std::filesystem::path& path, const Writer& writer,
+                           const std::filesystem::path& shown) {
   const std::scoped_lock lock(mutex_);
+  for (std::filesystem::path above = path; above.has_relative_path(); above = above.parent_path()) {
+    if (above.extension() != ".partial" || !writers_.contains(above.parent_path() / above.stem())) continue;
+    throw UsageError(fmt::format("'{}' is for another output's partial files; choose another path", above.string()));
+  }
   if (writers_.emplace(path, &writer).first->second == &writer) return;
-  throw UsageError(fmt::format("two outputs would both be written to '{}'; give each its own path", path.string()));
+  throw UsageError(fmt::format("two outputs would both be written to '{}'; give each its own path", shown.string()));
 }
 
 void OutputPolicy::verifyInputs() const {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <functional>
 #include <memory>
+#include <set>
 
 #include "Framework/Files/InputWatch.h"
 #include "Framework/OutputFile.h"
@@ -27,8 +28,8 @@ class OutputPolicy {
   Provenance provenance() const { return {identity(), shard, shards}; }
   // Throws UsageError if the job reads that file.
   void refuseToSpoil(const std::filesystem::path& path, bool worksInPlace = false) const;
-  // For as long as the job runs. Throws UsageError if another writer has the path.
-  void reserve(const std::filesystem::path& path, const Writer& writer);
+  // For as long as the job runs. Throws UsageError if another writer has the path, or its partial files are there.
+  void reserve(const std::filesystem::path& path, const Writer& writer, const std::filesystem::path& shown);
   void verifyInputs() const;
 
  private:
@@ -51,9 +52,11 @@ struct Writer {
   bool worksInPlace = false;
   bool isDiverted = true;  // by the policy's scratch folder
   std::atomic<Stage> stage = Stage::Prepare;
-  // Both count only what prepare declared.
+  std::atomic<bool> keepsProgress = false;  // in checkpoints, or as a file for each group
+  // These count only what prepare declared.
   std::size_t claims = 0;
   std::vector<std::filesystem::path> finished;
+  std::set<std::filesystem::path> uncommitted;
 };
 
 // In its scope, the outputs that this thread declares are that writer's. The pointer must outlive it.

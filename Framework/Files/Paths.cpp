@@ -19,11 +19,17 @@ std::string shardMark(unsigned shard, unsigned shards) { return fmt::format(".sh
 fs::path resolvedPath(const fs::path& path) {
   std::error_code unknown;  // such as a loop of links; whoever opens the file meets the cause
   const fs::path whole = fs::absolute(path, unknown);
-  const fs::path target = fs::weakly_canonical(whole, unknown);
-  if (unknown) return whole;
-  if (!target.has_filename()) return target.parent_path();
-  // That leaves a link whose target is missing.
-  return fs::is_symlink(target, unknown) ? resolvedPath(target.parent_path() / fs::read_symlink(target)) : target;
+  constexpr int mostLinks = 40;
+  fs::path next = whole;
+  for (int links = 0; links < mostLinks; ++links) {
+    const fs::path target = fs::weakly_canonical(next, unknown);
+    if (unknown) break;
+    if (!target.has_filename()) return target.parent_path();
+    // That leaves a link whose target is missing.
+    if (!fs::is_symlink(target, unknown)) return target;
+    next = target.parent_path() / fs::read_symlink(target);
+  }
+  return whole;
 }
 
 fs::path shardPath(const fs::path& path, unsigned shard, unsigned shards) {

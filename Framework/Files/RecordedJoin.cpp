@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "Framework/Digest.h"
 #include "Framework/Error.h"
@@ -25,7 +26,8 @@ std::vector<RecordedOutput> setsIn(const fs::path& folder) {
     const fs::path path = folder / entry.stem().string().substr(1);
     std::optional<Record> record = isPresent(path) ? std::nullopt : Record::read(entry);
     const auto isNamed = [](const Record::Member& member) { return !member.name.empty(); };
-    if (record && std::ranges::all_of(record->members, isNamed))
+    const auto isThere = [&](const Record::Member& member) { return isPresent(folder / member.name); };
+    if (record && std::ranges::all_of(record->members, isNamed) && std::ranges::any_of(record->members, isThere))
       sets.push_back({RecordedShape::Set, path, std::move(*record)});
   }
   return sets;
@@ -47,6 +49,15 @@ std::vector<RecordedOutput> findUnchecked(const fs::path& path) {
     return {{RecordedShape::File, path, std::move(set.record)}};
   }
   return {};
+}
+
+void refuseUnrecordedEntries(const RecordedOutput& folder) {
+  std::set<fs::path> recorded;
+  for (const Record::Member& member : folder.record.members) recorded.insert(folder.placeOf(member));
+  for (const fs::path& entry : fs::directory_iterator(folder.path)) {
+    if (recorded.contains(entry)) continue;
+    throw Error(fmt::format("'{}' is no recorded file, so it would be left out; move it away", entry.string()));
+  }
 }
 
 struct Piece {
@@ -104,6 +115,7 @@ fs::path RecordedOutput::placeOf(const Record::Member& member) const {
 std::vector<RecordedOutput> RecordedOutput::find(const fs::path& path) {
   std::vector<RecordedOutput> found = findUnchecked(resolvedPath(path));
   for (const RecordedOutput& output : found) {
+    if (output.shape == Shape::Folder) refuseUnrecordedEntries(output);
     for (const Record::Member& member : output.record.members) {
       const fs::path place = output.placeOf(member);
       if (currentWriter()->policy->inputs.fingerprint(place) == member.fingerprint) continue;

@@ -48,6 +48,12 @@ void refusePathsOverInputs(const Node& sink, const OutputPolicy& policy) {
   const ResolvedSection section = sectionsOf(sink).front();
   for (const auto& [key, path] : section.paths) {
     try {
+      const auto isTwin = [&, &own = key, &file = path](const NamedPath& other) {
+        return other.key != own && other.path == file;
+      };
+      if (std::error_code unknown; fs::is_regular_file(path, unknown) && std::ranges::any_of(section.paths, isTwin)) {
+        throw UsageError(fmt::format("another of its keys names '{}' too; give each its own file", path.string()));
+      }
       if (std::ranges::count(ownInputs, path) == 0) policy.refuseToSpoil(path, sink.writer->worksInPlace);
     } catch (const UsageError& error) {
       throw UsageError(fmt::format("{}: {}", placeOf(sink.section, key), error.what()));

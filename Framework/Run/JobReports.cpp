@@ -5,6 +5,7 @@
 
 #include "Framework/Digest.h"
 #include "Framework/File.h"
+#include "Framework/Files/Paths.h"
 #include "Framework/Merge.h"
 
 namespace penstock::detail {
@@ -48,6 +49,8 @@ std::string joinSummaries(const MergeTask& task) {
   for (const std::vector<fs::path>& shards : task.jobs) {
     for (const fs::path& path : shards) {
       const Summary part = readSummary(path).value();
+      if (!part.undone.empty())
+        throw Error(fmt::format("the job of '{}' has not finished: {}", path.string(), part.undone));
       if (whole) whole->seconds += part.seconds;
       whole ? whole->add(part) : void(whole = part);
     }
@@ -74,6 +77,19 @@ JobReports::JobReports(const JobState& job, const JobOptions& options)
 void JobReports::noteProvenance() {
   const bool sharesInput = job_.shards > 1 && !job_.plan.sourceComponent().groupsFailAlone();
   if (summaryFile_) provenance_ = {sharesInput ? job_.identity() : job_.method(), job_.shard, job_.shards};
+}
+
+void JobReports::carryOver(Summary& summary, const EventSelection& pending) {
+  if (!summaryFile_ || summary.resumedEvents == 0 || isStream(summaryFile_->path())) return;
+  const std::optional<Summary> earlier = readSummary(summaryFile_->path());
+  if (!earlier || earlier->provenance.differenceFrom(provenance_)) return;
+  std::vector<SkippedEvent> kept = earlier->skipped;
+  const std::size_t runAgain =
+      std::erase_if(kept, [&](const SkippedEvent& event) { return pending.contains(event.number); });
+  summary.skippedEvents += earlier->skippedEvents - runAgain;
+  summary.skipped.insert(summary.skipped.begin(), kept.begin(), kept.end());
+  summary.skipped.resize(std::min(summary.skipped.size(), Summary::mostSkippedListed));
+  if (pending.size() == 0 && earlier->undone.empty()) summaryFile_.reset();
 }
 
 void JobReports::write(Summary& summary) {

@@ -12,6 +12,9 @@ class JobReports {
 
   // Once the source is prepared.
   void noteProvenance();
+  // After --resume: adds the events that the earlier run's summary lists as skipped. If that run had done all the work,
+  // its summary stays.
+  void carryOver(Summary& summary, const EventSelection& pending);
   // Throws FailureWithSummary.
   void write(Summary& summary);
 

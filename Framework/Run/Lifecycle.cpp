@@ -110,7 +110,14 @@ void Lifecycle::suspendSinks() {
 
 void Lifecycle::finishSink(std::uint32_t node, Results& results) const {
   const Writer& writer = *job_->plan.nodes[node].writer;
-  if (!writer.isFinished()) return callSink(node, [&](Sink& sink) { sink.finish(results); });
+  if (!writer.isFinished()) {
+    return callSink(node, [&](Sink& sink) {
+      sink.finish(results);
+      if (writer.uncommitted.empty() || !results.undone.empty()) return;
+      results = {};
+      throw Error(fmt::format("it did not commit '{}' in finish", writer.uncommitted.begin()->string()));
+    });
+  }
   callSink(node, [](Sink& sink) { sink.suspend(); });
   const std::vector<std::string> paths(writer.finished.begin(), writer.finished.end());
   results.add("already complete", fmt::format("{}", fmt::join(paths, ", ")));

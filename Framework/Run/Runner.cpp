@@ -1,6 +1,7 @@
 #include "Framework/Run/Runner.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <ctime>
 #include <fstream>
@@ -70,6 +71,7 @@ class Runner {
         summary_.add(Summary::fromJson(other.summary));
         lifecycle_.mergeParts(other.sinkParts);
       }
+      reports.carryOver(summary_, pending);
       finish(pending.size(), events.size() == Source::endless, reports);
     } catch (const JobIsStuck&) {
       throw;
@@ -159,7 +161,7 @@ class Runner {
       summary_.undone =
           fmt::format("process.seconds ended the job with {} events to go", eventsToRun - summary_.events);
     }
-    if (!summary_.undone.empty()) summary_.undone += "; the same command with --resume completes it";
+    if (!summary_.undone.empty()) summary_.undone += howToGoOn();
     try {
       hasEventsLeft ? lifecycle_.suspendSinks() : lifecycle_.finishSinks(summary_);
     } catch (FailureWithSummary& failure) {
@@ -168,6 +170,17 @@ class Runner {
       throw;
     }
     reports.write(summary_);
+  }
+
+  std::string howToGoOn() const {
+    std::vector<std::string> forgetful;
+    for (const std::uint32_t sink : plan_.sinks) {
+      const Writer& writer = *plan_.nodes[sink].writer;
+      if (!writer.keepsProgress && !writer.isFinished()) forgetful.push_back(plan_.nodes[sink].describe());
+    }
+    if (forgetful.empty()) return "; the same command with --resume completes it";
+    return fmt::format("; run it again with --resume, and with time for all events: {} cannot keep a part of them",
+                       fmt::join(forgetful, " and "));
   }
 
   // The first cause is the one that the job ends with.

@@ -21,6 +21,14 @@ std::string cpuName() {
   return "an unknown CPU";
 }
 
+bool isFollowed(const Plan& plan, const UntypedFold& fold) {
+  return std::ranges::any_of(plan.order, [&](std::uint32_t node) {
+    return std::ranges::any_of(plan.nodes[node].component->declaredPorts(), [&](const Port* port) {
+      return port->kind == PortKind::Folded && static_cast<const UntypedFoldedPort*>(port)->latest == &fold.latest;
+    });
+  });
+}
+
 }  // namespace
 
 JobState::JobState(Plan checkedPlan, Ranks::Place ownPlace, std::function<void(std::string_view)> logLine)
@@ -44,7 +52,12 @@ JobState::JobState(Plan checkedPlan, Ranks::Place ownPlace, std::function<void(s
   for (const std::uint32_t sink : plan.sinks) {
     plan.nodes[sink].writer->worksInPlace = plan.sinkAt(sink).mayNameInputs();
     auto* fold = dynamic_cast<UntypedFold*>(&plan.sinkAt(sink));
-    if (fold != nullptr) fold->endJob = [this] { isStopped = isComplete = true; };
+    if (fold == nullptr) continue;
+    fold->endJob = [this, isFollowed = isFollowed(plan, *fold)] {
+      // Later events would be under way already.
+      if (!isFollowed) throw Error("its isLast can end the job only if a source follows it through a Folded");
+      isStopped = isComplete = true;
+    };
   }
 }
 

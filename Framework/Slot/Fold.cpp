@@ -43,9 +43,10 @@ void UntypedFold::abandon(EventRange group, const std::string& cause) {
 bool UntypedFold::enter(std::uint64_t number) {
   if (number >= group_.end) {
     leave();
-    const std::uint64_t end = source->groupEnd(number);
+    const auto endOf = [this](std::uint64_t each) { return std::min(source->groupEnd(each), source->size()); };
+    const std::uint64_t end = endOf(number);
     const auto candidates = std::views::iota(group_.end, number + 1);
-    next_ = *std::ranges::partition_point(candidates, [&](std::uint64_t each) { return source->groupEnd(each) < end; });
+    next_ = *std::ranges::partition_point(candidates, [&](std::uint64_t each) { return endOf(each) < end; });
     group_ = {next_, end};
     hasFailed_ = false;
   }

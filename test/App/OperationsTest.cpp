@@ -49,10 +49,12 @@ TEST_F(Operations, WorkLeftUndoneGivesStatusThreeAndAdviceThatWorks) {
   const std::string command =
       "penstock run job.toml --events 300 --threads 1 --set process.keep=slow --set modules.slow.type=ExampleSpin "
       "--set modules.slow.microseconds=500";
-  const ProgramRun cut = shell(command + " --set process.seconds=0.001");
+  const ProgramRun cut = shell(command + " --set process.seconds=0.001 --summary cut.json");
   EXPECT_EQ(cut.status, 3) << cut.err;
   EXPECT_THAT(cut.err, HasSubstr("--resume"));
   EXPECT_FALSE(fs::exists(folder_.path() / table_));
+  EXPECT_THAT(cut.err, HasSubstr("with time for all events: output 'tables'"));
+  EXPECT_THAT(shell("penstock merge --output all.json cut.json").err, HasSubstr("has not finished"));
   const ProgramRun resumed = shell(command + " --resume");
   ASSERT_EQ(resumed.status, 0) << resumed.err;
   EXPECT_EQ(std::ranges::count(read(table_), '\n'), 1 + 300 * 2);
@@ -89,6 +91,45 @@ TEST_F(Operations, MergeJoinsDifferentInputsButNoneTwice) {
   EXPECT_THAT(twice.err, HasSubstr("hold the events of one input"));
 }
 
+TEST_F(Operations, MergeTakesNoEventTwice) {
+  const ProgramRun parts = shell(R"(
+    run() { penstock run job.toml --set outputs.tables.directory="$@"; }
+    run two && run three --events 3 && run third --only-events 2 && penstock merge --output merged two third)");
+  ASSERT_EQ(parts.status, 0) << parts.err;
+  EXPECT_EQ(read("merged/source.samples.csv"), read("three/source.samples.csv"));
+  for (const char* inputs : {"two three", "third three", "merged third"}) {
+    EXPECT_THAT(shell(fmt::format("penstock merge --output again {}", inputs)).err, HasSubstr("events of one input"));
+  }
+}
+
+TEST_F(Operations, MergeNeverPrefersStaleShards) {
+  const std::string shards = "penstock run job.toml --shard 0/2 && penstock run job.toml --shard 1/2 && ";
+  ASSERT_EQ(shell(shards + "penstock merge --output tables tables && penstock merge --output copy tables").status, 0);
+  EXPECT_EQ(read("copy/source.samples.csv"), read(table_));
+  const ProgramRun mixed =
+      shell("penstock run job.toml --set source.length=5 --overwrite && penstock merge -o all tables");
+  EXPECT_THAT(mixed.err, HasSubstr("holds the files of different jobs"));
+  ASSERT_EQ(shell("rm tables/*.shard-* && penstock merge --output all tables").status, 0);
+  EXPECT_EQ(read("all/source.samples.csv"), read(table_));
+}
+
+TEST_F(Operations, ResumingAFinishedJobLeavesItsSummary) {
+  const std::string command = "penstock run job.toml --resume --summary s.json";
+  ASSERT_EQ(shell(command).status, 0);
+  const std::string first = read("s.json");
+  ASSERT_EQ(shell(command).status, 0);
+  EXPECT_EQ(read("s.json"), first);
+}
+
+TEST_F(Operations, TakingBatchesLeavesTheIdentityAlone) {
+  Job(JobFile::read(job_), {.batches = {"source"}}).run();
+  EXPECT_THAT(shell("penstock run job.toml --resume").out, HasSubstr("already complete"));
+}
+
+TEST_F(Operations, ALinkThatLeadsToItselfIsAnError) {
+  EXPECT_EQ(shell("ln -s nowhere/../loop loop && penstock run job.toml --summary loop").status, 2);
+}
+
 TEST_F(Operations, MergeRefusesAFileThatWasEdited) {
   const ProgramRun merged = shell(R"(
     penstock run job.toml --shard 0/2 && penstock run job.toml --shard 1/2 &&
@@ -122,6 +163,7 @@ struct ReadsAFile : Source {
 // Lets a test act in the middle of a job.
 struct ActsMeanwhile : Sink {
   Parameter<fs::path> path{this, "path", required, "The file to write"};
+  Parameter<bool> commits{this, "commits", true, "Whether it remembers to"};
   std::function<void()> act = [] {};
   std::optional<OutputFile> file;
 
@@ -130,7 +172,9 @@ struct ActsMeanwhile : Sink {
     if (event.number() == 1) act();
     file->write("line\n");
   }
-  void finish(Results& /*results*/) override { file->commit(); }
+  void finish(Results& /*results*/) override {
+    if (*commits) file->commit();
+  }
 };
 
 class Meanwhile : public Operations {
@@ -171,6 +215,12 @@ TEST_F(Meanwhile, ASecondJobIsRefusedTheSameOutput) {
     EXPECT_THAT(second.err, HasSubstr("another job or output is writing"));
   });
   EXPECT_EQ(readFile(output_), "line\nline\nline\n");
+}
+
+TEST_F(Meanwhile, AnOutputThatForgetsToCommitOrDeclaresLateFailsTheJob) {
+  EXPECT_THAT([&] { run([] {}, "outputs.lines.commits = false"); }, ThrowsMessage<Error>(HasSubstr("did not commit")));
+  EXPECT_THAT([&] { run([&] { OutputFile(folder_.path() / "late").commit(); }); },
+              ThrowsMessage<Error>(HasSubstr("do so in prepare")));
 }
 
 TEST_F(Meanwhile, ResumeKnowsAnInputByItsContentsAlone) {

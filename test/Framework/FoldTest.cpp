@@ -86,6 +86,16 @@ TEST(Fold, NeverEndsAGroupThatLacksAnEvent) {
               ThrowsMessage<Error>(HasSubstr("the job left out event 2")));
 }
 
+struct EndsEarly : Sums {
+  bool isLast(const std::uint64_t& sum) const override { return sum > 0; }
+};
+
+TEST(Fold, EndsTheJobOnlyIfTheSourceWaitsForIt) {
+  EXPECT_THAT((foldOf<Iterates, EndsEarly>("process.streams = 8")), ElementsAre("0: 3"));
+  EXPECT_THAT([] { (foldOf<FailsOneEvent, EndsEarly>("process.events = 3")); },
+              ThrowsMessage<Error>(HasSubstr("through a Folded")));
+}
+
 TEST(Fold, MayGoOnPastAGroupThatFailsAlone) {
   EXPECT_THAT((foldOf<FailsOneEvent, SumsWhatItCan>("source.alone = true")),
               ElementsAre("0: 3", "3: unreadable", "6: 21"));
