@@ -34,6 +34,7 @@ add_subdirectory(Plugins/Spectro)
 add_subdirectory(Plugins/Linalg)
 add_subdirectory(Validation)
 add_subdirectory(App)
+add_subdirectory(Python)
 
 include(cmake/Install.cmake)
 

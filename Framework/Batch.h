@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <vector>
 
 #include "Framework/DeviceView.h"
 #include "Framework/Event.h"
@@ -20,12 +21,25 @@ struct DeviceProduct {
 
 }  // namespace detail
 
+// A collection on the device that is known only by its column list.
+struct AnyDeviceView {
+  std::vector<void*> columns;
+  DeviceRows rows;
+};
+
+// For code that cannot include CUDA's headers.
+struct NativeStream {
+  int device = -1;            // -1 if the device's memory is the host's
+  std::uintptr_t handle = 0;  // a cudaStream_t
+};
+
 // All that a device algorithm needs: a slot's queue, and scratch memory.
 class Stream {
  public:
   explicit Stream(detail::Workspace& space) : space_(&space) {}
 
   Queue& queue() const;  // internal
+  NativeStream native() const;
   // The most events that the batch can hold. Size launches by it; kernels read the true count.
   std::uint32_t maxEvents() const;
 
@@ -74,6 +88,7 @@ class Batch : public Stream {
     return detail::createOnce<T>(slotState(state));
   }
 
+  AnyDeviceView get(const AnyInput& input) const;
   DeviceRoom get(const Room& room) const;
   DeviceFailure get(const Failure& failure) const;
 
@@ -93,6 +108,8 @@ class Batch : public Stream {
     return viewOf<T>(allocate(output, like.room, like.offsets));
   }
 
+  AnyDeviceView create(const AnyOutput& output, DeviceRows like);
+
   // For `like`: one row for each event, as a Decision has.
   DeviceRows oneRowEach() const;
 
@@ -101,6 +118,9 @@ class Batch : public Stream {
   std::uint32_t size() const;
   // For HostInputs, conditions on the host and warnings.
   const Event event(std::uint32_t position) const;  // NOLINT(readability-const-return-type): bars create()
+  // For a library that must know its sizes on the host: blocks the worker until the queued work is done, and gives
+  // where each event's rows start, then their total. It is empty if a room has overflowed; then queue nothing.
+  std::span<const std::uint32_t> waitForOffsets(DeviceRows rows);
   // Copies host values into scratch, through pinned memory.
   template <class T>
   requires std::is_trivially_copyable_v<T>

@@ -83,6 +83,7 @@ class Event {
   decltype(auto) get(const detail::TypedPort<kind, T>& input) const { return detail::readProduct<T>(read(input)); }
 
   AnyView get(const AnyInputs::Product& product) const;
+  AnyView get(const AnyInput& input) const;
 
   template <class Record>
   std::span<const Record> get(const Conditions<Record>& conditions) const {

@@ -7,11 +7,12 @@
 //   while (const std::optional<EventBatch> batch = job.next()) use(batch->get<pixel::Tracks>("tracks"));
 //   const Summary summary = job.wait();
 
+#include <chrono>
 #include <functional>
 #include <memory>
 
 #include "Framework/EventBatch.h"
-#include "Framework/JobFile.h"
+#include "Framework/JobGraph.h"
 #include "Framework/Summary.h"
 
 namespace penstock {
@@ -75,6 +76,8 @@ class Job {
   // Stops it, and waits.
   ~Job();
 
+  JobGraph graph() const;
+
   // Runs it on this thread. Throws Error with the first cause of a failure. A job that was stopped, or that ran out of
   // time, returns a summary that says what is `undone`, and has left its outputs to be resumed.
   Summary run();
@@ -84,6 +87,9 @@ class Job {
   // The next events, in the source's order; nothing after the last. The job waits for batches to be taken, and each is
   // retained, as EventBatch describes. Throws as `run` does.
   std::optional<EventBatch> next();
+  // After `start`: sleeps until `next` would return at once, which it does at the job's end too. False if the time is
+  // up.
+  bool waitFor(std::chrono::milliseconds time);
   // Drops the batches that were not taken, and ends as `run` does.
   Summary wait();
 

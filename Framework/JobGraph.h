@@ -15,6 +15,9 @@
 namespace penstock {
 
 struct JobGraph {
+  // Of the output behind Job::next.
+  static constexpr std::string_view batchesSection = "outputs.(batches)";
+
   // Made for each event, or else a table of conditions.
   struct Product {
     std::string name;  // "label.output"
@@ -66,6 +69,14 @@ struct JobGraph {
 
 // Opens no device, and no data file but one whose source learns its outputs from it. Throws UsageError with all faults.
 JobGraph checkJob(const JobFile& job);
+
+// The job as one file that means the same from any folder: its includes and settings written out, and its paths
+// absolute.
+std::string writeOutJob(const JobFile& job);
+
+// The product that an index column of this one points into. Such a column names only a collection, so it is the nearest
+// of that type: among the module's own outputs, then its inputs, then further up.
+std::optional<std::uint32_t> findTarget(const JobGraph& graph, std::uint32_t product, std::string_view collection);
 
 // A line for each component, on where it runs.
 std::string describePlacement(const JobGraph& graph);

@@ -31,7 +31,7 @@ enum class PortKind : std::uint8_t {
 };
 
 struct ProductType {
-  const std::type_info* identity = nullptr;  // null for an AnyOutput
+  const std::type_info* identity = nullptr;  // null for an AnyOutput, and both for an AnyInput until it is wired
   const Schema* schema = nullptr;            // null unless it is a collection
 };
 
@@ -127,13 +127,22 @@ struct AnyInputs : detail::Port {
   std::vector<Product> products;  // filled in before prepare
 };
 
-// A source's collection that is known only by its column list, which must outlive it. It feeds any input whose
-// collection has that name and those columns.
+// One collection of any type. Of a label with several, it takes the output that has the label's name.
+struct AnyInput : detail::Port {
+  AnyInput(Component* owner, const std::string& portName, const char* portHelp)
+      : Port(owner, detail::PortKind::Input, {}, portName.c_str(), portHelp) {}
+
+  // From prepare on.
+  const Schema& schema() const { return *type.schema; }
+};
+
+// A collection that is known only by its column list, which must outlive it. It feeds any input whose collection has
+// that name and those columns.
 struct AnyOutput : detail::Port {
   AnyOutput(Component* owner, const std::string& portName, const Schema& schema)
       : Port(owner, detail::PortKind::Output, {nullptr, &schema}, portName.c_str(), "") {}
 
-  bool isRead = false;  // known before prepare; if false, the source need not create it
+  bool isRead = false;  // known before prepare; if false, it need not be created
 };
 
 // A filter is a module with an Output<Decision>, of one row for each event. A module or an output with

@@ -39,6 +39,7 @@ foreach(folder Framework CUDACore DataFormats)
 endforeach()
 install(DIRECTORY jobs DESTINATION share/penstock)
 install(DIRECTORY docs DESTINATION share/doc/penstock)
+install(DIRECTORY Python/examples DESTINATION share/doc/penstock/Python)
 install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/penstock)
 # For the manual's links.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)

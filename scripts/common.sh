@@ -62,6 +62,16 @@ install_all_packages() {
   install_packages "${packages[@]}"
 }
 
+# The tests' and the linters' Python, with the libraries that Debian 12 lacks or has too old.
+python_tools=$root/build-python/bin
+install_python_tools() {
+  install_packages python3-venv python3-dev
+  cmp --silent "$root/Python/requirements-dev.txt" "$root/build-python/installed.txt" && return
+  python3 -m venv "$root/build-python"
+  "$python_tools/pip" install --quiet --disable-pip-version-check -r "$root/Python/requirements-dev.txt" >&2
+  cp "$root/Python/requirements-dev.txt" "$root/build-python/installed.txt"
+}
+
 # build PRESET TARGETS [CMAKE_ARGUMENT...]; all output goes to standard error.
 build() {
   local preset=$1 folder=$root/build targets

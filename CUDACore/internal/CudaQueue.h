@@ -25,6 +25,7 @@ class CudaQueue : public Queue {
   cudaStream_t stream() const { return stream_; }
 
   void activate() override;
+  NativeStream native() const override { return {device_, reinterpret_cast<std::uintptr_t>(stream_)}; }
   void copyToDevice(std::byte* device, const std::byte* pinned, std::size_t bytes) override;
   void fill(std::byte* device, std::uint8_t value, std::size_t bytes) override;
   void pack(std::span<const PackedRange> ranges) override;

@@ -10,7 +10,7 @@
 #include <span>
 #include <string>
 
-#include "Framework/DeviceView.h"
+#include "Framework/Batch.h"
 #include "Framework/WorkQueue.h"
 
 namespace penstock {
@@ -69,6 +69,7 @@ class Queue {
 
   // Makes the queue's device current on this thread.
   virtual void activate() = 0;
+  virtual NativeStream native() const { return {}; }
   virtual void copyToDevice(std::byte* device, const std::byte* pinned, std::size_t bytes) = 0;
   virtual void fill(std::byte* device, std::uint8_t value, std::size_t bytes) = 0;
   virtual void pack(std::span<const PackedRange> ranges) = 0;

@@ -67,6 +67,20 @@ std::string backendsOf(const ComponentType& type) {
 
 bool hasType(const std::string& name) { return detail::registry().types.contains(name); }
 
+const Schema& findCollection(const std::string& name) {
+  std::map<std::string, const Schema*> known;
+  for (const auto& [typeName, type] : detail::registry().types) {
+    const std::unique_ptr<Component> component = type.make();
+    for (const detail::Port* port : component->declaredPorts()) {
+      if (port->type.identity != nullptr && port->type.schema != nullptr) {
+        known.emplace(port->type.schema->name, port->type.schema);
+      }
+    }
+  }
+  if (known.contains(name)) return *known.at(name);
+  throw UsageError(fmt::format("no plugin has a collection '{}'; {}", name, suggestion(name, detail::namesIn(known))));
+}
+
 std::string describeTypes() {
   using namespace detail;
   std::string text = "Keys of [process]: penstock describe process. Keys of a type: penstock describe TYPE.\n";

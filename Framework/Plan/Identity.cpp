@@ -117,8 +117,9 @@ std::string identityOfInput(const Plan& plan, InputWatch& inputs) {
 }
 
 std::string identityOfMethod(const Plan& plan, InputWatch& inputs) {
-  return fmt::format("process.on_error = {}\n", toToml(*plan.process->onError)) +
-         methodOfNodes(plan, plan.order, inputs);
+  std::vector<std::uint32_t> nodes = plan.order;
+  std::erase_if(nodes, [&](std::uint32_t node) { return plan.nodes[node].section.name == JobGraph::batchesSection; });
+  return fmt::format("process.on_error = {}\n", toToml(*plan.process->onError)) + methodOfNodes(plan, nodes, inputs);
 }
 
 std::string identityOfProduct(const Plan& plan, std::uint32_t product, InputWatch& inputs) {

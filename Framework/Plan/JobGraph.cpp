@@ -61,6 +61,25 @@ JobGraph checkJob(const JobFile& job) {
   return graph;
 }
 
+std::optional<std::uint32_t> findTarget(const JobGraph& graph, std::uint32_t product, std::string_view collection) {
+  const auto fits = [&](std::uint32_t id) {
+    return graph.products[id].schema != nullptr && graph.products[id].schema->name == collection;
+  };
+  if (fits(product)) return product;
+  std::vector<std::uint32_t> nodes{graph.products[product].node};
+  for (std::size_t next = 0; next < nodes.size(); ++next) {
+    const JobGraph::Node& node = graph.nodes[nodes[next]];
+    if (const auto own = std::ranges::find_if(node.outputs, fits); own != node.outputs.end()) return *own;
+    for (const JobGraph::Input& input : node.inputs) {
+      if (fits(input.product)) return input.product;
+    }
+    for (const std::uint32_t needed : node.needs) {
+      if (std::ranges::count(nodes, needed) == 0) nodes.push_back(needed);
+    }
+  }
+  return std::nullopt;
+}
+
 std::string describePlacement(const JobGraph& graph) {
   std::vector<const JobGraph::Node*> nodes;
   for (const std::uint32_t node : graph.order) nodes.push_back(&graph.nodes[node]);

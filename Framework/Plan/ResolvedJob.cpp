@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "Framework/Plan/Tolerances.h"
+
 namespace penstock::detail {
 namespace {
 
@@ -82,3 +84,19 @@ std::string resolvedJob(const Plan& plan) {
 }
 
 }  // namespace penstock::detail
+
+std::string penstock::writeOutJob(const JobFile& job) {
+  using namespace detail;
+  const Plan plan = makePlan(job);
+  std::string text = fmt::format("format = {}\n{}", JobFile::formatVersion,
+                                 sectionText(resolve(plan.processSection, *plan.process, false)));
+  for (const Node& node : plan.nodes) {
+    std::vector<ResolvedSection> sections = sectionsOf(node);
+    sections.front() = resolve(node.section, *node.component, false);
+    for (const ResolvedSection& section : sections) text += sectionText(section);
+  }
+  for (const Section& section : job.sections) {
+    if (isToleranceSection(section)) text += sectionText(resolve(section, Component(), false));
+  }
+  return text;
+}

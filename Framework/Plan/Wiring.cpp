@@ -42,6 +42,8 @@ bool isSameType(const ProductType& left, const ProductType& right) {
   return left.schema == nullptr || std::ranges::equal(left.schema->columns, right.schema->columns);
 }
 
+bool takesAnyType(const Port& port) { return port.type.identity == nullptr && port.type.schema == nullptr; }
+
 class Wiring {
  public:
   Wiring(Plan& plan, FaultList& faults) : plan_(plan), faults_(faults), visits_(plan.nodes.size(), Visit::NotYet) {}
@@ -127,7 +129,8 @@ class Wiring {
     std::vector<std::uint32_t> found;
     for (std::uint32_t id = 0; id < offers.size(); ++id) {
       const Port& offered = *offers[id].port;
-      if (offered.kind != PortKind::PinnedResult && isSameType(offered.type, port.type)) found.push_back(id);
+      const bool fits = takesAnyType(port) ? offered.type.schema != nullptr : isSameType(offered.type, port.type);
+      if (offered.kind != PortKind::PinnedResult && fits) found.push_back(id);
     }
     return found;
   }
@@ -151,6 +154,8 @@ class Wiring {
       const auto named = reference ? resolve(offers, *reference, setting->origin) : std::nullopt;
       if (!named) return;
       std::ranges::set_intersection(*named, fitting, std::back_inserter(chosen));
+      const auto isOther = [&](std::uint32_t id) { return offers[id].port->name != *reference; };
+      if (takesAnyType(port) && !std::ranges::all_of(chosen, isOther)) std::erase_if(chosen, isOther);
     } else if (!isInput(port)) {
       chosen = defaultTables(fitting);
       if (chosen.empty() && std::ranges::any_of(plan_.nodes, [](const Node& any) { return !any.component; })) return;
@@ -161,6 +166,7 @@ class Wiring {
     }
     if (chosen.size() == 1) {
       port.id = chosen.front();
+      if (takesAnyType(port)) port.type = offers[port.id].port->type;
       // A source may read the conditions that it brings along.
       const bool isOwnTable = node.type->role == Role::Source && offers[port.id].node == plan_.source;
       if (!isOwnTable) node.needs.push_back(offers[port.id].node);

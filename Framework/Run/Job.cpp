@@ -22,6 +22,11 @@ class Batches : public BatchSink {
     changed_.notify_all();
   }
 
+  bool waitFor(std::chrono::milliseconds time) {
+    std::unique_lock lock(mutex_);
+    return changed_.wait_for(lock, time, [this] { return !waiting_.empty() || isOver_; });
+  }
+
   std::optional<EventBatch> take() {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [this] { return !waiting_.empty() || isOver_; });
@@ -84,13 +89,13 @@ struct Job::Running {
 };
 
 Job::Job(JobFile file, JobOptions options) : running_(std::make_unique<Running>()) {
-  if (!options.batches.empty()) options.components.emplace_back("outputs.(batches)", running_->batches);
+  const std::string batches(JobGraph::batchesSection);
+  if (!options.batches.empty()) options.components.emplace_back(batches, running_->batches);
   for (const GivenComponent& given : options.components) {
     file.set(given.section + ".type", std::string(given.type.name), "an object given to the job");
   }
   if (!options.batches.empty()) {
-    file.set("outputs.(batches).keep", Value::List(options.batches.begin(), options.batches.end()),
-             "the batches asked for");
+    file.set(batches + ".keep", Value::List(options.batches.begin(), options.batches.end()), "the batches asked for");
   }
   detail::Plan plan = detail::makePlan(file, std::exchange(options.components, {}));
   const detail::Ranks* ranks = detail::connectedRanks();
@@ -102,6 +107,12 @@ Job::Job(JobFile file, JobOptions options) : running_(std::make_unique<Running>(
 Job::~Job() {
   stop();
   running_->batches->setMode(Batches::Mode::Drops);
+}
+
+JobGraph Job::graph() const {
+  JobGraph graph = graphOf(running_->state->plan);
+  graph.ownerOfSchemas = running_->state;
+  return graph;
 }
 
 Summary Job::run() {
@@ -118,6 +129,8 @@ std::optional<EventBatch> Job::next() {
   if (!batch) running_->result.get();
   return batch;
 }
+
+bool Job::waitFor(std::chrono::milliseconds time) { return running_->batches->waitFor(time); }
 
 Summary Job::wait() {
   if (!running_->result.valid()) throw UsageError("the job has not been started");

@@ -9,7 +9,19 @@ namespace penstock {
 using detail::DeviceProduct;
 using detail::Port;
 
+namespace {
+
+AnyDeviceView anyViewOf(const Schema& schema, const DeviceProduct& product, const std::uint32_t* eventCount) {
+  AnyDeviceView view{std::vector<void*>(schema.columns.size()), {eventCount, product.offsets, product.room}};
+  detail::pointAtColumns(schema, product.columns, product.room, view.columns.data());
+  return view;
+}
+
+}  // namespace
+
 Queue& Stream::queue() const { return *space_->queue; }
+
+NativeStream Stream::native() const { return queue().native(); }
 
 std::uint32_t Stream::maxEvents() const { return space_->maxEvents; }
 
@@ -20,6 +32,12 @@ std::byte* Stream::allocateScratch(std::size_t count, std::size_t elementBytes, 
   if (!zeroed) return space_->poisoned(MemoryKind::Device, memory, bytes);
   queue().fill(memory, 0, bytes);
   return memory;
+}
+
+AnyDeviceView Batch::get(const AnyInput& input) const { return anyViewOf(input.schema(), find(input), eventCount()); }
+
+AnyDeviceView Batch::create(const AnyOutput& output, DeviceRows like) {
+  return anyViewOf(*output.type.schema, allocate(output, like.room, like.offsets), eventCount());
 }
 
 DeviceRoom Batch::get(const Room& room) const {
@@ -40,6 +58,20 @@ std::uint32_t Batch::size() const {
 const Event Batch::event(std::uint32_t position) const {  // NOLINT(readability-const-return-type)
   if (position >= size()) throw Error(fmt::format("it asked for event {} of a batch of {}", position, size()));
   return {space().slot, node_, space().places().positions[position]};
+}
+
+std::span<const std::uint32_t> Batch::waitForOffsets(DeviceRows rows) {
+  constexpr std::uint32_t unwritten = ~0U;
+  std::byte* pinned = space().arena.allocate(MemoryKind::Pinned, space().listBytes());
+  const std::span offsets(reinterpret_cast<std::uint32_t*>(pinned), size() + 1);
+  offsets.front() = unwritten;
+  const PackedRange range{reinterpret_cast<const std::byte*>(rows.offsets), pinned, rows, sizeof(std::uint32_t),
+                          PackedRange::Units::Offsets};
+  queue().pack({&range, 1});
+  queue().wait();
+  if (offsets.front() == unwritten) return {};
+  if (!std::ranges::is_sorted(offsets) || offsets.back() > rows.room) throw Error("an input's offsets pass its room");
+  return offsets;
 }
 
 const std::uint32_t* Batch::eventCount() const { return space().header.eventCount(); }

@@ -31,6 +31,11 @@ EventId Event::id() const { return slot_->plan.sourceComponent().id(number()); }
 
 AnyView Event::get(const AnyInputs::Product& product) const { return slot_->view(product.id, position_); }
 
+AnyView Event::get(const AnyInput& input) const {
+  const void* view = read(input);
+  return {&input.schema(), detail::UntypedView::rowsAt(view, input.schema()), view};
+}
+
 AnyBuffer Event::create(const AnyOutput& output, std::size_t rows) {
   const Schema& schema = *output.type.schema;
   detail::HostCell& cell = write(output);

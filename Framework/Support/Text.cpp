@@ -108,6 +108,7 @@ std::optional<std::uint64_t> parseWholeNumber(std::string_view text) {
 
 std::string typeName(const ProductType& type) {
   if (type.schema != nullptr) return std::string(type.schema->name);
+  if (type.identity == nullptr) return "rows";
   const std::string name = boost::core::demangle(type.identity->name());
   const std::size_t scope = name.rfind("::", name.find('<'));
   return scope == std::string::npos ? name : name.substr(scope + 2);

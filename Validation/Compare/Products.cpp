@@ -3,32 +3,6 @@
 #include <algorithm>
 
 namespace penstock::compare {
-namespace {
-
-// An index column names only a type, so take the nearest such product: the module's own, its inputs, then further up.
-std::optional<std::uint32_t> findTarget(const JobGraph& graph, std::uint32_t product, std::string_view type,
-                                        Inputs inputs) {
-  const auto fits = [&](std::uint32_t id) {
-    return graph.products[id].schema != nullptr && graph.products[id].schema->name == type;
-  };
-  if (fits(product)) return product;
-  std::vector<std::uint32_t> nodes{graph.products[product].node};
-  for (std::size_t next = 0; next < nodes.size(); ++next) {
-    const JobGraph::Node& node = graph.nodes[nodes[next]];
-    if (const auto own = std::ranges::find_if(node.outputs, fits); own != node.outputs.end()) return *own;
-    if (inputs == Inputs::Reference) break;
-    for (const JobGraph::Input& input : node.inputs) {
-      if (fits(input.product)) return input.product;
-    }
-    for (const std::uint32_t needed : node.needs) {
-      if (std::ranges::count(nodes, needed) == 0) nodes.push_back(needed);
-    }
-  }
-  return std::nullopt;
-}
-
-}  // namespace
-
 std::vector<std::string> ProductList::names() const {
   std::vector<std::string> names(products.size());
   std::ranges::transform(products, names.begin(), &Product::name);
@@ -64,7 +38,8 @@ ProductList listProducts(const JobGraph& graph, std::span<const std::uint32_t> m
       if (column.numberBytes > sizeof(std::uint64_t)) {
         throw Error(offer.name + " has a column of numbers wider than 64 bits, which cannot be compared");
       }
-      const auto target = column.target.empty() ? std::nullopt : findTarget(graph, id, column.target, inputs);
+      auto target = column.target.empty() ? std::nullopt : findTarget(graph, id, column.target);
+      if (target && inputs == Inputs::Reference && graph.products[*target].node != offer.node) target.reset();
       const auto compared =
           target && !graph.products[*target].agreement.key.empty() ? std::ranges::find(ids, *target) : ids.end();
       product.keyedTargets.emplace_back();

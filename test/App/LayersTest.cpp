@@ -6,7 +6,8 @@
 namespace penstock::test {
 namespace {
 
-const std::vector<std::string> productFolders{"App", "CUDACore", "DataFormats", "Framework", "Plugins", "Validation"};
+const std::vector<std::string> productFolders{"App",     "CUDACore", "DataFormats", "Framework",
+                                              "Plugins", "Python",   "Validation"};
 // Each may include only those before it.
 const std::vector<std::string> frameworkParts{"Support",  "Files",  "Config",  "Backend",   "Plan",
                                               "Timeline", "Memory", "Slot",    "Scheduler", "Run",
@@ -45,7 +46,7 @@ bool mayInclude(const std::string& file, const std::string& header) {
     return !isCuda || from == "CUDACore" || from.starts_with("Plugins/");
   }
   if (from == "Plugins/Mpi" && header == "Framework/Backend/Ranks.h") return true;
-  if (from.starts_with("Plugins/")) return to == from || isPublic;
+  if (from.starts_with("Plugins/") || from == "Python") return to == from || isPublic;
   if (file.starts_with("App/NewProject/")) return isPublic;
   if (from == "Framework") return to == from && mayIncludeWithinFramework(partOf(file), partOf(header));
   const bool isInstalled =

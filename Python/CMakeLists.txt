@@ -1,0 +1,36 @@
+find_package(Python 3.11 QUIET COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
+    OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_package(nanobind CONFIG QUIET)
+endif()
+if(NOT nanobind_FOUND OR PENSTOCK_SANITIZER)
+  message(STATUS "Leaving out the Python package: it needs Python 3.11 or later, its headers, and nanobind.")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS Extension/*.cpp)
+nanobind_add_module(PenstockPython NB_SUPPRESS_WARNINGS ${sources})
+set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF)
+target_compile_options(nanobind-static PRIVATE -w)
+target_link_libraries(PenstockPython PRIVATE Penstock::Framework)
+target_compile_definitions(PenstockPython PRIVATE PENSTOCK_VERSION="${PROJECT_VERSION}")
+
+# In a wheel the package's folder is also the prefix of the installation. The build folder's gets links to look alike.
+set(package ${PROJECT_BINARY_DIR}/python/penstock)
+set_target_properties(PenstockPython PROPERTIES
+  OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH $<IF:$<BOOL:${SKBUILD}>,$ORIGIN/lib,$ORIGIN/../../lib>)
+if(SKBUILD)
+  add_dependencies(PenstockPython program)
+  install(TARGETS PenstockPython DESTINATION .)
+  return()
+endif()
+file(MAKE_DIRECTORY ${package}/share/penstock)
+file(GLOB files CONFIGURE_DEPENDS penstock/*.py penstock/*.pyi penstock/py.typed)
+foreach(path IN LISTS files)
+  cmake_path(GET path FILENAME name)
+  file(CREATE_LINK ${path} ${package}/${name} SYMBOLIC)
+endforeach()
+file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)
+file(CREATE_LINK ${PROJECT_SOURCE_DIR}/jobs ${package}/share/penstock/jobs SYMBOLIC)

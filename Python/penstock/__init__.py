@@ -1,0 +1,34 @@
+"""Streams events through CPU and GPU modules. The manual is in share/doc/penstock, beside this file."""
+
+import warnings
+
+from penstock import _core
+from penstock.batches import Batch, Rows
+from penstock.device import DeviceRows
+from penstock.errors import Error, UsageError, WorkLeftUndone
+from penstock.functions import Filter, Module
+from penstock.job import Job, describe, shipped
+from penstock.source import Source
+from penstock.stored import open
+from penstock.summary import Summary
+
+__version__ = _core.version
+__all__ = [
+    "Batch",
+    "DeviceRows",
+    "Error",
+    "Filter",
+    "Job",
+    "Module",
+    "Rows",
+    "Source",
+    "Summary",
+    "UsageError",
+    "WorkLeftUndone",
+    "describe",
+    "open",
+    "shipped",
+]
+
+for _problem in _core.load_plugins():
+    warnings.warn(_problem, stacklevel=2)

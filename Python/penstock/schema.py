@@ -1,0 +1,126 @@
+"""Column lists, and the names by which Python knows a job's products."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from penstock import _core
+from penstock.errors import Error
+
+Array: TypeAlias = NDArray[Any]
+NO_ROW = -1
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    dtype: np.dtype[Any]
+    width: int = 1  # numbers in a row
+    unit: str = ""
+    target: str = ""  # the collection that an index points into
+
+    def shape(self, rows: int) -> tuple[int, ...]:
+        return (rows,) if self.width == 1 else (rows, self.width)
+
+    def from_bytes(self, data: _core.Bytes) -> Array:
+        return data.view(self.dtype).reshape(self.shape(-1))
+
+    def to_bytes(self, values: ArrayLike, rows: int) -> _core.Bytes:
+        """Converts the user's values. It rounds floating numbers, and refuses any other change."""
+        if self.target:
+            values = np.ma.filled(values, NO_ROW)
+        if np.ma.is_masked(values):
+            raise Error(f"the column '{self.name}' has missing values; fill them")
+        given = np.asarray(values)
+        if given.size == 0 and rows == 0:
+            return np.empty(0, np.uint8)
+        if given.shape != self.shape(rows) or given.dtype.kind not in "biuf":
+            raise Error(f"the column '{self.name}' must be numbers of shape {self.shape(rows)}, "
+                        f"not {given.dtype} of shape {given.shape}")
+        with np.errstate(all="ignore"):
+            converted = np.ascontiguousarray(given, self.dtype)
+        changed = np.isinf(converted) != np.isinf(given) if self.dtype.kind == "f" else converted != given
+        if changed.any():
+            raise Error(f"the column '{self.name}' holds {self.dtype}, which {given[changed][0]} is not")
+        return converted.reshape(-1).view(np.uint8)
+
+
+@dataclass(frozen=True)
+class Schema:
+    name: str
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def from_plain(cls, plain: _core.PlainSchema) -> Schema:
+        columns = (Column(name, np.dtype(f"{kind}{size}"), width, unit, target)
+                   for name, unit, kind, size, width, target in plain[1])
+        return cls(plain[0], tuple(columns))
+
+    def to_plain(self) -> _core.PlainSchema:
+        return self.name, [(column.name, column.unit, column.dtype.kind, column.dtype.itemsize, column.width,
+                            column.target) for column in self.columns]
+
+    def to_bytes(self, values: Mapping[str, ArrayLike], rows: int) -> list[_core.Bytes]:
+        """Takes its columns from the user's, by name."""
+        missing = [column.name for column in self.columns if column.name not in values]
+        if missing:
+            raise Error(f"{self.name} needs the columns {', '.join(missing)}; there are only {', '.join(values)}")
+        return [column.to_bytes(values[column.name], rows) for column in self.columns]
+
+    @property
+    def only_links(self) -> bool:
+        """Such a collection has a row for each row of another, and says what that row belongs to."""
+        return all(column.target and column.width == 1 for column in self.columns)
+
+
+@dataclass(frozen=True)
+class Product:
+    name: str  # "label.output"
+    schema: Schema
+    targets: Mapping[str, str]  # for each index column, the product that it points into, if that is known
+    inputs: Sequence[str] = ()  # of the module that makes it
+
+    @property
+    def label(self) -> str:
+        return self.name.partition(".")[0]
+
+    @property
+    def output(self) -> str:
+        return self.name.rpartition(".")[2]
+
+
+def products_of(run: _core.Run) -> dict[str, Product]:
+    listed = [(name, Schema.from_plain(plain), targets, inputs) for name, plain, targets, inputs in run.products()]
+    of_source = [schema.name for name, schema, _, _ in listed if name.startswith("source.")]
+
+    def is_certain(product: str, column: Column, target: str) -> bool:
+        return bool(target) and (not target.startswith("source.") or target == product
+                                 or of_source.count(column.target) == 1)
+
+    return {name: Product(name, schema, {column.name: target for column, target in zip(schema.columns, targets)
+                                         if is_certain(name, column, target)}, inputs)
+            for name, schema, targets, inputs in listed}
+
+
+def by_short_name(products: Iterable[Product]) -> dict[str, Product]:
+    """A module's main product has its label, a source's its output's name, and any other is label_output."""
+    listed = list(products)
+
+    def wanted_name(product: Product) -> str:
+        if product.label == "source":
+            return product.name.removeprefix("source.").replace(".", "_")
+        others = [other for other in listed if other.label == product.label and other is not product]
+        is_main = product.output == product.label or all(
+            other.schema.only_links and not product.schema.only_links for other in others)
+        return product.label if is_main else product.name.replace(".", "_")
+
+    named: dict[str, Product] = {}
+    for product in sorted(listed, key=lambda product: product.label == "source"):
+        name = wanted_name(product)
+        named[product.name if name in named or name in ("number", "run", "event") else name] = product
+    return named
