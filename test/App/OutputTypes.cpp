@@ -66,6 +66,9 @@ std::string shownPartOfPage(const fs::path& file) {
   return page.substr(0, page.rfind("<!-- penstock record"));
 }
 
+// t_aux names its folder.
+std::string withoutCachePath(const fs::path& file) { return file.filename() == "t_aux" ? "" : readFile(file); }
+
 std::string checksumOfEvents(const fs::path& file) {
   JobFile job =
       JobFile::parse("source.type = 'Hdf5Source'\noutputs.sum = {type = 'Checksum', keep = 'source'}", "test");
@@ -142,6 +145,7 @@ std::vector<OutputType> listTypes() {
        .name = "cache",
        .shards = Shards::WriteOwnFiles,
        .isReport = true,
+       .resultOf = withoutCachePath,
        .secondFlag = "--set=source.replicas={}.sealed"},
       {.type = "NpyOutput",
        .needs = "NpyOutput",
