@@ -55,7 +55,7 @@ Bytes cablingFile(const DetectorConditions& conditions) {
     const std::array<std::uint32_t, 6> row{firstFed + chip / (linksPerFed * rocsPerLink),
                                            chip / rocsPerLink % linksPerFed + 1,
                                            chip % rocsPerLink + 1,
-                                           connected ? roc.detectorId : unconnected,
+                                           roc.detectorId != noDetector ? roc.detectorId : unconnected,
                                            roc.position,
                                            connected ? roc.module : unconnected};
     for (std::size_t column = 0; column < row.size(); ++column) columns[column].push_back(row[column]);

@@ -32,6 +32,33 @@ class Fraction {
   double count_ = 0;
 };
 
+// The mean and variance of whole numbers. Its sums are exact, so they do not depend on how the events were shared out.
+class Counts {
+ public:
+  void operator()(std::size_t count) {
+    const auto value = static_cast<double>(count);
+    *this += {1, value, value * value};
+  }
+  Counts& operator+=(const Counts& other) {
+    entries_ += other.entries_;
+    sum_ += other.sum_;
+    squares_ += other.squares_;
+    return *this;
+  }
+
+  Counts() = default;
+  double count() const { return entries_; }
+  double value() const { return sum_ / entries_; }
+  double variance() const { return (squares_ - sum_ * value()) / (entries_ - 1); }
+
+ private:
+  Counts(double entries, double sum, double squares) : entries_(entries), sum_(sum), squares_(squares) {}
+
+  double entries_ = 0;
+  double sum_ = 0;
+  double squares_ = 0;
+};
+
 // The mean and variance of a sample.
 class Moments {
  public:

@@ -44,10 +44,10 @@ void Measurements::add(const JudgedEvent& event) {
     checkedRowOrNone(track.particle, event.particles.size);
     for (const std::int32_t hit : track.hits) checkedRow(hit, event.hits);
   }
-  digis_(static_cast<double>(event.digis));
-  hits_(static_cast<double>(event.hits));
-  tuplets_(static_cast<double>(event.tuplets));
-  tracks_(static_cast<double>(event.tracks.size()));
+  digis_(event.digis);
+  hits_(event.hits);
+  tuplets_(event.tuplets);
+  tracks_(event.tracks.size());
   for (const auto [x, y] : event.hitPulls) hitXPulls_.fill(x), hitYPulls_.fill(y);
   addTracks(event);
   if (event.vertices) addVertices(event);
@@ -55,7 +55,7 @@ void Measurements::add(const JudgedEvent& event) {
 
 template <class Visit>
 void Measurements::forEachSum(Visit visit) {
-  for (Moments* counts : {&digis_, &hits_, &tuplets_, &tracks_, &vertices_}) visit(*counts);
+  for (Counts* counts : {&digis_, &hits_, &tuplets_, &tracks_, &vertices_}) visit(*counts);
   for (TrackRate* rate : {&fourLayerEfficiency_, &threeLayerEfficiency_, &fakes_, &duplicates_}) {
     rate->byPt.forEachSum(visit);
     rate->byEta.forEachSum(visit);
@@ -136,7 +136,7 @@ void Measurements::addFit(const JudgedEvent& event, const JudgedTrack& track) {
 void Measurements::addVertices(const JudgedEvent& event) {
   const ConstView<pixel::Vertices> vertices = *event.vertices;
   const std::vector<std::int32_t> collisionOfVertex = event.collisionsOfVertices();
-  vertices_(static_cast<double>(vertices.size));
+  vertices_(vertices.size);
   std::vector<int> fastParticles(event.collisions.size);
   for (std::size_t particle = 0; particle < event.particles.size; ++particle) {
     if (layersOfPrimary(event.particles, particle) >= 4 && event.particles.pt[particle] > fastPt) {

@@ -47,11 +47,11 @@ class Measurements {
   Section resolutionSection() const;
   Section pullSection() const;
 
-  Moments digis_;
-  Moments hits_;
-  Moments tuplets_;
-  Moments tracks_;
-  Moments vertices_;
+  Counts digis_;
+  Counts hits_;
+  Counts tuplets_;
+  Counts tracks_;
+  Counts vertices_;
   TrackRate fourLayerEfficiency_;
   TrackRate threeLayerEfficiency_;
   TrackRate fakes_;

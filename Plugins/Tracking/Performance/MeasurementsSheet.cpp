@@ -32,9 +32,9 @@ Figure shareFigure(std::string key, std::string meaning, const Fraction& share, 
           fmt::format("{:.0f} of {:.0f}", share.successes(), share.count())};
 }
 
-Figure meanFigure(const std::string& key, std::string meaning, const Moments& counts) {
+Figure meanFigure(const std::string& key, std::string meaning, const Counts& counts) {
   const double error = counts.count() > 1 ? std::sqrt(counts.variance() / counts.count()) : std::sqrt(counts.value());
-  return {"mean_" + key, std::move(meaning), {counts.count() > 0 ? counts.value() : std::nan(""), error}, 1};
+  return {"mean_" + key, std::move(meaning), {counts.value(), error}, 1};
 }
 
 void addPulls(const std::string& key, const std::string& symbol, const Pulls& pulls, Section& section) {

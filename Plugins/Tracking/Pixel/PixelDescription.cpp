@@ -41,6 +41,9 @@ class PixelDescription : public ConditionsSource {
       throw Error(
           fmt::format("the layer of module {} is not where the Phase-1 detector has it; check the geometry", row));
     }
+    for (std::uint32_t row = 0; row < geometry.size(); ++row)
+      detector.placements[row].isLive = geometry[row].deadChips != pixel::allChips;
+    detector.coverage = coverageOf(detector.layers, detector.modules, detector.placements);
     outputs_.publish(setup, detector);
   }
 

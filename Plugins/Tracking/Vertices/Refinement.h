@@ -16,12 +16,20 @@ struct Candidate {
     std::int64_t ambiguity;  // the part of `weight` that is lost by not knowing which tracks are its own
   };
 
+  // Over the tracks that are linked to it in the end.
+  struct Linked {
+    std::int64_t tracks;
+    std::int64_t chi2;
+    std::int64_t pt2;
+  };
+
   Sums sums;
+  Linked linked;
   float z;
   float tracks;  // the sum of their shares; 0 once it is dropped
   float weight;
   bool isDoomed;
-  FittedVertex fitted;
+  std::uint32_t number;  // among those that remain
 };
 
 struct SharedTrack {
@@ -59,15 +67,23 @@ class Refinement {
         if (candidates_[candidate].isDoomed) candidates_[candidate].tracks = 0;
       });
     }
-    Team::forEach(trackCount_, [&](std::uint32_t track) { tracks_[track].choice = choose(tracks_[track]); });
-    Team::forEach(count_, [&](std::uint32_t candidate) { conclude(candidate, pt); });
-    Team::forEach(count_, [&](std::uint32_t candidate) {
-      if (!candidates_[candidate].isDoomed) store(keptBefore(candidate), candidates_[candidate].fitted);
+    Team::forEach(trackCount_, [&](std::uint32_t track) { link(tracks_[track], pt); });
+    Team::forEach(count_, [&](std::uint32_t index) {
+      Candidate& candidate = candidates_[index];
+      candidate.isDoomed = candidate.linked.tracks == 0 || candidate.tracks < cuts_.minTracks;
+    });
+    Team::forEach(count_, [&](std::uint32_t index) {
+      Candidate& candidate = candidates_[index];
+      if (candidate.isDoomed) return;
+      candidate.number = keptBefore(index);
+      store(candidate.number,
+            FittedVertex{candidate.z, candidate.weight, valueOf(candidate.linked.chi2),
+                         static_cast<std::int32_t>(candidate.linked.tracks - 1), valueOf(candidate.linked.pt2)});
     });
     Team::forEach(trackCount_, [&](std::uint32_t track) {
       const std::uint32_t choice = tracks_[track].choice;
-      links[tracks_[track].row] =
-          choice == count_ || candidates_[choice].isDoomed ? noRow : static_cast<std::int32_t>(keptBefore(choice));
+      const bool isLinked = choice < count_ && !candidates_[choice].isDoomed;
+      links[tracks_[track].row] = isLinked ? static_cast<std::int32_t>(candidates_[choice].number) : noRow;
     });
     return keptBefore(count_);
   }
@@ -91,7 +107,7 @@ class Refinement {
         const float z = seedOf(other).z;
         rank += z < own.z || (z == own.z && other < seed) ? 1 : 0;
       }
-      candidates_[rank] = {{}, own.z, static_cast<float>(own.ndof + 1), 0, false, {}};
+      candidates_[rank] = {{}, {}, own.z, static_cast<float>(own.ndof + 1), 0, false, 0};
     });
   }
 
@@ -178,17 +194,14 @@ class Refinement {
     return count_;
   }
 
-  PENSTOCK_HOST_DEVICE void conclude(std::uint32_t number, const float* pt) const {
-    Candidate& candidate = candidates_[number];
-    FittedVertex vertex{candidate.z, candidate.weight, 0, -1, 0};
-    for (std::uint32_t track = 0; candidate.tracks > 0 && track < trackCount_; ++track) {
-      if (tracks_[track].choice != number) continue;
-      vertex.chi2 += chi2Of(tracks_[track].crossing, vertex.z);
-      vertex.sumPt2 += squared(pt[tracks_[track].row]);
-      ++vertex.ndof;
-    }
-    candidate.fitted = vertex;
-    candidate.isDoomed = !vertex.hasTracks() || candidate.tracks < cuts_.minTracks;
+  PENSTOCK_HOST_DEVICE void link(SharedTrack& track, const float* pt) const {
+    constexpr float highestPt = 1e4F;  // beyond any collider's; it bounds the sum
+    track.choice = choose(track);
+    if (track.choice == count_) return;
+    Candidate& candidate = candidates_[track.choice];
+    Team::add(candidate.linked.tracks, 1);
+    add(candidate.linked.chi2, chi2Of(track.crossing, candidate.z));
+    add(candidate.linked.pt2, squared(smaller(pt[track.row], highestPt)));
   }
 
   PENSTOCK_HOST_DEVICE std::uint32_t keptBefore(std::uint32_t number) const {

@@ -284,16 +284,19 @@ TEST_P(VertexFinder, RandomEventsGiveConsistentVerticesWithoutNaN) {
     for (std::size_t row = 0; row < found.links.size(); ++row) {
       if (found.links[row] == noRow) continue;
       ++ndof.at(found.links[row]);
-      sumPt2.at(found.links[row]) += events[event.number][row].pt * events[event.number][row].pt;
+      const float pt = std::min(events[event.number][row].pt, 1e4F);
+      sumPt2.at(found.links[row]) += pt * pt;
     }
     EXPECT_EQ(found.ndof, ndof);
-    EXPECT_EQ(found.sumPt2, sumPt2);
+    for (std::size_t vertex = 0; vertex < sumPt2.size(); ++vertex) {
+      EXPECT_NEAR(found.sumPt2[vertex], sumPt2[vertex], 1e-4 * sumPt2[vertex]);
+    }
     for (const auto* column : {&found.z, &found.weight, &found.chi2}) {
       EXPECT_THAT(*column, Each(::testing::Not(::testing::IsNan())));
     }
     std::vector<std::int32_t> order(found.z.size());
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {}, [&](std::int32_t vertex) { return sumPt2[vertex]; });
+    std::ranges::stable_sort(order, {}, [&](std::int32_t vertex) { return found.sumPt2[vertex]; });
     EXPECT_EQ(found.order, order);
   }
   EXPECT_GT(total, 400U);
