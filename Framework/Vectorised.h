@@ -1,7 +1,7 @@
 #pragma once
 
-// Compiles a function for SSE2, AVX2 and AVX-512, and picks one on loading. None fuses operations, so all give the same
-// bits. That choice would run before ThreadSanitizer has started.
+// Compiles a function for SSE2, AVX2 and AVX-512, and picks one on loading. Under -ffp-contract=off all give the
+// same bits. That choice would run before ThreadSanitizer has started.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
 #define PENSTOCK_VECTORISED [[gnu::flatten, gnu::target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4")]]
 #else

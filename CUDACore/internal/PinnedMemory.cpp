@@ -7,6 +7,8 @@
 #include <mutex>
 #include <span>
 
+#include "Framework/Parallel.h"
+
 namespace penstock::gpu {
 namespace {
 
@@ -26,7 +28,7 @@ void* registerHugePages(std::size_t bytes) {
   void* const start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) return nullptr;
   std::byte* const block = static_cast<std::byte*>(start) + -reinterpret_cast<std::uintptr_t>(start) % hugePageBytes;
-  madvise(block, rounded, MADV_HUGEPAGE);
+  preferHugePages(block, rounded);
   madvise(block, rounded, MADV_DONTFORK);  // or a fork would have to copy the pinned pages
   for (std::size_t offset = 0; offset < rounded; offset += hugePageBytes) block[offset] = {};
 

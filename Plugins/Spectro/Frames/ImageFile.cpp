@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "Plugins/Spectro/Vectorised.h"
+#include "Framework/Vectorised.h"
 
 namespace penstock::spectro {
 namespace {
@@ -20,7 +20,7 @@ std::size_t pieceOf(const FitsReader& file, ImageSize size) {
 
 bool fitsSingle(int imageType) { return imageType == FLOAT_IMG || (imageType > 0 && imageType < LONG_IMG); }
 
-PENSTOCK_SPECTRO_VECTORISED unsigned maskPiece(const short* flags, short maskingBits, View<Pixels> pixels) {
+PENSTOCK_VECTORISED unsigned maskPiece(const short* flags, short maskingBits, View<Pixels> pixels) {
   constexpr float largest = std::numeric_limits<float>::max();
   unsigned unusable = 0;
 #pragma omp simd reduction(+ : unusable)

@@ -22,7 +22,7 @@ constexpr double marginBelow = 25;
 constexpr double marginAbove = 65;
 constexpr double readNoise = 3;
 
-// Boost's distributions, unlike the standard ones, give the same numbers with every standard library.
+// Not Random, whose draws would change every seed's image, and take longer for its millions of pixels.
 class Dice {
  public:
   explicit Dice(std::uint64_t seed) : engine_(static_cast<std::uint32_t>((seed * 0x9E3779B97F4A7C15U) >> 32U)) {}

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "Framework/Parallel.h"
-#include "Plugins/Spectro/Vectorised.h"
+#include "Framework/Vectorised.h"
 
 namespace penstock::spectro {
 namespace {
@@ -24,8 +24,8 @@ struct Profiles {
   }
 };
 
-PENSTOCK_SPECTRO_VECTORISED void renderStamp(const PsfFormat& psf, const double* quantities, Corner corner,
-                                             double* __restrict stamp) {
+PENSTOCK_VECTORISED void renderStamp(const PsfFormat& psf, const double* quantities, Corner corner,
+                                     double* __restrict stamp) {
   const int width = psf.stampWidth();
   const int height = psf.stampHeight();
   const Profiles across(corner.x, width, quantities[centreX], quantities[sigmaX], psf.degreeX);

@@ -3,16 +3,15 @@
 #include <algorithm>
 
 #include "Framework/Parallel.h"
+#include "Framework/Vectorised.h"
 #include "Plugins/Spectro/Extraction/Cpu/Matrices.h"
 #include "Plugins/Spectro/Spots/Stamps.h"
-#include "Plugins/Spectro/Vectorised.h"
 
 namespace penstock::spectro {
 namespace {
 
 // The sum of products over a rectangle of two stamps.
-PENSTOCK_SPECTRO_VECTORISED double overlapSum(const double* one, const double* other, int width, int height,
-                                              int stride) {
+PENSTOCK_VECTORISED double overlapSum(const double* one, const double* other, int width, int height, int stride) {
   using Four = double __attribute__((vector_size(32), aligned(8), may_alias));
   Four sums = {};
   double rest = 0;

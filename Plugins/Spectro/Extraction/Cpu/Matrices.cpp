@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "Framework/Vectorised.h"
 #include "Plugins/Spectro/Extraction/Formulas.h"
-#include "Plugins/Spectro/Vectorised.h"
 
 namespace penstock::spectro {
 namespace {
@@ -17,8 +17,8 @@ struct Strided {
 };
 
 // One block of a product: `depth` columns of `left` times as many rows of `right`. Both matrices have this stride.
-PENSTOCK_SPECTRO_VECTORISED void multiplyBlock(Strided left, const double* right, int depth, std::ptrdiff_t stride,
-                                               double* product) {
+PENSTOCK_VECTORISED void multiplyBlock(Strided left, const double* right, int depth, std::ptrdiff_t stride,
+                                       double* product) {
   using Four = double __attribute__((vector_size(32), aligned(8), may_alias));
   Four sums[Matrix::blockRows][2] = {};
   for (int inner = 0; inner < depth; ++inner, left.first += left.columnStep, right += stride) {
@@ -51,7 +51,7 @@ double largestRowSum(const Matrix& matrix) {
   return std::ranges::max(sums);
 }
 
-PENSTOCK_SPECTRO_VECTORISED bool factorBand(Band& band) {
+PENSTOCK_VECTORISED bool factorBand(Band& band) {
   // Each pivot's column is gathered, so that the updates run along rows.
   std::vector<double> column(band.order());
   for (int pivot = 0; pivot < band.order(); ++pivot) {
