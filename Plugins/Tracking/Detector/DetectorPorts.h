@@ -14,6 +14,7 @@ class DetectorKeys {
  public:
   explicit DetectorKeys(Component* owner) : owner_(owner) {}
 
+  const std::filesystem::path& path() const { return *path_; }
   // With its shape only.
   Detector read() const { return {readDescription(*path_), *volumes_}; }
 

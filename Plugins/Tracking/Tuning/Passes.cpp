@@ -1,6 +1,7 @@
 #include "Plugins/Tracking/Tuning/Passes.h"
 
 #include <algorithm>
+#include <atomic>
 
 #include "Framework/Parallel.h"
 #include "Plugins/Tracking/Detector/DetectorPorts.h"
@@ -19,14 +20,17 @@ struct PassPlan {
   std::uint32_t seedsPerHit;
   double lostSeeds;  // the share of particles whose best seed may fall below its cut
   float mostSeedCut;
-  float fakeCost;  // of a wrong track, in right ones
+  float fakeCost;         // of a wrong track, in right ones
+  float mostConnections;  // for each hit of an event; beyond that it aims lower. Zero is no limit
 };
 
 constexpr PassPlan passPlans[] = {
-    {0.80, 0, {0.01F, 0.05F, 0.97}, 1, 0.10, 5, 20},      {0.45, 0, {0.005F, 0.1F, 0.98}, 1, 0.05, 2, 10},
-    {0.15, 0, {0.005F, 0.1F, 0.98}, 1, 0.03, 0, 8},       {0.30, 0, {0.001F, 0.5F, 0.995}, 2, 0.01, -3, 4},
-    {0.02, 0, {0.002F, 0.3F, 0.99}, 2, 0.02, -3, 3},      {0.10, 0.8, {0.003F, 0.3F, 0.97}, 2, 0.05, -3, 2},
-    {0.02, 0, {0.0005F, 0.7F, 0.995}, 3, 0.01, -6, 1.5F},
+    {0.60, 0, {0.01F, 0.02F, 0.97}, 1, 0.10, 5, 20, 0},          // stiff and clean
+    {0.20, 0, {0.005F, 0.05F, 0.98}, 1, 0.05, 2, 10, 0},         // most of the others
+    {0.005, 0, {0.003F, 0.1F, 0.99}, 1, 0.03, 0, 6, 0},          // soft
+    {0.10, 0.85, {0.003F, 0.3F, 0.98}, 2, 0.10, -3, 2, 1.5F},    // displaced
+    {0.40, 0, {0.0005F, 0.5F, 0.998}, 2, 0.01, -4, 1.5F, 0.5F},  // stiff, on unusual layers
+    {0.001, 0, {0.0005F, 0.6F, 0.997}, 3, 0.01, -6, 1, 1},       // whatever is left
 };
 
 float tipOf(const Path& path, const Detector& detector) {
@@ -63,8 +67,39 @@ class PassLearner {
                        displacements_.empty() ? 1 : std::max(quantileOf(displacements_, 0.5), 0.01F)};
   }
 
-  void addPass(const PassPlan& plan) {
+  // A pass that gleans what others have left is narrowed until it is worth its time, or else left out.
+  void addPass(PassPlan plan) {
+    constexpr int mostAttempts = 6;
+    constexpr float narrowing = 1.6F;
     if (plan.displacedShare > 0 && displacements_.empty()) return;
+    earlierTracks_.clear();
+    for (const WholeTrackFinder& finder : finders_) earlierTracks_.push_back(finder.tracks().size());
+    for (int attempt = 0; attempt < mostAttempts && proposePass(plan); ++attempt) {
+      if (const std::optional<Verdicts> verdicts = tryLastPass(plan.mostConnections)) {
+        tuning_.passes.back().minScore = scoreCut(*verdicts, plan.fakeCost);
+        record(tryLastPass(0).value());
+        return;
+      }
+      tuning_.passes.pop_back();
+      withdrawLastTracks();
+      plan.seeding.leastShare *= narrowing;
+      plan.seeding.containment = 1 - (1 - plan.seeding.containment) * narrowing;
+    }
+  }
+
+  TuningOutcome outcome() {
+    outcome_.particles = paths_.size();
+    outcome_.found =
+        std::ranges::count_if(paths_, [&](const Path* path) { return isFound_[path->event][path->particle]; });
+    return outcome_;
+  }
+
+ private:
+  using Verdicts = std::vector<std::vector<Verdict>>;  // by event
+  static constexpr float lowestScore = -6;
+
+  // Appends a pass that lacks only its cut on the score. False if no layers are worth pairing.
+  bool proposePass(const PassPlan& plan) {
     const float leastTargetPt = quantileOf(pts_, plan.softShare);
     const float mostTip = plan.displacedShare > 0 ? quantileOf(displacements_, plan.displacedShare) : 0;
     std::vector<Target> targets;
@@ -80,16 +115,14 @@ class PassLearner {
     pass.isPrompt = plan.displacedShare == 0;
     pass.seedsPerHit = plan.seedsPerHit;
     chooseWindows(sample_, detector_, targets, plan.seeding, pass);
-    if (pass.pairs.empty()) return;
+    if (pass.pairs.empty()) return false;
+    pass.minScore = lowestScore;
     tuning_.passes.push_back(std::move(pass));
-    PassSettings& added = tuning_.passes.back();
-    added.minSeedScore = std::min(seedCut(targets, plan.lostSeeds), plan.mostSeedCut);
+    tuning_.passes.back().minSeedScore = std::min(seedCut(targets, plan.lostSeeds), plan.mostSeedCut);
+    return true;
+  }
 
-    std::vector<std::size_t> earlier;
-    for (const WholeTrackFinder& finder : finders_) earlier.push_back(finder.tracks().size());
-    added.minScore = lowestScore;
-    added.minScore = scoreCut(tryLastPass(earlier), plan.fakeCost);
-    const std::vector<std::vector<Verdict>> verdicts = tryLastPass(earlier);
+  void record(const Verdicts& verdicts) {
     for (std::size_t event = 0; event < verdicts.size(); ++event) {
       for (const Verdict& verdict : verdicts[event]) {
         ++outcome_.tracks;
@@ -99,15 +132,11 @@ class PassLearner {
     }
   }
 
-  TuningOutcome outcome() {
-    outcome_.particles = paths_.size();
-    outcome_.found =
-        std::ranges::count_if(paths_, [&](const Path* path) { return isFound_[path->event][path->particle]; });
-    return outcome_;
+  void withdrawLastTracks() {
+    for (std::size_t event = 0; event < finders_.size(); ++event) {
+      finders_[event].withdrawTracksFrom(earlierTracks_[event]);
+    }
   }
-
- private:
-  static constexpr float lowestScore = -6;
 
   float seedCut(std::span<const Target> targets, double lostShare) const {
     constexpr float lowestSeedScore = -12;
@@ -135,17 +164,21 @@ class PassLearner {
     return quantileOf(scores, lostShare);
   }
 
-  // Takes back what the last pass found before, and judges the tracks that it finds now.
-  std::vector<std::vector<Verdict>> tryLastPass(const std::vector<std::size_t>& earlier) {
+  // Takes back what the last pass found before, and judges the tracks that it finds now. Nothing if it is over budget.
+  std::optional<Verdicts> tryLastPass(float connectionsPerHit) {
     const PassTables tables = tuning_.tablesFor(detector_);
-    std::vector<std::vector<Verdict>> verdicts(finders_.size());
+    withdrawLastTracks();
+    Verdicts verdicts(finders_.size());
+    std::atomic<bool> isWithinBudget = true;
     parallelFor(finders_.size(), [&](std::size_t event) {
       WholeTrackFinder& finder = finders_[event];
-      finder.withdrawTracksFrom(earlier[event]);
-      if (!finder.runPass(0, tables.passes.back(), tables.middles, tables.pairs))
-        throw Error("an event has too many hits to tune on");
       const EventData& truth = sample_.events[event];
-      for (const WholeTrackFinder::Track& track : finder.tracks().subspan(earlier[event])) {
+      Pass pass = tables.passes.back();
+      if (connectionsPerHit > 0) {
+        pass.cuts.maxConnections = static_cast<std::uint32_t>(connectionsPerHit * static_cast<float>(truth.hits.size));
+      }
+      if (!finder.runPass(0, pass, tables.middles, tables.pairs)) isWithinBudget = false;
+      for (const WholeTrackFinder::Track& track : finder.tracks().subspan(earlierTracks_[event])) {
         Ballot ballot;
         for (std::uint32_t index = 0; index < track.hits.count; ++index) {
           const std::uint32_t hit = track.hits.hits[index];
@@ -158,11 +191,13 @@ class PassLearner {
             {track.hits.keptScore(), particle, finds && ballot.winnerAbove(0.74) == particle, finds});
       }
     });
-    return verdicts;
+    if (isWithinBudget) return verdicts;
+    if (connectionsPerHit > 0) return std::nullopt;
+    throw Error("an event has too many hits to tune on");
   }
 
   // The cut with the best balance of right tracks and wrong ones. It is soft, so that one track does not decide it.
-  static float scoreCut(const std::vector<std::vector<Verdict>>& verdicts, float fakeCost) {
+  static float scoreCut(const Verdicts& verdicts, float fakeCost) {
     float bestCut = 0;
     float bestBalance = std::numeric_limits<float>::lowest();
     for (float cut = lowestScore + 2; cut < 60; cut += 0.25F) {
@@ -185,6 +220,7 @@ class PassLearner {
   const Detector& detector_;
   Tuning& tuning_;
   std::vector<WholeTrackFinder> finders_;
+  std::vector<std::size_t> earlierTracks_;  // for each event: those of the passes before the last
   std::vector<std::vector<bool>> isFound_;
   std::vector<const Path*> paths_;  // that can be found
   std::vector<float> pts_;

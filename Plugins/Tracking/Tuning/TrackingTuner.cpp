@@ -18,7 +18,9 @@ Buffer<T> copyOf(ConstView<T> rows) {
 class TrackingTuner : public Sink {
  public:
   bool allowsShards() const override { return false; }
-  std::vector<std::filesystem::path> inputFiles() const override { return filesOf(detector_); }
+  std::vector<std::filesystem::path> inputFiles() const override {
+    return detector_ ? filesOf(detector_) : std::vector{keys_.path()};
+  }
 
   void prepare(Setup& /*setup*/) override {
     detector_.emplace(keys_.read());

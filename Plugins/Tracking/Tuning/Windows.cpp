@@ -124,9 +124,12 @@ void chooseWindows(const Sample& sample, const Detector& detector, std::span<con
   const auto upper = [&](const std::vector<float>& some) {
     return quantileOf(some, aim.containment) * (1 + marginFor(some));
   };
+  // A stray example, such as a particle that met a nucleus, must not open a window wide.
+  const auto upperNearMedian = [&](const std::vector<float>& some, float medians) {
+    return std::min(upper(some), medians * quantileOf(some, 0.5) * (1 + marginFor(some)));
+  };
   const auto upperOrUsual = [&](const std::vector<float>& some, const std::vector<float>& all) {
-    const std::vector<float>& examples = some.size() >= 3 ? some : all;
-    return std::min(upper(examples), 15 * quantileOf(examples, 0.5) * (1 + marginFor(examples)));
+    return upperNearMedian(some.size() >= 3 ? some : all, 15);
   };
   const float beamLength = detector.setting.beam.length;
   pass.maxZ0 = std::min(std::max(quantileOf(z0s, aim.containment), 3.5F * beamLength), 1e4F);
@@ -137,8 +140,8 @@ void chooseWindows(const Sample& sample, const Detector& detector, std::span<con
     // Other events have their collisions elsewhere.
     const float slack =
         inner.isBarrel ? beamLength + (most - least) * (marginFor(pair.z) - 0.1F) : 2 * inner.halfDepth + 1;
-    pass.pairs.push_back({nameOf(inner), nameOf(detector.layers[layers.second]), upper(pair.deltaPhi), least - slack,
-                          most + slack, upper(pair.deltaR), upperOrUsual(pair.tips, allTips)});
+    pass.pairs.push_back({nameOf(inner), nameOf(detector.layers[layers.second]), upperNearMedian(pair.deltaPhi, 10),
+                          least - slack, most + slack, upper(pair.deltaR), upperOrUsual(pair.tips, allTips)});
     pass.maxKinks[nameOf(inner)] = upperOrUsual(kinks[layers.first], allKinks);
   }
 }

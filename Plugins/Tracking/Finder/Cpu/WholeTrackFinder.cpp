@@ -105,7 +105,10 @@ bool WholeTrackFinder::runPass(std::uint32_t number, const Pass& pass, std::span
           }
         }
       });
-  if (!isWithinLimits) return false;
+  if (!isWithinLimits) {
+    seeds_.assign(seeds_.size(), {});
+    return false;
+  }
   followSeeds(scene, middles);
   resolve(number, pass);
   return true;
