@@ -74,15 +74,25 @@ void readTruth(const EventFiles& files, const Detector& detector, EventData& eve
   for (std::size_t hit = 0; hit < event.ignored.size; ++hit) hits[event.ignored.id[hit]] = noRow;
   const CsvTable table(files.truth, {"hit_id", "particle_id"});
   const auto hitId = table.column("hit_id"), particleId = table.column("particle_id");
+  bool namesParticles = false;
+  bool namesListedOnes = false;
   table.forEachRow([&](const CsvTable::Row& row) {
     const auto hit = hits.find(row.whole(hitId));
     if (hit == hits.end()) row.fail(fmt::format("{} has no hit_id {}", files.hits.string(), row.whole(hitId)));
     if (hit->second == noRow || row.isEmpty(particleId)) return;
     if (std::exchange(event.origins.known[hit->second], 1) != 0) row.fail("an earlier row has the same hit_id");
     // Particle 0 is noise, and so is one that is too unimportant to be listed.
+    if (row.whole(particleId) == 0) return;
     const auto particle = particles.find(row.whole(particleId));
-    if (particle != particles.end() && particle->first != 0) event.origins.particle[hit->second] = particle->second;
+    namesParticles = true;
+    if (particle == particles.end()) return;
+    namesListedOnes = true;
+    event.origins.particle[hit->second] = particle->second;
   });
+  if (namesParticles && !namesListedOnes) {
+    throw Error(fmt::format("{} lists none of the particles in {}; check that both are of one event",
+                            files.particles.string(), files.truth.string()));
+  }
   event.countHits(detector.modules.data());
 }
 

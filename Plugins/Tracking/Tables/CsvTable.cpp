@@ -10,6 +10,7 @@
 #include <exception>
 #include <memory>
 #include <span>
+#include <utility>
 
 #include "Framework/Error.h"
 
@@ -27,8 +28,7 @@ class RowSplitter {
   RowSplitter(char separator, Use use) : use_(std::move(use)) {
     csv_init(&parser_, CSV_REPALL_NL);
     csv_set_delim(&parser_, separator);
-    csv_set_term_func(&parser_, [](unsigned char letter) -> int { return letter == '\n'; });
-    csv_set_space_func(&parser_, [](unsigned char letter) -> int { return letter == ' ' || letter == '\r'; });
+    csv_set_space_func(&parser_, [](unsigned char letter) -> int { return letter == ' '; });
   }
   RowSplitter(const RowSplitter&) = delete;
   RowSplitter& operator=(const RowSplitter&) = delete;
@@ -66,8 +66,10 @@ class RowSplitter {
   }
 
   // No exception may pass through the C library.
-  static void takeRow(int /*terminator*/, void* splitter) {
+  static void takeRow(int terminator, void* splitter) {
     auto& self = *static_cast<RowSplitter*>(splitter);
+    const bool followsReturn = std::exchange(self.terminator_, terminator) == '\r';
+    if (followsReturn && terminator == '\n' && self.count_ == 0) return;
     ++self.rows_;
     try {
       self.wanted_ = self.wanted_ && self.use_({self.fields_.data(), self.count_}, self.rows_);
@@ -83,6 +85,7 @@ class RowSplitter {
   std::vector<std::string> fields_;
   std::size_t count_ = 0;
   std::size_t rows_ = 0;
+  int terminator_ = 0;  // of the latest row
   bool wanted_ = true;
   bool tooLong_ = false;
   std::exception_ptr failure_;
@@ -189,7 +192,9 @@ void CsvTable::forEachRow(const std::function<void(const Row&)>& use) const {
   const auto named =
       static_cast<std::size_t>(std::find_if_not(names_.rbegin(), names_.rend(), isEmpty).base() - names_.begin());
   RowSplitter splitter(separator_, [&](std::span<const std::string> fields, std::size_t number) {
-    if (number <= headerRow_ || std::ranges::all_of(fields, isEmpty) || fields[0].starts_with('#')) return true;
+    if (number <= headerRow_ || std::ranges::all_of(fields, isEmpty)) return true;
+    // A whole row that starts with # may be a spreadsheet's #N/A, and is no comment.
+    if (fields[0].starts_with('#') && fields.size() < named) return true;
     const Row row(*this, fields.data(), number);
     if (fields.size() < named || !std::ranges::all_of(fields.subspan(named), isEmpty)) {
       row.fail(fmt::format("it has {} values, but the header names {}", fields.size(), named));

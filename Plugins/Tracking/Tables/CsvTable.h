@@ -39,7 +39,7 @@ class CsvTable {
   const std::filesystem::path& path() const { return path_; }
   std::optional<Column> find(std::string_view name) const;
   Column column(std::string_view name) const;
-  // Leaves out empty rows.
+  // Leaves out empty rows and comments.
   void forEachRow(const std::function<void(const Row&)>& use) const;
 
  private:
