@@ -35,7 +35,7 @@ struct alignas(8) TrackHead {
   float score;
   std::uint8_t layers;
   std::uint8_t holes;
-  std::uint8_t pass;
+  std::uint16_t pass;  // wide enough to leave no padding, which nothing would write
 };
 
 struct FinderWork : WholeTrackPorts {

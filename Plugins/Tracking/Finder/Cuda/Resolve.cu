@@ -49,7 +49,7 @@ __global__ void __launch_bounds__(bidThreads)
     }
     work.startsTrack[first + next] = 1;
     work.heads[first + next] = {candidate.keptScore(), static_cast<std::uint8_t>(candidate.keptLayers()),
-                                static_cast<std::uint8_t>(candidate.holes), static_cast<std::uint8_t>(pass)};
+                                static_cast<std::uint8_t>(candidate.holes), static_cast<std::uint16_t>(pass)};
     candidate.kept = 0;
   });
 }
@@ -88,7 +88,7 @@ __global__ void writeTracksInOrder(const __grid_constant__ FinderWork work, cons
     const TrackHead head = work.heads[start];
     work.tracks.layers[row] = head.layers;
     work.tracks.holes[row] = head.holes;
-    work.tracks.pass[row] = head.pass;
+    work.tracks.pass[row] = static_cast<std::uint8_t>(head.pass);
     work.tracks.score[row] = head.score;
   }
 }
