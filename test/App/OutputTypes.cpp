@@ -55,6 +55,11 @@ std::string shippedJob(const std::string& name, const std::string& keys) {
   return fmt::format("include = ['{}']\n{}", (sourceDirectory() / "jobs" / name).string(), keys);
 }
 
+std::string wholeTracksTo(const std::string& output) {
+  return shippedJob("tracking.toml",
+                    fmt::format("process.events = 2\nsource.pileup = 2\noutputs.tested = {{{}}}", output));
+}
+
 std::string countsOfSummary(const fs::path& file) {
   const Summary summary = Summary::fromJson(readFile(file));
   return fmt::format("{} events, {}", summary.events, summary.modules.back().results.at(0).second);
@@ -124,6 +129,25 @@ std::vector<OutputType> listTypes() {
        .pathFlag = toDirectory,
        .name = "data",
        .ownsItsFolder = true},
+      {"TrackingAnswer", "TrackingFinder", wholeTracksTo("type = 'TrackingAnswer', hits = 'source', tracks = 'tracks'"),
+       toPath, "answer.csv"},
+      {"TrackingTuner", "TrackingFinder",
+       wholeTracksTo(fmt::format("type = 'TrackingTuner', events = 'source', detector = '{}'",
+                                 (sourceDirectory() / "jobs/detectors/example.toml").string())),
+       toPath, "tuning.toml", Shards::Refused},
+      {.type = "TrackingEventFolder",
+       .needs = "TrackingFinder",
+       .job = wholeTracksTo("type = 'TrackingEventFolder', hits = 'source', truth = 'source'"),
+       .pathFlag = toDirectory,
+       .name = "events",
+       .ownsItsFolder = true},
+      {.type = "TrackingPerformance",
+       .needs = "TrackingFinder",
+       .job = shippedJob("tracking-performance.toml", "process.events = 2\nsource.pileup = 2"),
+       .pathFlag = "--set=outputs.performance.path=",
+       .name = "performance.html",
+       .isReport = true,
+       .resultOf = shownPartOfPage},
       {.type = "ProductDump",
        .needs = "",
        .job = samplesTo("type = 'ProductDump', keep = 'source'"),
