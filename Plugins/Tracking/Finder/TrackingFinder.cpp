@@ -21,7 +21,7 @@ class TrackingFinder : public Module {
     layers_ = detector_.layerCount(setup);
   }
 
-  std::optional<std::uint32_t> preferredBatch() const override { return 4; }
+  std::optional<std::uint32_t> preferredBatch() const override { return 8; }
 
   void produce(Event& event) const {
     WholeTrackFinder& finder = event.get(finder_);

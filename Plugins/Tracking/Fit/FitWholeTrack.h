@@ -8,6 +8,7 @@
 #include "Plugins/Tracking/Elementary.h"
 #include "Plugins/Tracking/Kalman/Filter.h"
 #include "Plugins/Tracking/Kalman/Navigator.h"
+#include "Plugins/Tracking/Lockstep.h"
 
 namespace penstock::tracking {
 
@@ -30,9 +31,9 @@ class WholeTrackFit {
   }
 
   // What is not finite is stored as zeros: the back ends' NaNs have different bits.
-  PENSTOCK_HOST_DEVICE void store(const TrackFits::Columns<false>& fits, std::size_t row) const {
+  PENSTOCK_HOST_DEVICE void store(const TrackFits::Columns<false>& fits, std::size_t row, Lockstep lanes = {}) const {
     float values[Values] = {};
-    bool isSound = fit(values);
+    bool isSound = fit(values, lanes);
     for (const float value : values) isSound = isSound && fabsf(value) <= std::numeric_limits<float>::max();
     for (float& value : values) value = isSound ? value : 0;
     fits.phi[row] = values[Phi];
@@ -63,10 +64,10 @@ class WholeTrackFit {
     return index;
   }
 
-  PENSTOCK_HOST_DEVICE bool fit(float (&values)[Values]) const {
+  PENSTOCK_HOST_DEVICE bool fit(float (&values)[Values], Lockstep lanes) const {
     const int second = nextLayerFrom(0);
     const int third = nextLayerFrom(second);
-    if (third == count_) return false;
+    if (!lanes.keeps(third < count_)) return false;
     Helix helix = ThreePointHelix(*geometry_.field, point(0).at, point(second), point(third).at).helix;
     helix.glide(helix.stepTowards(point(0).at));
 
@@ -76,23 +77,26 @@ class WholeTrackFit {
       filter.holdMomentum();
       Navigator navigator(geometry_, filter.helix, layerOf(start), sense);
       values[Chi2] = 0;
-      for (int index = start; index >= 0 && index < count_; index += sense) {
+      Lockstep loop = lanes;
+      for (int index = start; loop.keeps(index >= 0 && index < count_);) {
         const Point hit = point(index);
+        const auto direction = static_cast<float>(sense);
         if (index != start) {
-          travel(geometry_, navigator, filter, hit.at, hit.layer, static_cast<float>(sense),
-                 [](std::uint32_t /*layer*/) {});
+          if (approach(geometry_, navigator, filter, hit.at, hit.layer, direction) != Navigator::noLayer) continue;
           const Offset offset = filter.helix.offsetOf(hit);
           values[Chi2] += filter.compare(offset).chi2;
           filter.include(offset);
         }
         // A layer's material is taken to be at the first of its modules that the particle meets.
-        if (index == 0 || layerOf(index - 1) != hit.layer)
-          filter.cross(geometry_, hit.layer, static_cast<float>(sense));
+        if (index == 0 || layerOf(index - 1) != hit.layer) filter.cross(geometry_, hit.layer, direction);
+        index += sense;
       }
+      lanes.join();
       helix = filter.helix;
       if (sense > 0) continue;
       travel(geometry_, navigator, filter, geometry_.setting->beam.centre, Navigator::noLayer, -1,
              [](std::uint32_t /*layer*/) {});
+      lanes.join();
       describe(filter, values);
       return true;
     }

@@ -82,23 +82,30 @@ class Navigator {
   int disk_;
 };
 
-// Takes the filter to a hit on another layer, or to the beam with `noLayer`. On the way it crosses the layers that lie
-// between, and tells `onCrossing(layer)` of each. The hit's own layer is left to the caller.
+// Takes the filter towards a hit, or towards the beam with `noLayer`. If another layer lies between, it only crosses
+// that one and returns it; else it arrives and returns `noLayer`. The hit's own layer is left to the caller.
+template <class Filter>
+PENSTOCK_HOST_DEVICE std::uint32_t approach(const Geometry& geometry, Navigator& navigator, Filter& filter,
+                                            Vector target, std::uint32_t targetLayer, float sense) {
+  const Navigator::Crossing crossing = navigator.next(filter.helix);
+  const float direct = filter.helix.stepTowards(target);
+  const bool isBetween =
+      crossing.layer != Navigator::noLayer && crossing.layer != targetLayer && sense * crossing.step < sense * direct;
+  filter.advance(*geometry.field, isBetween ? crossing.step : direct);
+  if (isBetween) filter.cross(geometry, crossing.layer, sense);
+  if (isBetween || targetLayer != Navigator::noLayer) navigator.leave(isBetween ? crossing.layer : targetLayer);
+  return isBetween ? crossing.layer : Navigator::noLayer;
+}
+
+// All the way there. It tells `onCrossing(layer)` of each layer between.
 template <class Filter, class OnCrossing>
 PENSTOCK_HOST_DEVICE void travel(const Geometry& geometry, Navigator& navigator, Filter& filter, Vector target,
                                  std::uint32_t targetLayer, float sense, const OnCrossing& onCrossing) {
   for (;;) {
-    const Navigator::Crossing crossing = navigator.next(filter.helix);
-    const float direct = filter.helix.stepTowards(target);
-    const bool isBetween =
-        crossing.layer != Navigator::noLayer && crossing.layer != targetLayer && sense * crossing.step < sense * direct;
-    filter.advance(*geometry.field, isBetween ? crossing.step : direct);
-    if (!isBetween) break;
-    filter.cross(geometry, crossing.layer, sense);
-    navigator.leave(crossing.layer);
-    onCrossing(crossing.layer);
+    const std::uint32_t crossed = approach(geometry, navigator, filter, target, targetLayer, sense);
+    if (crossed == Navigator::noLayer) return;
+    onCrossing(crossed);
   }
-  if (targetLayer != Navigator::noLayer) navigator.leave(targetLayer);
 }
 
 }  // namespace penstock::tracking
