@@ -133,7 +133,8 @@ Properties readProperties(const SettingsFile& file, double unit, const std::vect
   }
   // A layer's own section goes before that of its whole volume.
   std::vector<std::string> sections = file.sectionsOf("layers");
-  std::ranges::stable_partition(sections, [](const std::string& name) { return name.find('-') != std::string::npos; });
+  std::stable_partition(sections.begin(), sections.end(),
+                        [](const std::string& name) { return name.find('-') != std::string::npos; });
   for (const std::string& section : sections) {
     const LayerProperties stated = readLayer(file, section, cm);
     bool isUsed = false;
