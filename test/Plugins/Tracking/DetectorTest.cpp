@@ -149,7 +149,7 @@ TEST_F(DetectorFiles, TruthKeepsAllDigitsAndMayListOnlySomeHits) {
   folder_.write("e5-truth.csv", "hit_id,particle_id\n1,9007199254740993\n2,0\n");
   folder_.write("e5-particles.csv",
                 "particle_id,vx,vy,vz,px,py,pz,q\n9007199254740992,0,0,1,1,0,0,1\n9007199254740993,0,0,1,3,4,0,-1\n");
-  const EventFiles files = listEvents(folder_.path(), true).at(0);
+  const EventFiles files = listEvents({folder_.path()}, true).at(0);
   EXPECT_EQ(files.id, 5);
   EventData event = readHits(files.hits, twoModules());
   readTruth(files, twoModules(), event);

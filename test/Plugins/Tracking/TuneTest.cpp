@@ -45,7 +45,7 @@ class EventTables : public testing::Test {
 
 TEST_F(EventTables, TuningLearnsTheDetectorEvenIfOnlyThePixelsHaveTruth) {
   Detector detector(readDescription(modules_), {});
-  const EventFiles files = listEvents(events_, true).front();
+  const EventFiles files = listEvents({events_}, true).front();
   EventData event = readHits(files.hits, detector);
   readTruth(files, detector, event);
   std::string truth = "hit_id,particle_id\n";
@@ -79,7 +79,7 @@ TEST_F(EventTables, TheAnswerListsEveryHitOnceAndOnlyChosenVolumesHaveTracks) {
     EXPECT_TRUE(trackOf.insert({{row.whole(0), row.whole(1)}, row.whole(2)}).second);
   });
   std::size_t listed = 0;
-  for (const EventFiles& files : listEvents(events_, false)) {
+  for (const EventFiles& files : listEvents({events_}, false)) {
     const EventData event = readHits(files.hits, Detector(readDescription(modules_), {1, 2}));
     const auto isOnTrack = [&](std::uint64_t id) { return trackOf.at({files.id, id}) > 0; };
     EXPECT_GT(std::count_if(event.hits.id, event.hits.id + event.hits.size, isOnTrack), event.hits.size * 9 / 10);
@@ -119,7 +119,7 @@ TEST(TrackMl, PixelTracksOfTheSecondEventAfterTuningOnTheFirst) {
   expectSuccess(
       {"tune", events, "--detector", events + "/detectors.csv.gz", "--volumes=7,8,9", "--events=1", "-o", tuning});
   const auto figures =
-      performanceOf("tracking-files.toml", {"source.path=" + listEvents(events, true).at(1).hits.string(),
+      performanceOf("tracking-files.toml", {"source.path=" + listEvents({events}, true).at(1).hits.string(),
                                             "source.detector=" + events + "/detectors.csv.gz", "source.volumes=[7,8,9]",
                                             "source.tuning=" + tuning});
   EXPECT_GT(figures.at("efficiency"), 0.99);
