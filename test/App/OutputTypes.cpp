@@ -55,9 +55,10 @@ std::string shippedJob(const std::string& name, const std::string& keys) {
   return fmt::format("include = ['{}']\n{}", (sourceDirectory() / "jobs" / name).string(), keys);
 }
 
+const std::string fewWholeTracks = "process.events = 2\nsource.pileup = 2\nsource.volumes = [1]\n";
+
 std::string wholeTracksTo(const std::string& output) {
-  return shippedJob("tracking.toml",
-                    fmt::format("process.events = 2\nsource.pileup = 2\noutputs.tested = {{{}}}", output));
+  return shippedJob("tracking.toml", fmt::format("{}outputs.tested = {{{}}}", fewWholeTracks, output));
 }
 
 std::string countsOfSummary(const fs::path& file) {
@@ -132,7 +133,7 @@ std::vector<OutputType> listTypes() {
       {"TrackingAnswer", "TrackingFinder", wholeTracksTo("type = 'TrackingAnswer', hits = 'source', tracks = 'tracks'"),
        toPath, "answer.csv"},
       {"TrackingTuner", "TrackingFinder",
-       wholeTracksTo(fmt::format("type = 'TrackingTuner', events = 'source', detector = '{}'",
+       wholeTracksTo(fmt::format("type = 'TrackingTuner', events = 'source', volumes = [1], detector = '{}'",
                                  (sourceDirectory() / "jobs/detectors/example.toml").string())),
        toPath, "tuning.toml", Shards::Refused},
       {.type = "TrackingEventFolder",
@@ -143,7 +144,7 @@ std::vector<OutputType> listTypes() {
        .ownsItsFolder = true},
       {.type = "TrackingPerformance",
        .needs = "TrackingFinder",
-       .job = shippedJob("tracking-performance.toml", "process.events = 2\nsource.pileup = 2"),
+       .job = shippedJob("tracking-performance.toml", fewWholeTracks),
        .pathFlag = "--set=outputs.performance.path=",
        .name = "performance.html",
        .isReport = true,
