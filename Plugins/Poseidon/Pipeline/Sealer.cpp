@@ -84,8 +84,6 @@ class PoseidonSealer : public Fold<Sealing> {
       } else if (!std::exchange(holdsClaim_, true)) {
         entry.claim = std::move(claim);
       }
-    } catch (const UsageError&) {
-      throw;
     } catch (const Error& error) {
       if (entries_.size() == 1) throw;
       entry.failure = error.what();

@@ -51,6 +51,11 @@ void refuseUnstatedData(const SectorInputs& sector) {
                   sector.paths.cache.string()));
 }
 
+bool holds(const fs::path& file, std::string_view bytes) {
+  std::error_code absent;
+  return fs::file_size(file, absent) == bytes.size() && File(file, O_RDONLY).readAll(bytes.size()) == bytes;
+}
+
 fs::path writeScratch(const OutputClaim& claim, std::string_view bytes) {
   const File file(claim.newScratch(), O_WRONLY | O_CREAT | O_EXCL);
   file.writeAt(0, std::as_bytes(std::span(bytes)));
@@ -62,6 +67,7 @@ fs::path writeScratch(const OutputClaim& claim, std::string_view bytes) {
 
 SectorClaim::SectorClaim(const SectorInputs& sector)
     : paths_(sector.paths),
+      isEncoded_(sector.isEncoded),
       cache_(sector.paths.cache / ".sealing", rulesOfCacheFile([] { return false; })),
       pAux_(sector.paths.pAux(), rulesOfCacheFile([&sector] { return looksSealed(sector); })),
       tAux_(sector.paths.tAux(), rulesOfCacheFile([this] { return isSealed(); })) {
@@ -98,17 +104,28 @@ void SectorClaim::publish(std::span<const File> files, const Commitments& commit
   const fs::path newPAux = writeScratch(pAux_, pAuxBytes);
   const fs::path newTAux = writeScratch(tAux_, tAuxOf(paths_));
   pAux_.verifyInputs();
-  withdrawOtherSeal(pAuxBytes);
+  if (!holds(pAux_.path(), pAuxBytes)) {
+    if (isEncoded_) requireUndamagedReplica(commitments.commRLast);
+    withdrawOtherSeal();
+  }
   tAux_.publish(newTAux);
   // The replica comes after the trees, on which beginsAsTheCachesReplica relies.
   for (std::size_t index = 0; index < files.size(); ++index) nodeFiles_[index].publish(files[index].path());
   pAux_.publish(newPAux);
 }
 
-void SectorClaim::withdrawOtherSeal(std::string_view newPAux) const {
+// Its data came from decoding it, so sealing that would make the damage good. Not even --overwrite allows it.
+void SectorClaim::requireUndamagedReplica(const Node& commRLast) const {
+  if (levelsAboveBase(paths_.shape, readBaseRoots(paths_, Tree::RLast)).back().front() == commRLast) return;
+  throw Error(
+      fmt::format("the replica is damaged: '{}' no longer hashes to the root of the cache's tree_r_last. Put "
+                  "the sector's data back in that file, and seal it again",
+                  paths_.replica.string()));
+}
+
+void SectorClaim::withdrawOtherSeal() const {
   const fs::path& path = pAux_.path();
   if (!fs::exists(path) || fs::is_empty(path)) return;
-  if (const File old(path, O_RDONLY); old.size() == newPAux.size() && old.readAll(old.size()) == newPAux) return;
   if (!pAux_.mayReplace()) {
     throw Error(fmt::format(
         "'{}' is the seal of other layers or data; check the inputs, or replace it with --overwrite", path.string()));

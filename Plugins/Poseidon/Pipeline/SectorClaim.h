@@ -29,9 +29,11 @@ class SectorClaim {
 
  private:
   void requireFreeSpace() const;
-  void withdrawOtherSeal(std::string_view newPAux) const;
+  void requireUndamagedReplica(const Node& commRLast) const;
+  void withdrawOtherSeal() const;
 
   SectorPaths paths_;
+  bool isEncoded_;
   OutputClaim cache_;  // never published: it is taken first and let go last, and so locks the whole cache
   OutputClaim pAux_;
   OutputClaim tAux_;

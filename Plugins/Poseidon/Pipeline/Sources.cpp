@@ -76,6 +76,7 @@ class SectorSource : public Source {
     const std::span<const Node> key = layers.last(layout_.columns);
     if (sector.isEncoded) std::ranges::transform(data, key, data.begin(), subtractModulo);
     if (sector.mustBePadded) sector.requirePadded(first, data, key);
+    sector.requireDataOfTreeD(first, data);
     event.put(run_, {first, began, readBegan, Moment::clock::now()});
   }
 
@@ -113,7 +114,7 @@ class PoseidonSectorFiles : public SectorSource {
     SectorSource::check();
     const std::size_t sectors = listPaths().size();
     if (sectors == 0) throw UsageError("caches is empty; name the cache folder of each sector");
-    if (*inPlace_ && !data_->empty()) throw UsageError("in place, each replica's file holds the data; leave data out");
+    if (*inPlace_ && !data_->empty()) throw UsageError("in place, each replica's file holds the data; set data = []");
     if (!data_->empty() && data_->size() != sectors) {
       throw UsageError(fmt::format(R"(caches has {} entries and data {}; give a file for each sector, or "" for zeros)",
                                    sectors, data_->size()));

@@ -129,7 +129,6 @@ bool beginsAsTheCachesReplica(const SectorPaths& paths) {
 
 bool holdsItsReplica(const SectorInputs& sector) {
   constexpr std::uint64_t comparedAtOnce = 1 << 12;
-  if (sector.isInPlace) return sector.isEncoded;
   const std::uint64_t columns = sector.paths.shape.columns();
   const File replica(sector.paths.replica, O_RDONLY);
   if (replica.size() != columns * sizeof(Node)) return false;
@@ -137,6 +136,7 @@ bool holdsItsReplica(const SectorInputs& sector) {
   std::vector<Node> read(expected.size());
   for (std::uint64_t first = 0; first < columns; first += expected.size()) {
     sector.readData(first, expected);
+    sector.requireDataOfTreeD(first, expected);
     sector.readKey(first, read);
     std::ranges::transform(expected, read, expected.begin(), addModulo);
     replica.readAt(first * sizeof(Node), std::as_writable_bytes(std::span(read)));
@@ -148,17 +148,15 @@ bool holdsItsReplica(const SectorInputs& sector) {
 bool looksSealed(const SectorInputs& sector) {
   constexpr std::uint64_t samples = 8;
   const SectorPaths& paths = sector.paths;
-  const Scope scope = sector.generator || paths.hasAnyLayer() ? Scope::Whole : Scope::ReplicaOnly;
+  if (sector.isInPlace) return false;
   for (unsigned layer = 1; layer <= paths.shape.layers; ++layer) {
     std::error_code absent;  // then its time is the earliest
     if (std::filesystem::last_write_time(paths.layer(layer), absent) > std::filesystem::last_write_time(paths.pAux()))
       return false;
   }
   try {
-    if (Node first{}; sector.dataIsKnown) sector.readData(0, {&first, 1});
-    checkSamples(sector, scope, samples);
-    if (scope == Scope::ReplicaOnly) return true;
     sector.checkFiles();
+    checkSamples(sector, Scope::Whole, samples);
     return std::filesystem::exists(paths.tAux()) && holdsItsReplica(sector);
   } catch (const Error&) {
     return false;

@@ -18,11 +18,12 @@ void checkSamples(const SectorInputs& sector, Scope scope, std::uint64_t samples
 // replica is, so for a sector that is sealed in place this tells the replica from the data, wherever a run was killed.
 bool beginsAsTheCachesReplica(const SectorPaths& paths);
 
-// Whether the replica's file holds just what the data and the last layer give. Throws Error if those cannot be read.
+// Whether the replica's file holds just what the data and the last layer give. Throws Error if those cannot be read, or
+// if tree_d is of other data.
 bool holdsItsReplica(const SectorInputs& sector);
 
-// Whether the files are a seal of these inputs: by the whole replica, the layers' times, and some proofs. If all layers
-// have been deleted, by proofs of the replica alone.
+// Whether the files are a seal of these inputs: by the whole replica, the layers' times, and some proofs. Never in
+// place, where only hashing all of the replica can vouch for it.
 bool looksSealed(const SectorInputs& sector);
 
 }  // namespace penstock::poseidon

@@ -8,9 +8,30 @@
 #include "Plugins/Poseidon/Hash/Arity.h"
 
 namespace penstock::poseidon {
+namespace {
+
+// Of the subtree with these leaves. Equal hashes have equal leaves under them, so it is enough that each of its rows
+// begins with two of a kind.
+bool holdsZeros(const NodeReader& treeD, const Shape& shape, std::uint64_t first, std::uint64_t leaves) {
+  if (treeD.at(first) != Node{}) return false;
+  for (std::uint64_t row = 0, start = 0; leaves >> row > 1; start += shape.columns() >> row++) {
+    std::array<Node, 2> pair{};
+    treeD.read(start + (first >> row), pair);
+    if (pair[0] != pair[1]) return false;
+  }
+  return true;
+}
+
+}  // namespace
 
 void SectorInputs::checkFiles() const {
   if (generator) return;
+  if (std::error_code unknown; !paths.hasAnyLayer() && std::filesystem::exists(paths.pAux(), unknown)) {
+    throw Error(
+        fmt::format("'{}' has a p_aux but no layers, so nothing shows that it is the seal of this data. Leave "
+                    "the sector out, or check its replica with `penstock poseidon check --replica-only`",
+                    paths.cache.string()));
+  }
   const unsigned layers = paths.shape.layers;
   for (unsigned layer = 1; layer <= layers; ++layer) open(layer);
   for (unsigned layer = arities.back(); layer > layers; --layer) {
@@ -58,19 +79,35 @@ void SectorInputs::requirePadded(std::uint64_t first, std::span<const Node> data
     if (!hasTopBits && !isKey) continue;
     const char* cause = "it equals that of the last layer, so the file is a replica already. Give the sector's data";
     if (hasTopBits) cause = "its top two bits are not clear. Is the file a replica, or has it not been padded (Fr32)?";
-    if (isEncoded) cause = "the file is a replica already, but not of the last layer that the cache has now";
+    if (isEncoded) cause = "the replica is damaged, or is not of the last layer that the cache has now";
     throw Error(fmt::format("node {} of '{}' is not padded data: {}", first + index, paths.data.string(), cause));
   }
 }
 
-// Equal hashes have equal leaves under them, so it is enough that each row begins with two of a kind.
-bool SectorInputs::hasTreeOfZeros() const {
-  if (std::error_code unknown; !std::filesystem::exists(paths.treeD(), unknown)) return false;
+void SectorInputs::requireDataOfTreeD(std::uint64_t first, std::span<const Node> data) const {
+  constexpr std::size_t pageNodes = 128;
+  if (!hasTreeD()) return;
   const NodeReader tree(paths.treeD(), paths.shape.treeDNodes());
-  for (std::uint64_t first = 0, length = paths.shape.columns(); length > 1; first += length, length /= 2) {
-    if (tree.at(first) != tree.at(first + 1)) return false;
-  }
-  return tree.at(0) == Node{};
+  std::vector<Node> leaves(std::min(pageNodes, data.size()));
+  tree.read(first, leaves);
+  const bool isZeros = std::ranges::all_of(data, [](const Node& node) { return node == Node{}; });
+  if (std::ranges::equal(leaves, data.first(leaves.size())) &&
+      isZeros == holdsZeros(tree, paths.shape, first, data.size()))
+    return;
+  throw Error(fmt::format("among nodes {} to {}, the data{} is not that of '{}': {}", first, first + data.size() - 1,
+                          hasData() ? fmt::format(" in '{}'", paths.data.string()) : ", which is to be zeros,",
+                          paths.treeD().string(),
+                          isEncoded ? "the replica is damaged, or was sealed from other data"
+                                    : "give the data from which this cache was made"));
+}
+
+bool SectorInputs::hasTreeOfZeros() const {
+  return hasTreeD() && holdsZeros({paths.treeD(), paths.shape.treeDNodes()}, paths.shape, 0, paths.shape.columns());
+}
+
+bool SectorInputs::hasTreeD() const {
+  std::error_code unknown;
+  return !generator && std::filesystem::exists(paths.treeD(), unknown);
 }
 
 }  // namespace penstock::poseidon

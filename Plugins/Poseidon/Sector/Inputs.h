@@ -27,10 +27,14 @@ struct SectorInputs {
   Reading readData(std::uint64_t first, std::span<Node> nodes) const;
   // Of the data from node `first` on. Throws Error unless it can be padded data, which is what tells it from a replica.
   void requirePadded(std::uint64_t first, std::span<const Node> data, std::span<const Node> key) const;
+  // Of a whole subtree's data. Throws Error if the cache has a tree_d that begins otherwise there, or if just one of
+  // the two is all zeros. Comparing all of it would read the data twice.
+  void requireDataOfTreeD(std::uint64_t first, std::span<const Node> data) const;
   // Whether the cache has a tree_d, and it is that of zeros.
   bool hasTreeOfZeros() const;
 
  private:
+  bool hasTreeD() const;
   NodeReader open(unsigned stream) const;
   Reading read(unsigned stream, std::uint64_t first, std::span<Node> nodes) const;
 };

@@ -112,7 +112,8 @@ TEST(PoseidonInPlace, ReplacesNeitherAnotherSealNorMoreThanTheData) {
   ASSERT_THAT(sector.runHook(""), Succeeds());
   fs::copy(sector.paths.data, sector.paths.replica, fs::copy_options::overwrite_existing);
   replaceNode(sector.paths.replica, 100, {7});
-  sector.folder.write("cache/sc-02-data-tree-d.dat", bytesOf(std::vector<Node>(sector.paths.shape.treeDNodes())));
+  sector.folder.write("cache/sc-02-data-tree-d.dat",
+                      readFile(sector.paths.replica) + std::string(4096 - sizeof(Node), '\0'));
   const auto before = sector.files();
   const Words inPlace = sector.command({"precommit2", "--in-place"});
   EXPECT_THAT(runPenstock(inPlace), FailsWith(1, "is the seal of other layers or data"));
@@ -122,6 +123,59 @@ TEST(PoseidonInPlace, ReplacesNeitherAnotherSealNorMoreThanTheData) {
   EXPECT_THAT(runPenstock(inPlace + Words{"--shard", "0/2"}), FailsWith(2, "its own queue"));
   EXPECT_TRUE(sector.files() == before);
   EXPECT_THAT(runPenstock(inPlace + Words{"--overwrite"}), Succeeds());
+}
+
+TEST(PoseidonInPlace, ADamagedReplicaIsNeitherKeptNorSealedAgain) {
+  const StagedSector sector(false);
+  ASSERT_THAT(sector.runHook(""), Succeeds());
+  Node node = readNodes(sector.paths.replica).at(100);
+  node.front() ^= 1;
+  replaceNode(sector.paths.replica, 100, node);
+  for (const bool hasPAux : {true, false}) {
+    if (!hasPAux) fs::remove(sector.paths.pAux());
+    const auto before = sector.files();
+    for (const char* flag : {"", "--resume", "--overwrite"}) {
+      const ProgramRun run = sector.runHook(flag);
+      EXPECT_THAT(run, FailsWith(1, "the replica is damaged")) << flag;
+      EXPECT_THAT(run.err, testing::Not(testing::HasSubstr("--overwrite")));
+    }
+    EXPECT_TRUE(sector.files() == before);
+  }
+  fs::copy(sector.paths.data, sector.paths.replica, fs::copy_options::overwrite_existing);
+  ASSERT_THAT(sector.runHook(""), Succeeds());
+  EXPECT_TRUE(sector.files() == sector.sealed);
+}
+
+TEST(PoseidonData, MustBeThatOfTreeD) {
+  const TestSector sector(shapeOfSector(16 << 10, 0));
+  const std::vector<Node> zeros(sector.paths.shape.columns());
+  std::vector<Node> nearlyZeros = zeros;
+  nearlyZeros[501] = {7};
+  const std::vector<Node> full = readNodes(sector.paths.data);
+  std::vector<Node> halfFull = full;
+  std::fill(halfFull.begin() + 256, halfFull.end(), Node{});
+  const auto writeTreeD = [&](std::vector<Node> tree) {
+    // A stand-in for the hash: equal children give equal parents, and zeros do not give zero.
+    for (std::size_t child = 0; tree.size() < sector.paths.shape.treeDNodes(); child += 2)
+      tree.push_back({3 * tree[child][0] + 5 * tree[child + 1][0] + 1});
+    sector.folder.write("cache/sc-02-data-tree-d.dat", bytesOf(tree));
+  };
+  const std::array kinds{zeros, nearlyZeros, halfFull, full};
+  for (const std::vector<Node>& ofTree : kinds) {
+    writeTreeD(ofTree);
+    for (const std::vector<Node>& data : kinds) {
+      sector.folder.write("replica", bytesOf(data));
+      const auto before = sector.files();
+      const ProgramRun run = sector.run({"precommit2", "--in-place", "--overwrite"});
+      if (data == ofTree) {
+        EXPECT_THAT(run, Succeeds());
+        continue;
+      }
+      EXPECT_THAT(run, FailsWith(1, "is not that of '" + sector.paths.treeD().string()));
+      EXPECT_TRUE(sector.files() == before);
+    }
+    EXPECT_EQ(sector.run({"precommit2", "--zero-data", "--overwrite"}).status, ofTree == zeros ? 0 : 1);
+  }
 }
 
 TEST(PoseidonInPlace, SealsAQueue) {

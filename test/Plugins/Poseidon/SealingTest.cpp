@@ -71,11 +71,24 @@ TEST(PoseidonJob, ResumingKeepsOnlyAWholeSealOfTheseInputs) {
   EXPECT_THAT(sector.seal({"--resume"}).out, HasSubstr("kept from an earlier run"));
   EXPECT_THAT(sector.seal({"--resume", "--data", "mistyped"}), FailsWith(1, "cannot open"));
 
-  // A finalised sector has no layers, and cannot be sealed again.
+  // A finalised sector has no layers, so nothing ties it to any data.
   fs::remove(sector.paths.layer(1));
   fs::remove(sector.paths.layer(2));
-  EXPECT_THAT(sector.seal(), FailsWith(1, "cannot open"));
-  EXPECT_THAT(sector.seal({"--resume"}), Succeeds());
+  const auto finalised = sector.files();
+  for (const Words& data : {sector.dataFlags(), Words{"--zero-data"}, Words{"--in-place"}})
+    EXPECT_THAT(sector.run(Words{"precommit2", "--resume"} + data), FailsWith(1, "has a p_aux but no layers"));
+  EXPECT_TRUE(sector.files() == finalised);
+}
+
+TEST(PoseidonJob, ASectorThatIsRefusedLeavesTheOthersAlone) {
+  const TestSector refused(eightTrees);
+  const TestSector other(eightTrees, {"--seed", "2"});
+  refused.folder.write("replica", "stray");
+  const auto before = refused.files();
+  EXPECT_THAT(runPenstock(queueOf({refused.paths, other.paths})),
+              testing::AllOf(FailsWith(1, "1 of 2 sectors failed"), FailsWith(1, "is no replica of these layers")));
+  EXPECT_TRUE(refused.files() == before);
+  EXPECT_THAT(other.run(Words{"poseidon", "check", "--backend", "cpu"} + other.dataFlags()), Succeeds());
 }
 
 TEST(PoseidonJob, AShardTouchesOnlyItsOwnSectors) {
