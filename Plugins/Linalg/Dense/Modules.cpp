@@ -126,9 +126,9 @@ class Trsm : public DenseModule {
                               nameOf(b.view.precision)));
     }
     for (std::int64_t row = 0; row < matrix.view.rows; ++row) {
-      if (std::abs(entryOf(matrix.view, row, row)) > 0) continue;
-      throw Error(fmt::format("{} is singular: entry {} of its diagonal, counting from 1, is zero or NaN", matrix.name,
-                              row + 1));
+      if (const double entry = entryOf(matrix.view, row, row); entry != 0 && std::isfinite(entry)) continue;
+      throw Error(fmt::format("{} is singular: entry {} of its diagonal, counting from 1, is zero or not finite",
+                              matrix.name, row + 1));
     }
     Array x = Array::zerosLike(b);
     solver.trsm(*alpha_, *transposes_ ? matrix.view.transposed() : matrix.view,

@@ -16,7 +16,8 @@ RidgeIteration::RidgeIteration(std::shared_ptr<const RidgeProblem> problem)
     : problem_(std::move(problem)),
       pass_{Kind::Start, problem_->precision() == Precision::Float32 ? Arithmetic::TensorCores : Arithmetic::Float64},
       solution_(problem_->unknowns()),
-      remainder_(solution_) {
+      remainder_(solution_),
+      longestSteps_(problem_->targets.view.columns, 1) {
   chooseArithmetic();
 }
 
@@ -41,6 +42,7 @@ void RidgeIteration::step(const std::vector<double>& image, Preconditioner& prec
   const std::size_t targets = curvatures.size();
   for (std::size_t index = 0; index < image.size(); ++index) {
     const double length = ratioOrZero(slopes[index % targets], curvatures[index % targets]);
+    if (index < targets) longestSteps_[index] = std::max(longestSteps_[index], length);
     solution_[index] += length * direction_[index];
     remainder_[index] -= length * image[index];
   }
@@ -54,8 +56,9 @@ void RidgeIteration::step(const std::vector<double>& image, Preconditioner& prec
   if (++iterations_ == problem_->mostIterations || residual_ <= aim) pass_.kind = Kind::Check;
 }
 
-// Returns the preconditioned remainder. In that norm the residual is about the error of the fitted values. So it starts
-// at 1 or less, the targets' size; more would be the preconditioner's fault, and must not lower the bar.
+// Returns the preconditioned remainder. In that norm the residual would be the error of the fitted values, if the
+// preconditioner were exact. A step of length L shows a direction in which it is L times too large, and so hides that
+// much of the squared error.
 std::vector<double> RidgeIteration::measureResidual(Preconditioner& preconditioner) {
   std::vector<double> descent = preconditioner.apply(remainder_);
   const std::vector<double> squares = dotsOf(remainder_, descent);
@@ -64,7 +67,8 @@ std::vector<double> RidgeIteration::measureResidual(Preconditioner& precondition
   for (std::size_t target = 0; target < squares.size(); ++target) {
     if (!std::isfinite(squares[target]))
       throw Error("conjugate gradients overflowed; raise the penalty, or use float64");
-    const double share = ratioOrZero(squares[target], std::min(firstSquares_[target], 1.0));
+    const double bar = std::min(firstSquares_[target], std::pow(problem_->targetSpreads[target], 2));
+    const double share = ratioOrZero(squares[target] * longestSteps_[target], bar);
     residual_ = std::max(residual_, std::sqrt(std::abs(share)));
   }
   return descent;

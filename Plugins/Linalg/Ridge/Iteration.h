@@ -21,7 +21,7 @@ class RidgeIteration {
 
   bool hasConverged() const { return residual_ <= problem_->wantedResidual; }
   int iterations() const { return iterations_; }
-  // Of the worst target, as a share of what it was at the start. Before the last pass it is the true one.
+  // Of the worst target, as a share of its spread or first value. Before the last pass it is the true one.
   double residual() const { return residual_; }
 
  private:
@@ -43,6 +43,7 @@ class RidgeIteration {
   std::vector<double> remainder_;
   std::vector<double> direction_;
   std::vector<double> firstSquares_;
+  std::vector<double> longestSteps_;  // of each target, and at least 1
 };
 
 }  // namespace penstock::linalg

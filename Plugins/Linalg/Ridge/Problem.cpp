@@ -51,14 +51,26 @@ void RidgeProblem::derive(std::span<const double> sigmas) {
   }
   typicalEntry = std::sqrt(std::max(meanSquare, 1.0 / centres.view.rows));  // it may have missed the diagonal
   targetSizes.resize(targets.view.columns);
+  targetSpreads.resize(targets.view.columns);
   parallelFor(targetSizes.size(), [&](std::int64_t target) {
-    long double sum = 0;  // for its range
+    // Long for their range, and about the first value, so that a large mean does not cancel the variance.
+    const long double first = entryOf(targets.view, 0, target);
+    long double sum = 0;
+    long double squares = 0;
     for (std::int64_t row = 0; row < targets.view.rows; ++row) {
-      const long double value = entryOf(targets.view, row, target);
-      sum += value * value;
+      const long double value = entryOf(targets.view, row, target) - first;
+      sum += value;
+      squares += value * value;
     }
-    const auto size = static_cast<double>(std::sqrt(sum / targets.view.rows));
+    const long double shift = sum / targets.view.rows;
+    const long double variance = squares / targets.view.rows - shift * shift;
+    const auto size = static_cast<double>(std::sqrt(variance + (first + shift) * (first + shift)));
     targetSizes[target] = size > 0 ? size : 1;
+    // Beside a large mean, rounding keeps the residual from so fine a bar, which is therefore eased, within bounds.
+    constexpr double finestSpread = 1e-3;
+    constexpr double mostEasing = 100;
+    const auto spread = static_cast<double>(std::sqrt(variance) / targetSizes[target]);
+    targetSpreads[target] = spread > 0 ? std::min(std::max(spread, finestSpread), mostEasing * spread) : 1;
   });
 }
 

@@ -28,6 +28,7 @@ struct RidgeProblem {
   std::vector<double> centreSquares;  // each one's squared distance from the origin, in scaled features
   double typicalEntry = 1;            // the rms of the centres' kernel, from a sample
   std::vector<double> targetSizes;    // the iteration sees each target in units of this, its rms
+  std::vector<double> targetSpreads;  // in those units, what its error is measured against
 
   Precision precision() const { return points.view.precision; }
   std::size_t unknowns() const { return centres.view.rows * targets.view.columns; }

@@ -60,8 +60,8 @@ class RidgeFit : public Fold<RidgeState> {
     if (state.isFinished && !state.iteration.hasConverged()) {
       if (!problem_->mayStopShort) {
         throw Error(fmt::format(
-            "after {} iterations the residual is {:.1e}, above source.max_residual; raise source.penalty, or "
-            "set source.iterations to take the fit as it is after that many",
+            "after {} iterations the residual is {:.1e}, above source.max_residual; raise source.penalty, subtract "
+            "the targets' mean, or set source.iterations to take the fit as it is after that many",
             state.iteration.iterations(), state.iteration.residual()));
       }
       first.warn("conjugate gradients stopped short of source.max_residual; raise source.iterations or source.penalty");
@@ -99,8 +99,9 @@ class RidgeFit : public Fold<RidgeState> {
     const RidgeIteration& iteration = previous()->iteration;
     const RidgeProblem& problem = *problem_;
     std::vector<double> weights = iteration.weights();
-    const Array coefficients = restoreUnits(weights);
-    const Array predictions = restoreUnits(predictions_);
+    // They may cancel so heavily that in float32 they would not give the predictions.
+    const Array coefficients = restoreUnits(weights, Precision::Float64);
+    const Array predictions = restoreUnits(predictions_, problem.precision());
     results.add("iterations", fmt::format("{}, to a residual of {:.1e}", iteration.iterations(), iteration.residual()));
     if (problem.queries.storage == problem.points.storage) {
       const std::vector<double> targets = rowsOf(problem.targets.view, 0, problem.targets.view.rows);
@@ -133,10 +134,10 @@ class RidgeFit : public Fold<RidgeState> {
   }
 
   // Puts the values in the targets' units, and returns them in the targets' form too.
-  Array restoreUnits(std::vector<double>& values) const {
+  Array restoreUnits(std::vector<double>& values, Precision precision) const {
     const std::int64_t columns = problem_->targets.view.columns;
     const auto rows = static_cast<std::int64_t>(values.size()) / columns;
-    Array array = Array::zeros(rows, columns, Order::ByRow, problem_->precision());
+    Array array = Array::zeros(rows, columns, Order::ByRow, precision);
     array.isVector = problem_->targets.isVector;
     for (std::int64_t row = 0; row < rows; ++row) {
       for (std::int64_t column = 0; column < columns; ++column)
@@ -154,7 +155,7 @@ class RidgeFit : public Fold<RidgeState> {
       this, "tolerance", 0,
       "Largest rms difference from a direct solve's predictions, over the targets' rms; 0 for no check", Range{0, 1}};
   Parameter<std::filesystem::path> coefficientsPath_{
-      this, "coefficients_path", {}, "A .npy file to write, with a row for each centre"};
+      this, "coefficients_path", {}, "A .npy file to write, in float64, with a row for each centre"};
   Parameter<std::filesystem::path> centresPath_{this, "centres_path", {}, "One for the centres"};
   Parameter<std::filesystem::path> predictionsPath_{this, "predictions_path", {}, "One with a row for each query"};
   std::optional<OutputFile> coefficientsFile_;

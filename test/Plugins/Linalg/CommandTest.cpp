@@ -188,6 +188,8 @@ TEST_F(LinalgCommand, RefusesWhatDoesNotFit) {
   expectRefusal({"potrf", "missing.npy"}, 1, "missing.npy': No such file");
   expectRefusal({"trsm", "a.npy", "wide.npy"}, 1, "must have 45 rows of float32");
   expectRefusal({"trsm", "zero.npy", "a.npy"}, 1, "is singular: entry 1 ");
+  folder_.save("inf.npy", square([](auto row, auto column) { return row == 2 && column == 2 ? HUGE_VAL : 1.0; }));
+  expectRefusal({"trsm", "inf.npy", "a.npy"}, 1, "is singular: entry 3 ");
   expectRefusal({"columns", "a.npy", "a.npy"}, 1, "(3 or 5 bands, columns, 1 to 1024 levels)");
   expectRefusal({"trsm", "a.npy"}, 2, "needs a second file");
   expectRefusal({"potrf", "a.npy", "--transpose"}, 2, "--transpose is for trsm");

@@ -220,11 +220,13 @@ TEST_P(LinalgJobs, RidgeRegressionRefusesWhatWouldMislead) {
   };
   expectFailure("ridge.toml", {points, targets(4, signOf)}, "must have 5 rows of float32");
   expectFailure("ridge.toml", {points, targets(5, onlyLower(signOf))}, "NaN or an infinity in row 0, column 1");
-  const Entries largest = [](auto row, auto column) {
-    return 3e38 * signOf(row, 0) * (column + row % 2 == 1 ? 1 : -1);
-  };
-  const std::string near = folder.save("near.npy", makeArray(5, 5, Order::ByRow, Precision::Float32, randomEntries(1)));
-  expectFailure("ridge.toml", {"source.points_file=" + near, targets(5, largest), "source.sigma=3"}, "overflow");
+  const Array largest =
+      makeArray(5, 1, Order::ByRow, Precision::Float64, [](auto row, auto) { return row % 2 == 1 ? 1e308 : -1e308; });
+  const std::string near = folder.save("near.npy", makeArray(5, 5, Order::ByRow, Precision::Float64, randomEntries(1)));
+  expectFailure(
+      "ridge.toml",
+      {"source.points_file=" + near, "source.targets_file=" + folder.save("y.npy", largest), "source.sigma=3"},
+      "overflow");
 }
 
 TEST_P(LinalgJobs, RidgeRegressionRefusesWhatCannotFitBeforeAnyPass) {
@@ -294,6 +296,45 @@ TEST_P(LinalgJobs, RidgeInFloat32ReachesTheDirectSolutionWithASigmaForEachFeatur
       predicted += std::exp(-square / 2) * entryOf(a.view, centre, 0);
     }
     EXPECT_NEAR(entryOf(folder.load("p.npy").view, 77, 0) / each.targetUnit, predicted / each.targetUnit, 1e-3);
+  }
+}
+
+// The tolerance is a share of the targets' rms, so beside a large mean it is about 1e-3 of their spread.
+TEST_P(LinalgJobs, AnIllConditionedRidgeFitIsRightAndItsCoefficientsGiveItsPredictions) {
+  constexpr int rows = 400, features = 3, centres = 60;
+  for (const auto& [precision, sigma, penalty, mean, centresSide, tolerance] :
+       {std::tuple(Precision::Float32, 30.0, 1e-12, 0.0, 4.0, 1e-3),
+        {Precision::Float64, 1.0, 1e-8, 0.0, 16.0, 3e-5},
+        {Precision::Float64, 5.0, 1e-9, 1e5, 4.0, 1e-8}}) {
+    SCOPED_TRACE(sigma);
+    const auto cube = [&, precision = precision](int count, double side) {
+      return makeArray(count, features, Order::ByRow, precision,
+                       [&](auto row, auto k) { return side * randomEntries(1)(row, k); });
+    };
+    const Array points = cube(rows, 4);
+    const Array c = cube(centres, centresSide);
+    const Array y = makeArray(rows, 1, Order::ByRow, precision, [&, sum = mean](auto row, auto) {
+      return sum + std::sin(entryOf(points.view, row, 0)) + std::cos(entryOf(points.view, row, 1));
+    });
+    const NpyFolder folder;
+    run("ridge.toml",
+        {"source.points_file=" + folder.save("x.npy", points), "source.targets_file=" + folder.save("y.npy", y),
+         "source.centres_file=" + folder.save("c.npy", c), fmt::format("source.sigma={}", sigma),
+         fmt::format("source.penalty={}", penalty), fmt::format("outputs.fit.tolerance={}", tolerance),
+         "outputs.fit.coefficients_path=" + folder.at("a.npy"), "outputs.fit.predictions_path=" + folder.at("p.npy")});
+    const Array a = folder.load("a.npy");
+    const Array predictions = folder.load("p.npy");
+    EXPECT_EQ(a.view.precision, Precision::Float64);
+    for (int row = 0; row < rows; row += 57) {
+      double predicted = 0;
+      for (int centre = 0; centre < centres; ++centre) {
+        double square = 0;
+        for (int k = 0; k < features; ++k)
+          square += std::pow((entryOf(points.view, row, k) - entryOf(c.view, centre, k)) / sigma, 2);
+        predicted += std::exp(-square / 2) * entryOf(a.view, centre, 0);
+      }
+      EXPECT_NEAR(entryOf(predictions.view, row, 0), predicted, 1e-5);
+    }
   }
 }
 
