@@ -150,7 +150,6 @@ int desiExtractSpectra(CommandLine& line) {
   job.set("source.images", Value::List{gzippedOrNot(line.neededText("input"))}, "--input");
   if (line.has("fibermap"))
     job.set("source.fibermaps", Value::List{gzippedOrNot(line.neededText("fibermap"))}, "--fibermap");
-  job.set("source.usable_bits", std::int64_t{0xFD00}, command);  // all but those of desispec's extractmaskval
   line.copyTo(job, "barycentric-correction", "source.barycentric_correction");
   job.set("modules.frame.format", std::string("desispec"), command);
   job.set("modules.frame.scores", !line.has("no-scores"), "--no-scores");

@@ -1,7 +1,9 @@
 #include "Plugins/Spectro/Frames/Origin.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <sstream>
 
 #include "Framework/Digest.h"
@@ -45,6 +47,12 @@ std::string ImageOrigin::text() const {
   std::string lines = keys;
   for (const auto& [role, path] : files) lines += fmt::format("{} = {}\n", role, fingerprintOf(path));
   return lines;
+}
+
+bool ImageOrigin::isReadable() const {
+  return std::ranges::all_of(files, [](const auto& file) {
+    return access(file.second.c_str(), R_OK) == 0 && std::filesystem::is_regular_file(file.second);
+  });
 }
 
 std::vector<char> encodeOrigins(const std::vector<ImageOrigin>& origins) {

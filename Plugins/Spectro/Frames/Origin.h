@@ -16,6 +16,7 @@ struct ImageOrigin {
 
   // The keys, and the files' contents, which it reads.
   std::string text() const;
+  bool isReadable() const;
 };
 
 // As a table of conditions.

@@ -40,7 +40,11 @@ class SpectroFileOutput : public Sink {
     }
     for (const EventRange range : job_->events) {
       for (std::uint64_t number = range.first; number < range.end; ++number) {
-        if (OutputClaim::check(pathOf(number), rulesOf(number))) finished_.push_back({number, number + 1});
+        OutputRules rules = rulesOf(number);
+        // Its event will fail alone, so whatever is there stays, and is no reason to refuse the job.
+        if (!images_[number].isReadable())
+          rules.isOfItsKind = [](const std::filesystem::path& /*file*/) { return true; };
+        if (OutputClaim::check(pathOf(number), rules)) finished_.push_back({number, number + 1});
       }
     }
     writers_.emplace(filesAtOnce, filesAtOnce);
@@ -51,7 +55,7 @@ class SpectroFileOutput : public Sink {
   void consume(const Event& event) override {
     writers_->submit([this, number = event.number(), file = event.get(file_)] {
       OutputFile output(pathOf(number), rulesOf(number));
-      if (path_->extension() == ".gz") {
+      if (pathOf(number).extension() == ".gz") {
         writeGzipped(output, file.bytes(), job_);
       } else {
         output.write(file.bytes());
@@ -88,7 +92,7 @@ class SpectroFileOutput : public Sink {
   static constexpr unsigned filesAtOnce = 3;
 
   std::filesystem::path pathOf(std::uint64_t number) const {
-    return path_->empty() ? *directory_ / fmt::format("{}{}.fits", *prefix_, images_.at(number).name) : *path_;
+    return path_->empty() ? *directory_ / (*prefix_ + images_.at(number).name + *suffix_) : *path_;
   }
 
   OutputRules rulesOf(std::uint64_t number) const {
@@ -108,6 +112,7 @@ class SpectroFileOutput : public Sink {
       this, "path", {}, "Where to write it, in a job of one image; .gz compresses it"};
   Parameter<std::filesystem::path> directory_{this, "directory", {}, "Or a folder: preproc-X.fits gives frame-X.fits"};
   Parameter<std::string> prefix_{this, "prefix", "frame-", "What the names in the folder start with"};
+  Parameter<std::string> suffix_{this, "suffix", ".fits", "What they end with; .gz compresses them"};
   Parameter<std::string> replaces_{this, "replaces", "nothing", "The kind of file that it replaces without --overwrite",
                                    Choices{"nothing", "frame", "model"}};
 

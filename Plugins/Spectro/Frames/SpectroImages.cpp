@@ -148,8 +148,8 @@ class SpectroImages : public Source {
       this, "wavelengths", {}, "[least, most, step] in Angstrom, for all images or for each; none is the PSF's range"};
   Parameter<Paths> fibermaps_{
       this, "fibermaps", {}, "Files whose FIBERMAP replaces the images' own: one for all, or one for each"};
-  Parameter<std::uint16_t> usableBits_{this, "usable_bits", 256,
-                                       "Bits of MASK that leave a pixel in use; 256 marks a noisy amplifier"};
+  Parameter<std::uint16_t> usableBits_{
+      this, "usable_bits", 0xFD00, "Bits of MASK that leave a pixel in use; as in desispec, 8 and those from 10 on"};
   Parameter<bool> isBarycentric_{this, "barycentric_correction", false,
                                  "The wavelengths are those at the solar system's barycentre"};
   SpotsOutput spots_{this};

@@ -22,9 +22,22 @@ void checkFinite(const PsfFormat& psf, std::span<const double> coefficients, int
   }
 }
 
+// 1 if most traces lie at higher columns than the one before, and otherwise -1.
+int orderOfTraces(const PsfFormat& psf, const double* coefficients) {
+  const auto columnOf = [&](int fibre) {
+    return psf.evaluate(coefficients, fibre, centreX, (psf.shape.least + psf.shape.most) / 2);
+  };
+  int votes = 0;
+  for (int fibre = 1; fibre < psf.fibres; ++fibre) {
+    const double gap = columnOf(fibre) - columnOf(fibre - 1);
+    votes += int{gap > 0} - int{gap < 0};
+  }
+  return votes >= 0 ? 1 : -1;
+}
+
 // Null if there is none. The series are smooth, so a few wavelengths of the frame tell. Beyond the PSF's own range they
 // may take any value.
-const char* faultOf(const Layout& layout, const double* coefficients, int fibre) {
+const char* faultOf(const Layout& layout, const double* coefficients, int fibre, int order) {
   constexpr int samples = 16;
   constexpr double leastSigma = 0.1;    // pixels; DESI's are near 1
   constexpr double mostAmplitude = 10;  // over GH-0-0; DESI's are near 0.2
@@ -50,10 +63,10 @@ const char* faultOf(const Layout& layout, const double* coefficients, int fibre)
     if (sample == 0) direction = std::copysign(1, rows);
     if (!(rows * direction >= psf.stampHeight())) return "its YTRACE stands still or turns";
     for (const int neighbour : {fibre - 1, fibre + 1}) {
-      if (neighbour >= 0 && neighbour < psf.fibres &&
-          std::fabs(psf.evaluate(coefficients, neighbour, centreX, wavelength) - valueOf(centreX)) < 1) {
-        return "its XTRACE is within a pixel of its neighbour's";
-      }
+      if (neighbour < 0 || neighbour >= psf.fibres) continue;
+      const double gap = psf.evaluate(coefficients, neighbour, centreX, wavelength) - valueOf(centreX);
+      if (gap * (neighbour - fibre) * order < 1)
+        return "its XTRACE is within a pixel of its neighbour's, or on the wrong side of it";
     }
   }
   return nullptr;
@@ -63,9 +76,10 @@ const char* faultOf(const Layout& layout, const double* coefficients, int fibre)
 
 void vetPsf(Layout& layout, std::span<double> coefficients) {
   const PsfFormat& psf = layout.psf;
+  const int order = orderOfTraces(psf, coefficients.data());
   for (int fibre = layout.firstFibre; fibre < layout.firstFibre + layout.fibres; ++fibre) {
     checkFinite(psf, coefficients, fibre);
-    const char* fault = faultOf(layout, coefficients.data(), fibre);
+    const char* fault = faultOf(layout, coefficients.data(), fibre, order);
     if (fault == nullptr) continue;
     if (layout.impossibleFibres++ == 0) layout.firstImpossibleFibre = fibre;
     if (layout.impossibleFibres == layout.fibres)

@@ -89,7 +89,7 @@ TEST_F(Desi, UsesThePixelsThatThePipelineUses) {
 
 TEST_F(Desi, AJobExtractsANoisyAmplifierByDefault) {
   const JobFile plain = job();
-  saveMasked(SHORT_IMG, 256);
+  saveMasked(SHORT_IMG, 256 + 1024);
   const auto result = test::collect(plain, {"spectra"}, {"process.backend=cpu"});
   EXPECT_EQ(result.events.at(0).get<SpectrumBins>().pixmask_fraction[10], 0);
 }

@@ -73,6 +73,37 @@ TEST_F(Night, LeavesABadFrameUndoneAndThenOnlyDoesThatOne) {
   expectWritten(3, {"--overwrite"});
 }
 
+TEST_F(Night, AMissingInputOfAFinishedFrameFailsOnlyThatFrame) {
+  expectWritten(3);
+  const std::string old = test::readFile(path("out/frame-b.fits"));
+  for (const char* input : {"preproc-b.fits", "psf-b.fits"}) {
+    std::filesystem::remove(path("out/frame-c.fits"));
+    std::filesystem::rename(path(input), path("aside"));
+    const auto run = test::runProgram(nightCommand());
+    EXPECT_EQ(run.status, 3) << run.err;
+    EXPECT_THAT(run.out, testing::AllOf(HasSubstr(input), HasSubstr("files written: 1")));
+    EXPECT_TRUE(test::readFile(path("out/frame-b.fits")) == old);
+    std::filesystem::rename(path("aside"), path(input));
+    expectWritten(0);
+  }
+}
+
+TEST_F(Night, TakesPatternsAndGivesThePipelinesNames) {
+  std::filesystem::copy(path("psf.fits"), path("psf-a.fits"));
+  const Words keys{"--set", "source.images=" + path("preproc-*.fits"),
+                   "--set", "source.psfs=" + path("psf-*.fits"),
+                   "--set", "source.wavelengths=[[6000, 6030, 0.8], [4000, 4020, 0.8]]",
+                   "--set", "outputs.frames.suffix=-no-badcolumn-mask.fits.gz"};
+  expectWritten(2, keys);
+  expectWritten(0, keys);
+  expectWritten(3);
+  for (const std::string frame : {"out/frame-a", "out/frame-b"}) {
+    const std::string packed = path(frame + "-no-badcolumn-mask.fits.gz");
+    EXPECT_TRUE(test::readFile(packed).starts_with("\x1f\x8b"));
+    EXPECT_EQ(readHdu(packed, "FLUX"), readHdu(path(frame + ".fits"), "FLUX"));
+  }
+}
+
 TEST_F(Night, KeepsItsFramesWhenImagesOrOutputsAreAddedOrFilesMove) {
   expectWritten(1, {"--set", "source.images=" + path("c.fits"), "--set", "source.psfs=" + path("psf.fits"), "--set",
                     "source.wavelengths=[[6000, 6030, 0.8]]"});

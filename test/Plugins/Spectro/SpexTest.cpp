@@ -146,6 +146,34 @@ TEST_F(Spex, FlagsEachFibreWhosePsfIsImpossible) {
   expectRefusal({"--bundlesize", "2", "-n", "2"}, 1, "within a pixel of its neighbour's");
 }
 
+TEST_F(Spex, FlagsTracesThatAreOutOfOrderWhicheverWayMostRun) {
+  Patching six = patching;
+  six.fibres = six.bundleSize = 6;
+  Scene wide({6, {6000, 6030, 0.8}, 6, 4, 2}, six, 2);
+  writeFits(folder, "preproc-a.fits", encodeImage(wide.exposure.header, wide.exposure.pixels));
+  const auto swapTraces = [&](int one, int other) {
+    const auto at = [&](int fibre, int quantity) {
+      return wide.psf.coefficients.data() + wide.psf.format.firstCoefficient(fibre, quantity);
+    };
+    std::swap_ranges(at(one, centreX), at(one, centreY), at(other, centreX));
+  };
+  const auto flaggedFibres = [&] {
+    writeFits(folder, "psf.fits", encodePsf(wide.psf));
+    frameOf({"-n", "6", "--bundlesize", "6"});
+    const std::vector<double> flags = readHdu(path("frame.fits"), "MASK");
+    std::string marks;
+    for (std::size_t row = 19; row < flags.size(); row += 38) marks += flags[row] == 0 ? '.' : 'x';
+    return marks;
+  };
+  swapTraces(2, 3);
+  EXPECT_EQ(flaggedFibres(), "..xx..");
+  swapTraces(0, 5);
+  swapTraces(1, 4);
+  EXPECT_EQ(flaggedFibres(), "......");
+  swapTraces(0, 1);
+  EXPECT_EQ(flaggedFibres(), "xx....");
+}
+
 TEST_F(Spex, FlagsTheBinsWithNoDataAndNoOthers) {
   mask({0, exposure.header.size.width, spots.corners[patching.padding + 20].y, exposure.header.size.height});
   save();
