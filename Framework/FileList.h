@@ -14,6 +14,8 @@ using Paths = std::vector<std::filesystem::path>;
 // The entries in their order, with each pattern (*, ? or [...], in any part of the path) replaced by its matches. Those
 // are sorted by name, with numbers by value. A name that exists is never a pattern, and one with no such character is
 // kept even if it is missing. Throws Error for an empty list, and for a pattern that matches nothing.
+Paths matchFilesWithRepeats(const Paths& entries);
+// The same for files of events, which must not be read twice: it also throws for one that comes again, under any path.
 Paths matchFiles(const Paths& entries);
 
 // Numbers the events of several files in one sequence.

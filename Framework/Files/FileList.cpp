@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 
 #include "Framework/Error.h"
 
@@ -52,10 +53,26 @@ Paths matchesOf(const fs::path& entry) {
 
 }  // namespace
 
-Paths matchFiles(const Paths& entries) {
+Paths matchFilesWithRepeats(const Paths& entries) {
   if (entries.empty()) throw Error("the list of files is empty; give a path, a list of paths or a pattern");
   Paths files;
   for (const fs::path& entry : entries) std::ranges::move(matchesOf(entry), std::back_inserter(files));
+  return files;
+}
+
+Paths matchFiles(const Paths& entries) {
+  Paths files = matchFilesWithRepeats(entries);
+  std::map<fs::path, const fs::path*> firstNames;
+  for (const fs::path& file : files) {
+    std::error_code unreadable;  // for its reader to report
+    const fs::path real = fs::canonical(file, unreadable);
+    if (unreadable) continue;
+    if (const auto [first, isNew] = firstNames.emplace(real, &file); !isNew) {
+      throw Error(fmt::format("'{}' is in the list of files twice{}; name it once, and let no two patterns match it",
+                              first->second->string(),
+                              *first->second == file ? "" : fmt::format(", also as '{}'", file.string())));
+    }
+  }
   return files;
 }
 

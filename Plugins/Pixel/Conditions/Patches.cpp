@@ -1,7 +1,10 @@
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 
+#include "Framework/Error.h"
 #include "Plugins/Pixel/Conditions/DetectorConditions.h"
 
 namespace penstock::pixel {
@@ -55,8 +58,14 @@ void listModule(std::uint16_t module, const Shadow& shadow, LayerPatches& layer)
   for (std::uint32_t slice = layer.sliceAt(static_cast<float>(shadow.along.least)); slice <= lastSlice; ++slice) {
     for (std::uint32_t sector = first; sector <= first + further; ++sector) {
       auto& listed = layer.modules[slice][sector % LayerPatches::sectors];
-      // The Phase-1 detector fills no list.
-      if (auto* free = std::ranges::find(listed, noModule); free != std::end(listed)) *free = module;
+      auto* free = std::ranges::find(listed, noModule);
+      if (free == std::end(listed)) {
+        throw Error(
+            fmt::format("module {} overlaps too many others: a patch of a layer holds at most {}; check that "
+                        "the geometry is of the Phase-1 pixel detector",
+                        module, LayerPatches::mostModules));
+      }
+      *free = module;
     }
   }
 }

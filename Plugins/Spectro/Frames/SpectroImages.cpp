@@ -97,7 +97,8 @@ class SpectroImages : public Source {
 
   Files listFiles() const {
     if (images_->empty()) throw UsageError("images is empty");
-    const auto match = [](const Paths& entries) { return entries.empty() ? entries : matchFiles(entries); };
+    // Images may share a PSF or a fibre map, and one that comes twice is refused by the name of its frame.
+    const auto match = [](const Paths& entries) { return entries.empty() ? entries : matchFilesWithRepeats(entries); };
     Files files{match(*images_), match(*psfs_), match(*fibermaps_)};
     const auto checkCount = [&](const char* key, std::size_t count) {
       if (count == 1 || count == files.images.size()) return;

@@ -34,17 +34,28 @@ void copyDetector(const CommandLine& line, JobFile& job, const std::string& sect
   job.set(section + ".volumes", Value::List(volumes.begin(), volumes.end()), "--volumes");
 }
 
+CommandLine& alignmentOption(CommandLine& line) {
+  return line.option("alignment", "FILE", "A table of the modules' shifts and turns, in the detector's unit");
+}
+
+void copyAlignment(const CommandLine& line, JobFile& job) {
+  if (!line.has("alignment")) return;
+  job.set("conditions.alignment.type", std::string("TrackingAlignment"), "--alignment");
+  job.set("conditions.alignment.path", line.neededText("alignment"), "--alignment");
+}
+
 int tune(CommandLine& line) {
   constexpr std::size_t usualEvents = 4;
   line.positional("FOLDER",
                   fmt::format("Events with truth; it learns from the first {}, or as --events says", usualEvents));
-  detectorOptions(line).option("output,o", "FILE", "The tuning file to write").runOptions();
+  alignmentOption(detectorOptions(line)).option("output,o", "FILE", "The tuning file to write").runOptions();
   if (!line.parse()) return 0;
 
   JobFile job = JobFile::parse(tuneJob, "tune");
   job.set("source.path", *line.text("FOLDER"), "FOLDER");
   copyDetector(line, job, "source");
   copyDetector(line, job, "outputs.tuning");
+  copyAlignment(line, job);
   job.set("outputs.tuning.path", line.neededText("output"), "--output");
   if (listEvents({*line.text("FOLDER")}, true).size() > usualEvents)
     job.set("process.events", std::int64_t{usualEvents}, "tune");
@@ -55,7 +66,7 @@ PENSTOCK_COMMAND("tune", "Learn how to find tracks in a detector, from a few eve
 
 int trackml(CommandLine& line) {
   line.positional("FOLDER", "Events as NAME-hits.csv, plain or .gz");
-  detectorOptions(line)
+  alignmentOption(detectorOptions(line))
       .option("tuning", "FILE", "What `penstock tune` has learnt for this detector")
       .option("output,o", "FILE", "The answer to write: event_id, hit_id and track_id")
       .runOptions();
@@ -65,6 +76,7 @@ int trackml(CommandLine& line) {
   job.set("source.path", *line.text("FOLDER"), "FOLDER");
   copyDetector(line, job, "source");
   job.set("source.tuning", line.neededText("tuning"), "--tuning");
+  copyAlignment(line, job);
   job.set("outputs.answer.path", line.neededText("output"), "--output");
   line.run(std::move(job));
   return 0;

@@ -44,7 +44,7 @@ inline double lengthOf(std::string_view unit) {
   return unit == "um" ? 1e-4 : unit == "mm" ? 0.1 : unit == "cm" ? 1 : 100;
 }
 
-// A name that ends in .toml is a detector file, and any other a table of modules in mm.
+// A name that ends in .toml is a detector file, and any other a table of modules, in mm unless it says otherwise.
 Description readDescription(const std::filesystem::path& path);
 
 // A table in the columns of TrackML's detectors.csv, or of ACTS's.

@@ -13,7 +13,6 @@ namespace penstock::tracking {
 namespace {
 
 constexpr float siliconRadiationLength = 9.37F;
-constexpr float siliconEnergyLoss = 0.036F;  // in that length
 constexpr float farthestModule = 1000;
 
 struct Span {

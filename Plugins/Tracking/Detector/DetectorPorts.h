@@ -3,6 +3,7 @@
 // The members by which components offer a detector to the job, and read it.
 
 #include "Framework/Module.h"
+#include "Plugins/Tracking/Detector/Alignment.h"
 #include "Plugins/Tracking/Detector/Detector.h"
 #include "Plugins/Tracking/Detector/Geometry.h"
 #include "Plugins/Tracking/Finder/Pass.h"
@@ -21,7 +22,7 @@ class DetectorKeys {
  private:
   Component* owner_;
   Parameter<std::filesystem::path> path_{owner_, "detector", required,
-                                         "A detector file (.toml), or a CSV table of modules in mm"};
+                                         "A detector file (.toml), or a CSV table of modules"};
   Parameter<std::vector<std::uint32_t>> volumes_{owner_, "volumes", {}, "The volumes to use; none means all"};
 };
 
@@ -36,12 +37,16 @@ class DetectorOutputs {
 
   // Completes the detector with the tuning, if there is one, and publishes both.
   void publish(Setup& setup, Detector& detector) const;
+  // Only what an alignment reads and replaces.
+  void publishShape(Setup& setup, const Detector& detector) const;
 
  private:
   Component* owner_;
   Parameter<std::filesystem::path> tuning_{owner_, "tuning", {}, "What `penstock tune` has learnt for this detector"};
   ConditionsOutput<DetectorLayer> layers_{owner_, "layers", "Each layer's surface and material"};
   ConditionsOutput<DetectorModule> modules_{owner_, "modules", "Each module as designed"};
+  ConditionsOutput<NamedModule> names_{owner_, "module_names", "The modules of all volumes, as its files name them"};
+  ConditionsOutput<FileUnit> unit_{owner_, "file_unit", "The unit of length of its files"};
   ConditionsOutput<ModulePlacement> placements_{owner_, "placements", "Each module in its designed place, and live"};
   ConditionsOutput<LayerCoverage> coverage_{owner_, "coverage", "Where they cover each layer"};
   ConditionsOutput<FieldMap> field_{owner_, "field", "The magnetic field"};

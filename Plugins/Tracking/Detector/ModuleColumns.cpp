@@ -43,9 +43,4 @@ std::uint32_t ModuleFinder::find(const CsvTable::Row& row) const {
                        volume_ && layer_ ? name.text() : fmt::format("such module {}", name.module)));
 }
 
-bool ModuleFinder::hasVolumeOf(const CsvTable::Row& row) const {
-  return std::ranges::binary_search(sorted_, read(row).layer.volume, {},
-                                    [](const auto& entry) { return entry.first.layer.volume; });
-}
-
 }  // namespace penstock::tracking

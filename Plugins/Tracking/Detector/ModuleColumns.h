@@ -38,8 +38,6 @@ class ModuleFinder : ModuleColumns {
 
   // Its index in `modules`.
   std::uint32_t find(const CsvTable::Row& row) const;
-  // False if the row names a volume that none of them is in.
-  bool hasVolumeOf(const CsvTable::Row& row) const;
 
  private:
   std::vector<std::pair<ModuleName, std::uint32_t>> sorted_;

@@ -76,6 +76,20 @@ void straighten(ModuleFrame& frame, const Row& row) {
   frame.v = frame.v * (1 / std::sqrt(frame.v.dot(frame.v)));
 }
 
+// The first row of a table that stands alone sets the detector's unit. All others must agree with it.
+void takeUnit(const Row& row, Column column, Description& description) {
+  const double inMm = row.real(column);
+  const auto isIt = [&](std::string_view name) { return std::abs(inMm * lengthOf("mm") / lengthOf(name) - 1) < 1e-6; };
+  for (const char* name : {"mm", "cm", "m"}) {
+    if (!description.files.empty() || !description.modules.empty() || !isIt(name)) continue;
+    description.unitName = name;
+    description.unit = lengthOf(name);
+  }
+  if (isIt(description.unitName)) return;
+  row.fail(fmt::format("unit_in_mm is {}, but the detector is in {}; give one unit throughout, of 1, 10 or 1000 mm",
+                       inMm, description.unitName));
+}
+
 }  // namespace
 
 void addModulesOfTable(const std::filesystem::path& path, Description& description) {
@@ -90,12 +104,14 @@ void addModulesOfTable(const std::filesystem::path& path, Description& descripti
   const std::optional<Column> pitches[] = {table.find("pitch_u"), table.find("pitch_v")};
   // ACTS may list surfaces that are no modules, and gives the whole thickness where TrackML gives half.
   const bool isFromActs = table.find("boundary_id").has_value();
-  const double unit = description.unit;
+  const std::optional<Column> statedUnit = table.find("unit_in_mm");
 
   std::set<ModuleName> seen;
   table.forEachRow([&](const Row& row) {
     const ModuleName name = names.read(row);
     if (isFromActs && name.module == 0) return;
+    if (statedUnit) takeUnit(row, *statedUnit, description);
+    const double unit = description.unit;
     if (!seen.insert(name).second) row.fail(fmt::format("an earlier row is also {}", name.text()));
     if (seen.size() > mostModules) row.fail(fmt::format("a detector may have at most {} modules", mostModules));
     // ACTS writes -1 for what it does not know.

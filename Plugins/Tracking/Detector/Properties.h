@@ -18,6 +18,8 @@ class SettingsFile;
 
 namespace penstock::tracking {
 
+inline constexpr float siliconEnergyLoss = 0.036F;  // GeV in one radiation length
+
 struct LayerName {
   std::uint32_t volume;
   std::uint32_t layer;

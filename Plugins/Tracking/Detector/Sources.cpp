@@ -8,15 +8,21 @@ void DetectorOutputs::publish(Setup& setup, Detector& detector) const {
   const Tuning tuning = tuning_->empty() ? Tuning{} : Tuning::read(*tuning_, detector);
   detector.complete(tuning.learnt);
   PassTables tables = tuning.tablesFor(detector);
-  setup.publish(layers_, detector.layers);
-  setup.publish(modules_, detector.modules);
-  setup.publish(placements_, detector.placements);
-  setup.publish(coverage_, detector.coverage);
+  publishShape(setup, detector);
   setup.publish(field_, detector.field);
   setup.publish(setting_, {detector.setting});
   setup.publish(passes_, std::move(tables.passes));
   setup.publish(middles_, std::move(tables.middles));
   setup.publish(pairs_, std::move(tables.pairs));
+}
+
+void DetectorOutputs::publishShape(Setup& setup, const Detector& detector) const {
+  setup.publish(layers_, detector.layers);
+  setup.publish(modules_, detector.modules);
+  setup.publish(names_, namedModulesOf(detector));
+  setup.publish(unit_, {FileUnit{detector.description().unit}});
+  setup.publish(placements_, detector.placements);
+  setup.publish(coverage_, detector.coverage);
 }
 
 namespace {
@@ -42,7 +48,7 @@ class TrackingAlignment : public ConditionsSource {
   void prepare(Setup& setup) override {
     const auto layers = setup.get(layers_);
     const auto modules = setup.get(modules_);
-    std::vector<ModulePlacement> placements = placementsOf(layers, modules, *path_, lengthOf(*unit_));
+    std::vector<ModulePlacement> placements = placementsOf(modules, setup.get(names_), *path_, setup.get(unit_)[0]);
     setup.publish(coverage_, coverageOf(layers, modules, placements));
     setup.publish(placements_, std::move(placements));
   }
@@ -50,9 +56,10 @@ class TrackingAlignment : public ConditionsSource {
  private:
   Conditions<DetectorLayer> layers_{this, "geometry", "The detector's layers"};
   Conditions<DetectorModule> modules_{this, "geometry", "Its modules as designed"};
+  Conditions<NamedModule> names_{this, "geometry", "Their names"};
+  Conditions<FileUnit> unit_{this, "geometry", "Its unit of length, which is that of dx, dy and dz"};
   Parameter<std::filesystem::path> path_{
       this, "path", {}, "A CSV table of modules with any of dx, dy, dz, rx, ry, rz (rad) and live; none moves nothing"};
-  Parameter<std::string> unit_{this, "unit", "mm", "Of dx, dy and dz", Choices{"um", "mm", "cm"}};
   ConditionsOutput<ModulePlacement> placements_{this, "placements", "Where each module is, and whether it is live"};
   ConditionsOutput<LayerCoverage> coverage_{this, "coverage", "Where the live ones cover each layer"};
 };

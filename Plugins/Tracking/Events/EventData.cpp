@@ -26,7 +26,8 @@ void HitSource::fillPool(std::uint64_t available) {
 }
 
 void HitSource::produce(Event& event) const {
-  const auto forEachOutput = [this](auto& data, const auto& publish) {
+  const auto forEachOutput = [&](auto& data, const auto& publish) {
+    if (!data.warning.empty()) event.warn(data.warning);
     publish(hits_, data.hits);
     publish(ignored_, data.ignored);
     publish(collisions_, data.collisions);

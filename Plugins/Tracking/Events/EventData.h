@@ -14,6 +14,7 @@ struct EventData {
   Buffer<Collisions> collisions;
   Buffer<TrueParticles> particles;
   Buffer<HitOrigins> origins;
+  std::string warning;
 
   // Fills the particles' `hits` and `layers`.
   void countHits(const DetectorModule* modules);

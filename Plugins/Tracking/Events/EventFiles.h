@@ -16,8 +16,8 @@ struct EventFiles {
 };
 
 // The events of folders and of hits files, by id. Entries may be patterns. With `withTruth`, only those that have it.
-// Never empty.
-std::vector<EventFiles> listEvents(const Paths& entries, bool withTruth);
+// Never empty. Throws Error for an event that lacks a table; other files that look like events go to `passedOver`.
+std::vector<EventFiles> listEvents(const Paths& entries, bool withTruth, Paths* passedOver = nullptr);
 
 // Throws Error for a hit that is not on its module. Without truth, no hit's origin is known.
 EventData readHits(const std::filesystem::path& path, const Detector& detector);

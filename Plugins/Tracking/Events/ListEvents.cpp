@@ -15,9 +15,14 @@ struct TableName {
   fs::path EventFiles::*kind;
 };
 
-std::optional<TableName> parseName(const fs::path& path) {
+std::string lowerName(const fs::path& path) {
   std::string name = path.filename();
   for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return name;
+}
+
+std::optional<TableName> parseName(const fs::path& path) {
+  std::string name = lowerName(path);
   if (name.ends_with(".gz")) name.resize(name.size() - 3);
   const std::pair<std::string_view, fs::path EventFiles::*> kinds[] = {
       {"hits.csv", &EventFiles::hits}, {"truth.csv", &EventFiles::truth}, {"particles.csv", &EventFiles::particles}};
@@ -37,12 +42,16 @@ std::optional<std::uint64_t> lastNumberIn(const std::string& name) {
   return number;
 }
 
-std::map<std::string, EventFiles> tablesIn(const fs::path& folder) {
+std::map<std::string, EventFiles> tablesIn(const fs::path& folder, Paths& misnamed) {
   std::map<std::string, EventFiles> events;
   std::error_code failure;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, failure)) {
     const std::optional<TableName> name = parseName(entry.path());
-    if (!name) continue;
+    if (!name) {
+      const std::string other = lowerName(entry.path());
+      if (!other.starts_with('.') && other.find("hits") != std::string::npos) misnamed.push_back(entry.path());
+      continue;
+    }
     fs::path& slot = events[name->event].*name->kind;
     if (!slot.empty()) {
       throw Error(
@@ -58,28 +67,44 @@ std::map<std::string, EventFiles> tablesIn(const fs::path& folder) {
 using Tables = std::map<std::string, EventFiles>;
 
 // Many files may be of one folder, which is then listed once.
-Tables tablesOf(const fs::path& path, bool withTruth, std::map<fs::path, Tables>& folders) {
-  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return tablesIn(path);
+Tables tablesOf(const fs::path& path, bool withTruth, std::map<fs::path, Tables>& folders, Paths& misnamed) {
+  if (std::error_code ignored; !fs::is_regular_file(path, ignored)) return tablesIn(path, misnamed);
   const std::optional<TableName> name = parseName(path);
   const std::string event = name ? name->event : path.stem().string();
   Tables named;
   if (name && withTruth) {
     const auto [folder, isNew] = folders.try_emplace(fs::absolute(path).parent_path());
-    if (isNew) folder->second = tablesIn(folder->first);
+    if (Paths notAskedFor; isNew) folder->second = tablesIn(folder->first, notAskedFor);
     named[event] = folder->second[event];
   }
   named[event].hits = path;
   return named;
 }
 
+void requireWhole(const EventFiles& files, bool withTruth) {
+  const auto refuse = [](const fs::path& present, std::string_view missing) {
+    throw Error(fmt::format("{} has no NAME-{}.csv beside it; add that table, or move the event's files away",
+                            present.string(), missing));
+  };
+  if (files.hits.empty() && !files.truth.empty()) refuse(files.truth, "hits");
+  if (!withTruth || files.truth.empty() == files.particles.empty()) return;
+  if (files.truth.empty()) refuse(files.particles, "truth");
+  refuse(files.truth, "particles");
+}
+
 }  // namespace
 
-std::vector<EventFiles> listEvents(const Paths& entries, bool withTruth) {
+std::vector<EventFiles> listEvents(const Paths& entries, bool withTruth, Paths* passedOver) {
+  Paths others;
   std::map<fs::path, Tables> folders;
   std::vector<EventFiles> events;
   for (const fs::path& path : matchFiles(entries)) {
-    for (const auto& [name, files] : tablesOf(path, withTruth, folders)) {
-      if (files.hits.empty() || (withTruth && (files.truth.empty() || files.particles.empty()))) continue;
+    for (const auto& [name, files] : tablesOf(path, withTruth, folders, others)) {
+      requireWhole(files, withTruth);
+      if (files.hits.empty() || (withTruth && files.truth.empty())) {
+        others.push_back(files.hits.empty() ? files.particles : files.hits);
+        continue;
+      }
       const std::uint64_t id = lastNumberIn(name).value_or(events.size());
       events.push_back({id, files.hits, withTruth ? files.truth : "", withTruth ? files.particles : ""});
     }
@@ -94,6 +119,8 @@ std::vector<EventFiles> listEvents(const Paths& entries, bool withTruth) {
     throw Error(fmt::format("{} and {} are both event {}; end each name in a number of its own", twin[0].hits.string(),
                             twin[1].hits.string(), twin->id));
   }
+  std::ranges::sort(others);
+  if (passedOver != nullptr) *passedOver = std::move(others);
   return events;
 }
 

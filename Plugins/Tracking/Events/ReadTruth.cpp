@@ -33,21 +33,33 @@ RowsById readParticles(const std::filesystem::path& path, double unit, Buffer<Tr
   return rows;
 }
 
+float medianOf(std::vector<float> values) {
+  std::ranges::sort(values);
+  return values.empty() ? 0 : values[values.size() / 2];
+}
+
+// Until a tuning has learnt it, it is judged by the particles that start near the line.
+float beamWidthOf(const Detector& detector, std::vector<float> distances) {
+  constexpr float nearby = 0.5F;
+  constexpr float medianInWidths = 1.177F;
+  if (const std::optional<Beam>& stated = detector.description().stated.beam) return stated->width;
+  if (!detector.field.empty()) return detector.setting.beam.width;
+  std::erase_if(distances, [](float distance) { return distance > nearby; });
+  return medianOf(std::move(distances)) / medianInWidths;
+}
+
 // A primary starts on the beam line, where most particles do. Those that start at one z are of one collision.
-void findCollisions(EventData& event) {
-  constexpr float beamRadius = 0.03F;
+void findCollisions(const Detector& detector, EventData& event) {
   Buffer<TrueParticles>& particles = event.particles;
-  if (particles.size == 0) return;
-  const auto median = [&](const float* column) {
-    std::vector<float> values(column, column + particles.size);
-    std::ranges::sort(values);
-    return values[values.size() / 2];
-  };
-  const float beamX = median(particles.x);
-  const float beamY = median(particles.y);
+  const float beamX = medianOf({particles.x, particles.x + particles.size});
+  const float beamY = medianOf({particles.y, particles.y + particles.size});
+  std::vector<float> distances;
+  for (std::size_t row = 0; row < particles.size; ++row)
+    distances.push_back(std::hypot(particles.x[row] - beamX, particles.y[row] - beamY));
+  const float beamRadius = std::max(0.03F, 5 * beamWidthOf(detector, distances));
   std::map<float, double> hardness;
   for (std::size_t row = 0; row < particles.size; ++row) {
-    particles.primary[row] = std::hypot(particles.x[row] - beamX, particles.y[row] - beamY) < beamRadius ? 1 : 0;
+    particles.primary[row] = distances[row] < beamRadius ? 1 : 0;
     if (particles.primary[row] != 0) hardness[particles.z[row]] += particles.pt[row] * particles.pt[row];
   }
   std::vector<std::pair<float, double>> sorted(hardness.begin(), hardness.end());
@@ -67,15 +79,15 @@ void findCollisions(EventData& event) {
 
 void readTruth(const EventFiles& files, const Detector& detector, EventData& event) {
   const RowsById particles = readParticles(files.particles, detector.description().unit, event.particles);
-  findCollisions(event);
+  findCollisions(detector, event);
 
   RowsById hits;
   for (std::size_t hit = 0; hit < event.hits.size; ++hit) hits[event.hits.id[hit]] = static_cast<std::int32_t>(hit);
   for (std::size_t hit = 0; hit < event.ignored.size; ++hit) hits[event.ignored.id[hit]] = noRow;
   const CsvTable table(files.truth, {"hit_id", "particle_id"});
   const auto hitId = table.column("hit_id"), particleId = table.column("particle_id");
-  bool namesParticles = false;
-  bool namesListedOnes = false;
+  std::size_t namedHits = 0;
+  std::size_t listedHits = 0;
   table.forEachRow([&](const CsvTable::Row& row) {
     const auto hit = hits.find(row.whole(hitId));
     if (hit == hits.end()) row.fail(fmt::format("{} has no hit_id {}", files.hits.string(), row.whole(hitId)));
@@ -84,14 +96,21 @@ void readTruth(const EventFiles& files, const Detector& detector, EventData& eve
     // Particle 0 is noise, and so is one that is too unimportant to be listed.
     if (row.whole(particleId) == 0) return;
     const auto particle = particles.find(row.whole(particleId));
-    namesParticles = true;
+    ++namedHits;
     if (particle == particles.end()) return;
-    namesListedOnes = true;
+    ++listedHits;
     event.origins.particle[hit->second] = particle->second;
   });
-  if (namesParticles && !namesListedOnes) {
+  if (namedHits > 0 && listedHits == 0) {
     throw Error(fmt::format("{} lists none of the particles in {}; check that both are of one event",
                             files.particles.string(), files.truth.string()));
+  }
+  // In tenths, so that events share the message.
+  if (const std::size_t tenths = namedHits == 0 ? 0 : 10 * (namedHits - listedHits) / namedHits; tenths > 0) {
+    event.warning = fmt::format(
+        "{}% or more of the particles' hits are of particles that are not listed, so their tracks count as fakes; list "
+        "them, or leave their hits out of the truth",
+        10 * tenths);
   }
   event.countHits(detector.modules.data());
 }

@@ -32,7 +32,7 @@ class TrackingAnswer : public Sink {
     for (std::size_t hit = 0; hit < hits.size; ++hit) add(hits.id[hit], checkedRowOrNone(links.track[hit], tracks));
     for (std::size_t hit = 0; hit < ignored.size; ++hit) add(ignored.id[hit], noRow);
     file_->write(std::string_view(text.data(), text.size()));
-    hitCount_ += hits.size;
+    hitCount_ += hits.size + ignored.size;
     trackCount_ += tracks;
   }
 

@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "Plugins/Tracking/Detector/DetectorPorts.h"
 #include "Plugins/Tracking/Events/EventFiles.h"
 
@@ -7,9 +9,19 @@ namespace {
 class TrackingCsvEvents : public HitSource {
  public:
   void prepare(Setup& setup) override {
-    events_ = listEvents(*path_, *truth_);
+    Paths passedOver;
+    events_ = listEvents(*path_, *truth_, &passedOver);
+    if (!passedOver.empty()) {
+      setup.job().log(fmt::format("warning: files passed over: {}, the first {}; an event needs NAME-hits.csv{}",
+                                  passedOver.size(), passedOver.front().string(),
+                                  *truth_ ? ", NAME-truth.csv and NAME-particles.csv" : ""));
+    }
     detector_.emplace(keys_.read());
-    if (!*shapeOnly_) conditions_.publish(setup, *detector_);
+    if (*shapeOnly_) {
+      conditions_.publishShape(setup, *detector_);
+    } else {
+      conditions_.publish(setup, *detector_);
+    }
     fillPool(events_.size());
   }
 
@@ -38,7 +50,7 @@ class TrackingCsvEvents : public HitSource {
   Parameter<bool> truth_{this, "truth", false,
                          "Take only the events with NAME-truth.csv and NAME-particles.csv, and read those too"};
   Parameter<bool> shapeOnly_{this, "shape_only", false,
-                             "Bring no conditions along, as for TrackingTuner, which learns them"};
+                             "Bring only the detector's shape along, as for TrackingTuner, which learns the rest"};
   DetectorKeys keys_{this};
   DetectorOutputs conditions_{this};
   std::vector<EventFiles> events_;

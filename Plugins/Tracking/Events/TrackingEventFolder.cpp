@@ -20,15 +20,15 @@ class TrackingEventFolder : public Sink {
     std::string text =
         "volume_id,layer_id,module_id,cx,cy,cz,rot_xu,rot_yu,rot_zu,rot_xv,rot_yv,rot_zv,module_t,module_minhu,module_"
         "maxhu,"
-        "module_hv,pitch_u,pitch_v\n";
+        "module_hv,pitch_u,pitch_v,unit_in_mm\n";
     for (const DetectorModule& module : setup.get(modules_)) {
       const auto& [centre, u, v] = module.frame;
       const float perError = perCm_ * std::sqrt(12.0F);
-      text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{}\n", layers[module.layer].volume,
+      text += fmt::format("{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{},{:g}\n", layers[module.layer].volume,
                           layers[module.layer].id, module.id, centre.x * perCm_, centre.y * perCm_, centre.z * perCm_,
                           u.x, u.y, u.z, v.x, v.y, v.z, module.thickness / 2 * perCm_, module.halfWidths[0] * perCm_,
                           module.halfWidths[1] * perCm_, module.halfLength * perCm_, module.errors[0] * perError,
-                          module.errors[1] * perError);
+                          module.errors[1] * perError, lengthOf(*unit_) / lengthOf("mm"));
     }
     write("detectors.csv", text);
     write("detector.toml",

@@ -39,6 +39,8 @@ struct Expectation {
 
   // The helix is at its closest to the beam.
   PENSTOCK_HOST_DEVICE Expectation(const Scene& scene, const Helix& helix, float tipVariance) {
+    // Rough figures for any tracker. Other values would add one number to every score, and the tuner, which puts its
+    // cuts where the scores are, takes that up.
     constexpr float hitsPerParticle = 10;
     constexpr float etaRange = 8;
     const Spectrum& spectrum = scene.pass->spectrum;

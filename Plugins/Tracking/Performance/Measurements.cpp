@@ -161,6 +161,7 @@ void Measurements::addVertices(const JudgedEvent& event) {
     vertexResolution_.fill(fastParticles[collision], residual * micronsPerCm);
     vertexPulls_.fill(residual * std::sqrt(vertices.weight[vertex]));
   }
+  if (event.collisions.size == 0) return;
   primaryVertices_(vertices.size > 0 &&
                    collisionOfVertex[checkedRow(vertices.by_sum_pt2[vertices.size - 1], vertices.size)] == 0);
 }

@@ -40,7 +40,7 @@ class Measurements {
   void addVertices(const JudgedEvent& event);
   // With no events, every figure is listed, as "none".
   bool isOfPixels() const { return digis_.value() > 0 || hits_.count() == 0; }
-  bool hasVertices() const { return primaryVertices_.count() > 0 || hits_.count() == 0; }
+  bool hasVertices() const { return vertices_.count() > 0 || hits_.count() == 0; }
   Section trackSection() const;
   Section vertexSection() const;
   Section sizeSection() const;

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "DataFormats/WholeTracks.h"
 #include "Plugins/Tracking/Detector/DetectorPorts.h"
 #include "Plugins/Tracking/Performance/PerformanceSink.h"
@@ -5,6 +8,30 @@
 
 namespace penstock::tracking::performance {
 namespace {
+
+// Most tracks are near their particles, unless the truth has other units or signs.
+void warnOfStrangeTruth(const Event& event, const JudgedEvent& judged, const Beam& beam) {
+  constexpr std::size_t fewestTracks = 20;
+  const ConstView<TrueParticles> particles = judged.particles;
+  std::size_t matched = 0;
+  std::size_t otherMomenta = 0;
+  std::size_t otherStarts = 0;
+  for (const JudgedTrack& track : judged.tracks) {
+    if (track.particle == noRow || !(track.pt > 0)) continue;
+    ++matched;
+    const auto [phi, tip, qOverPt, cotTheta, zip] = track.parameters;
+    const float charge = particles.charge[checkedRow(track.particle, particles.size)];
+    const float ratio = qOverPt * particles.pt[track.particle] * charge;
+    otherMomenta += ratio < 0.5F || ratio > 2 ? 1 : 0;
+    const float error = std::hypot(std::sqrt(track.variances[4]), beam.width * cotTheta);
+    otherStarts += std::abs(zip - particles.z[track.particle]) > 20 * error ? 1 : 0;
+  }
+  if (matched < fewestTracks) return;
+  if (2 * otherMomenta > matched)
+    event.warn("most true momenta are far from the fitted ones; check that they are in GeV, and the charges' signs");
+  if (2 * otherStarts > matched)
+    event.warn("most true vertices are far from their tracks; check that they are in the detector's unit");
+}
 
 class TrackingPerformance : public PerformanceSink {
  public:
@@ -20,9 +47,11 @@ class TrackingPerformance : public PerformanceSink {
                             event.get(hits_).size};
     if (truth.particles.size == 0)
       event.warn("the event has no true particles; a source of CSV files needs truth = true");
-    add(0, judge(truth, event.get(tracks_), event.get(fits_), event.get(matches_),
-                 vertices_ ? std::optional(event.get(vertices_)) : std::nullopt,
-                 links_ ? std::optional(event.get(links_)) : std::nullopt));
+    const JudgedEvent judged = judge(truth, event.get(tracks_), event.get(fits_), event.get(matches_),
+                                     vertices_ ? std::optional(event.get(vertices_)) : std::nullopt,
+                                     links_ ? std::optional(event.get(links_)) : std::nullopt);
+    warnOfStrangeTruth(event, judged, detector_.get(event).setting->beam);
+    add(0, judged);
     for (std::size_t other = 0; other < others_.size(); ++other) {
       add(other + 1, judge(truth, others_.get<WholeTracks>(event, other), others_.get<TrackFits>(event, other),
                            others_.get<TrackMatches>(event, other), others_.find<pixel::Vertices>(event, other),

@@ -15,7 +15,7 @@ class TrackingSimulation : public HitSource {
     detector_.emplace(keys_.read());
     conditions_.publish(setup, *detector_);
     detector_->placements =
-        placementsOf(detector_->layers, detector_->modules, *misalignment_, detector_->description().unit);
+        placementsOf(detector_->modules, namedModulesOf(*detector_), *misalignment_, {detector_->description().unit});
     transport_.emplace(*detector_);
     fillPool(endless);
   }

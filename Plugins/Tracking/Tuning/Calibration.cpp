@@ -54,8 +54,10 @@ double centralFieldOf(const Sample& sample, const Detector& detector) {
   const auto stated = detector.description().stated.field;
   const float expected = stated ? std::visit([](const auto& form) { return form.at(0, 0).z; }, *stated) : field;
   if (std::abs(field) > 20 || std::abs(field - expected) > 0.25F * std::abs(expected)) {
-    throw Error(fmt::format("the true particles bend as in a field of {:.3g} T{}; check that their momenta are in GeV",
-                            field, stated ? fmt::format(", but the detector states {:.3g} T", expected) : ""));
+    throw Error(fmt::format("the true particles bend as in a field of {:.3g} T{}; check {}", field,
+                            stated ? fmt::format(", but the detector states {:.3g} T", expected) : "",
+                            field * expected < 0 ? "the signs of the field and of the charges"
+                                                 : "that their momenta are in GeV, and any stated field in tesla"));
   }
   return field;
 }
@@ -63,13 +65,12 @@ double centralFieldOf(const Sample& sample, const Detector& detector) {
 // Of all that the detector does not state. Errors that are too large do less harm than small ones.
 Properties firstGuess(const Sample& sample, const Detector& detector) {
   constexpr float usualRadiationLengths = 0.02F;
-  constexpr float usualEnergyLoss = 0.036F;
   Properties stated = detector.description().stated;
   Properties guess;
   const double field = centralFieldOf(sample, detector);
   if (!stated.field) guess.field = FieldSeries{std::round(std::max(detector.mostZ(), detector.mostR())) + 1, {{field}}};
   if (!stated.beam) guess.beam = beamOf(sample);
-  if (!stated.energyLoss) guess.energyLoss = usualEnergyLoss;
+  if (!stated.energyLoss) guess.energyLoss = siliconEnergyLoss;
   for (const DetectorModule& module : detector.modules) {
     const LayerName name = nameOf(detector.layers[module.layer]);
     const auto [pitchU, pitchV] = detector.pitchesOf(module.layer);

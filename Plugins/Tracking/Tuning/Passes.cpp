@@ -88,9 +88,12 @@ class PassLearner {
   }
 
   TuningOutcome outcome() {
-    outcome_.particles = paths_.size();
-    outcome_.found =
-        std::ranges::count_if(paths_, [&](const Path* path) { return isFound_[path->event][path->particle]; });
+    for (const Path* path : paths_) {
+      // A path may have been completed with hits that have no truth, by which no track is judged.
+      if (sample_.events[path->event].particles.layers[path->particle] < 3) continue;
+      ++outcome_.particles;
+      outcome_.found += isFound_[path->event][path->particle] ? 1 : 0;
+    }
     return outcome_;
   }
 

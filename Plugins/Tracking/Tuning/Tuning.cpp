@@ -17,6 +17,7 @@ using Rows = std::vector<std::vector<double>>;
 
 struct TuningKeys : Component {
   Parameter<Rows> layers{this, "layers", required, "Rows of [volume, layer, radius or z]"};
+  Parameter<float> centralField{this, "central_field", required, "Bz at the centre, T", Range{-100, 100}};
   Parameter<float> medianPt{this, "median_pt", required, "Of the particles, GeV", Range{0.01, 1e4}};
   Parameter<float> displacedShare{this, "displaced_share", required, "That start off the beam line",
                                   Range{1e-6, 0.999}};
@@ -94,6 +95,18 @@ void requireSameLayers(const SettingsFile& file, const Tuning& tuning, const Det
   }
 }
 
+void requireSameField(const SettingsFile& file, const Tuning& tuning, const Detector& detector) {
+  const std::optional<Field>& stated = detector.description().stated.field;
+  const std::optional<Field>& field = stated ? stated : tuning.learnt.field;
+  if (!field) return;
+  const float central = std::visit([](const auto& form) { return form.at(0, 0).z; }, *field);
+  if (std::abs(central - tuning.centralField) <= 0.05F * std::abs(tuning.centralField)) return;
+  file.fail("tuning",
+            fmt::format("it was made in a central field of {:.4g} T, but the detector has {:.4g} T; check the "
+                        "field's sign and that it is in tesla, or run `penstock tune` for this field",
+                        tuning.centralField, central));
+}
+
 }  // namespace
 
 Tuning Tuning::read(const std::filesystem::path& path, const Detector& detector) {
@@ -107,6 +120,8 @@ Tuning Tuning::read(const std::filesystem::path& path, const Detector& detector)
   requireSameLayers(file, tuning, detector);
   tuning.spectrum = {*keys.medianPt, *keys.displacedShare, *keys.displacement};
   tuning.learnt = readProperties(file, 1, detector.description().layerNames());
+  tuning.centralField = *keys.centralField;
+  requireSameField(file, tuning, detector);
   for (const std::string& section : file.sectionsOf("passes")) {
     if (tuning.passes.size() == mostPasses) file.fail(section, fmt::format("the limit is {} passes", mostPasses));
     tuning.passes.push_back(readPass(file, section, detector));
@@ -117,8 +132,9 @@ Tuning Tuning::read(const std::filesystem::path& path, const Detector& detector)
 std::string Tuning::toToml() const {
   std::string text = fmt::format(
       "# Learnt by `penstock tune`. Lengths are in cm, momenta in GeV and fields in T.\nformat = 1\n\n[tuning]\n"
+      "central_field = {:.4g}\n"
       "median_pt = {:.4g}\ndisplaced_share = {:.4g}\ndisplacement = {:.4g}\nlayers = [  # volume, layer, radius or z\n",
-      spectrum.medianPt, spectrum.displacedShare, spectrum.displacement);
+      centralField, spectrum.medianPt, spectrum.displacedShare, spectrum.displacement);
   for (const auto& [name, position] : positions)
     text += fmt::format("  [{}, {}, {:.5g}],\n", name.volume, name.layer, position);
   text += "]\n" + learnt.toToml();

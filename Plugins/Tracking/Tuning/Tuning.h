@@ -31,6 +31,7 @@ struct PassSettings {
 struct Tuning {
   Properties learnt;
   std::map<LayerName, float> positions;  // of the layers that it was made for
+  float centralField = 0;                // that it was made in
   Spectrum spectrum{};
   std::vector<PassSettings> passes;
 

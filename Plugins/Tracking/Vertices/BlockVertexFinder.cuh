@@ -59,7 +59,7 @@ class BlockVertexFinder {
   }
 
   __device__ void list(std::uint32_t place, std::uint32_t track) const {
-    const Crossing crossing = crossingOf(selection_.tracks, selection_.rows[track]);
+    const Crossing crossing = crossingOf(selection_.tracks, selection_.rows[track], cuts_);
     z_[place] = crossing.z;
     variance_[place] = crossing.variance;
     listed_[place] = track;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -18,12 +19,19 @@ class CpuVertexFinder {
     tracks_.clear();
     for (std::uint32_t row = 0; row < tracks.size; ++row) {
       if (vertexing::isUsable(tracks, row) && vertexing::isSelected(tracks, row, cuts)) {
-        tracks_.push_back({.crossing = vertexing::crossingOf(tracks, row), .pt = tracks.pt[row], .row = row});
+        tracks_.push_back({.crossing = vertexing::crossingOf(tracks, row, cuts), .pt = tracks.pt[row], .row = row});
       }
     }
     findAmongSelected(cuts, links);
     if (cuts.refineRounds > 0) refine(cuts, tracks.pt, links);
     store(vertices);
+  }
+
+  // Whether the last event had plenty of tracks, and all were too coarse to found a vertex.
+  bool lackedSeeds(const VertexCuts& cuts) const {
+    constexpr std::size_t plenty = 10;
+    const auto isCoarse = [&](const Track& track) { return track.crossing.variance > cuts.maxSeedVariance; };
+    return tracks_.size() >= plenty && std::ranges::all_of(tracks_, isCoarse);
   }
 
  private:

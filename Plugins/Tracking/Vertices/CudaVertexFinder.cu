@@ -86,7 +86,7 @@ __global__ void __launch_bounds__(blockThreads)
   auto* shared = reinterpret_cast<SharedTrack*>(scratch.words) + firstTrack;
   forEachItem(selected, [&](std::uint32_t track) {
     const std::uint32_t row = scratch.selectedRows[firstTrack + track];
-    shared[track] = {crossingOf(tracks, row), row, 0, 0, 0};
+    shared[track] = {crossingOf(tracks, row, cuts), row, 0, 0, 0};
   });
   const StagedVertices staged = scratch.stagedFrom(firstTrack);
   const auto store = [&](std::uint32_t number, const FittedVertex& vertex) {

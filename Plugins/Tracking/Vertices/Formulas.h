@@ -20,6 +20,7 @@ struct VertexCuts {
   std::uint32_t minHits;
   float minPt;
   float maxTip;
+  float beamVariance;  // of the collisions' x and y; zero leaves it out
   float maxDistance;
   float maxPairChi2;
   float maxSeedVariance;
@@ -51,16 +52,20 @@ struct Crossing {
 struct TrackColumns {
   const float* zip;
   const float* pt;
+  const float* cotTheta;
   const float (*covariance)[15];
 
   template <class Fitted>
   PENSTOCK_HOST_DEVICE TrackColumns(const ConstView<Fitted>& tracks)
-      : zip(tracks.zip), pt(tracks.pt), covariance(tracks.covariance) {}
+      : zip(tracks.zip), pt(tracks.pt), cotTheta(tracks.cot_theta), covariance(tracks.covariance) {}
 };
 
-PENSTOCK_HOST_DEVICE inline Crossing crossingOf(const TrackColumns& tracks, std::size_t row) {
+// A collision beside the beam line moves the crossing of a slanted track along that line.
+PENSTOCK_HOST_DEVICE inline Crossing crossingOf(const TrackColumns& tracks, std::size_t row, const VertexCuts& cuts) {
   constexpr std::uint32_t zipParameter = 4;
-  return {tracks.zip[row], tracks.covariance[row][pixel::varianceIndex(zipParameter)]};
+  float variance = tracks.covariance[row][pixel::varianceIndex(zipParameter)];
+  if (cuts.beamVariance > 0) variance += cuts.beamVariance * (tracks.cotTheta[row] * tracks.cotTheta[row]);
+  return {tracks.zip[row], variance};
 }
 
 PENSTOCK_HOST_DEVICE inline bool isUsable(const ConstView<pixel::Tracks>& tracks, std::size_t row) {
@@ -79,7 +84,8 @@ PENSTOCK_HOST_DEVICE inline bool suitsVertex(const ConstView<pixel::Tracks>& tra
 // No grading has yet cut on the tip of a whole track.
 PENSTOCK_HOST_DEVICE inline bool suitsVertex(const ConstView<TrackFits>& tracks, std::size_t row,
                                              const VertexCuts& cuts) {
-  const float reachSquared = cuts.maxTip * cuts.maxTip + 9 * tracks.covariance[row][pixel::varianceIndex(1)];
+  const float reachSquared =
+      cuts.maxTip * cuts.maxTip + 9 * (tracks.covariance[row][pixel::varianceIndex(1)] + cuts.beamVariance);
   return tracks.ndof[row] >= 2 * static_cast<std::int32_t>(cuts.minHits) - 5 &&
          tracks.tip[row] * tracks.tip[row] <= reachSquared;
 }
@@ -87,7 +93,7 @@ PENSTOCK_HOST_DEVICE inline bool suitsVertex(const ConstView<TrackFits>& tracks,
 // For a usable track.
 template <class Fitted>
 PENSTOCK_HOST_DEVICE bool isSelected(const ConstView<Fitted>& tracks, std::size_t row, const VertexCuts& cuts) {
-  const Crossing crossing = crossingOf(tracks, row);
+  const Crossing crossing = crossingOf(tracks, row, cuts);
   const bool suits = suitsVertex(tracks, row, cuts);
   const bool stiffEnough = tracks.pt[row] >= cuts.minPt;
   const bool measured = fabsf(crossing.z) <= FLT_MAX && crossing.variance > 0 && crossing.variance <= FLT_MAX;

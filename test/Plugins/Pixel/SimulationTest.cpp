@@ -158,6 +158,13 @@ TEST(PixelSimulation, EachModuleIsListedForThePatchAtItsCentre) {
   }
 }
 
+TEST(PixelSimulation, AGeometryThatOverfillsAPatchIsRefused) {
+  IdealGeometry geometry;
+  std::fill_n(geometry.modules.begin() + 1, LayerPatches::mostModules, geometry.modules[0]);
+  EXPECT_THAT([&] { patchesOf(geometry.modules); },
+              testing::ThrowsMessage<Error>(testing::HasSubstr("overlaps too many others")));
+}
+
 TEST(PixelSimulation, DefaultEventsAreAsBusyAsThoseOfCms) {
   constexpr int events = 16;
   double words = 0;

@@ -105,14 +105,69 @@ TEST_F(DetectorFiles, FaultsAreNamed) {
 TEST_F(DetectorFiles, AlignmentMovesTurnsAndKillsModules) {
   const Detector detector = twoModules();
   const auto aligned = [&](const std::string& text) {
-    return placementsOf(detector.layers, detector.modules, folder_.write("alignment.csv", text), 0.1);
+    return placementsOf(detector.modules, namedModulesOf(detector), folder_.write("alignment.csv", text), {0.1});
   };
   const std::vector<ModulePlacement> placements = aligned("module_id,dy,rz,live\n1,2,0.01,0\n");
   EXPECT_TRUE(placements[0].isLive);
   EXPECT_FALSE(placements[1].isLive);
   EXPECT_FLOAT_EQ(placements[1].frame.centre.y, 0.2F);
   EXPECT_NEAR(placements[1].frame.u.x, -0.01, 1e-6);
-  EXPECT_THAT([&] { aligned("module_id,dy\n1,200\n"); }, failsWith("check the unit"));
+  EXPECT_THAT([&] { aligned("module_id,dy\n1,200\n"); }, failsWith("in the detector's unit"));
+}
+
+TEST_F(DetectorFiles, AlignmentPassesOverOnlyTheVolumesThatAreLeftOut) {
+  const Detector detector = twoModules({9});
+  const auto aligned = [&](const std::string& text) {
+    return placementsOf(detector.modules, namedModulesOf(detector), folder_.write("alignment.csv", text), {0.1});
+  };
+  EXPECT_FLOAT_EQ(aligned("volume_id,module_id,dy\n8,7,1\n9,1,2\n").at(0).frame.centre.y, 0.2F);
+  EXPECT_FLOAT_EQ(aligned("module_id,dy\n7,1\n").at(0).frame.centre.y, 0);
+  EXPECT_THAT([&] { aligned("volume_id,module_id,dy\n90,1,2\n"); }, failsWith("the detector has no"));
+}
+
+TEST_F(DetectorFiles, AnEventThatLacksATableIsRefusedOrNamed) {
+  for (const char* name : {"e1-hits.csv", "e1-truth.csv", "e1-particles.csv", "e2-hits.csv", "hits-3.csv"})
+    folder_.write(name, "");
+  Paths passedOver;
+  EXPECT_EQ(listEvents({folder_.path()}, true, &passedOver).size(), 1);
+  EXPECT_EQ(passedOver, (Paths{folder_.path() / "e2-hits.csv", folder_.path() / "hits-3.csv"}));
+
+  const auto listing = [&](bool withTruth) { return [&, withTruth] { listEvents({folder_.path()}, withTruth); }; };
+  const std::filesystem::path particles = folder_.write("e2-particles.csv", "");
+  EXPECT_THAT(listing(true), failsWith("e2-particles.csv has no NAME-truth.csv"));
+  std::filesystem::rename(particles, folder_.path() / "e2-truth.csv");
+  EXPECT_THAT(listing(true), failsWith("e2-truth.csv has no NAME-particles.csv"));
+  EXPECT_EQ(listEvents({folder_.path()}, false).size(), 2);
+  folder_.write("e4-truth.csv", "");
+  EXPECT_THAT(listing(false), failsWith("e4-truth.csv has no NAME-hits.csv"));
+}
+
+TEST_F(DetectorFiles, AFileMayBeListedOnlyOnce) {
+  const std::filesystem::path file = folder_.write("a.raw", "");
+  std::filesystem::create_symlink(file, folder_.path() / "latest");
+  for (const char* again : {"a.raw", "a*.raw", "./a.raw", "latest"}) {
+    const Paths entries{file, folder_.path() / again};
+    EXPECT_THAT([&] { matchFiles(entries); }, failsWith("in the list of files twice")) << again;
+    EXPECT_EQ(matchFilesWithRepeats(entries).size(), 2);
+  }
+}
+
+TEST_F(DetectorFiles, PrimariesFollowTheWidthOfTheBeam) {
+  folder_.write("e5-hits.csv", "x,y,z,module_id\n50,0,0,7\n100,0,0,1\n");
+  folder_.write("e5-truth.csv", "hit_id,particle_id\n1,1\n2,99\n");
+  folder_.write("e5-particles.csv",
+                "particle_id,vx,vy,vz,px,py,pz,q\n1,0,0,1,1,0,0,1\n2,0.6,0,2,1,0,0,1\n3,-0.6,0,3,1,0,0,1\n"
+                "4,0,0.6,4,1,0,0,1\n5,0,-20,5,1,0,0,1\n");
+  const EventFiles files = listEvents({folder_.path()}, true).at(0);
+  const auto truthIn = [&](const Detector& detector) {
+    EventData event = readHits(files.hits, detector);
+    readTruth(files, detector, event);
+    return event;
+  };
+  EXPECT_EQ(truthIn(described("field.bz = 2")).collisions.size, 1);
+  EXPECT_EQ(truthIn(described("field.bz = 2\nbeam = { width = 0.5, length = 50 }")).collisions.size, 4);
+  EXPECT_EQ(truthIn(twoModules()).collisions.size, 4);
+  EXPECT_THAT(truthIn(twoModules()).warning, testing::StartsWith("50% or more"));
 }
 
 TEST_F(DetectorFiles, APositionAndAModuleAreEnoughForAHit) {

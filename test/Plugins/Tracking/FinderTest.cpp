@@ -120,6 +120,36 @@ TEST_P(WholeTrackJob, AlignmentMendsWhatMovedModulesSpoil) {
   EXPECT_GT(mended.at("efficiency"), 0.98);
 }
 
+TEST_P(WholeTrackJob, VerticesFollowAWideBeamAndCoarseModules) {
+  struct Case {
+    double beamWidth;
+    double pitchInZ;
+    double leastEfficiency;
+  };
+  for (const Case each : {Case{0.003, 0.006, 0.9}, Case{0.05, 0.006, 0.7}, Case{0.003, 0.25, 0.7}}) {
+    SCOPED_TRACE(fmt::format("width {}, pitch {}", each.beamWidth, each.pitchInZ));
+    const test::TempDirectory folder;
+    const std::string detector = folder.write("detector.toml", barrelsInCm(each.beamWidth, each.pitchInZ));
+    const std::string events = folder.path() / "events";
+    const std::string tuning = folder.path() / "tuning.toml";
+    expectSuccess({"simulate-hits", events, "--detector", detector, "--pileup=10", "--events=2"});
+    expectSuccess({"tune", events, "--detector", detector, "-o", tuning});
+    const Settings settings{"source.pileup=5", "source.detector=" + detector, "source.tuning=" + tuning};
+    const auto figures = measure(settings + Settings{"process.events=30"});
+    EXPECT_GT(figures.at("vertex_efficiency"), each.leastEfficiency);
+    EXPECT_LT(figures.at("vertex_duplicate_rate"), 0.04);
+    EXPECT_NEAR(figures.at("pull_width_vertex_z"), 1, 0.2);
+    EXPECT_EQ(test::firstDifference(reconstruct(allResults, settings), reconstruct(allResults, onBackend(settings))),
+              "");
+  }
+}
+
+TEST(WholeTrackVertices, WarnIfNoTrackCanFoundOne) {
+  EXPECT_THAT(reconstruct({"vertices"}).summary.warnings, testing::IsEmpty());
+  const Summary summary = reconstruct({"vertices"}, {"modules.vertices.max_seed_error=1e-5"}).summary;
+  EXPECT_THAT(summary.warnings.at(0).message, HasSubstr("raise max_seed_error"));
+}
+
 TEST_P(WholeTrackJob, TakesAMillionHits) {
   const std::string tuning = test::readFile(exampleTuning());
   const std::string firstPass = folder_.write("tuning.toml", tuning.substr(0, tuning.find("[passes.2]")));

@@ -34,6 +34,15 @@ inline std::map<std::string, double> performanceOf(const std::string& job, Setti
   return figures;
 }
 
+// Six barrels in cm, with a reversed field and a beam off the axis.
+inline std::string barrelsInCm(double beamWidth, double pitchInZ) {
+  return "format = 1\ndetector.unit = 'cm'\nfield.bz = -1.2\nbeam = { length = 3, centre = [0.1, -0.15, 2], width = " +
+         std::to_string(beamWidth) +
+         " }\n[barrels.all]\nvolume = 40\nradii = [2.3, 4.5, 9, 15, 24, 33]\nhalf_length = 45\n"
+         "module_size = [1.5, 6]\nradiation_lengths = 0.006\npitch = [0.003, " +
+         std::to_string(pitchInZ) + "]\n";
+}
+
 inline void expectSuccess(const std::vector<std::string>& arguments) {
   const test::ProgramRun run = test::runPenstock(arguments);
   EXPECT_EQ(run.status, 0) << run.err;

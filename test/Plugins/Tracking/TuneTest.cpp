@@ -71,7 +71,8 @@ TEST_F(EventTables, TheAnswerListsEveryHitOnceAndOnlyChosenVolumesHaveTracks) {
   EXPECT_NE(whole.status, 0);
   EXPECT_THAT(whole.err, testing::HasSubstr("give the same volumes as then"));
   EXPECT_FALSE(std::filesystem::exists(answer_));
-  ASSERT_EQ(answer({"--volumes=1,2"}).status, 0);
+  const test::ProgramRun chosen = answer({"--volumes=1,2"});
+  ASSERT_EQ(chosen.status, 0);
 
   ASSERT_THAT(test::readFile(answer_), testing::StartsWith("event_id,hit_id,track_id\n"));
   std::map<std::pair<std::uint64_t, std::uint64_t>, std::uint64_t> trackOf;
@@ -87,6 +88,20 @@ TEST_F(EventTables, TheAnswerListsEveryHitOnceAndOnlyChosenVolumesHaveTracks) {
     listed += event.hits.size + event.ignored.size;
   }
   EXPECT_EQ(trackOf.size(), listed);
+  EXPECT_THAT(chosen.out, testing::HasSubstr(fmt::format("hits: {} hits", listed)));
+}
+
+TEST_F(EventTables, TheClosingLineCountsOnlyParticlesThatTheTruthCanJudge) {
+  std::string half = "hit_id,particle_id\n";
+  CsvTable(events_ + "/event000000000-truth.csv", {"hit_id"}).forEachRow([&](const CsvTable::Row& row) {
+    if (row.whole(0) % 2 == 0) half += fmt::format("{},{}\n", row.whole(0), row.whole(1));
+  });
+  folder_.write("events/event000000000-truth.csv", half);
+  const std::string out =
+      test::runPenstock({"tune", events_, "--detector", exampleDetector(), "-o", tuning_, "--events=1"}).out;
+  const std::string label = "found_in_these_events: ";
+  const std::string counts = out.substr(out.find(label) + label.size());
+  EXPECT_GT(std::stod(counts) / std::stod(counts.substr(counts.find("of") + 2)), 0.97);
 }
 
 TEST_F(EventTables, TooLittleTruthIsRefusedAndNothingIsWritten) {
@@ -96,6 +111,66 @@ TEST_F(EventTables, TooLittleTruthIsRefusedAndNothingIsWritten) {
   EXPECT_EQ(run.status, 1);
   EXPECT_THAT(run.err, testing::HasSubstr("tuning needs 100"));
   EXPECT_FALSE(std::filesystem::exists(tuning_));
+}
+
+TEST_F(EventTables, TheReportWarnsOfTruthInOtherUnitsAndLeavesOutEventsWithNoCollision) {
+  const std::string particles = "events/event000000000-particles.csv";
+  const CsvTable table(folder_.path() / particles, {"particle_id"});
+  std::string scaled = "particle_id,vx,vy,vz,px,py,pz,q\n";
+  table.forEachRow([&](const CsvTable::Row& row) {
+    scaled += fmt::format("{},0,0,{},{},{},{},{}\n", row.whole(0), row.real(3) / 10, row.real(4) * 1000,
+                          row.real(5) * 1000, row.real(6) * 1000, row.real(7));
+  });
+  const Settings settings{"source.path=" + events_, "source.detector=" + exampleDetector(),
+                          "source.tuning=" + exampleTuning()};
+  const auto warnings = [&] {
+    Settings all = settings;
+    all.push_back("outputs.performance.path=" + (folder_.path() / "page.html").string());
+    std::string text;
+    for (const auto& warning : test::collect(shippedJob("tracking-files.toml"), {"matches"}, all).summary.warnings)
+      text += warning.message;
+    std::filesystem::remove(folder_.path() / "page.html");
+    return text;
+  };
+  EXPECT_EQ(warnings(), "");
+  folder_.write(particles, scaled);
+  EXPECT_THAT(warnings(), testing::AllOf(testing::HasSubstr("in GeV"), testing::HasSubstr("detector's unit")));
+
+  folder_.write(particles, "particle_id,vx,vy,vz,px,py,pz,q\n");
+  folder_.write("events/event000000000-truth.csv", "hit_id,particle_id\n");
+  EXPECT_EQ(performanceOf("tracking-files.toml", settings).at("primary_vertex_efficiency"), 1);
+}
+
+TEST(DetectorInCm, ItsTableOfModulesAndItsAlignmentAreInCmForTuningToo) {
+  const test::TempDirectory folder;
+  const std::string detector = folder.write("detector.toml", barrelsInCm(0.003, 0.006));
+  std::string shifts = "layer_id,module_id,dz\n";
+  for (const DescribedModule& module : readDescription(detector).modules)
+    shifts += fmt::format("{},{},{}\n", module.layer.layer, module.id, module.id % 2 == 0 ? 0.05 : -0.05);
+  const std::string alignment = folder.write("alignment.csv", shifts);
+  const std::string events = folder.path() / "events";
+  const std::string modules = events + "/detectors.csv";
+  const std::string tuning = folder.path() / "tuning.toml";
+  expectSuccess({"simulate-hits", events, "--detector", detector, "--pileup=10", "--events=2",
+                 "--set=source.misalignment=" + alignment});
+  expectSuccess({"tune", events, "--detector", modules, "--alignment", alignment, "-o", tuning});
+
+  const Tuning learnt = Tuning::read(tuning, Detector(readDescription(modules), {}));
+  EXPECT_NEAR(learnt.centralField, -1.2, 0.03);
+  EXPECT_NEAR(learnt.learnt.layers.at({40, 2}).errors.value()[1], 0.006 / std::sqrt(12), 0.0004);
+  const std::string inMm =
+      folder.write("mm.toml", "format = 1\ndetector = { unit = 'mm', modules = 'events/detectors.csv' }");
+  EXPECT_THAT([&] { readDescription(inMm); }, failsWith("unit_in_mm is 10, but the detector is in mm"));
+}
+
+TEST_F(EventTables, AFieldOfTheWrongSignIsNamed) {
+  std::string text = test::readFile(exampleDetector());
+  text.replace(text.find("[[2.0"), 5, "[[-2.0");
+  const std::string flipped = folder_.write("flipped.toml", text);
+  EXPECT_THAT(test::runPenstock({"tune", events_, "--detector", flipped, "-o", tuning_}).err,
+              testing::HasSubstr("check the signs of the field"));
+  EXPECT_THAT([&] { Tuning::read(exampleTuning(), Detector(readDescription(flipped), {})); },
+              failsWith("central field of 2 T, but the detector has -2 T"));
 }
 
 TEST(TuningFile, IsWrittenAsItWasRead) {
