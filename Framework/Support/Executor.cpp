@@ -12,12 +12,6 @@
 namespace penstock::detail {
 namespace {
 
-#ifdef __SANITIZE_THREAD__
-constexpr bool underThreadSanitizer = true;
-#else
-constexpr bool underThreadSanitizer = false;
-#endif
-
 class TbbWorkers : public Executor {
  public:
   // oneTBB's limit counts the main thread, which sleeps, so the arena keeps no place for it. It is the whole process's,

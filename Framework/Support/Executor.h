@@ -10,6 +10,13 @@
 
 namespace penstock::detail {
 
+// It cannot see oneTBB's synchronisation, so plain threads then take oneTBB's place.
+#ifdef __SANITIZE_THREAD__
+inline constexpr bool underThreadSanitizer = true;
+#else
+inline constexpr bool underThreadSanitizer = false;
+#endif
+
 // The one way to start a task. Any thread may submit, a stream callback too; tasks do not throw.
 class Executor {
  public:

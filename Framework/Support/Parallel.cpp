@@ -6,6 +6,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <future>
+
+#include "Framework/Support/Executor.h"
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
@@ -13,7 +16,16 @@
 namespace penstock {
 
 void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work) {
-  tbb::parallel_for(std::size_t{0}, count, work);
+  if constexpr (detail::underThreadSanitizer) {
+    const auto everyOther = [&](std::size_t first) {
+      for (std::size_t index = first; index < count; index += 2) work(index);
+    };
+    std::future<void> odd = std::async(std::launch::async, everyOther, 1);
+    everyOther(0);
+    odd.get();
+  } else {
+    tbb::parallel_for(std::size_t{0}, count, work);
+  }
 }
 
 unsigned coreCount() { return static_cast<unsigned>(tbb::info::default_concurrency()); }
