@@ -195,9 +195,14 @@ class Tile {
   std::uint32_t innerExamined_ = 0;  // at least any one hit's count, and cheaper to check
 };
 
+__device__ inline MiddleLayer uniform(const MiddleLayer& middle) {
+  return {uniform(middle.layer), uniform(middle.firstInward), uniform(middle.firstOutward), uniform(middle.end),
+          __uint_as_float(uniform(__float_as_uint(middle.maxKink)))};
+}
+
 // The middle layers are cut into shares of 2^shareBits neighbouring hits, and a block takes one share at a time.
 template <class List>
-__global__ void __launch_bounds__(connectThreads, 6)
+__global__ void __launch_bounds__(connectThreads, 7)
     connectDoublets(const __grid_constant__ DeviceAutomaton work, const __grid_constant__ List list,
                     unsigned shareBits) {
   __shared__ WarpMemory memories[warpsPerBlock];
@@ -222,7 +227,9 @@ __global__ void __launch_bounds__(connectThreads, 6)
       const std::uint32_t passed = __popc(__ballot_sync(allLanes, sharesSoFar <= share));
       if (passed == warpLanes) break;
       if (share != blockIdx.x && hasFailed()) return;
-      const MiddleLayer middle = work.middles[firstMiddle + passed];
+      const MiddleLayer middle = uniform(work.middles[firstMiddle + passed]);
+      const LayerPair* pairs = work.pairs.data() + middle.firstInward;
+      __builtin_assume(__isGlobal(pairs));  // or its loads would be generic ones, which need more registers
       const std::uint32_t* bins = work.rings.binsOf(event, middle.layer);
       const std::uint32_t sharesBefore = passed == 0 ? 0 : __shfl_sync(allLanes, sharesSoFar, passed - 1);
       const std::uint32_t begin = bins[0] + ((share - sharesBefore) << shareBits);
@@ -230,7 +237,7 @@ __global__ void __launch_bounds__(connectThreads, 6)
       const MiddleHits at{work,
                           event,
                           work.hits.begin(event),
-                          work.pairs.data() + middle.firstInward,
+                          pairs,
                           middle.firstOutward - middle.firstInward,
                           middle.end - middle.firstInward,
                           middle.maxKink};
@@ -246,12 +253,13 @@ __global__ void __launch_bounds__(connectThreads, 6)
 
 // Appends the batch's connections to a list, which has
 //   length and room   a counter, and how many fit;
+//   longShareBits     how much longer its shares are in a full batch, as a power of two;
 //   admits(event)     called by whole warps: false leaves the event out;
 //   store(at, index, triplet).
 template <class List>
 void findConnections(const Stream& stream, const DeviceAutomaton& work, const List& list, std::size_t usualMiddleHits) {
   // Long shares fill the queue better; short ones spread a lone event over the whole device.
-  const unsigned shareBits = std::countr_zero(blockHits) + (stream.maxEvents() >= 8 ? 1 : 0);
+  const unsigned shareBits = std::countr_zero(blockHits) + (stream.maxEvents() >= 8 ? List::longShareBits : 0);
   const dim3 blocks(gpu::blocksFor(usualMiddleHits, 1U << shareBits), stream.maxEvents());
   gpu::launch(stream, {blocks, connectThreads}, connectDoublets<List>, work, list, shareBits);
 }

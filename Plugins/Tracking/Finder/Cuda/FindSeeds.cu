@@ -23,6 +23,8 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) ringFreeHits(const _
 }
 
 struct ConnectionList {
+  static constexpr unsigned longShareBits = 1;
+
   SeedHits* connections;
   Atomic64* length;
   std::uint32_t room;

@@ -6,6 +6,8 @@ namespace {
 
 // Stores each connection with a mention of its two doublets.
 struct MentionList {
+  static constexpr unsigned longShareBits = 2;
+
   Workspace work;
   Atomic64* length;
   std::uint32_t room;
