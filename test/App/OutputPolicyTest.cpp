@@ -4,7 +4,7 @@
 
 #include <csignal>
 #include <map>
-#include <regex>
+#include <sstream>
 
 #include "Framework/Types.h"
 #include "test/App/OutputTypes.h"
@@ -189,13 +189,11 @@ INSTANTIATE_TEST_SUITE_P(, OutputPolicy, testing::ValuesIn(outputTypes()),
 
 TEST(OutputTypes, AreAllInTheTable) {
   const std::string listing = runPenstock({"describe"}).out;
-  const std::string sinks = listing.substr(listing.find("Outputs"));
-  const std::regex typeLine(R"(\n +(\w+) )");
+  std::istringstream lines(listing.substr(listing.find("Outputs:\n")));
   std::vector<std::string> writers;
-  for (auto line = std::sregex_iterator(sinks.begin(), sinks.end(), typeLine); line != std::sregex_iterator(); ++line) {
-    const std::string type = (*line)[1];
+  for (std::string type, rest; std::getline(lines, rest) && lines >> type;) {
     if (type == "PixelCountValidator") continue;  // it only reads its folder
-    if (!std::regex_search(runPenstock({"describe", type}).out, std::regex(R"re(\(a path\))re"))) continue;
+    if (runPenstock({"describe", type}).out.find("(a path)") == std::string::npos) continue;
     writers.push_back(type);
     EXPECT_EQ(std::ranges::count(outputTypes(), type, &OutputType::type), 1) << type;
   }
