@@ -2,8 +2,8 @@
 
 import sys
 
-import h5py  # type: ignore
-import numpy as np  # type: ignore
+import h5py
+import numpy as np
 
 path, events, mean_rows = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 failed = [n for n in range(events) if n % 97 == 13]

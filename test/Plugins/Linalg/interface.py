@@ -9,7 +9,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np  # type: ignore[import-not-found]
+import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "Plugins/Linalg/Interface"))
 from penstock_linalg import Array, Context, Error
@@ -141,7 +141,7 @@ def check_refusals(context: Context) -> None:
 
 
 def check_torch(context: Context) -> None:
-    import torch  # type: ignore[import-not-found]
+    import torch
 
     def fetch(tensor: Array) -> Array:
         return tensor.cpu().numpy()
