@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 namespace penstock::detail {
@@ -20,9 +19,10 @@ bool HostBuffers::measure(ScheduledSlot& slot) {
 }
 
 EventFault HostBuffers::tooLarge(ScheduledSlot& slot) const {
-  const auto products = std::views::iota(std::uint32_t{0}, static_cast<std::uint32_t>(slot.plan.products.size()));
-  const std::uint32_t largest =
-      std::ranges::max(products, {}, [&](std::uint32_t each) { return slot.bufferBytes(each); });
+  std::uint32_t largest = 0;
+  for (std::uint32_t product = 1; product < slot.plan.products.size(); ++product) {
+    if (slot.bufferBytes(product) > slot.bufferBytes(largest)) largest = product;
+  }
   const std::uint32_t node = slot.plan.products[largest].node;
   return {
       node, fmt::format("{}, {}, produce", slot.describeEvents(), slot.plan.nodes[node].describe()),

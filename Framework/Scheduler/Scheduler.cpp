@@ -1,7 +1,7 @@
 #include "Framework/Scheduler/Scheduler.h"
 
 #include <boost/container/small_vector.hpp>
-#include <ranges>
+#include <boost/range/adaptor/reversed.hpp>
 
 #include "Framework/Slot/BatchContents.h"
 #include "Framework/Slot/Observed.h"
@@ -331,7 +331,7 @@ void Scheduler::callUpSlots() {
 bool Scheduler::dealTo(ScheduledSlot& slot, bool wantsEvents) {
   const EventDealer::Deals deals = dealer_.deal(slot, wantsEvents);
   // Its own comes last, which keeps the job alive meanwhile.
-  for (const auto& [dealt, hasEvents] : std::views::reverse(deals)) {
+  for (const auto& [dealt, hasEvents] : boost::adaptors::reverse(deals)) {
     if (hasEvents) {
       beginEvents(*dealt);
       if (dealt == &slot) return true;

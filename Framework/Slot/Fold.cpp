@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <ranges>
+#include <boost/range/irange.hpp>
 
 namespace penstock::detail {
 namespace {
@@ -45,8 +45,9 @@ bool UntypedFold::enter(std::uint64_t number) {
     leave();
     const auto endOf = [this](std::uint64_t each) { return std::min(source->groupEnd(each), source->size()); };
     const std::uint64_t end = endOf(number);
-    const auto candidates = std::views::iota(group_.end, number + 1);
-    next_ = *std::ranges::partition_point(candidates, [&](std::uint64_t each) { return endOf(each) < end; });
+    const auto candidates = boost::irange(group_.end, number + 1);
+    next_ = *std::partition_point(candidates.begin(), candidates.end(),
+                                  [&](std::uint64_t each) { return endOf(each) < end; });
     group_ = {next_, end};
     hasFailed_ = false;
   }
