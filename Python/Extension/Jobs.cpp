@@ -49,7 +49,8 @@ std::vector<std::string> keptBy(const JobGraph& graph) {
   return node != graph.nodes.end() ? inputsOf(graph, *node) : std::vector<std::string>{};
 }
 
-// For each collection: its name, its columns, the product that each of those points into, and its module's inputs.
+// For each collection: its name, its columns, the product that each of those would point into, and its module's
+// type and inputs.
 nb::list productsOf(const JobGraph& graph) {
   nb::list products;
   for (std::uint32_t id = 0; id < graph.products.size(); ++id) {
@@ -61,7 +62,7 @@ nb::list productsOf(const JobGraph& graph) {
       targets.push_back(target ? graph.products[*target].name : "");
     }
     products.append(nb::make_tuple(product.name, plainSchemaOf(*product.schema), targets,
-                                   inputsOf(graph, graph.nodes[product.node])));
+                                   graph.nodes[product.node].type, inputsOf(graph, graph.nodes[product.node])));
   }
   return products;
 }

@@ -17,19 +17,34 @@ class Rows:
     """One collection's columns, for some events: event i has the rows from offsets[i] up to offsets[i + 1]."""
 
     def __init__(self, columns: Mapping[str, Array], offsets: ArrayLike) -> None:
-        self.columns = columns
+        self._columns = columns
         self.offsets: Array = np.asarray(offsets)
+
+    __iter__ = None  # pandas would take the columns' names for rows
+
+    @property
+    def columns(self) -> dict[str, Array]:
+        return dict(self._columns)
+
+    def keys(self) -> list[str]:
+        return list(self._columns)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.keys()
+
+    def __reduce__(self) -> tuple[type[Rows], tuple[dict[str, Array], Array]]:
+        return Rows, (self.columns, self.offsets)
 
     def __len__(self) -> int:
         return int(self.offsets[-1])
 
     def __getitem__(self, name: str) -> Array:
-        if name not in self.columns:
-            raise KeyError(f"there is no column '{name}', only {', '.join(self.columns)}")
-        return self.columns[name]
+        if name not in self:
+            raise KeyError(f"there is no column '{name}', only {', '.join(self._columns)}")
+        return self._columns[name]
 
     def __repr__(self) -> str:
-        return f"<{len(self)} rows of {len(self.offsets) - 1} events: {', '.join(self.columns)}>"
+        return f"<{len(self)} rows of {len(self.offsets) - 1} events: {', '.join(self._columns)}>"
 
     def to_arrow(self) -> Any:
         """A pyarrow.RecordBatch of all the rows."""
@@ -72,9 +87,13 @@ class Batch:
         self._batch = batch
         self._products = products
 
-    @property
-    def names(self) -> list[str]:
+    __iter__ = None
+
+    def keys(self) -> list[str]:
         return list(self._products)
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._products
 
     @property
     def numbers(self) -> Array:

@@ -11,7 +11,7 @@ import awkward as ak
 import numpy as np
 
 from penstock.errors import Error
-from penstock.schema import NO_ROW, Array, Column, Product, by_short_name
+from penstock.schema import NO_ROW, Array, Column, Product
 
 Form = Any
 Reader = Callable[[], Array]
@@ -31,9 +31,9 @@ def to_awkward(ids: Mapping[str, Array], tables: list[Table], *, links: bool, la
     fields = {name: builder.numbers(Column(name, values.dtype), functools.partial(ids.__getitem__, name))
               for name, values in ids.items()}
     records = builder.all_records()
-    for name, product in by_short_name(table.product for table in tables).items():
-        offsets = builder.tables[product.name].offsets
-        fields[name] = builder.lists(functools.partial(np.asarray, offsets), _record(records[product.name]))
+    for table in tables:
+        fields[table.product.short_name] = builder.lists(functools.partial(np.asarray, table.offsets),
+                                                         _record(records[table.product.name]))
     buffers = {key: read if lazy else read() for key, read in builder.buffers.items()}
     return ak.from_buffers(_record(fields), len(ids["number"]), buffers, buffer_key="{form_key}")
 

@@ -20,7 +20,7 @@ Function = Callable[..., Any]
 
 
 class Module:
-    """A module that makes one collection, named LABEL.rows.
+    """A module that makes one collection, named LABEL.rows or after its type, as in LABEL.tracks.
 
     `inputs` maps each argument of the functions to a label or "label.output". `makes` is the name of a known collection,
     or the columns, as in {"score": "float32", "point": ("float64", 3)}.
@@ -31,14 +31,14 @@ class Module:
     Either may be called again for an event, in any order, and from several threads.
     """
 
-    output = "rows"
-
     def __init__(self, cpu: Function | None = None, *, gpu: Function | None = None, inputs: Mapping[str, str],
                  makes: str | Mapping[str, DTypeLike]) -> None:
         if cpu is None and gpu is None:
             raise UsageError("give a function for the CPU, for the GPU, or both")
         if not inputs:
             raise UsageError("name at least one input, as in inputs={'tracks': 'tracks'}")
+        if taken := set(inputs) & {"type", "code", "when", "backend", "on_error"}:
+            raise UsageError(f"'{taken.pop()}' is a key of every module; give the argument another name")
         self.cpu = cpu
         self.gpu = gpu
         self.inputs = dict(inputs)
@@ -50,7 +50,7 @@ class Module:
         columns = result.columns if isinstance(result, Rows) else result
         if not isinstance(columns, Mapping):
             raise Error(f"the function must return its columns by name, and returned {type(result).__name__}")
-        return columns
+        return {name: np.atleast_1d(values) for name, values in columns.items()}
 
     def keys_for_job(self) -> dict[str, object]:
         return {**self.inputs, "code": self._code}
@@ -59,14 +59,12 @@ class Module:
         if not section.startswith("modules."):
             raise UsageError(f"a {type(self).__name__} goes under 'modules.LABEL', not '{section}'")
         calls = _Calls(self)
-        return _core.make_module(section, calls, list(self.inputs), self.output, self.schema.to_plain(),
+        return _core.make_module(section, calls, list(self.inputs), self.schema.name.lower(), self.schema.to_plain(),
                                  self.cpu is not None, self.gpu is not None), calls
 
 
 class Filter(Module):
     """A module for `when`. `cpu` returns whether to keep its event; `gpu` fills out["accept"], a row for each event."""
-
-    output = "decision"
 
     def __init__(self, cpu: Function | None = None, *, gpu: Function | None = None, inputs: Mapping[str, str]) -> None:
         super().__init__(cpu, gpu=gpu, inputs=inputs, makes="Decision")
@@ -87,9 +85,10 @@ def _schema_of(makes: str | Mapping[str, DTypeLike]) -> Schema:
     for name, described in makes.items():
         dtype = np.dtype(described)
         is_number = dtype.base.kind in "iu" or dtype.base in (np.float32, np.float64)
-        if not name.isidentifier() or name == "offsets" or not is_number or not dtype.base.isnative or dtype.ndim > 1:
+        has_shape = dtype.ndim == 0 or (dtype.ndim == 1 and dtype.shape[0] > 1)
+        if not (name.isidentifier() and name != "offsets" and is_number and dtype.base.isnative and has_shape):
             raise UsageError(f"'{name}' of {dtype} cannot be a column: it needs a plain name other than 'offsets', and "
-                             "an integer type, float32 or float64, alone or as (type, length)")
+                             "an integer type, float32 or float64, alone or as (type, length above 1)")
         columns.append(Column(name, dtype.base, math.prod(dtype.shape)))
     return Schema("Rows", tuple(columns))
 
@@ -110,7 +109,7 @@ class _Calls:
                                 [0, size])
                      for (name, schema), (size, columns) in zip(self._schemas.items(), inputs)}
         made = self._module.columns_of(self._module.cpu(**arguments))
-        size = len(np.atleast_1d(made.get(self._module.schema.columns[0].name, ())))
+        size = len(made.get(self._module.schema.columns[0].name, ()))
         return size, self._module.schema.to_bytes(made, size)
 
     def on_device(self, device: int, stream: int, inputs: Sequence[tuple[Sequence[int], Sequence[int]]],

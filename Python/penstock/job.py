@@ -43,7 +43,7 @@ class _Run(_core.Run):
 
 
 class Job:
-    """It never changes, may run any number of times, and can be pickled.
+    """Its settings never change, and each run reads its file anew. It can be pickled.
 
     Settings are keys of a job file, with dots or as nested mappings. In place of a section, they may give a Source, a
     Module or a Filter, or None to drop it. A relative path starts from the working directory of the call that gives it.
@@ -67,6 +67,8 @@ class Job:
 
     def shards(self, count: int) -> list[Job]:
         """Independent jobs that share this one's events."""
+        if count < 1 or any(key == "process.shard" for key, _, _ in self._settings):
+            raise UsageError("ask for one shard or more, of a job that is no shard itself")
         return [self.with_settings({"process.shard": f"{index}/{count}"}) for index in range(count)]
 
     def check(self) -> str:
@@ -140,7 +142,7 @@ def _flatten(settings: Settings | None) -> list[tuple[str, Any, Path]]:
             if isinstance(value, Mapping):
                 yield from walk(value, f"{prefix}{key}.")
             else:
-                yield f"{prefix}{key}", copy.deepcopy(value) if isinstance(value, list) else value, Path.cwd()
+                yield f"{prefix}{key}", copy.deepcopy(value) if isinstance(value, list | np.ndarray) else value, Path.cwd()
 
     return list(walk(settings or {}, ""))
 

@@ -4,63 +4,88 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import ctypes
 import logging
+import os
+import threading
 import time
 from collections.abc import Generator, Iterator
 from typing import Any
 
 from penstock import _core
 from penstock.batches import Batch
-from penstock.errors import Error, WorkLeftUndone
-from penstock.schema import by_short_name, products_of
+from penstock.errors import Error, UsageError, WorkLeftUndone
+from penstock.schema import products_of
 from penstock.summary import Summary
 
 _log = logging.getLogger("penstock")
 _POLL_MILLISECONDS = 100
 _SECONDS_BEFORE_BAR = 1
-_active: set[_core.Run] = set()
-
-
-def _stop(run: _core.Run) -> None:
-    run.stop()
-    try:
-        run.wait()
-    except Error as error:
-        _log.warning("the job failed while it was being stopped: %s", error)
-
-
-@atexit.register
-def _stop_all() -> None:
-    """Their modules could not get the GIL once Python has begun to end."""
-    while _active:
-        _stop(_active.pop())
+_active: set[_Watch] = set()
+_process_with_jobs: int | None = None
 
 
 class _Watch:
     def __init__(self, run: _core.Run) -> None:
-        self._run = run
+        self.run = run
+        self.without_gil = threading.Lock()  # held during the calls that let go of it
+        self._thread = threading.get_ident()
         self._start = self._last_look = time.monotonic()
         self._bar: Any = None
 
+    def next(self) -> _core.Batch | None:
+        self.wait()
+        with self.without_gil:
+            return self.run.next()
+
     def wait(self) -> None:
         """Until a batch or the end has come. Python sees Ctrl-C between the polls."""
-        while True:
-            is_ready = self._run.wait_for(_POLL_MILLISECONDS)
+        self._thread = threading.get_ident()
+        is_ready = False
+        while not is_ready:
+            with self.without_gil:
+                is_ready = self.run.wait_for(_POLL_MILLISECONDS)
             if time.monotonic() - self._last_look > _POLL_MILLISECONDS / 2000:
-                self._look()
-            if is_ready:
-                return
+                self._last_look = time.monotonic()
+                self._show(*self._pass_on_log())
+
+    def summary(self) -> Summary:
+        with self.without_gil:
+            summary = Summary(*self.run.wait())
+        if summary.record["undone"]:
+            raise WorkLeftUndone(summary.record["undone"])
+        return summary
+
+    def stop(self) -> None:
+        if self not in _active:
+            return
+        self.run.stop()
+        if threading.get_ident() == self._thread:
+            self.await_end()
+        else:
+            # The garbage collector may call this on one of the job's own threads.
+            threading.Thread(target=self.await_end).start()
+
+    def await_end(self) -> None:
+        try:
+            self.run.wait()
+        except Error as error:
+            _log.warning("the job failed while it was being stopped: %s", error)
+        self.close()
 
     def close(self) -> None:
-        self._look()
+        _active.discard(self)
+        self._pass_on_log()
         if self._bar is not None:
             self._bar.close()
 
-    def _look(self) -> None:
-        self._last_look = time.monotonic()
-        lines, share, events = self._run.take_news()
+    def _pass_on_log(self) -> tuple[float, int]:
+        lines, share, events = self.run.take_news()
         for line in lines:
             _log.log(logging.WARNING if line.startswith("warning") else logging.INFO, "%s", line)
+        return share, events
+
+    def _show(self, share: float, events: int) -> None:
         if self._bar is None and events > 0 and self._last_look - self._start > _SECONDS_BEFORE_BAR:
             from tqdm.auto import tqdm
 
@@ -70,34 +95,49 @@ class _Watch:
             self._bar.set_postfix_str(f"{events} events")
 
 
+@atexit.register
+def _stop_all() -> None:
+    """Once Python has begun to end, neither their modules nor a daemon thread that follows them may ask for the GIL."""
+    for watch in list(_active):
+        watch.run.stop()
+        watch.without_gil.acquire()
+        watch.await_end()
+
+
+def _abandon_all() -> None:
+    """A forked child has none of their threads, so it would wait for ever to destroy them."""
+    while _active:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(_active.pop()))
+
+
+os.register_at_fork(after_in_child=_abandon_all)
+
+
 @contextlib.contextmanager
 def _started(run: _core.Run) -> Iterator[_Watch]:
+    global _process_with_jobs
+    if _process_with_jobs not in (None, os.getpid()):
+        raise UsageError("this process was forked from one that had run a job, and lacks its threads and GPU; "
+                         "start it by multiprocessing.get_context('spawn')")
+    _process_with_jobs = os.getpid()
     watch = _Watch(run)
-    _active.add(run)
+    run.start()
+    _active.add(watch)
     try:
-        run.start()
         yield watch
     except Error:
+        watch.close()
         raise
     except BaseException:
-        _stop(run)
+        watch.stop()
         raise
-    finally:
-        _active.discard(run)
-        watch.close()
-
-
-def _summary_of(run: _core.Run) -> Summary:
-    summary = Summary(*run.wait())
-    if summary.record["undone"]:
-        raise WorkLeftUndone(summary.record["undone"])
-    return summary
+    watch.close()
 
 
 def run_to_end(run: _core.Run) -> Summary:
     with _started(run) as watch:
         watch.wait()
-        return _summary_of(run)
+        return watch.summary()
 
 
 class Batches:
@@ -105,19 +145,17 @@ class Batches:
 
     def __init__(self, run: _core.Run) -> None:
         products = products_of(run)
-        self.products = named = by_short_name(products[name] for name in run.kept())
+        self.products = named = {products[name].short_name: products[name] for name in run.kept()}
         ending: list[Summary] = []
 
         # It must not refer to self: in a cycle, a loop that is left would not stop the job at once.
         def take() -> Generator[Batch, None, None]:
             with _started(run) as watch:
-                watch.wait()
-                while (batch := run.next()) is not None:
+                while (batch := watch.next()) is not None:
                     if batch.numbers().size > 0:
                         yield Batch(batch, named)
                     del batch
-                    watch.wait()
-                ending.append(_summary_of(run))
+                ending.append(watch.summary())
 
         self._ending = ending
         self._batches = take()

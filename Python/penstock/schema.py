@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -84,6 +84,7 @@ class Product:
     schema: Schema
     targets: Mapping[str, str]  # for each index column, the product that it points into, if that is known
     inputs: Sequence[str] = ()  # of the module that makes it
+    short_name: str = ""
 
     @property
     def label(self) -> str:
@@ -95,19 +96,33 @@ class Product:
 
 
 def products_of(run: _core.Run) -> dict[str, Product]:
-    listed = [(name, Schema.from_plain(plain), targets, inputs) for name, plain, targets, inputs in run.products()]
-    of_source = [schema.name for name, schema, _, _ in listed if name.startswith("source.")]
+    """A link that could point into either of two products gets no target."""
+    listed = run.products()
+    nearest = {name: targets for name, _, targets, _, _ in listed}
+    bare = {name: Product(name, Schema.from_plain(plain), {}, inputs) for name, plain, _, _, inputs in listed}
+    # A file need not hold the very product that its indices were made for.
+    is_stored = any(maker == "Hdf5Source" for _, _, _, maker, _ in listed)
 
-    def is_certain(product: str, column: Column, target: str) -> bool:
-        return bool(target) and (not target.startswith("source.") or target == product
-                                 or of_source.count(column.target) == 1)
+    def target_of(product: Product, index: int) -> str:
+        target = nearest[product.name][index]
+        if not target or target == product.name:
+            return target
+        is_given = target in product.inputs
+        copied = {target_of(bare[name], index) for name in product.inputs
+                  if name in bare and bare[name].schema == product.schema}
+        if copied and bare[target].label != product.label:
+            return copied.pop() if len(copied | ({target} if is_given else set())) == 1 else ""
+        twins = [other for other in bare.values() if other.schema == bare[target].schema
+                 and (other.name in product.inputs if is_given else other.label == bare[target].label)]
+        return target if len(twins) == 1 and (is_given or not (is_stored and bare[target].label == "source")) else ""
 
-    return {name: Product(name, schema, {column.name: target for column, target in zip(schema.columns, targets)
-                                         if is_certain(name, column, target)}, inputs)
-            for name, schema, targets, inputs in listed}
+    return with_short_names(
+        replace(product, targets={column.name: target for index, column in enumerate(product.schema.columns)
+                                  if (target := target_of(product, index))})
+        for product in bare.values())
 
 
-def by_short_name(products: Iterable[Product]) -> dict[str, Product]:
+def with_short_names(products: Iterable[Product]) -> dict[str, Product]:
     """A module's main product has its label, a source's its output's name, and any other is label_output."""
     listed = list(products)
 
@@ -119,8 +134,10 @@ def by_short_name(products: Iterable[Product]) -> dict[str, Product]:
             other.schema.only_links and not product.schema.only_links for other in others)
         return product.label if is_main else product.name.replace(".", "_")
 
-    named: dict[str, Product] = {}
+    taken = {"number", "run", "event"}
+    named = {}
     for product in sorted(listed, key=lambda product: product.label == "source"):
         name = wanted_name(product)
-        named[product.name if name in named or name in ("number", "run", "event") else name] = product
+        named[product.name] = replace(product, short_name=product.name.replace(".", "_") if name in taken else name)
+        taken.add(name)
     return named

@@ -71,6 +71,8 @@ class Source:
 
 
 def _each_batch(batches: Any) -> Iterable[Any]:
+    if hasattr(batches, "columns") and not hasattr(batches, "schema"):
+        raise UsageError("a flat table does not say where its events end; give {NAME: Rows(columns, offsets)}")
     is_one = isinstance(batches, Mapping) or hasattr(batches, "to_arrow") or _is_array(batches)
     return [batches] if is_one else batches
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 import tomllib
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
@@ -13,8 +13,8 @@ from urllib.parse import unquote
 import numpy as np
 
 from penstock import _core
-from penstock.errors import Error
-from penstock.schema import Array, Column, Product, Schema, products_of
+from penstock.errors import Error, UsageError
+from penstock.schema import Array, Column, Product, Schema, products_of, with_short_names
 
 if TYPE_CHECKING:
     import awkward as ak
@@ -31,6 +31,8 @@ def open(path: str | os.PathLike[str], *, links: bool = True) -> ak.Array:
     reader.set("source.path", os.fsencode(path), Path.cwd())
     _core.Run(reader, [], [])
 
+    if not Path(path).is_file():
+        raise UsageError(f"'{path}' names several files; open each, or join them with `penstock merge`")
     file = h5py.File(path, "r")
 
     def read(dataset: Any) -> Array:
@@ -39,21 +41,29 @@ def open(path: str | os.PathLike[str], *, links: bool = True) -> ak.Array:
         except OSError as error:
             raise Error(f"'{path}' is damaged: {dataset.name}: {error}") from error
 
-    def table_of(name: str, group: Any) -> Table:
+    def product_of(name: str, group: Any) -> Product:
         columns = (_column_of(group[column]) for column in _texts(group.attrs["columns"]))
-        product = Product(name, Schema(_texts(group.attrs["collection"])[0], tuple(columns)), {})
-        if name in wiring:
-            product = dataclasses.replace(product, targets=wiring[name].targets, inputs=wiring[name].inputs)
+        return Product(name, Schema(_texts(group.attrs["collection"])[0], tuple(columns)), {})
+
+    def table_of(product: Product, group: Any) -> Table:
         offsets = read(group["offsets"]).astype(np.int64)
         lengths = {len(group[column.name]) for column in product.schema.columns}
         if offsets[0] != 0 or (np.diff(offsets) < 0).any() or lengths != {offsets[-1]}:
-            raise Error(f"'{path}' is damaged: the offsets of {name} do not fit its rows")
+            raise Error(f"'{path}' is damaged: the offsets of {product.name} do not fit its rows")
         return Table(product, offsets, lambda column: read(group[column]))
 
-    wiring = _wiring_of(_texts(file.attrs["job"])[0], path) if links else {}
+    wiring = _wiring_of(_texts(file.attrs["job"])[0], path)
     ids = {name: read(file["events"][name]) for name in ("number", "run", "event")}
-    tables = [table_of(unquote(name), group) for name, group in file["products"].items()]
+    groups = {unquote(name): group for name, group in file["products"].items()}
+    stored = with_short_names(product_of(name, group) for name, group in groups.items())
+    tables = [table_of(wiring[name] if name in wiring and _fits(wiring[name], stored[name]) else stored[name], group)
+              for name, group in groups.items()]
     return to_awkward(ids, tables, links=links, lazy=True)
+
+
+def _fits(known: Product, stored: Product) -> bool:
+    """The plugin may have changed since the file was written."""
+    return [replace(column, unit="") for column in known.schema.columns] == list(stored.schema.columns)
 
 
 def _texts(attribute: Any) -> list[str]:
@@ -70,10 +80,17 @@ def _wiring_of(job: str, path: object) -> dict[str, Product]:
     file = _core.JobFile.parse(job, f"the job in {path}")
     sections = tomllib.loads(job)
     file.remove("process")  # with its plugins: opening a file loads no code that the file names
-    for group in ("modules", "outputs"):
-        for label, keys in sections.get(group, {}).items():
-            if group == "outputs" or not _core.has_type(keys["type"]):
-                file.remove(f"{group}.{label}")
+    for label in sections.get("outputs", {}):
+        file.remove(f"outputs.{label}")
+    known = {"source", *sections.get("conditions", {})}
+    modules = sections.get("modules", {})
+    for label, keys in modules.items():  # each is after those that it reads
+        named = {value.partition(".")[0] for key, value in keys.items() if key != "when" and isinstance(value, str)}
+        if _core.has_type(keys["type"]) and named & set(modules) - {label} <= known:
+            known.add(label)
+            file.set(f"modules.{label}.when", [], Path.cwd())
+        else:
+            file.remove(f"modules.{label}")
     try:
         return products_of(_core.Run(file, [], []))
     except Error as error:

@@ -1,4 +1,5 @@
 import gc
+import pickle
 from pathlib import Path
 
 import awkward as ak
@@ -74,6 +75,31 @@ def test_without_its_target_a_link_is_a_number_and_never_minus_one(pixel_job, un
 
 def test_vertices_get_no_tracks_but_those_that_they_were_made_of(pixel_job):
     assert "tracks" not in pixel_job.arrays(["all", "vertices"]).vertices.fields
+
+
+def test_a_link_that_could_mean_two_products_stays_a_number(pixel_job):
+    job = pixel_job.with_settings({"modules": {
+        "some": penstock.Module(lambda hits: {name: rows[3:] for name, rows in hits.columns.items()},
+                                inputs={"hits": "hits"}, makes="Hits"),
+        "all.hits": "some",
+        "copy": penstock.Module(lambda hits, tracks: tracks, inputs={"hits": "hits", "tracks": "tracks"}, makes="Tracks")}})
+    events = job.arrays(["hits", "some", "tracks", "copy"])
+    assert "z" in events.tracks.hits.fields and events["copy"].hits.fields == []
+    store(job, ["hits", "tracks"])
+    read_back = penstock.Job({"source": {"type": "Hdf5Source", "path": "events.h5"}}).arrays("source")
+    assert read_back.tracks.hits.fields == penstock.open("events.h5").tracks.hits.fields == []
+
+
+def test_a_python_filter_costs_a_file_no_links(pixel_job, events):
+    store(pixel_job.with_settings({"modules.any": penstock.Filter(lambda hits: True, inputs={"hits": "hits"}),
+                                   "modules.vertices.when": "any"}), KEPT)
+    assert penstock.open("events.h5").tolist() == events.tolist()
+
+
+def test_names_do_not_depend_on_what_else_is_kept_and_rows_can_be_pickled(pixel_job):
+    batch = next(pixel_job.batches("vertices.links"))
+    assert batch.keys() == ["vertices_links"] and "vertex" in batch["vertices_links"]
+    assert np.array_equal(pickle.loads(pickle.dumps(batch["vertices_links"]))["vertex"], batch["vertices_links"]["vertex"])
 
 
 def test_a_job_of_no_events_has_all_its_fields(pixel_job, events):

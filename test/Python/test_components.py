@@ -106,6 +106,12 @@ def test_a_faulty_function_is_an_error(ramps, component, cause):
         ramps.with_settings({"modules.mine": component}).arrays("mine")
 
 
+@pytest.mark.parametrize("makes", [{}, {"a": ("f4", 0)}, {"a": "U3"}, {"a b": "f4"}, {"a": ("f4", (2, 2))}])
+def test_refuses_columns_that_no_collection_can_have(makes):
+    with pytest.raises(penstock.UsageError):
+        penstock.Module(lambda samples: {}, inputs=FROM_SOURCE, makes=makes)
+
+
 def on_the_device(array_of):
     """Between two compiled modules: a filter, and a module of two columns."""
     def accept(out, samples):

@@ -1,5 +1,6 @@
 import gc
 import logging
+import multiprocessing
 import os
 import pickle
 import signal
@@ -58,6 +59,8 @@ def test_a_saved_job_means_the_same_from_any_folder(ramps, monkeypatch):
 def test_pickled_shards_share_the_events(ramps):
     shards = pickle.loads(pickle.dumps(ramps.shards(3)))
     assert [number for shard in shards for number in shard.arrays("source").number.tolist()] == list(range(10))
+    with pytest.raises(penstock.UsageError, match="no shard itself"):
+        shards[0].shards(2)
 
 
 def test_work_left_undone_is_an_exception(ramps):
@@ -99,14 +102,34 @@ def test_ctrl_c_stops_the_job_and_commits_nothing(ramps):
     assert os.listdir() == []
 
 
-def test_python_may_end_in_the_middle_of_a_job():
+@pytest.mark.parametrize("ending", [
+    "batches = job.batches('all'); held = next(batches)['all']['accept']",
+    "threading.Thread(target=lambda: sum(map(len, job.batches('all'))), daemon=True).start(); began.wait()",
+    "cycle = [job.batches('all')]; next(cycle[0]); cycle.append(cycle); del cycle; collects.set(); collected.wait()",
+    "batches = job.batches('all'); next(batches); os.fork() and os.wait()",
+])
+def test_python_may_end_in_the_middle_of_a_job(ending):
     script = """if True:
-        import penstock
-        batches = penstock.Job({"process.events": 10**15, "source.type": "ExampleSource", "modules.all": penstock.Filter(
-            lambda samples: True, inputs={"samples": "source"})}).batches("all")
-        held = next(batches)["all"]["accept"]"""
-    ended = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=100, check=False)
-    assert (ended.returncode, ended.stderr) == (0, "")
+        import gc, os, threading, time, penstock
+        began, collects, collected = (threading.Event() for _ in range(3))
+        def accept(samples):
+            if began.is_set() and collects.wait(0.2):
+                gc.collect()
+                collected.set()
+            began.set()
+            return True
+        job = penstock.Job({"process": {"events": 10**15, "threads": 1}, "source.type": "ExampleSource",
+                            "modules.all": penstock.Filter(accept, inputs={"samples": "source"})})
+        """ + ending
+    ended = subprocess.run([sys.executable, "-W", "ignore", "-c", script], capture_output=True, text=True, timeout=100,
+                           check=False)
+    assert ended.returncode == 0 and "Traceback" not in ended.stderr, ended.stderr
+
+
+def test_a_forked_child_is_told_to_spawn(ramps):
+    ramps.run()
+    with multiprocessing.get_context("fork").Pool(1) as pool, pytest.raises(penstock.UsageError, match="spawn"):
+        pool.apply(ramps.run)
 
 
 def test_a_hundred_jobs_two_at_once_leak_nothing(ramps):
