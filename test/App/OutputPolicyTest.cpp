@@ -106,7 +106,8 @@ class OutputPolicy : public testing::TestWithParam<OutputType> {
 };
 
 TEST_P(OutputPolicy, ReplacesItsEarlierResultOnlyIfAskedOrAReport) {
-  ASSERT_EQ(run().status, 0);
+  const ProgramRun whole = run();
+  ASSERT_EQ(whole.status, 0) << whole.err;
   const Files first = resultsIn(outputs());
   const ProgramRun again = run();
   EXPECT_EQ(again.status, GetParam().isReport ? 0 : 2) << again.err;

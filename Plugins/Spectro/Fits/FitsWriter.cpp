@@ -10,6 +10,9 @@
 namespace penstock::spectro {
 namespace {
 
+// CFITSIO would do this on first use, and other threads look at its tables without a lock.
+[[maybe_unused]] const int cfitsioStatus = fits_init_cfitsio();
+
 constexpr std::size_t headerRoom = 1 << 20;
 constexpr int allDigits = -17;
 
