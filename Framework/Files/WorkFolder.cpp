@@ -82,7 +82,22 @@ WorkFolder::~WorkFolder() {
 
 void WorkFolder::abandonAll() {
   owned.mutex.lock();  // for good
-  for (WorkFolder* folder : owned.folders) folder->abandon();
+  for (WorkFolder* folder : owned.folders) folder->abandonInUse();
+}
+
+// Other threads are still creating files here. Once the folder has another name, only calls under way can add to it.
+void WorkFolder::abandonInUse() noexcept {
+  try {
+    if (holdsCheckpoints()) return abandon();
+    const fs::path doomed = path_.parent_path() / newScratch().filename();
+    fs::rename(path_, doomed);
+    lock_.reset();
+    constexpr int attempts = 3;
+    std::error_code stillInUse;
+    for (int attempt = 0; attempt < attempts && isPresent(doomed); ++attempt) fs::remove_all(doomed, stillInUse);
+  } catch (const fs::filesystem_error&) {
+    // The next owner tidies up.
+  }
 }
 
 void WorkFolder::abandon() noexcept {

@@ -42,6 +42,7 @@ class WorkFolder {
   std::vector<std::filesystem::path> entries(Predicate isWanted) const;
   void removeLeftovers() const;
   void abandon() noexcept;
+  void abandonInUse() noexcept;
 
   std::filesystem::path path_;
   std::optional<File> lock_;
