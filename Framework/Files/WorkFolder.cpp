@@ -21,13 +21,14 @@ constexpr std::string_view ownerLockName = "lock";
 constexpr std::string_view ranksLockName = "lock-ranks";
 constexpr std::string_view workRecordName = "record";
 constexpr std::string_view permitName = "overwrite";
+constexpr std::string_view droppedMarkName = "dropped";
 constexpr std::string_view scratchPrefix = "new-";
 
 bool isScratch(const std::string& name) { return name.starts_with(scratchPrefix); }
 
 bool isCheckpoint(const std::string& name) {
   return !isScratch(name) && !name.starts_with(".nfs") && name != ownerLockName && name != ranksLockName &&
-         name != workRecordName && name != permitName;
+         name != workRecordName && name != permitName && name != droppedMarkName;
 }
 
 // Never destroyed, since a signal may arrive while the program exits.
@@ -134,13 +135,17 @@ fs::path WorkFolder::newScratch() const {
   return path_ / fmt::format("{}{:08x}{:08x}", scratchPrefix, random(), random());
 }
 
-bool WorkFolder::holdsCheckpoints() const { return !entries(isCheckpoint).empty(); }
+bool WorkFolder::holdsCheckpoints() const {
+  return !isPresent(path_ / droppedMarkName) && !entries(isCheckpoint).empty();
+}
 
-// The record goes first, so that what a crash leaves of the others is never resumed.
+// What a crash leaves of them is neither resumed nor in the next run's way.
 void WorkFolder::dropCheckpoints() const {
+  if (holdsCheckpoints() && isPresent(recordPath())) renameDurably(recordPath(), path_ / droppedMarkName);
   fs::remove(recordPath());
   for (const fs::path& checkpoint : entries(isCheckpoint)) fs::remove_all(checkpoint);
   fs::remove(path_ / permitName);
+  fs::remove(path_ / droppedMarkName);
 }
 
 void WorkFolder::allowReplacing() const { File(path_ / permitName, O_WRONLY | O_CREAT).sync(); }

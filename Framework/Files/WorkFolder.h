@@ -12,6 +12,7 @@ namespace penstock::detail {
 //   lock, lock-ranks  locked by the owner, and shared by the other ranks, which may outlive an owner that was killed
 //   new-*             partial files, which nobody trusts after their process
 //   record            the job that the checkpoints are from
+//   dropped           the record, once the checkpoints count for nothing and are being removed
 //   overwrite         says that this job may replace an older output, in whichever run it is finished
 class WorkFolder {
  public:

@@ -81,6 +81,18 @@ TEST_F(Hdf5Resume, SurvivesAKillAtEachStep) {
   EXPECT_TRUE(fs::exists(output));
 }
 
+TEST_F(Hdf5Resume, SurvivesAKillWhileItDropsCheckpoints) {
+  const Words other{"--events", "1"};
+  const Content expected = unbrokenContent(other);
+  // The first step only notes that they are to go.
+  for (long step = 2; step < 7 && !HasFailure(); ++step) {
+    SCOPED_TRACE(step);
+    runUntilFailure();
+    EXPECT_EQ(run(other + Words{"--overwrite"}, failingDisk("DISK_KILL_AT", step)).status, killedStatus);
+    expectRecovery(other, expected);
+  }
+}
+
 TEST_F(Hdf5Resume, SurvivesADiskThatFillsAtAnyStep) {
   const Content expected = unbrokenContent(brief);
   long step = 1;
