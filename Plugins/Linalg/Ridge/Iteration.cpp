@@ -18,12 +18,21 @@ RidgeIteration::RidgeIteration(std::shared_ptr<const RidgeProblem> problem)
       solution_(problem_->unknowns()),
       remainder_(solution_),
       longestSteps_(problem_->targets.view.columns, 1) {
+  if (problem_->task == RidgeTask::Predict) takeAsSolved(problem_->scaledTargets());
   chooseArithmetic();
 }
 
 void RidgeIteration::finishPass(const std::vector<double>& image, Preconditioner& preconditioner) {
+  if (problem_->task == RidgeTask::Solve) return takeAsSolved(preconditioner.solve(problem_->scaledTargets(), 1));
   pass_.kind == Kind::Step ? step(image, preconditioner) : restart(image, preconditioner);
   chooseArithmetic();
+}
+
+// Nothing has shown what rounding these coefficients allow.
+void RidgeIteration::takeAsSolved(std::vector<double> solution) {
+  solution_ = std::move(solution);
+  residual_ = 0;
+  pass_ = {Kind::Predict, Arithmetic::Float64};
 }
 
 void RidgeIteration::restart(const std::vector<double>& image, Preconditioner& preconditioner) {
@@ -60,7 +69,7 @@ void RidgeIteration::step(const std::vector<double>& image, Preconditioner& prec
 // preconditioner were exact. A step of length L shows a direction in which it is L times too large, and so hides that
 // much of the squared error.
 std::vector<double> RidgeIteration::measureResidual(Preconditioner& preconditioner) {
-  std::vector<double> descent = preconditioner.apply(remainder_);
+  std::vector<double> descent = preconditioner.solve(remainder_, static_cast<double>(problem_->centres.view.rows));
   const std::vector<double> squares = dotsOf(remainder_, descent);
   if (pass_.kind == Kind::Start) firstSquares_ = squares;
   residual_ = 0;

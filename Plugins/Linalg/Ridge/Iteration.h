@@ -27,6 +27,7 @@ class RidgeIteration {
  private:
   using Kind = RidgePass::Kind;
 
+  void takeAsSolved(std::vector<double> solution);
   void restart(const std::vector<double>& image, Preconditioner& preconditioner);
   void step(const std::vector<double>& image, Preconditioner& preconditioner);
   std::vector<double> measureResidual(Preconditioner& preconditioner);

@@ -15,7 +15,9 @@ LineCopy wholeCopy(const Array& from, const Array& to) {
 }  // namespace
 
 Preconditioner::Preconditioner(const KernelShape& shape, Resources resources, const JobInfo& job)
-    : resources_(std::move(resources)), precision_(shape.precision) {
+    : resources_(std::move(resources)),
+      precision_(shape.precision),
+      firstFactor_(shape.task == RidgeTask::Solve ? 1 : 0) {
   constexpr std::int64_t alignedWords = 32;
   const std::int64_t height = (shape.centres + alignedWords - 1) / alignedWords * alignedWords;
   const std::size_t bytes = height * (shape.centres + 1) * wordBytes(precision_);
@@ -56,7 +58,9 @@ MatrixView Preconditioner::lower(std::size_t factor) const {
 }
 
 void Preconditioner::factorise(const RidgeProblem& problem) {
-  const std::array shifts{problem.jitter(), problem.jitter() + problem.penalty * static_cast<double>(block_.view.rows)};
+  const bool isExact = problem.task == RidgeTask::Solve;
+  const double jitter = isExact ? 0 : problem.jitter();
+  const std::array shifts{jitter, jitter + problem.penalty * static_cast<double>(block_.view.rows)};
 #if PENSTOCK_WITH_CUDA
   device_ ? fillOnDevice(problem, shifts) : fillOnHost(problem, shifts);
 #else
@@ -64,15 +68,14 @@ void Preconditioner::factorise(const RidgeProblem& problem) {
 #endif
   for (const std::int64_t badMinor : findFactors()) {
     if (badMinor == 0) continue;
-    throw Error(
-        fmt::format("the kernel of the centres is not positive definite at its minor of order {}; use float64, fewer "
-                    "centres or a smaller sigma",
-                    badMinor));
+    throw Error(fmt::format(
+        "the kernel of the centres is not positive definite at its minor of order {}; use {} or a smaller sigma",
+        badMinor, isExact ? "a larger penalty" : "float64, fewer centres"));
   }
 }
 
 void Preconditioner::fillOnHost(const RidgeProblem& problem, const std::array<double, 2>& shifts) {
-  for (std::size_t factor = 0; factor < 2; ++factor) {
+  for (std::size_t factor = firstFactor_; factor < 2; ++factor) {
     const MatrixView kernel = lower(factor);
     problem.fillKernel(problem.centres.view, kernel, true);
     for (std::int64_t row = 0; row < kernel.rows; ++row) setEntry(kernel, row, row, 1 + shifts[factor]);
@@ -103,7 +106,7 @@ void Preconditioner::fillOnDevice(const RidgeProblem& problem, const std::array<
   const std::int64_t lines =
       isOnDevice() ? centres : std::clamp<std::int64_t>(staged / block_.view.lineBytes(), 1, centres);
   const Array staging = isOnDevice() ? Array{} : allocate(centres, lines, Memory::Pinned);
-  for (std::size_t factor = 0; factor < 2; ++factor) {
+  for (std::size_t factor = firstFactor_; factor < 2; ++factor) {
     const MatrixView whole = lower(factor);
     for (std::int64_t first = 0; first < centres; first += lines) {
       const MatrixView piece =
@@ -120,7 +123,9 @@ void Preconditioner::fillOnDevice(const RidgeProblem& problem, const std::array<
 Preconditioner::BadMinors Preconditioner::findFactors() {
   if (!isOnDevice()) {
     solver_ = makeDenseSolver(resources_);
-    const BadMinors badMinors{solver_->potrf(lower(0), lower(0), nullptr), solver_->potrf(lower(1), lower(1), nullptr)};
+    BadMinors badMinors{};
+    for (std::size_t factor = firstFactor_; factor < 2; ++factor)
+      badMinors[factor] = solver_->potrf(lower(factor), lower(factor), nullptr);
     // The solves need much less of the GPU's memory.
     solver_.reset();
     solver_ = makeDenseSolver(resources_);
@@ -129,19 +134,20 @@ Preconditioner::BadMinors Preconditioner::findFactors() {
   // Side by side, each fills the gaps that the other's diagonal leaves on the GPU.
   const std::shared_ptr<std::byte> pinned = device_.value().allocatePinned(sizeof(BadMinors));
   BadMinors& badMinors = *new (pinned.get()) BadMinors{};
-  for (std::size_t factor = 0; factor < 2; ++factor) lanes_[factor].blas->potrf(lower(factor), 0, &badMinors[factor]);
+  for (std::size_t factor = firstFactor_; factor < 2; ++factor)
+    lanes_[factor].blas->potrf(lower(factor), 0, &badMinors[factor]);
   for (Lane& lane : lanes_) lane.queue.wait();
   return badMinors;
 }
 
-std::vector<double> Preconditioner::apply(const std::vector<double>& values) {
+std::vector<double> Preconditioner::solve(const std::vector<double>& values, double scale) {
   const MatrixView& block = block_.view;
   for (std::int64_t row = 0; row < block.rows; ++row) {
     for (std::int64_t target = 0; target < block.columns; ++target)
-      setEntry(block, row, target, values[row * block.columns + target] * static_cast<double>(block.rows));
+      setEntry(block, row, target, values[row * block.columns + target] * scale);
   }
   if (isOnDevice()) lanes_.front().queue.copy(wholeCopy(block_, blockOnDevice_));
-  for (const std::size_t factor : {1, 0}) {
+  for (std::size_t factor = 2; factor-- > firstFactor_;) {
     for (const Triangle triangle : {Triangle::Lower, Triangle::Upper}) {
       const MatrixView matrix = lower(factor).withLower(triangle);
       isOnDevice() ? lanes_.front().blas->trsm(1, matrix, triangle, blockOnDevice_.view)

@@ -11,14 +11,16 @@ namespace penstock::linalg {
 
 // Falkon's: G G / m + penalty G, for m centres. That is G (G + m penalty) / m, so two Cholesky factors give it.
 // They are the two triangles of one array, which is on the first GPU if it fits there, and otherwise on the host.
+// RidgeTask::Solve needs only the second, which is then that of its whole system.
 class Preconditioner {
  public:
   // Takes the memory. Throws Error if there is too little.
   Preconditioner(const KernelShape& shape, Resources resources, const JobInfo& job);
 
   void factorise(const RidgeProblem& problem);
-  // Its inverse times `values`, which have a row for each centre and a column for each target.
-  std::vector<double> apply(const std::vector<double>& values);
+  // Solves with the factors for `scale` times `values`, which have a row for each centre and a column for each target.
+  // With m for the scale, that applies the preconditioner's inverse.
+  std::vector<double> solve(const std::vector<double>& values, double scale);
 
  private:
   using BadMinors = std::array<std::int64_t, 2>;  // the first of each factor, or 0
@@ -38,6 +40,7 @@ class Preconditioner {
 
   Resources resources_;
   Precision precision_;
+  std::size_t firstFactor_;
   std::optional<WorkDevice> device_;
   std::shared_ptr<void> reservation_;
   Array both_;

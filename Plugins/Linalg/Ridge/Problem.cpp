@@ -74,6 +74,12 @@ void RidgeProblem::derive(std::span<const double> sigmas) {
   });
 }
 
+std::vector<double> RidgeProblem::scaledTargets() const {
+  std::vector<double> values = rowsOf(targets.view, 0, targets.view.rows);
+  for (std::size_t index = 0; index < values.size(); ++index) values[index] /= targetSizes[index % targetSizes.size()];
+  return values;
+}
+
 void RidgeProblem::fillKernel(const MatrixView& somePoints, const MatrixView& kernel, bool onlyLower) const {
   parallelFor(kernel.rows, [&](std::int64_t row) {
     const std::vector<double> point = rowsOf(somePoints, row, 1);

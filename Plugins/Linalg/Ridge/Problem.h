@@ -13,9 +13,10 @@ namespace penstock::linalg {
 // Each array has a row for each point, and all have one precision.
 struct RidgeProblem {
   Array points;
-  Array targets;
+  Array targets;  // or, if the task is to predict, the coefficients, which have their form
   Array centres;
   Array queries;  // where to predict
+  RidgeTask task = RidgeTask::Iterate;
   double penalty = 0;
   int mostIterations = 1;
   bool mayStopShort = false;  // the user chose the number of iterations
@@ -34,6 +35,8 @@ struct RidgeProblem {
   std::size_t unknowns() const { return centres.view.rows * targets.view.columns; }
   // What G adds.
   double jitter() const { return (precision() == Precision::Float32 ? 1e-5 : 1e-13) * centres.view.rows; }
+  // Row after row, in units of `targetSizes`.
+  std::vector<double> scaledTargets() const;
   double kernelAt(const double* point, std::size_t centre) const {
     double square = 0;
     for (std::size_t feature = 0; feature < scales.size(); ++feature) {

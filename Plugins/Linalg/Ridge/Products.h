@@ -19,6 +19,12 @@ enum class Arithmetic : std::uint8_t { TensorCores, Float32, Float64 };
 // The tensor cores need every centre within this squared distance of the origin, in scaled features.
 inline constexpr double mostCentreSquare = 0x1p13;
 
+enum class RidgeTask : std::uint8_t {
+  Iterate,  // conjugate gradients, on any centres
+  Solve,    // the centres are the points, so one Cholesky factor gives the coefficients
+  Predict   // with an earlier fit's coefficients
+};
+
 // Records of conditions.
 struct KernelShape {
   std::int64_t features;
@@ -26,6 +32,7 @@ struct KernelShape {
   std::int64_t centres;
   std::int64_t queries;
   Precision precision;
+  RidgeTask task;
 };
 // A pass forms Kᵀ (K weights - targets), or a part of that.
 struct RidgePass {

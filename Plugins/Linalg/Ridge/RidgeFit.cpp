@@ -27,6 +27,8 @@ class RidgeFit : public Fold<RidgeState> {
   void prepare(Setup& setup) override {
     constexpr std::int64_t mostCheckedCentres = 10000;
     const KernelShape shape = setup.get(shape_).front();
+    if (*tolerance_ > 0 && shape.task == RidgeTask::Predict)
+      throw UsageError("a job that only predicts has no fit to check; set tolerance = 0");
     if (*tolerance_ > 0 && shape.centres > mostCheckedCentres) {
       throw UsageError(fmt::format("the direct solve is for at most {} centres; set tolerance = 0 to leave it out",
                                    mostCheckedCentres));
@@ -39,7 +41,8 @@ class RidgeFit : public Fold<RidgeState> {
       reservation_ = setup.job().reserveMemory(words * sizeof(double), "the coefficients and predictions");
       requireHostMemory(words * sizeof(double));
       predictions_.reserve(shape.queries * shape.targets);
-      preconditioner_ = std::make_unique<Preconditioner>(shape, Resources{chosenDevices(setup, *this)}, setup.job());
+      if (shape.task != RidgeTask::Predict)
+        preconditioner_ = std::make_unique<Preconditioner>(shape, Resources{chosenDevices(setup, *this)}, setup.job());
     } catch (const Error& error) {
       throw Error(fmt::format("cannot make a fit with {} centres: {}", shape.centres, error.what()));
     }
@@ -102,8 +105,11 @@ class RidgeFit : public Fold<RidgeState> {
     // They may cancel so heavily that in float32 they would not give the predictions.
     const Array coefficients = restoreUnits(weights, Precision::Float64);
     const Array predictions = restoreUnits(predictions_, problem.precision());
-    results.add("iterations", fmt::format("{}, to a residual of {:.1e}", iteration.iterations(), iteration.residual()));
-    if (problem.queries.storage == problem.points.storage) {
+    if (problem.task == RidgeTask::Iterate) {
+      results.add("iterations",
+                  fmt::format("{}, to a residual of {:.1e}", iteration.iterations(), iteration.residual()));
+    }
+    if (problem.task != RidgeTask::Predict && problem.queries.storage == problem.points.storage) {
       const std::vector<double> targets = rowsOf(problem.targets.view, 0, problem.targets.view.rows);
       results.add("rms error of the fit", fmt::format("{:.4g}", rootMeanSquareOf(predictions_, targets, {1})));
     }

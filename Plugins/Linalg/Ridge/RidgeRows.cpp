@@ -39,6 +39,11 @@ class RidgeRows : public Source {
     if (pointsPath_->empty() != targetsPath_->empty()) {
       throw UsageError("give both points_file and targets_file, or neither to have data generated");
     }
+    if (onlyPredicts() && (centresPath_->empty() || queriesPath_->empty() || !pointsPath_->empty())) {
+      throw UsageError(
+          "coefficients_file only predicts: give centres_file and queries_file with it, and no points_file");
+    }
+    if (*isExact_ && !centresPath_->empty()) throw UsageError("exact takes the points as centres; drop centres_file");
     if (*residual_ == 0 && *iterations_ == 0) throw UsageError("max_residual = 0 is never reached; set iterations too");
     if (sigmas_->empty()) throw UsageError("sigma is an empty list; give one width, or one for each feature");
   }
@@ -55,8 +60,9 @@ class RidgeRows : public Source {
       throw Error("a block of rows, and the coefficients, may have 2^30 numbers each; lower rows_per_event or centres");
     }
     blocks_ = (rows + blockRows_ - 1) / blockRows_ + 1;
-    keepsPoints_ = fitsOnDevices(problem.points.bytes(), chosenDevices(setup, *this));
-    setup.publish(shape_, {{centres.columns, targets, centres.rows, problem.queries.view.rows, problem.precision()}});
+    keepsPoints_ = !onlyPredicts() && fitsOnDevices(problem.points.bytes(), chosenDevices(setup, *this));
+    setup.publish(shape_, {{centres.columns, targets, centres.rows, problem.queries.view.rows, problem.precision(),
+                            problem.task}});
     setup.publish(scales_, problem.scales);
     setup.lend(centres_, recordsOf<CentreCoordinate>(problem.centreRows), problem_);
     setup.lend(points_, {problem.points.view.as<PointByte>(), keepsPoints_ ? problem.points.bytes() : 0}, problem_);
@@ -117,8 +123,9 @@ class RidgeRows : public Source {
     return std::max<std::int64_t>(1, std::min(rows / wantedBlocks, mostWords / rowWords) / least) * least;
   }
 
+  bool onlyPredicts() const { return !coefficientsPath_->empty(); }
   // At worst each step is checked.
-  std::uint64_t passes() const { return 2 * problem_->mostIterations + 2; }
+  std::uint64_t passes() const { return onlyPredicts() ? 1 : 2 * problem_->mostIterations + 2; }
 
   RidgeBlock blockAt(std::int64_t first, bool isOfCentres, RidgePass pass) const {
     if (isOfCentres) {
@@ -134,11 +141,11 @@ class RidgeRows : public Source {
   }
 
   RidgeProblem makeProblem(const JobInfo& job) {
-    constexpr int mostUnaskedIterations = 1000;
     RidgeProblem problem;
+    problem.task = onlyPredicts() ? RidgeTask::Predict : *isExact_ ? RidgeTask::Solve : RidgeTask::Iterate;
     problem.penalty = *penalty_;
     problem.mayStopShort = *iterations_ > 0;
-    problem.mostIterations = problem.mayStopShort ? *iterations_ : mostUnaskedIterations;
+    problem.mostIterations = problem.mayStopShort ? *iterations_ : *patience_;
     problem.wantedResidual = *residual_;
     const auto readMatching = [&](const std::filesystem::path& path, bool matchesRows) {
       Array array = readFinite(path);
@@ -151,7 +158,10 @@ class RidgeRows : public Source {
                               array.name, matchesRows ? points.rows : points.columns, matchesRows ? "rows" : "columns",
                               nameOf(points.precision), array.shape(), nameOf(array.view.precision)));
     };
-    if (pointsPath_->empty()) {
+    if (onlyPredicts()) {
+      problem.points = readFinite(*queriesPath_);
+      problem.targets = readFinite(*coefficientsPath_);
+    } else if (pointsPath_->empty()) {
       const Precision precision = *generatedPrecision_ == "float32" ? Precision::Float32 : Precision::Float64;
       reservations_.push_back(job.reserveMemory(*generatedRows_ * (*generatedFeatures_ + 1) * wordBytes(precision),
                                                 "the generated points"));
@@ -160,10 +170,15 @@ class RidgeRows : public Source {
       problem.points = readFinite(*pointsPath_);
       problem.targets = readMatching(*targetsPath_, true);
     }
-    problem.queries = queriesPath_->empty() ? problem.points : readMatching(*queriesPath_, false);
-    problem.centres = centresPath_->empty()
-                          ? sampleRows(problem.points, std::min(*centreCount_, problem.points.view.rows), *seed_)
-                          : readMatching(*centresPath_, false);
+    problem.queries = queriesPath_->empty() || onlyPredicts() ? problem.points : readMatching(*queriesPath_, false);
+    if (*isExact_ && problem.precision() != Precision::Float64) throw UsageError("exact needs data in float64");
+    const std::int64_t drawn = *isExact_ ? problem.points.view.rows : std::min(*centreCount_, problem.points.view.rows);
+    problem.centres =
+        centresPath_->empty() ? sampleRows(problem.points, drawn, *seed_) : readMatching(*centresPath_, false);
+    if (onlyPredicts() && problem.targets.view.rows != problem.centres.view.rows) {
+      throw Error(fmt::format("{} must have a row for each of the {}, but it has the shape {}", problem.targets.name,
+                              counted(problem.centres.view.rows, "centre"), problem.targets.shape()));
+    }
     const std::size_t features = problem.points.view.columns;
     if (sigmas_->size() != 1 && sigmas_->size() != features) {
       throw UsageError(
@@ -180,8 +195,10 @@ class RidgeRows : public Source {
   Path targetsPath_{this, "targets_file", {}, "A vector, or a matrix with a column for each target"};
   Path queriesPath_{this, "queries_file", {}, "The points to predict at; by default those of the fit"};
   Path centresPath_{this, "centres_file", {}, "The centres; by default they are drawn from the points"};
+  Path coefficientsPath_{this, "coefficients_file", {}, "Those of an earlier fit, to predict with and fit nothing"};
   Parameter<std::int64_t> centreCount_{this, "centre_count", 500, "How many to draw, if there are that many points",
                                        Range{1, 1e7}};
+  Parameter<bool> isExact_{this, "exact", false, "Take all points as centres, and solve directly; for float64"};
   Parameter<std::vector<double>> sigmas_{
       this,
       "sigma",
@@ -190,8 +207,9 @@ class RidgeRows : public Source {
       Range{1e-15, 1e15}};
   Parameter<double> penalty_{this, "penalty", 1e-4, "The ridge penalty, lambda", Range{0, 1e15}};
   Parameter<int> iterations_{this, "iterations", 0,
-                             "Stop after this many steps even short of max_residual; with 0 that fails the job",
-                             Range{0, 10000}};
+                             "Stop after this many steps even short of max_residual; 0 insists on it", Range{0, 10000}};
+  Parameter<int> patience_{this, "patience", 1000, "With iterations = 0, the steps after which the job fails",
+                           Range{1, 10000}};
   Parameter<double> residual_{this, "max_residual", 1e-5, "Stop once the true residual has fallen to this share",
                               Range{0, 1}};
   Parameter<std::int64_t> wantedBlockRows_{this, "rows_per_event", 0,

@@ -195,6 +195,63 @@ TEST_P(LinalgJobs, RidgeCoefficientsSolveTheNormalEquationsAndGiveThePredictions
   }
 }
 
+TEST_P(LinalgJobs, RidgePredictsFromStoredCoefficientsWithoutFitting) {
+  constexpr int features = 3, centres = 40, queries = 150, targets = 2;
+  for (const Precision precision : {Precision::Float32, Precision::Float64}) {
+    const NpyFolder folder;
+    const Array c = makeArray(centres, features, Order::ByRow, precision, randomEntries(1));
+    const Array at = makeArray(queries, features, Order::ByColumn, precision, randomEntries(2));
+    const Array a = makeArray(centres, targets, Order::ByColumn, Precision::Float64, randomEntries(3));
+    const auto with = [&, centresFile = folder.save("c.npy", c), queriesFile = folder.save("q.npy", at),
+                       coefficientsFile = folder.save("a.npy", a)](const std::string& setting) {
+      return std::vector{"source.centres_file=" + centresFile, "source.queries_file=" + queriesFile,
+                         "source.coefficients_file=" + coefficientsFile, std::string("source.rows_per_event=67"),
+                         setting};
+    };
+    EXPECT_TRUE(run("ridge.toml", with("outputs.fit.predictions_path=" + folder.at("p.npy"))).empty());
+    const Array predictions = folder.load("p.npy");
+    ASSERT_EQ(predictions.shape(), "(150, 2)");
+    for (int index = 0; index < queries * targets; ++index) {
+      const int row = index / targets;
+      double sum = 0;
+      for (int centre = 0; centre < centres; ++centre) {
+        double square = 0;
+        for (int k = 0; k < features; ++k) square += std::pow(entryOf(at.view, row, k) - entryOf(c.view, centre, k), 2);
+        sum += std::exp(-square / 2) * entryOf(a.view, centre, index % targets);
+      }
+      EXPECT_NEAR(entryOf(predictions.view, row, index % targets), sum, precision == Precision::Float32 ? 1e-6 : 1e-12);
+    }
+    expectFailure("ridge.toml", with("outputs.fit.tolerance=1e-3"), "no fit to check");
+    expectFailure("ridge.toml", with("source.coefficients_file=" + folder.at("q.npy")), "each of the 40 centres");
+    expectFailure("ridge.toml", {"source.coefficients_file=" + folder.at("a.npy")},
+                  "give centres_file and queries_file");
+  }
+}
+
+// (K + n penalty) a = y, and the predictions are K a.
+TEST_P(LinalgJobs, AnExactRidgeFitSolvesTheWholeSystem) {
+  constexpr int rows = 200, targets = 2;
+  const NpyFolder folder;
+  const Array y = makeArray(rows, targets, Order::ByColumn, Precision::Float64, randomEntries(2));
+  const Array points = makeArray(rows, 3, Order::ByRow, Precision::Float64, randomEntries(1));
+  run("ridge.toml",
+      {"source.points_file=" + folder.save("x.npy", points), "source.targets_file=" + folder.save("y.npy", y),
+       "source.exact=true", "source.centre_count=5", "source.penalty=1e-4", "outputs.fit.tolerance=1e-8",
+       "outputs.fit.coefficients_path=" + folder.at("a.npy"), "outputs.fit.predictions_path=" + folder.at("p.npy")});
+  const Array a = folder.load("a.npy");
+  const Array fitted = folder.load("p.npy");
+  for (int index = 0; index < rows * targets; ++index) {
+    const auto of = [&](const Array& array) { return entryOf(array.view, index / targets, index % targets); };
+    EXPECT_NEAR(of(fitted) + rows * 1e-4 * of(a), of(y), 1e-11);
+  }
+  expectFailure("ridge.toml", {"source.exact=true"}, "exact needs data in float64");
+  expectFailure("ridge.toml", {"source.exact=true", "source.centres_file=" + folder.at("x.npy")}, "drop centres_file");
+  expectFailure("ridge.toml",
+                {"source.exact=true", "source.generated_precision=float64", "source.generated_rows=200",
+                 "source.sigma=100", "source.penalty=0"},
+                "a larger penalty");
+}
+
 TEST_P(LinalgJobs, RidgeRegressionRefusesWhatWouldMislead) {
   const NpyFolder folder;
   const auto small = [&](std::vector<std::string> settings) {
@@ -206,6 +263,7 @@ TEST_P(LinalgJobs, RidgeRegressionRefusesWhatWouldMislead) {
                 "differ from those of a direct solve");
   expectFailure("ridge.toml", small({"source.generated_features=1", "source.max_residual=1e-300"}),
                 "after 1000 iterations");
+  expectFailure("ridge.toml", small({"source.patience=2"}), "after 2 iterations");
   expectFailure("ridge.toml", small({"source.max_residual=0"}), "set iterations too");
   expectFailure("ridge.toml", small({"source.sigma=[1, 2]"}), "sigma has 2 widths, and the points have 4 features");
   expectFailure("ridge.toml", small({"process.events=8"}), "ended before its last pass");
