@@ -17,7 +17,6 @@ list(FILTER cuda_sources EXCLUDE REGEX "/Linalg/(Libraries|Bench)/[^/]*$")
 penstock_add_plugin(Linalg SOURCES ${sources} CUDA_SOURCES ${cuda_sources})
 target_link_libraries(Linalg PRIVATE ${CMAKE_DL_LIBS})
 install(FILES Interface/penstock_linalg.h DESTINATION include)
-install(FILES Interface/penstock_linalg.py DESTINATION share/penstock)
 
 # Every command loads every plugin, so the large libraries are linked to these, which the plugin loads on first use.
 add_library(PenstockLinalgLapack MODULE Libraries/Lapack.cpp)

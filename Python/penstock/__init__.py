@@ -1,6 +1,8 @@
 """Streams events through CPU and GPU modules. The manual is in share/doc/penstock, beside this file."""
 
+import importlib
 import warnings
+from typing import TYPE_CHECKING
 
 from penstock import _core
 from penstock.batches import Batch, Rows
@@ -29,6 +31,15 @@ __all__ = [
     "open",
     "shipped",
 ]
+
+if TYPE_CHECKING:
+    from penstock import linalg as linalg
+else:
+    def __getattr__(name):
+        # Not every build has it.
+        if name == "linalg":
+            return importlib.import_module("penstock.linalg")
+        raise AttributeError(f"module 'penstock' has no attribute '{name}'")
 
 for _problem in _core.load_plugins():
     warnings.warn(_problem, stacklevel=2)

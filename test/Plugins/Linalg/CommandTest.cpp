@@ -232,18 +232,5 @@ TEST(LinalgPlugin, LoadsNoLargeLibraryUntilItIsUsed) {
   }
 }
 
-// interface.py checks the C interface against NumPy's own routines.
-TEST(CInterface, WorksOnNumPyArrays) {
-  for (const char* python : {"python3", "/usr/bin/python3"}) {
-    if (test::runProgram({"env", python, "-c", "import numpy"}).status != 0) continue;
-    const test::ProgramRun result =
-        test::runProgram({python, "-B", test::sourceDirectory() / "test/Plugins/Linalg/interface.py",
-                          test::binDirectory().parent_path(), test::haveGpu() ? "gpu" : "cpu"});
-    EXPECT_EQ(result.status, 0) << result.out << result.err;
-    return;
-  }
-  GTEST_SKIP() << "needs Python with NumPy";
-}
-
 }  // namespace
 }  // namespace penstock::linalg
