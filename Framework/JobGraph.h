@@ -23,7 +23,7 @@ struct JobGraph {
     std::string name;  // "label.output"
     std::string output;
     std::uint32_t node;
-    const Schema* schema;  // null unless it is a collection; it lives as long as the graph
+    const Schema* schema;  // null unless it is a collection that others can read; it lives as long as the graph
     AgreementRules agreement;
   };
   struct Input {
@@ -48,6 +48,10 @@ struct JobGraph {
     std::vector<std::uint32_t> filters{};  // the products that must accept an event, those of its inputs included
     std::vector<std::uint32_t> tables{};   // that it reads
     std::vector<std::uint32_t> needs{};    // the nodes that make any of these
+
+    bool isImplied = false;  // a filter that stands for an expression in a `when`; it has no section and no outputs
+    bool hasExpressions = false;  // then it runs where its rows are, unless its section says otherwise
+    std::string seed{};           // of its prescales, if it has that key
   };
 
   std::vector<Node> nodes;

@@ -14,6 +14,8 @@ namespace penstock {
 struct Summary {
   static constexpr int formatVersion = 1;
   static constexpr std::size_t mostSkippedListed = 10'000;
+  static constexpr std::uint64_t mostFileBytes = 64 << 20;
+  static constexpr std::string_view pageTitle = "Penstock job";
 
   struct Module {
     std::string label;
@@ -30,6 +32,22 @@ struct Summary {
     std::string output;
     std::uint64_t seen = 0;
     std::uint64_t accepted = 0;
+  };
+  struct Path {
+    std::string name;
+    std::uint64_t accepted = 0;
+    std::uint64_t unique = 0;  // that no other path of its menu accepts
+    // Of the modules that it needs, on the host, and of the device chains that they are in, until their callbacks.
+    double seconds = 0;
+    double secondsVariance = 0;
+    std::vector<std::uint64_t> overlaps{};  // the events that it shares with each earlier path
+  };
+  struct Menu {
+    std::string module;
+    std::uint64_t events = 0;    // of the job, without the skipped ones
+    std::uint64_t seen = 0;      // which passed the menu's own filters
+    std::uint64_t accepted = 0;  // by any path
+    std::vector<Path> paths{};
   };
   struct Warning {
     std::string module;
@@ -66,6 +84,7 @@ struct Summary {
   std::uint64_t peakPinnedBytes = 0;
   std::vector<Warning> warnings;
   std::vector<Filter> filters;
+  std::vector<Menu> menus;
   std::uint64_t skippedEvents = 0;
   std::vector<SkippedEvent> skipped;  // the first, by number; of a group that fails alone, only the one that failed it
   std::uint64_t skippedEarlier = 0;   // by the jobs that made its input
@@ -76,6 +95,8 @@ struct Summary {
   double eventsPerSecond() const { return seconds > 0 ? static_cast<double>(events) / seconds : 0; }
   std::string toText() const;
   std::string toJson() const;
+  // A whole page.
+  std::string toHtml() const;
   // Throws Error for anything else.
   static Summary fromJson(std::string_view text);
   // Of another rank or shard of the same job. Peaks and latencies are the worst of the two, and `seconds` stays.

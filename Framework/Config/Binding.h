@@ -15,6 +15,10 @@ using Origin = JobFile::Origin;
 using Section = JobFile::Section;
 using Setting = JobFile::Setting;
 
+// A module or an output may have these two tables, whose keys are kept as "paths.NAME" and "inputs.LABEL".
+inline constexpr std::string_view namedPaths = "paths.";
+inline constexpr std::string_view renamedInputs = "inputs.";
+
 // From a component's check, for a key that was given: it is reported where that key was set.
 struct KeyFault : UsageError {
   KeyFault(const ParameterBase& parameter, const std::string& message)

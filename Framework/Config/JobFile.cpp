@@ -33,6 +33,7 @@ constexpr std::size_t mostFiles = 64;
 // These two keep the searches for a section and for a key short.
 constexpr std::size_t mostSections = 1000;
 constexpr std::size_t mostKeys = 256;
+constexpr std::size_t mostPaths = 1000;  // which are not counted as keys
 // For each part of a dotted key, toml++ recurses once, and searches all the earlier ones.
 constexpr std::ptrdiff_t mostDotsInLine = 1000;
 constexpr std::ptrdiff_t mostDotsInKeys = 50'000;
@@ -42,6 +43,14 @@ FileLayout jobLayout() { return {"job", {"process", "source"}, {"conditions", "m
 bool isAmong(std::string_view name, const std::vector<std::string>& names) {
   return std::ranges::count(names, name) > 0;
 }
+
+bool isInnerTable(std::string_view section, std::string_view key) {
+  const std::string prefix = fmt::format("{}.", key);
+  return (section.starts_with("modules.") || section.starts_with("outputs.")) &&
+         (prefix == detail::namedPaths || prefix == detail::renamedInputs);
+}
+
+bool isPath(const Setting& setting) { return setting.key.starts_with(detail::namedPaths); }
 
 std::string unknownSection(std::string_view name, const FileLayout& layout) {
   std::vector<std::string> names = layout.sections;
@@ -224,12 +233,18 @@ class Reader {
     for (const auto& [key, member] : entries) {
       if (takesVersions && member->is_table()) {
         addLabelled(name, key, *member);
-      } else if (std::optional<Value> value = toValue(*member)) {
-        job_->section(name, originOf(node)).set({key, std::move(*value), originOf(*member), std::nullopt});
+      } else if (member->is_table() && isInnerTable(name, key)) {
+        for (const auto& [inner, value] : inFileOrder(*member->as_table())) addKey(name, key + '.' + inner, *value);
       } else {
-        fault(*member, fmt::format("{}.{} must be a number, text, true or false, or a list of those", name, key));
+        addKey(name, key, *member);
       }
     }
+  }
+
+  void addKey(const std::string& section, const std::string& key, const toml::node& node) {
+    std::optional<Value> value = toValue(node);
+    if (value) return job_->section(section, {}).set({key, std::move(*value), originOf(node), std::nullopt});
+    fault(node, fmt::format("{}.{} must be a number, text, true or false, or a list of those", section, key));
   }
 
   JobFile* job_;
@@ -244,12 +259,16 @@ void setKey(JobFile& job, std::string_view path, Setting setting) {
   if (dots > 0 && !isAmong(top, layout.sections) && !isAmong(top, layout.groups)) {
     throw UsageError(fmt::format("{}: {}", setting.origin.place, unknownSection(top, layout)));
   }
+  std::size_t lastDot = path.rfind('.');
+  const std::size_t dotBefore = path.substr(0, lastDot).rfind('.');
+  const bool isOfTable = dots == 3 && isInnerTable(path, path.substr(dotBefore + 1, lastDot - dotBefore - 1));
+  if (isOfTable) lastDot = dotBefore;
   const bool isOfVersion = top == "conditions" && dots == 3;
-  if ((dots != (isAmong(top, layout.groups) ? 2 : 1) && !isOfVersion) || path.find("..") != std::string_view::npos) {
+  if ((dots != (isAmong(top, layout.groups) ? 2 : 1) && !isOfVersion && !isOfTable) ||
+      path.find("..") != std::string_view::npos) {
     throw UsageError(fmt::format("{}: '{}' is not a key; write it as process.threads or modules.LABEL.KEY",
                                  setting.origin.place, path));
   }
-  const std::size_t lastDot = path.rfind('.');
   setting.key = path.substr(lastDot + 1);
   Section& section = job.section(std::string(path.substr(0, lastDot)), setting.origin);
   section.set(std::move(setting));
@@ -277,9 +296,14 @@ void Section::set(Setting setting) {
     settings.clear();
     origin = setting.origin;
   }
-  std::erase_if(settings, [&](const Setting& old) { return old.key == setting.key; });
-  if (settings.size() == mostKeys) {
-    throw UsageError(fmt::format("{}: [{}] may have at most {} keys", setting.origin.place, name, mostKeys));
+  if (const auto old = std::ranges::find(settings, setting.key, &Setting::key); old != settings.end()) {
+    *old = std::move(setting);
+    return;
+  }
+  const std::size_t most = isPath(setting) ? mostPaths : mostKeys;
+  if (static_cast<std::size_t>(std::ranges::count(settings, isPath(setting), isPath)) == most) {
+    throw UsageError(fmt::format("{}: [{}] may have at most {} {}", setting.origin.place, name, most,
+                                 isPath(setting) ? "paths" : "keys"));
   }
   settings.push_back(std::move(setting));
 }

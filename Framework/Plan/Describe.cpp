@@ -45,7 +45,7 @@ template <class Filter>
 std::string describePorts(const Component& component, Filter filter) {
   std::string text;
   for (const Port* port : component.declaredPorts()) {
-    if (!filter(*port)) continue;
+    if (!filter(*port) || port->name.starts_with('(')) continue;
     const std::string type = port->kind == PortKind::AnyInputs ? "a list of any collections" : typeName(port->type);
     text += fmt::format("  {}  ({}{})\n      {}\n", port->name, type, port->isOptional ? ", optional" : "", port->help);
     if (isOutput(*port) && port->type.schema != nullptr) text += describeColumns(*port->type.schema);

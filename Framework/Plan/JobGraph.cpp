@@ -3,13 +3,14 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "Framework/Plan/Plan.h"
+#include "Framework/Expression/Menu.h"
+#include "Framework/Plan/Expressions.h"
 
 namespace penstock {
 namespace detail {
 namespace {
 
-JobGraph::Node graphNodeOf(const Node& node) {
+JobGraph::Node graphNodeOf(const Plan& plan, const Node& node) {
   const ComponentType& type = *node.type;
   JobGraph::Node shown{.label = node.label,
                        .section = node.section.name,
@@ -22,10 +23,15 @@ JobGraph::Node graphNodeOf(const Node& node) {
                        .onDevice = node.onDevice,
                        .placementNote = node.placementNote,
                        .filters = node.filters,
-                       .needs = node.needs};
+                       .needs = node.needs,
+                       .isImplied = !node.impliedBy.empty(),
+                       .hasExpressions = expressionsOf(node) != nullptr};
+  if (const auto* decider = dynamic_cast<const expression::Decider*>(node.component.get())) {
+    shown.seed = decider->seed(node.label);
+  }
   for (const Port* port : node.component->declaredPorts()) {
     if (isInput(*port)) shown.inputs.push_back({port->name, port->id});
-    if (isOutput(*port)) shown.outputs.push_back(port->id);
+    if (isOutput(*port) && !shown.isImplied && !plan.products[port->id].isPrivate()) shown.outputs.push_back(port->id);
     if (port->kind == PortKind::Conditions) shown.tables.push_back(port->id);
     if (port->kind != PortKind::AnyInputs) continue;
     for (const auto& any : static_cast<const AnyInputs*>(port)->products) shown.inputs.push_back({port->name, any.id});
@@ -37,11 +43,14 @@ JobGraph::Node graphNodeOf(const Node& node) {
 
 JobGraph graphOf(const Plan& plan) {
   JobGraph graph;
-  for (const Node& node : plan.nodes) graph.nodes.push_back(graphNodeOf(node));
-  for (const auto& [name, node, port] : plan.products) {
-    graph.products.push_back({name, port->name, node, port->type.schema, plan.agreements[graph.products.size()]});
+  for (const Node& node : plan.nodes) graph.nodes.push_back(graphNodeOf(plan, node));
+  for (const Offer& offer : plan.products) {
+    graph.products.push_back({offer.name, offer.port->name, offer.node,
+                              offer.isPrivate() ? nullptr : offer.port->type.schema,
+                              plan.agreements[graph.products.size()]});
   }
-  for (const auto& [name, node, port] : plan.tables) graph.tables.push_back({name, port->name, node, nullptr, {}});
+  for (const Offer& table : plan.tables)
+    graph.tables.push_back({table.name, table.port->name, table.node, nullptr, {}});
   for (const Chain& chain : plan.chains) graph.chains.push_back(chain.nodes);
   graph.order = plan.order;
   graph.deviceBackend = plan.deviceBackend;

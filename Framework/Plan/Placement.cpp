@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "Framework/Backend/Registry.h"
-#include "Framework/Plan/Plan.h"
+#include "Framework/Plan/Expressions.h"
 
 namespace penstock::detail {
 namespace {
@@ -48,14 +48,23 @@ class Placement {
   void run(const Section& process) {
     const std::string jobBackend = backendOf(process, plan_, faults_).value_or("auto");
     plan_.needsDevice = !plan_.deviceBackend.empty();
-    std::vector<std::pair<Node*, std::optional<std::string>>> modules;
+    using Choice = std::pair<Node*, std::optional<std::string>>;
+    std::vector<Choice> modules;
     for (Node& node : plan_.nodes) {
       if (node.type == nullptr || node.type->role != Role::Module) continue;
       modules.emplace_back(&node, backendOf(node.section, plan_, faults_));
     }
     if (plan_.deviceBackend.empty()) plan_.deviceBackend = "cuda";
     for (auto& [node, ownBackend] : modules) {
-      if (node->runs) place(*node, ownBackend.value_or(jobBackend), ownBackend.has_value());
+      if (node->runs && expressionsOf(*node) == nullptr) {
+        place(*node, ownBackend.value_or(jobBackend), ownBackend.has_value());
+      }
+    }
+    for (const std::uint32_t index : plan_.order) {
+      Node& node = plan_.nodes[index];
+      if (dynamic_cast<expression::ExpressionModule*>(node.component.get()) == nullptr) continue;
+      const std::optional<std::string>& ownBackend = std::ranges::find(modules, &node, &Choice::first)->second;
+      if (ownBackend.value_or(jobBackend) != "cpu") placeByRows(node, ownBackend.value_or("auto") != "auto");
     }
     if (plan_.needsDevice) hasDevice();
   }
@@ -86,6 +95,26 @@ class Placement {
     }
     if (node.onDevice) checkDevicePorts(node, faults_);
     plan_.needsDevice |= node.onDevice;
+  }
+
+  // Expressions go to their rows, which are larger than their results.
+  void placeByRows(Node& node, bool wantsDevice) {
+    auto& module = static_cast<expression::ExpressionModule&>(*node.component);
+    const std::vector<expression::ReadProduct>& collections = module.program().collections;
+    const auto isOnDevice = [&](const expression::ReadProduct& read) { return plan_.isMadeOnDevice(read.product.id); };
+    const auto isAlwaysMade = [&](const expression::ReadProduct& read) {
+      return plan_.isMadeForAllEventsOf(node, read.product.id);
+    };
+    if (collections.empty() || !(wantsDevice || std::ranges::any_of(collections, isOnDevice))) return;
+    const std::shared_ptr<const expression::RowKernels> kernels = expression::rowKernelsOf(plan_.deviceBackend);
+    if (!kernels) {
+      node.placementNote = "the back end has no kernels for expressions";
+    } else if (!std::ranges::all_of(collections, isAlwaysMade)) {
+      node.placementNote = "it reads rows that a filter may hold back";
+    } else {
+      module.runOn(kernels);
+      plan_.needsDevice = node.onDevice = true;
+    }
   }
 
   Plan& plan_;

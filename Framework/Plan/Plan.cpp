@@ -6,6 +6,7 @@
 
 #include "Framework/Backend/Registry.h"
 #include "Framework/Fold.h"
+#include "Framework/Plan/Expressions.h"
 #include "Framework/Plan/Tolerances.h"
 #include "Framework/Plan/Versions.h"
 #include "Framework/Support/EventFault.h"
@@ -129,7 +130,14 @@ void configure(Node& node, const JobFile& job, FaultList& faults) {
     return faults.add(node.section.origin, "a component that is given as an object cannot have versions");
   }
   if (!node.versions.empty()) return configureVersions(node, faults);
-  bindParameters(*node.component, node.section, frameworkKeys(node), faults);
+  std::vector<std::string> keys = frameworkKeys(node);
+  if (expression::ExpressionUser* user = expressionsOf(node)) {
+    std::ranges::copy(user->readOwnKeys(node.section, faults), std::back_inserter(keys));
+    for (const Setting& setting : node.section.settings) {
+      if (setting.key.starts_with(renamedInputs)) keys.push_back(setting.key);
+    }
+  }
+  bindParameters(*node.component, node.section, keys, faults);
   if (node.type->role == Role::Source && faults.count() == earlierFaults) declareOutputs(node, faults);
 }
 
@@ -171,6 +179,16 @@ std::string Node::describe() const {
   if (type->role == Role::Source) return fmt::format("the source ({})", type->name);
   const char* otherRole = type->role == Role::Sink ? "output" : "conditions";
   return fmt::format("{} '{}' ({})", type->role == Role::Module ? "module" : otherRole, label, type->name);
+}
+
+const Node* Plan::findLabelled(std::string_view label) const {
+  const auto found =
+      std::ranges::find_if(nodes, [&](const Node& node) { return node.label == label && node.isLabelled(); });
+  return found == nodes.end() ? nullptr : &*found;
+}
+
+bool Plan::isMadeForAllEventsOf(const Node& reader, std::uint32_t product) const {
+  return std::ranges::includes(reader.filters, nodes[products[product].node].filters);
 }
 
 bool Plan::isMadeOnDevice(std::uint32_t product) const {
@@ -249,6 +267,7 @@ Plan makePlan(const JobFile& job, const std::vector<GivenComponent>& components)
   bindParameters(*plan.process, process, {}, faults);
   loadJobPlugins(plan, process, faults);
   createNodes(plan, job, faults);
+  readWhenKeys(plan, faults);
   wireNodes(plan, process, faults);
   placeModules(plan, process, faults);
   choosePolicies(plan, process, faults);

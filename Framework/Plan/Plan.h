@@ -40,12 +40,16 @@ struct Node {
   bool onDevice = false;
   std::string placementNote;
   std::vector<std::uint32_t> outputs;  // the products that it must create
+  std::vector<std::string> when;       // each a label or "label.output"
+  std::string impliedBy;               // for a filter that no section declares: the `when` that it stands for
   std::vector<std::uint32_t> filters;  // the Decisions that must accept an event, its inputs' included; sorted
   OnError onError = OnError::Stop;
   std::vector<NamedVersion> versions;  // if it has any, its own component is never prepared
 
   // "module 'hits' (PixelHitFinder)"
   std::string describe() const;
+  // An output's label is not one that others can name.
+  bool isLabelled() const { return !section.name.starts_with("outputs."); }
 };
 
 // A product of each event, or a table of conditions.
@@ -53,6 +57,18 @@ struct Offer {
   std::string name;  // "label.output"
   std::uint32_t node;
   const Port* port;
+
+  // A decision that is one byte of another product, and has no cells of its own.
+  struct Path {
+    std::uint32_t decisions;
+    std::uint32_t index;
+  };
+  std::optional<Path> path{};
+  // Every event has a decision: one that its filter did not see is "no". So its readers are not behind that filter.
+  bool isDecision = false;
+
+  // Only its own module can read it.
+  bool isPrivate() const { return port->kind == PortKind::PinnedResult || port->name.starts_with('('); }
 };
 
 struct Chain {
@@ -103,7 +119,7 @@ struct Plan {
 
   std::vector<Chain> chains;
   std::vector<std::uint32_t> sinks;
-  std::vector<std::uint32_t> filters;  // all that some node depends on
+  std::vector<std::uint32_t> filters;  // all that some node depends on or reads, but for the paths of menus
   static constexpr std::uint32_t sourceStep = 0;
   std::vector<Step>
       steps;  // each after those it needs: the source's is the first, and the gate to the outputs the last
@@ -111,7 +127,10 @@ struct Plan {
   const Source& sourceComponent() const { return static_cast<const Source&>(*nodes[source].component); }
   std::uint32_t gateStep() const { return static_cast<std::uint32_t>(steps.size() - 1); }
   Sink& sinkAt(std::uint32_t node) const { return static_cast<Sink&>(*nodes[node].component); }
+  const Node* findLabelled(std::string_view label) const;
   bool isMadeOnDevice(std::uint32_t product) const;
+  // Whether every event that the reader sees has passed the filters of the product's maker.
+  bool isMadeForAllEventsOf(const Node& reader, std::uint32_t product) const;
   bool readsTable(std::uint32_t table, bool onDevice) const;
 };
 

@@ -32,7 +32,10 @@ ResolvedSection resolve(const Section& section, const Component& component, bool
     const auto isIt = [&](const ParameterBase* parameter) { return parameter->spec().name == setting.key; };
     if (std::ranges::none_of(parameters, isIt)) resolved.keys.emplace_back(setting.key, setting.value);
   }
-  std::ranges::sort(resolved.keys, {}, [](const auto& key) { return std::pair(key.first != "type", key.first); });
+  std::ranges::stable_sort(resolved.keys, {}, [](const auto& key) {  // paths keep their order
+    return std::pair(key.first != "type",
+                     key.first.substr(0, key.first.starts_with(namedPaths) ? namedPaths.size() : std::string::npos));
+  });
   FaultList alreadyReported({});
   for (const ParameterBase* parameter : parameters) {
     const ParameterSpec& spec = parameter->spec();
@@ -45,17 +48,21 @@ ResolvedSection resolve(const Section& section, const Component& component, bool
   return resolved;
 }
 
-std::string sectionText(const ResolvedSection& section) {
+std::string dottedName(const std::string& name) {
   std::vector<std::string> parts;
-  for (std::size_t start = 0; start < section.name.size(); start += parts.back().size() + 1) {
-    parts.push_back(section.name.substr(start, section.name.find('.', start) - start));
+  for (std::size_t start = 0; start < name.size(); start += parts.back().size() + 1) {
+    parts.push_back(name.substr(start, name.find('.', start) - start));
   }
   const auto isBare = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_' || letter == '-'; };
   for (std::string& part : parts) {
     if (!std::ranges::all_of(part, isBare)) part = toToml(part);
   }
-  std::string text = fmt::format("\n[{}]\n", fmt::join(parts, "."));
-  for (const auto& [key, value] : section.keys) text += fmt::format("{} = {}\n", key, toToml(value));
+  return fmt::format("{}", fmt::join(parts, "."));
+}
+
+std::string sectionText(const ResolvedSection& section) {
+  std::string text = fmt::format("\n[{}]\n", dottedName(section.name));
+  for (const auto& [key, value] : section.keys) text += fmt::format("{} = {}\n", dottedName(key), toToml(value));
   return text;
 }
 
@@ -78,6 +85,7 @@ std::string resolvedJob(const Plan& plan) {
   });
   std::string text = fmt::format("format = {}\n{}", JobFile::formatVersion, sectionText(process));
   for (const std::uint32_t node : plan.order) {
+    if (!plan.nodes[node].impliedBy.empty()) continue;
     for (const ResolvedSection& section : sectionsOf(plan.nodes[node])) text += sectionText(section);
   }
   return text;
@@ -91,6 +99,7 @@ std::string penstock::writeOutJob(const JobFile& job) {
   std::string text = fmt::format("format = {}\n{}", JobFile::formatVersion,
                                  sectionText(resolve(plan.processSection, *plan.process, false)));
   for (const Node& node : plan.nodes) {
+    if (!node.impliedBy.empty()) continue;
     std::vector<ResolvedSection> sections = sectionsOf(node);
     sections.front() = resolve(node.section, *node.component, false);
     for (const ResolvedSection& section : sections) text += sectionText(section);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "Framework/Expression/Menu.h"
 #include "Framework/Plan/Plan.h"
 
 namespace penstock::detail {
@@ -25,7 +26,7 @@ class StepPlanner {
       const Role role = plan_.nodes[node].type->role;
       if (role == Role::Module) modules.push_back(node);
       if (role == Role::Sink) plan_.sinks.push_back(node);
-      for (const std::uint32_t filter : plan_.nodes[node].filters) addOnce(plan_.filters, filter);
+      listFilters(plan_.nodes[node]);
     }
     for (const std::uint32_t node : modules) findLevel(node);
     // This order puts each step after all that it needs, and the modules of a chain next to each other.
@@ -37,6 +38,7 @@ class StepPlanner {
     hostStep_[plan_.source] = addStep(Step::Kind::Produce, plan_.source);
     for (const std::uint32_t node : modules) addModule(node);
     for (const std::uint32_t node : plan_.sinks) addSink(node);
+    for (const std::uint32_t filter : plan_.filters) bringToHost(filter);
     for (const std::uint32_t product : plan_.kept) {
       if (*plan_.process->transfer) bringToHost(product);
     }
@@ -47,6 +49,17 @@ class StepPlanner {
   }
 
  private:
+  void listFilters(const Node& node) {
+    std::vector<std::uint32_t> products = node.filters;
+    for (const Port* port : node.component->declaredPorts()) {
+      if (isInput(*port) && plan_.products[port->id].isDecision) products.push_back(port->id);
+    }
+    for (const std::uint32_t product : products) {
+      const Component* maker = plan_.nodes[plan_.products[product].node].component.get();
+      if (dynamic_cast<const expression::Menu*>(maker) == nullptr) addOnce(plan_.filters, product);
+    }
+  }
+
   std::uint32_t addStep(Step::Kind kind, std::uint32_t index) {
     plan_.steps.push_back({kind, index, 0, {}});
     return static_cast<std::uint32_t>(plan_.steps.size() - 1);
@@ -64,8 +77,10 @@ class StepPlanner {
     return chainSteps_[chainOf_[maker]];
   }
 
+  // It is the host that gives a decision to the events that its filter did not see.
   bool staysOnDevice(const Node& reader, const Port& input) const {
-    return reader.onDevice && input.kind == PortKind::Input && plan_.isMadeOnDevice(input.id);
+    return reader.onDevice && input.kind == PortKind::Input && plan_.isMadeOnDevice(input.id) &&
+           plan_.isMadeForAllEventsOf(reader, input.id);
   }
 
   // Its level is that of its latest input, and one more if that input has to come back from the device first.
@@ -88,7 +103,9 @@ class StepPlanner {
     for (const std::uint32_t filter : node.filters) link(bringToHost(filter), step);
     for (const Port* port : node.component->declaredPorts()) {
       if (isInput(*port) && !staysOnDevice(node, *port)) link(bringToHost(port->id), step);
-      if (node.onDevice && port->kind == PortKind::Input) bringToChain(port->id, chainOf_[index]);
+      if (node.onDevice && port->kind == PortKind::Input) {
+        bringToChain(port->id, chainOf_[index], staysOnDevice(node, *port));
+      }
       if (node.onDevice && port->kind == PortKind::PinnedResult) bringToHost(port->id);
     }
     hostStep_[index] = step;
@@ -115,10 +132,10 @@ class StepPlanner {
   }
 
   // From the chain that makes it, or one that has uploaded it for at least these events, or else from the host.
-  void bringToChain(std::uint32_t product, std::uint32_t index) {
+  void bringToChain(std::uint32_t product, std::uint32_t index, bool isFromDevice) {
     Chain& chain = plan_.chains[index];
     const auto hasIt = [&](const Chain& other) {
-      if (plan_.isMadeOnDevice(product)) return std::ranges::count(other.nodes, plan_.products[product].node) > 0;
+      if (isFromDevice) return std::ranges::count(other.nodes, plan_.products[product].node) > 0;
       return std::ranges::count(other.uploads, product) > 0 && std::ranges::includes(chain.filters, other.filters);
     };
     if (hasIt(chain) || std::ranges::count(chain.carried, product, &Chain::Carried::product) > 0) return;

@@ -7,8 +7,10 @@
 #include <set>
 #include <utility>
 
+#include "Framework/Expression/Menu.h"
+#include "Framework/Expression/Selector.h"
 #include "Framework/Fold.h"
-#include "Framework/Plan/Plan.h"
+#include "Framework/Plan/Expressions.h"
 
 namespace penstock::detail {
 namespace {
@@ -50,11 +52,14 @@ class Wiring {
 
   void run(const Section& process) {
     for (std::uint32_t node = 0; node < plan_.nodes.size(); ++node) listOffers(node);
-    for (Node& node : plan_.nodes) {
+    connectSelectors();
+    for (std::uint32_t index = 0; index < plan_.nodes.size(); ++index) {
+      Node& node = plan_.nodes[index];
       for (Port* port : portsOf(node)) {
-        if (isWired(*port) && roleAllows(node.type->role, port->kind)) connect(node, *port);
+        if (isWired(*port) && roleAllows(node.type->role, port->kind) && !selectorOf(node)) connect(node, *port);
       }
-      if (node.component) connectFilters(node);
+      if (expressionsOf(node) != nullptr) compileExpressions(plan_, index, faults_);
+      connectFilters(node);
       if (auto* fold = dynamic_cast<UntypedFold*>(node.component.get())) connectFold(node, *fold);
     }
     orderNodes(process);
@@ -77,9 +82,39 @@ class Wiring {
                                                      node.describe(), port->name));
       } else if (isOutput(*port) || port->kind == PortKind::PinnedResult) {
         port->id = addOffer(plan_.products, plan_, index, *port);
+        plan_.products.back().isDecision = isOutput(*port) && isSameType(port->type, productType<Decision>());
       } else if (port->kind == PortKind::ConditionsOutput) {
         port->id = addOffer(plan_.tables, plan_, index, *port);
       }
+    }
+    const auto* decider = dynamic_cast<const expression::Decider*>(node.component.get());
+    for (std::uint32_t path = 0; decider != nullptr && path < decider->paths().size(); ++path) {
+      plan_.products[decider->paths()[path].id].path = {decider->decisionsProduct(), path};
+    }
+  }
+
+  static expression::Selector* selectorOf(const Node& node) {
+    return dynamic_cast<expression::Selector*>(node.component.get());
+  }
+
+  // A selector's output has the type of its input, so they come first, each after the one that it reads.
+  void connectSelectors() {
+    std::set<const Node*> begun;
+    for (Node& node : plan_.nodes) connectSelector(node, begun);
+  }
+
+  void connectSelector(Node& node, std::set<const Node*>& begun) {
+    expression::Selector* selector = selectorOf(node);
+    if (selector == nullptr || !begun.insert(&node).second) return;
+    const std::string reference = textOf(node.section, selector->rows().name, faults_).value_or("");
+    if (const Node* maker = plan_.findLabelled(reference.substr(0, reference.find('.')))) {
+      connectSelector(plan_.nodes[static_cast<std::size_t>(maker - plan_.nodes.data())], begun);
+    }
+    connect(node, selector->rows());
+    try {
+      selector->shapeOutput();
+    } catch (const UsageError& error) {
+      faults_.add(node.section.origin, fmt::format("[{}]: {}", node.section.name, error.what()));
     }
   }
 
@@ -91,17 +126,15 @@ class Wiring {
     }
   }
 
-  static bool isLabelled(const Node& node) { return !node.section.name.starts_with("outputs."); }
-
   // The node that "label" or "label.output" names. Nothing if there is a fault, here or already in that node.
   std::optional<std::uint32_t> findNode(const std::string& reference, const Origin& origin) {
     const std::string label = reference.substr(0, reference.find('.'));
     std::vector<std::string> labels;
     for (std::uint32_t index = 0; index < plan_.nodes.size(); ++index) {
       const Node& node = plan_.nodes[index];
-      if (!isLabelled(node)) continue;
+      if (!node.isLabelled()) continue;
       if (node.label == label) return node.component ? std::optional(index) : std::nullopt;
-      labels.push_back(node.label);
+      if (node.impliedBy.empty()) labels.push_back(node.label);
     }
     faults_.add(origin, fmt::format("nothing has the label '{}'; {}", label, suggestion(label, labels)));
     return std::nullopt;
@@ -116,7 +149,7 @@ class Wiring {
     std::vector<std::uint32_t> found;
     std::vector<std::string> names;
     for (std::uint32_t id = 0; id < offers.size(); ++id) {
-      if (offers[id].node != *node || offers[id].port->kind == PortKind::PinnedResult) continue;
+      if (offers[id].node != *node || offers[id].isPrivate()) continue;
       names.push_back(offers[id].name);
       if (!namesOutput || offers[id].name == reference) found.push_back(id);
     }
@@ -130,7 +163,7 @@ class Wiring {
     for (std::uint32_t id = 0; id < offers.size(); ++id) {
       const Port& offered = *offers[id].port;
       const bool fits = takesAnyType(port) ? offered.type.schema != nullptr : isSameType(offered.type, port.type);
-      if (offered.kind != PortKind::PinnedResult && fits) found.push_back(id);
+      if (!offers[id].isPrivate() && fits) found.push_back(id);
     }
     return found;
   }
@@ -230,17 +263,11 @@ class Wiring {
   }
 
   void connectFilters(Node& node) {
-    const Role role = node.type->role;
-    const auto references =
-        role == Role::Module || role == Role::Sink ? textsOf(node.section, "when", faults_) : std::nullopt;
-    for (const std::string& reference : references.value_or(std::vector<std::string>{})) {
+    for (const std::string& reference : node.when) {
       const Origin& origin = node.section.find("when")->origin;
       auto named = resolve(plan_.products, reference, origin);
       if (!named) continue;
-      const auto isOther = [&](std::uint32_t id) {
-        return !isSameType(plan_.products[id].port->type, productType<Decision>());
-      };
-      std::erase_if(*named, isOther);
+      std::erase_if(*named, [&](std::uint32_t id) { return !plan_.products[id].isDecision; });
       if (named->size() != 1) {
         const char* fault = named->empty() ? "is no filter: it outputs no Decision"
                                            : "has several decisions; name one as \"label.output\"";
@@ -252,26 +279,40 @@ class Wiring {
     }
   }
 
-  // A sink with `when = []` sees every event, and no rows where a filter held a collection back.
+  // A node is behind the filters of what it reads, unless it can do without that. A module's expressions can. So can a
+  // sink whose `when` is empty, an expression or a path: it gets no rows where a filter held a collection back.
   void inheritFilters(Node& node) {
-    const bool seesAll = node.type->role == Role::Sink && node.filters.empty() && node.section.find("when") != nullptr;
+    const bool isSink = node.type->role == Role::Sink;
+    const bool seesAll = isSink && node.filters.empty() && node.section.find("when") != nullptr;
+    const auto isPath = [&](std::uint32_t filter) { return plan_.products[filter].path.has_value(); };
+    const bool toleratesGaps = !isSink || seesAll || std::ranges::any_of(node.filters, isPath);
+    const expression::ExpressionUser* user = expressionsOf(node);
+    std::set<std::uint32_t> filters(node.filters.begin(), node.filters.end());
+    const auto inherit = [&](std::uint32_t product) {
+      const std::vector<std::uint32_t>& ofMaker = plan_.nodes[plan_.products[product].node].filters;
+      filters.insert(ofMaker.begin(), ofMaker.end());
+      return !ofMaker.empty();
+    };
+    for (const std::uint32_t filter : node.filters) inherit(filter);
     for (const Port* port : portsOf(node)) {
-      if (!seesAll || !isInput(*port) || plan_.nodes[plan_.products[port->id].node].filters.empty()) continue;
+      if (port->kind == PortKind::AnyInputs && !toleratesGaps) {
+        for (const AnyInputs::Product& kept : static_cast<const AnyInputs*>(port)->products) {
+          if (!plan_.products[kept.id].isDecision) inherit(kept.id);
+        }
+      }
+      if (!isInput(*port) || plan_.products[port->id].isDecision) continue;
+      if (toleratesGaps && user != nullptr && user->isNamedInExpression(*port)) continue;
+      if (!inherit(port->id) || !seesAll) continue;
       faults_.add(node.section.find("when")->origin,
                   fmt::format("{} cannot see every event, since its input '{}' is behind a filter", node.describe(),
                               port->name));
-    }
-    if (seesAll) return;
-    std::set<std::uint32_t> filters(node.filters.begin(), node.filters.end());
-    for (const std::uint32_t needed : node.needs) {
-      filters.insert(plan_.nodes[needed].filters.begin(), plan_.nodes[needed].filters.end());
     }
     node.filters.assign(filters.begin(), filters.end());
   }
 
   void listOutputs(Node& node) const {
     for (Port* port : portsOf(node)) {
-      if (!isOutput(*port)) continue;
+      if (!isOutput(*port) || plan_.products[port->id].path) continue;
       const bool isAny = port->type.identity == nullptr;
       if (isAny) static_cast<AnyOutput*>(port)->isRead = isRead(port->id);
       if (!isAny || isRead(port->id)) node.outputs.push_back(port->id);

@@ -14,9 +14,8 @@ namespace {
 namespace fs = std::filesystem;
 
 std::optional<Summary> readSummary(const fs::path& path) {
-  constexpr std::uint64_t mostBytes = 64 << 20;
   try {
-    return Summary::fromJson(File(path, O_RDONLY).readAll(mostBytes));
+    return Summary::fromJson(File(path, O_RDONLY).readAll(Summary::mostFileBytes));
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "Framework/Run/MenuFigures.h"
 #include "Framework/Summary.h"
 #include "Framework/Support/Text.h"
 
@@ -40,6 +41,43 @@ std::string skippedList(const Summary& summary) {
                         skipped.size() == summary.skippedEvents ? "them all" : fmt::format("{}", skipped.size()));
   }
   return text;
+}
+
+std::string menuTable(const Summary::Menu& menu, double seconds) {
+  const std::vector<std::vector<std::string>> rows = detail::tableOfPaths(menu, seconds);
+  std::vector<std::size_t> widths(rows.front().size());
+  for (const std::vector<std::string>& row : rows) {
+    std::ranges::transform(row, widths, widths.begin(),
+                           [](const std::string& cell, std::size_t width) { return std::max(cell.size(), width); });
+  }
+  std::string text = detail::describeMenu(menu, seconds) + '\n';
+  for (const std::vector<std::string>& row : rows) {
+    text += fmt::format("  {:{}}", row.front(), widths.front());
+    for (std::size_t column = 1; column + 1 < row.size(); ++column)
+      text += fmt::format("  {:>{}}", row[column], widths[column]);
+    text += fmt::format("  {}\n", row.back());
+  }
+  return text;
+}
+
+bool isSameMenu(const Summary::Menu& left, const Summary::Menu& right) {
+  return left.module == right.module &&
+         std::ranges::equal(left.paths, right.paths, {}, &Summary::Path::name, &Summary::Path::name);
+}
+
+void addMenu(Summary::Menu& sum, const Summary::Menu& added) {
+  sum.events += added.events;
+  sum.seen += added.seen;
+  sum.accepted += added.accepted;
+  for (std::size_t index = 0; index < sum.paths.size(); ++index) {
+    Summary::Path& path = sum.paths[index];
+    const Summary::Path& other = added.paths[index];
+    path.accepted += other.accepted;
+    path.unique += other.unique;
+    path.seconds += other.seconds;
+    path.secondsVariance += other.secondsVariance;
+    std::ranges::transform(path.overlaps, other.overlaps, path.overlaps.begin(), std::plus{});
+  }
 }
 
 // Adds each to its like, or else to the end.
@@ -109,6 +147,7 @@ void Summary::add(const Summary& other) {
         sum.seen += added.seen;
         sum.accepted += added.accepted;
       });
+  addEach(menus, other.menus, isSameMenu, addMenu);
   describeFilters();
 }
 
@@ -147,6 +186,7 @@ std::string Summary::toText() const {
   for (const Module& entry : modules) {
     for (const auto& [name, value] : entry.results) text += fmt::format("{}: {}: {}\n", entry.label, name, value);
   }
+  for (const Menu& menu : menus) text += menuTable(menu, seconds);
   return text + traceNote;
 }
 

@@ -2,6 +2,7 @@
 // default.
 
 #include "Framework/Error.h"
+#include "Framework/Run/MenuFigures.h"
 #include "Framework/Summary.h"
 #include "Framework/Support/Json.h"
 
@@ -54,6 +55,23 @@ void listKeys(Is<Summary::Filter> auto& filter, auto key) {
   key("/accepted", filter.accepted);
 }
 
+void listKeys(Is<Summary::Path> auto& path, auto key) {
+  key("/name", path.name);
+  key("/accepted", path.accepted);
+  key("/unique", path.unique);
+  key("/seconds", path.seconds);
+  key("/seconds_variance", path.secondsVariance);
+  key("/overlaps", path.overlaps);
+}
+
+void listKeys(Is<Summary::Menu> auto& menu, auto key) {
+  key("/module", menu.module);
+  key("/events", menu.events);
+  key("/seen", menu.seen);
+  key("/accepted", menu.accepted);
+  key("/paths", menu.paths);
+}
+
 void listKeys(Is<Summary::Warning> auto& warning, auto key) {
   key("/module", warning.module);
   key("/message", warning.message);
@@ -86,6 +104,7 @@ void listKeys(Is<Summary> auto& summary, auto key) {
   key("/devices", summary.devices);
   key("/modules", summary.modules);
   key("/filters", summary.filters);
+  key("/menus", summary.menus);
   key("/transfer_seconds", summary.transferSeconds);
   key("/redone_chains", summary.redoneChains);
   key("/replayed_chains", summary.replayedChains);
@@ -130,10 +149,38 @@ struct nlohmann::adl_serializer<penstock::ResultTexts> {
 };
 
 namespace penstock {
+namespace {
+
+// These follow from the counts, so they are not read back.
+void addFigures(Json& json, const Summary::Menu& menu, double seconds) {
+  json["rate"] = detail::shareOf(menu.accepted, menu.events);
+  json["per_second"] = detail::perSecond(menu.accepted, seconds);
+  for (std::size_t index = 0; index < menu.paths.size(); ++index) {
+    const Summary::Path& path = menu.paths[index];
+    Json& entry = json["paths"][index];
+    entry["rate"] = detail::shareOf(path.accepted, menu.events);
+    entry["per_second"] = detail::perSecond(path.accepted, seconds);
+    entry["unique_share"] = detail::shareOf(path.unique, path.accepted);
+    entry["cost_seconds"] = detail::costOf(menu, path);
+    Json& errors = entry["overlap_errors"] = Json::array();
+    for (const std::uint64_t both : path.overlaps) {
+      const double inEvents = detail::shareOf(both, menu.events).error * static_cast<double>(menu.events);
+      errors.push_back(std::round(100 * inEvents) / 100);
+    }
+  }
+}
+
+bool hasAllOverlaps(const Summary::Menu& menu) {
+  std::size_t earlier = 0;
+  return std::ranges::all_of(menu.paths, [&](const Summary::Path& path) { return path.overlaps.size() == earlier++; });
+}
+
+}  // namespace
 
 std::string Summary::toJson() const {
   Json root{{"format", formatVersion}, {"events_per_second", eventsPerSecond()}};
   listKeys(*this, ToJson{root});
+  for (std::size_t menu = 0; menu < menus.size(); ++menu) addFigures(root["menus"][menu], menus[menu], seconds);
   return jsonText(root) + '\n';
 }
 
@@ -145,7 +192,9 @@ Summary Summary::fromJson(std::string_view text) {
     }
     auto summary = root.get<Summary>();
     summary.skippedEvents = std::max<std::uint64_t>(summary.skippedEvents, summary.skipped.size());
-    if (summary.provenance.shard >= summary.provenance.shards) throw Error("this summary is damaged");
+    if (summary.provenance.shard >= summary.provenance.shards || !std::ranges::all_of(summary.menus, hasAllOverlaps)) {
+      throw Error("this summary is damaged");
+    }
     return summary;
   } catch (const Json::exception& error) {
     throw Error(std::string("this is no summary: ") + error.what());

@@ -10,10 +10,16 @@ Statistics::Statistics(const JobState& job, const ScheduledSlots& slots,
 
 void Statistics::restart() {
   counts_.assign(slots_.size(), {0, {}, std::vector<Summary::Filter>(plan_.filters.size())});
+  menus_.clear();
+  for (const std::uint32_t node : plan_.order) {
+    const bool isMenu = dynamic_cast<const expression::Menu*>(plan_.nodes[node].component.get()) != nullptr;
+    if (isMenu) menus_.emplace_back(plan_, node, slots_.size());
+  }
   earlierAllocations_ = 0;
   for (const auto& device : devices_) earlierAllocations_ += device->statistics().driverAllocations;
   for (const auto& slot : slots_) {
     std::ranges::fill(slot->nodeTimes, Clock::duration{});
+    std::ranges::fill(slot->chainTimes, Clock::duration{});
     if (slot->chains) slot->chains->counters() = {};
   }
 }
@@ -24,6 +30,7 @@ void Statistics::countEvents(ScheduledSlot& slot) {
   if (slot.handledFault) warn(*slot.handledFault);
   if (slot.skipped) return listSkipped(*slot.skipped);
   for (const PendingWarning& warning : slot.warnings) warn(warning);
+  for (MenuTally& menu : menus_) menu.count(slot);
   for (std::size_t filter = 0; filter < plan_.filters.size(); ++filter) {
     for (std::uint32_t position = 0; position < slot.size(); ++position) {
       const std::optional<bool> accepted = slot.decision(plan_.filters[filter], position);
@@ -78,6 +85,7 @@ void Statistics::addTo(Summary& summary) const {
     }
   }
   summary.describeFilters();
+  for (const MenuTally& menu : menus_) summary.menus.push_back(menu.result());
   for (const auto& slot : slots_) {
     for (std::size_t index = 0; index < plan_.order.size(); ++index) {
       summary.modules[index].hostSeconds += Seconds(slot->nodeTimes[plan_.order[index]]).count();

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <deque>
 #include <map>
 #include <mutex>
 
 #include "Framework/Scheduler/JobState.h"
+#include "Framework/Scheduler/MenuTally.h"
 #include "Framework/Scheduler/ScheduledSlot.h"
 #include "Framework/Support/LatencyHistogram.h"
 
@@ -38,6 +40,7 @@ class Statistics {
   const ScheduledSlots& slots_;
   const std::vector<std::unique_ptr<DeviceContext>>& devices_;
   std::vector<Counts> counts_;
+  std::deque<MenuTally> menus_;
   std::uint64_t earlierAllocations_ = 0;
 
   std::mutex mutex_;

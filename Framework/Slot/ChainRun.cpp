@@ -69,6 +69,7 @@ void ChainRun::enqueue() noexcept {
     interruption_ = std::current_exception();
     recording().layout.clear();
   }
+  queuedAt_ = Clock::now();
 }
 
 void ChainRun::enqueueOrThrow() {
@@ -186,6 +187,7 @@ void ChainRun::acquire(std::uint32_t index) {
 }
 
 ChainRun::Verdict ChainRun::examine() {
+  slot_->chainTimes[space_.chainIndex] += Clock::now() - queuedAt_;
   hitRowLimit_ = false;
   try {
     if (interruption_) std::rethrow_exception(std::exchange(interruption_, nullptr));

@@ -70,6 +70,7 @@ class ChainRun {
   bool replays_;
   std::vector<Recording> recordings_;  // by chain
   std::vector<std::uintptr_t> layout_;
+  Clock::time_point queuedAt_;
   std::uint32_t lastNode_ = 0;
   bool hitRowLimit_ = false;
   std::exception_ptr interruption_;

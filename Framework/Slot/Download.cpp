@@ -19,6 +19,7 @@ void publish(Workspace& space, const ChainPlaces::Download& download) {
   }
   for (std::uint32_t event = 0; event < space.eventCount(); ++event) {
     HostCell& cell = space.slot.cell(download.product, space.places().positions[event]);
+    if (cell.storage) cell = {};  // of an event that was redone on the CPU, whose view is about to be overwritten
     cell.borrowedView.resize(schema, offsets[event + 1] - offsets[event]);
     const std::byte* column = download.columns;
     for (std::size_t index = 0; index < schema.columns.size(); ++index) {

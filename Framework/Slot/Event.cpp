@@ -92,7 +92,7 @@ const void* Event::read(const Port& port) const {
   if (port.kind == PortKind::Input && slot_->runsOnDevice(node_)) {
     throw Error(fmt::format("the input '{}' is on the device; declare a HostInput to read it here", port.name));
   }
-  const void* value = slot_->cell(port.id, position_).value;
+  const void* value = slot_->valueOf(port.id, position_);
   if (value == nullptr) throw Error(fmt::format("'{}' was read before its device work was done", port.name));
   return value;
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "Framework/Expression/Evaluator.h"
 #include "Framework/Files/OutputPolicy.h"
 #include "Framework/Slot/Observed.h"
 #include "Framework/Support/EventFault.h"
@@ -19,13 +20,23 @@ Slot::Slot(const Plan& jobPlan, const std::vector<HostTable>& jobTables, std::ui
       cells(jobPlan.products.size() * batchSize),
       states(jobPlan.slotStates),
       nodeTimes(jobPlan.nodes.size()),
+      chainTimes(jobPlan.chains.size()),
       activities(jobPlan.nodes.size()) {}
 
+const void* Slot::valueOf(std::uint32_t product, std::uint32_t position) {
+  static constexpr std::array<std::uint8_t, 2> answers{0, 1};
+  static const std::array<ConstView<Decision>, 2> noAndYes{{{{&answers[0]}, 1}, {{&answers[1]}, 1}}};
+  const Offer& offer = plan.products[product];
+  if (offer.path) return &noAndYes[decision(product, position).value_or(false) ? 1 : 0];
+  const void* value = cell(product, position).value;
+  return value == nullptr && offer.isDecision ? &noAndYes[0] : value;
+}
+
 AnyView Slot::view(std::uint32_t product, std::uint32_t position) {
-  static constexpr std::array<const void*, mostColumns + 1> noColumns{};
+  static_assert(expression::heldBackColumns.size() > mostColumns);
   const Schema* schema = plan.products[product].port->type.schema;
-  const void* pointers = cell(product, position).value;
-  if (pointers == nullptr) return {schema, 0, noColumns.data()};
+  const void* pointers = valueOf(product, position);
+  if (pointers == nullptr) return {schema, 0, expression::heldBackColumns.data()};
   return {schema, UntypedView::rowsAt(pointers, *schema), pointers};
 }
 
@@ -39,10 +50,11 @@ const HostTable& Slot::table(std::uint32_t id) const {
 std::string Slot::describeEvents() const { return detail::describeEvents(numbers.front(), numbers.back()); }
 
 std::optional<bool> Slot::decision(std::uint32_t filter, std::uint32_t position) {
-  const void* value = cell(filter, position).value;
+  const std::optional<Offer::Path>& path = plan.products[filter].path;
+  const void* value = cell(path ? path->decisions : filter, position).value;
   if (value == nullptr) return std::nullopt;
   const ConstView<Decision> rows = readProduct<Decision>(value);
-  if (rows.size == 1) return rows.accept[0] != 0;
+  if (rows.size == 1) return rows.accept[path ? path->index : 0] != 0;
   throw Error(fmt::format("event {}, {}: a filter's decision must have one row, not {}", numbers[position],
                           plan.nodes[plan.products[filter].node].describe(), rows.size));
 }
@@ -115,6 +127,7 @@ void Slot::dropResults() {
   warnings.clear();
   skipped.reset();
   for (std::uint32_t product = 0; product < plan.products.size(); ++product) {
+    if (plan.products[product].path) continue;
     const bool isCollection = plan.products[product].port->type.schema != nullptr;
     for (std::uint32_t position = 0; position < size(); ++position) {
       cell(product, position).value = nullptr;

@@ -60,7 +60,9 @@ struct Slot {
   HostCell& cell(std::uint32_t product, std::uint32_t position) {
     return cells[std::size_t{product} * batch + position];
   }
-  // It has no rows if a filter held the product back.
+  // Null if a filter held the product back, unless it is a decision: that is then "no".
+  const void* valueOf(std::uint32_t product, std::uint32_t position);
+  // It has no rows where that is null.
   AnyView view(std::uint32_t product, std::uint32_t position);
   const HostTable& table(std::uint32_t id) const;
   std::uint32_t size() const { return static_cast<std::uint32_t>(numbers.size()); }
@@ -101,7 +103,8 @@ struct Slot {
   std::vector<HostCell> cells;
   std::vector<std::shared_ptr<void>> states;
   std::vector<Clock::duration> nodeTimes;
-  std::vector<Activity> activities;  // by node; kept only under a time limit
+  std::vector<Clock::duration> chainTimes;  // from being queued until the callback is served
+  std::vector<Activity> activities;         // by node; kept only under a time limit
 
   // Either is only ever so for a batch of one.
   bool isRedoneOnCpu = false;

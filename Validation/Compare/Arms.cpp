@@ -11,12 +11,14 @@ namespace {
 
 using Node = JobGraph::Node;
 
-bool isModule(const Node& node) { return node.role == ComponentRole::Module; }
+bool isModule(const Node& node) { return node.role == ComponentRole::Module && !node.isImplied; }
 
 // So that `--backend cpu` and a job without device modules are refused, and not found to agree with themselves.
 void requireDeviceModule(const JobGraph& graph) {
   requireDevice(graph);
-  if (std::ranges::any_of(graph.nodes, [](const Node& node) { return node.onDevice && node.hasCpuCode; })) return;
+  if (std::ranges::any_of(graph.nodes,
+                          [](const Node& node) { return node.onDevice && node.hasCpuCode && isModule(node); }))
+    return;
   throw Error(
       "nothing was compared: no module of the job runs on a device and also has a CPU implementation. "
       "`penstock check` says where each runs");
@@ -95,17 +97,28 @@ class TwinJob {
       const std::string& maker = graph_.nodes[graph_.products[input.product].node].label;
       if (mode_ != Mode::Chain || !twins_.contains(maker)) continue;
       // Inputs may share a key, so a bare label has to stay bare.
-      const auto* given = original.find(input.key)->value.as<std::string>();
+      const JobFile::Setting* setting = original.find(input.key);
+      const auto* given = setting != nullptr ? setting->value.as<std::string>() : nullptr;
       set(twin, input.key,
           twinOf(maker) +
               (given != nullptr && given->find('.') != std::string::npos ? given->substr(maker.size()) : ""));
     }
+    keepPrescales(node, job_.section(twin, {}));
+    if (node.hasExpressions && node.onDevice) set(twin, "backend", graph_.deviceBackend);
     if (differs(node) && variants_) {
       set(node.section, "variant", variants_->reference);
       set(twin, "variant", variants_->candidate);
     } else if (differs(node)) {
       set(node.section, "backend", "cpu");
     }
+  }
+
+  // Under its own label, a twin's prescales would keep other events.
+  void keepPrescales(const Node& node, JobFile::Section& twin) const {
+    if (!node.seed.empty()) twin.set({"seed", node.seed, twin.origin, std::nullopt});
+    Value::List filters;
+    for (const std::uint32_t filter : node.filters) filters.emplace_back(graph_.products[filter].name);
+    if (twin.find("when") != nullptr) twin.set({"when", filters, twin.origin, std::nullopt});
   }
 
   JobFile job_;

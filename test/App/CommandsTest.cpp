@@ -106,6 +106,47 @@ TEST(Commands, WrongUsageGivesStatusTwoAndAdvice) {
   }
 }
 
+TEST(Commands, ReportMakesAPageOfTheMergedSummariesOfAMenu) {
+  const TempDirectory directory;
+  const auto file = [&](const char* name) { return (directory.path() / name).string(); };
+  for (const char* shard : {"0/2", "1/2"}) {
+    const ProgramRun run =
+        runPenstock({"run", sourceDirectory() / "jobs/pixel-menu.toml", "--backend=cpu", "--events=4",
+                     "--set=source.pileup=2", "--set=source.pool=4", "--set=process.warmup_seconds=0",
+                     "--set=modules.menu.paths.zero_bias=prescale(2)", "--shard", shard, "--summary", file("s.json")});
+    ASSERT_EQ(run.status, 0) << run.err;
+  }
+  runPenstock({"merge", "--output", file("s.json"), file("s.shard-0-of-2.json"), file("s.shard-1-of-2.json")});
+  const Summary whole = Summary::fromJson(readFile(file("s.json")));
+  EXPECT_EQ(whole.menus.at(0).paths.size(), 100);
+  EXPECT_EQ(whole.menus.at(1).paths.size(), 3);
+  for (int again = 0; again < 2; ++again)
+    EXPECT_EQ(runPenstock({"report", file("s.json"), "-o", file("s.html")}).status, 0);
+  EXPECT_THAT(readFile(file("s.html")), HasSubstr("<td>zero_bias</td><td>2</td><td>50 +- 22</td>"));
+  EXPECT_EQ(runPenstock({"report", file("s.json"), "-o", file("s.json"), "--overwrite"}).status, 2);
+  EXPECT_THAT(runPenstock({"report", file("s.html"), "-o", file("t.html")}).err,
+              HasSubstr("s.html': this is no summary"));
+}
+
+TEST(Commands, ValidateComparesMenusAndSelectorsWithTheirPrescales) {
+  const TempDirectory directory;
+  const std::string job = directory.write("job.toml", R"toml(
+    source.type = "TestNumbers"
+    outputs.count = {type = "Count", keep = ["good", "menu"], when = "menu.big or count(first) == 0"}
+    [modules]
+    first = {type = "TestRepeat", numbers = "source"}
+    good = {type = "Selector", rows = "first", cut = "first.tag[0] > 1", when = "prescale(2)"}
+    menu = {type = "Menu", paths = {big = "count(first.tag[1] > 3) > 2 and prescale(2)", small = "not big"}})toml");
+  for (const std::vector<std::string>& flags :
+       {std::vector<std::string>{"--mode", "chain"}, {"--mode", "module"}, {"--repeat", "2"}}) {
+    const ProgramRun run =
+        runPenstock({"validate", job, "--backend=emulated", flags[0], flags[1],
+                     "--set=process.plugins=" + (binDirectory() / "../lib/libTestModules.so").string()});
+    EXPECT_EQ(run.status, 0) << run.out << run.err;
+    EXPECT_THAT(run.out, AllOf(HasSubstr("menu.small"), HasSubstr("good.rows")));
+  }
+}
+
 TEST(Commands, ALeadingTildeIsTheHomeFolder) {
   const TempDirectory home;
   const TempDirectory elsewhere;

@@ -9,11 +9,11 @@ namespace {
 const std::vector<std::string> productFolders{"App",     "CUDACore", "DataFormats", "Framework",
                                               "Plugins", "Python",   "Validation"};
 // Each may include only those before it.
-const std::vector<std::string> frameworkParts{"Support",  "Files",  "Config",  "Backend",   "Plan",
-                                              "Timeline", "Memory", "Slot",    "Scheduler", "Run",
-                                              "Command",  "Report", "Builtin", "Testing"};
+const std::vector<std::string> frameworkParts{"Support", "Files",    "Config", "Expression", "Backend",
+                                              "Plan",    "Timeline", "Memory", "Slot",       "Scheduler",
+                                              "Run",     "Command",  "Report", "Builtin",    "Testing"};
 // The parts' own interfaces, for the program, the validator and the back ends.
-const std::vector<std::string> partsWithInterface{"Support", "Config", "Backend", "Timeline", "Command"};
+const std::vector<std::string> partsWithInterface{"Support", "Config", "Expression", "Backend", "Timeline", "Command"};
 
 // "Framework", "Plugins/Pixel" and the like; empty for a header from outside the project.
 std::string layerOf(const std::string& path) {

@@ -1,3 +1,4 @@
+#include "Framework/Expression/RowKernels.h"
 #include "test/Modules/TestModules.h"
 
 namespace penstock::test {
@@ -17,6 +18,43 @@ std::shared_ptr<detail::HostDeviceState> emulateDevice(unsigned seed, unsigned l
 namespace {
 
 [[maybe_unused]] const auto deviceForPrograms = emulateDevice();
+
+// A GPU's threads, one after another.
+struct EmulatedRowKernels : expression::RowKernels {
+  static void launch(Stream& stream, std::function<void()> work) { stream.queue().runOnHost(std::move(work)); }
+
+  void reduce(Stream& stream, const expression::DeviceProgram& program, std::uint32_t stage) const override {
+    launch(stream, [=] {
+      for (std::uint32_t item = *program.eventCount * program.termCount; item-- > 0;) {
+        const std::uint32_t event = item / program.termCount;
+        const expression::Term& term = program.terms[item % program.termCount];
+        if (term.stage != stage) continue;
+        std::array<double, expression::Term::lanes> lanes{};
+        for (std::uint32_t lane = 0; lane < lanes.size(); ++lane) lanes[lane] = program.reduceLane(term, event, lane);
+        program.termValues[item] = expression::joinLanes(term.combine, lanes.data());
+      }
+    });
+  }
+
+  void select(Stream& stream, const expression::DeviceProgram& program,
+              const expression::SelectedRows& rows) const override {
+    launch(stream, [=] {
+      std::size_t kept = rows.toOffsets[0] = 0;
+      for (std::uint32_t event = 0; event < rows.from.events(); ++event) {
+        for (std::size_t row = rows.from.begin(event); row < rows.from.end(event); ++row) {
+          if (program.valueAt(rows.cut, event, row) == 0) continue;
+          for (const auto& [from, to, bytes] : std::span(rows.columns, rows.columnCount)) {
+            std::copy_n(from + row * bytes, bytes, to + kept * bytes);
+          }
+          ++kept;
+        }
+        rows.toOffsets[event + 1] = kept;
+      }
+    });
+  }
+};
+[[maybe_unused]] const bool hasRowKernels =
+    expression::registerRowKernels("emulated", std::make_shared<EmulatedRowKernels>());
 
 struct TestNumbers : Source {
   Output<Numbers> numbers{this, "numbers", "Values that name their event and row"};

@@ -157,6 +157,31 @@ struct TestFilter : Module {
 };
 PENSTOCK_REGISTER(TestFilter, "Accepts events by their size");
 
+struct TestEither : Module {
+  Input<Decision> left{this, "left", "A decision"};
+  Input<Decision> right{this, "right", "Another"};
+  Output<Decision> decision{this, "decision", "Whether either accepts"};
+
+  struct Kernel {
+    ConstDeviceView<Decision> left;
+    ConstDeviceView<Decision> right;
+    DeviceView<Decision> out;
+    PENSTOCK_HOST_DEVICE void operator()() const {
+      for (std::uint32_t event = 0; event < out.events(); ++event) {
+        out.accept[event] = left.event(event).accept[0] | right.event(event).accept[0];
+      }
+    }
+  };
+
+  void produce(Event& event) const {
+    event.create(decision, 1).accept[0] = event.get(left).accept[0] | event.get(right).accept[0];
+  }
+  void acquire(Batch& batch) const override {
+    launchAlone(batch, Kernel{batch.get(left), batch.get(right), batch.create(decision, batch.oneRowEach())});
+  }
+};
+PENSTOCK_REGISTER(TestEither, "A user's own OR of two decisions");
+
 struct TestMistake : Module {
   Input<Numbers> numbers{this, "numbers", "Only its rows matter"};
   Output<Numbers> out{this, "out", "Never right"};
