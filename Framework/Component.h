@@ -107,7 +107,7 @@ class ConditionsSource : public Component {
 };
 
 // [source]. Events are asked for by number, in any order, from many threads at once, and perhaps more than once.
-// It may bring conditions along.
+// It may bring conditions along. Streaming.h has the kind whose events keep arriving.
 class Source : public ConditionsSource {
  public:
   static constexpr std::uint64_t endless = ~std::uint64_t{0};
@@ -115,6 +115,8 @@ class Source : public ConditionsSource {
   virtual std::uint64_t size() const = 0;
   virtual void produce(Event& event) const = 0;
   virtual EventId id(std::uint64_t number) const { return {1, number}; }
+  // The part of its run that the event lies in, such as a luminosity block. An output can roll over with it.
+  virtual std::uint64_t blockOf(std::uint64_t /*number*/) const { return 0; }
   // True moves produce from the workers to the service threads.
   virtual bool blocks() const { return false; }
   // The number after the last of those events that must be in one process with this one, such as the parts of a frame.

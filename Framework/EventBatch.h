@@ -36,11 +36,15 @@ class EventBatch {
   // Each is "label.output".
   std::vector<std::string> names() const;
   // These throw Error if the batch has no such collection. A label alone will do if it means only one.
-  BatchRows<AnyView> get(std::string_view name) const { return find(name, nullptr); }
+  BatchRows<AnyView> get(std::string_view name) const { return find(idOf(name, nullptr)); }
   template <Collection T>
   BatchRows<ConstView<T>> get(std::string_view name) const {
-    return typed<T>(find(name, &schemaOf<T>()));
+    return typed<T>(find(idOf(name, &schemaOf<T>())));
   }
+
+  // With JobOptions::batchesStayOnDevice: the GPU whose memory that collection's columns point into, or nothing for the
+  // host's. Such rows are complete, and the batch's own. Work on any stream may still be using them when it is let go.
+  std::optional<int> deviceOf(std::string_view name) const;
 
   BatchRows<AnyView> get(const AnyInputs::Product& product) const { return find(product.id); }
   template <Collection T>
@@ -61,7 +65,7 @@ class EventBatch {
   static BatchRows<ConstView<T>> typed(BatchRows<AnyView> any) {
     return {detail::readProduct<T>(any.rows.columnPointers), any.offsets};
   }
-  BatchRows<AnyView> find(std::string_view name, const Schema* schema) const;
+  std::uint32_t idOf(std::string_view name, const Schema* schema) const;
   BatchRows<AnyView> find(std::uint32_t product) const;
 
   std::shared_ptr<const detail::BatchContents> contents_;

@@ -45,6 +45,8 @@ struct JobOptions {
   std::vector<GivenComponent> components{};
   // The collections that Job::next gives: labels, or "label.output".
   std::vector<std::string> batches{};
+  // True leaves those that a device has made in its memory; see EventBatch::deviceOf.
+  bool batchesStayOnDevice = false;
   // Each line of the log: where the modules run, warnings, and what components say. One call at a time, from any
   // thread.
   std::function<void(std::string_view)> log{};

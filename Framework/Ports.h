@@ -125,6 +125,7 @@ struct AnyInputs : detail::Port {
     std::uint32_t id;
   };
   std::vector<Product> products;  // filled in before prepare
+  bool staysOnDevice = false;     // internal: for JobOptions::batchesStayOnDevice
 };
 
 // One collection of any type. Of a label with several, it takes the output that has the label's name.

@@ -81,6 +81,9 @@ class JobInfo {
   // In prepare, for a file that is written without OutputFile.h: throws UsageError if it may not be replaced.
   void refuseToReplace(const std::filesystem::path& output) const;
 
+  // Internal: the job itself, where this shows only one piece of an output that rolls over.
+  virtual const JobInfo& whole() const { return *this; }
+
  protected:
   ~JobInfo() = default;
 };

@@ -15,6 +15,9 @@ struct ProcessSection : Component {
   Parameter<unsigned> threads{this, "threads", 0, "Worker threads; 0 is one for each core", Range{0, 1024}};
   Parameter<unsigned> streams{this, "streams", 0, "Slots in flight; 0 chooses", Range{0, 1024}};
   Parameter<unsigned> batch{this, "batch", 0, "Events in a slot; 0 is what the device modules prefer", Range{0, 4096}};
+  Parameter<double> batchWait{this, "batch_wait_seconds", 0.001,
+                              "The longest that an event of a stream waits for others to fill its batch",
+                              Range{0, 3600}};
   Parameter<std::vector<int>> devices{this, "devices", {0}, "The GPUs that share the slots", Range{0, 1023}};
   Parameter<std::string> memory{
       this, "memory", "auto",

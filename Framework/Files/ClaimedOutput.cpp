@@ -19,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path finalPath(const fs::path& given, const Writer& writer, bool takesShardsName) {
+fs::path ownPath(const fs::path& given, const Writer& writer, bool takesShardsName) {
   if (given.empty()) throw UsageError("the path of an output is empty; give one");
   const OutputPolicy& policy = *writer.policy;
   fs::path path = resolvedPath(takesShardsName ? shardPath(given, policy.shard, policy.shards) : given);
@@ -31,6 +31,11 @@ fs::path finalPath(const fs::path& given, const Writer& writer, bool takesShards
       resolvedPath(policy.scratchFolder) / fmt::format("{:016x}", digestOf(path.parent_path().string()));
   fs::create_directories(folder);
   return folder / path.filename();
+}
+
+fs::path finalPath(const fs::path& given, const Writer& writer, bool takesShardsName, bool isSet) {
+  const fs::path path = ownPath(given, writer, takesShardsName);
+  return writer.policy->divert ? writer.policy->divert(path, isSet) : path;
 }
 
 // The folder need not have been made yet.
@@ -57,7 +62,7 @@ ClaimedOutput::ClaimedOutput(const fs::path& given, Shape shape, OutputRules rul
       shape_(shape),
       rules_(std::move(rules)),
       ownsFile_(std::move(ownsFile)),
-      path_(finalPath(given, *writer_, !rules_.isOfOneGroup)),
+      path_(finalPath(given, *writer_, !rules_.isOfOneGroup, shape == Shape::Set)),
       folder_(shape == Shape::Folder ? path_ : path_.parent_path()),
       worksInPlace_(rules_.replacesInput || (writer_->worksInPlace && writer_->claims == 0)),
       keepsRecord_(policy_.identity && !rules_.whyNotFinished),
@@ -128,6 +133,7 @@ std::vector<fs::path> ClaimedOutput::listWhatIsThere(const std::optional<Record>
 
 std::optional<std::string> ClaimedOutput::whyNotThisJobs(const std::optional<Record>& record,
                                                          const std::vector<fs::path>& there) const {
+  if (policy_.whyNoResume) return policy_.whyNoResume;
   if (rules_.whyNotFinished) return rules_.whyNotFinished(path_);
   if (!record || !keepsRecord_) return "there is no record of what made it";
   std::size_t intact = 0;
@@ -154,7 +160,7 @@ bool ClaimedOutput::holdsItsKind() const {
 void ClaimedOutput::judge() {
   const std::optional<Record> record = rules_.whyNotFinished ? std::nullopt : Record::read(Record::pathFor(path_));
   const std::vector<fs::path> there = listWhatIsThere(record);
-  mayReplace_ = mayReplace_ || (policy_.resume && work_ && work_->mayReplace());
+  mayReplace_ = mayReplace_ || (policy_.resume && !policy_.whyNoResume && work_ && work_->mayReplace());
   if (there.empty()) return;
   const std::optional<std::string> why = policy_.resume ? whyNotThisJobs(record, there) : "";
   if (!why) {
@@ -174,7 +180,12 @@ void ClaimedOutput::judge() {
 
 void ClaimedOutput::judgeCheckpoints() {
   if (!work_->holdsCheckpoints()) return;
-  if (isFinished_ || (!policy_.resume && mayReplace_)) return work_->dropCheckpoints();
+  const bool mayGoOn = policy_.resume && !policy_.whyNoResume;
+  if (isFinished_ || (!mayGoOn && mayReplace_)) return work_->dropCheckpoints();
+  if (policy_.whyNoResume) {
+    throw UsageError(fmt::format("cannot resume '{}': {}\n  Choose another path, or drop it with --overwrite",
+                                 work_->path().string(), *policy_.whyNoResume));
+  }
   if (!policy_.resume) {
     throw UsageError(
         fmt::format("'{}' holds the work of an unfinished job; go on with --resume, or drop it with --overwrite",

@@ -23,6 +23,9 @@ class OutputPolicy {
   unsigned rank = 0;
   std::filesystem::path scratchFolder;    // if there is one, it takes the outputs in place of their own folders
   std::function<std::string()> identity;  // without it, no records are kept
+  std::optional<std::string> whyNoResume;
+  // If there is one, it says where an output is written in place of its own path. A set's path names nothing itself.
+  std::function<std::filesystem::path(const std::filesystem::path& path, bool isSet)> divert;
   InputWatch inputs;
 
   Provenance provenance() const { return {identity(), shard, shards}; }

@@ -7,6 +7,7 @@
 #include "Framework/Backend/Registry.h"
 #include "Framework/Fold.h"
 #include "Framework/Plan/Expressions.h"
+#include "Framework/Plan/Roll.h"
 #include "Framework/Plan/Tolerances.h"
 #include "Framework/Plan/Versions.h"
 #include "Framework/Support/EventFault.h"
@@ -86,6 +87,7 @@ std::vector<std::string> frameworkKeys(const Node& node) {
   if (role == Role::Module) keys.emplace_back("backend");
   if (role == Role::Module || role == Role::Sink) keys.emplace_back("when");
   if (role != Role::Sink) keys.emplace_back("on_error");
+  if (role == Role::Sink) keys.emplace_back("roll");
   for (const Port* port : node.component->declaredPorts()) {
     if (isWired(*port) && std::ranges::count(keys, port->name) == 0) keys.push_back(port->name);
   }
@@ -138,6 +140,7 @@ void configure(Node& node, const JobFile& job, FaultList& faults) {
     }
   }
   bindParameters(*node.component, node.section, keys, faults);
+  if (node.type->role == Role::Sink && faults.count() == earlierFaults) node.roll = readRoll(node, faults);
   if (node.type->role == Role::Source && faults.count() == earlierFaults) declareOutputs(node, faults);
 }
 
@@ -175,6 +178,12 @@ std::vector<std::uint32_t> productsReadBy(const Node& node) {
   return products;
 }
 
+bool leavesRowsOnDevice(const Node& sink) {
+  return std::ranges::any_of(sink.component->declaredPorts(), [](const Port* port) {
+    return port->kind == PortKind::AnyInputs && static_cast<const AnyInputs*>(port)->staysOnDevice;
+  });
+}
+
 std::string Node::describe() const {
   if (type->role == Role::Source) return fmt::format("the source ({})", type->name);
   const char* otherRole = type->role == Role::Sink ? "output" : "conditions";
@@ -189,6 +198,25 @@ const Node* Plan::findLabelled(std::string_view label) const {
 
 bool Plan::isMadeForAllEventsOf(const Node& reader, std::uint32_t product) const {
   return std::ranges::includes(reader.filters, nodes[products[product].node].filters);
+}
+
+std::unique_ptr<Component> Node::makeTwin(const Section& keys) const {
+  std::unique_ptr<Component> twin = type->make();
+  FaultList alreadyReported({});
+  bindParameters(*twin, keys, {}, alreadyReported);
+  if (const expression::ExpressionUser* user = expressionsOf(*this)) {
+    dynamic_cast<expression::ExpressionUser&>(*twin).adopt(user->program());
+  }
+  for (std::size_t index = 0; index < twin->declaredPorts().size(); ++index) {
+    const Port& own = *component->declaredPorts()[index];
+    Port& port = *twin->declaredPorts()[index];
+    port.id = own.id;
+    port.kind = own.kind;
+    port.type = own.type;
+    if (own.kind == PortKind::AnyInputs)
+      static_cast<AnyInputs&>(port).products = static_cast<const AnyInputs&>(own).products;
+  }
+  return twin;
 }
 
 bool Plan::isMadeOnDevice(std::uint32_t product) const {

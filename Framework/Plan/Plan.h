@@ -29,6 +29,13 @@ struct NamedVersion {
   Interval interval;
 };
 
+// When an output closes its file and begins the next.
+struct Roll {
+  bool withRun = false;
+  bool withBlock = false;
+  std::uint64_t bytes = ~std::uint64_t{0};
+};
+
 struct Node {
   std::string label;
   Section section;
@@ -45,11 +52,14 @@ struct Node {
   std::vector<std::uint32_t> filters;  // the Decisions that must accept an event, its inputs' included; sorted
   OnError onError = OnError::Stop;
   std::vector<NamedVersion> versions;  // if it has any, its own component is never prepared
+  std::optional<Roll> roll;            // likewise
 
   // "module 'hits' (PixelHitFinder)"
   std::string describe() const;
   // An output's label is not one that others can name.
   bool isLabelled() const { return !section.name.starts_with("outputs."); }
+  // A further component of its type, wired as its own is, with the keys of that section.
+  std::unique_ptr<Component> makeTwin(const Section& keys) const;
 };
 
 // A product of each event, or a table of conditions.
@@ -84,6 +94,7 @@ struct Chain {
   std::vector<Carried> carried;
   std::vector<std::uint32_t> uploads;    // products
   std::vector<std::uint32_t> downloads;  // products
+  std::vector<std::uint32_t> counted;    // products of which only the offsets come to the host
 };
 
 struct Step {
@@ -152,5 +163,6 @@ bool isOutput(const Port& port);
 // Whether the job file gives it a key.
 bool isWired(const Port& port);
 std::vector<std::uint32_t> productsReadBy(const Node& node);
+bool leavesRowsOnDevice(const Node& sink);
 
 }  // namespace penstock::detail

@@ -150,7 +150,13 @@ class StepPlanner {
 
   void addSink(std::uint32_t node) {
     for (const std::uint32_t filter : plan_.nodes[node].filters) bringToHost(filter);
-    for (const std::uint32_t product : productsReadBy(plan_.nodes[node])) bringToHost(product);
+    for (const std::uint32_t product : productsReadBy(plan_.nodes[node])) {
+      if (leavesRowsOnDevice(plan_.nodes[node]) && plan_.isMadeOnDevice(product)) {
+        addOnce(plan_.chains[chainOf_[plan_.products[product].node]].counted, product);
+      } else {
+        bringToHost(product);
+      }
+    }
   }
 
   Plan& plan_;

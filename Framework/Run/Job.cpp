@@ -14,6 +14,7 @@ namespace {
 class Batches : public BatchSink {
  public:
   bool blocks() const override { return true; }
+  void stayOnDevice(bool stays) { keep_.staysOnDevice = stays; }
 
   void consumeBatch(const EventBatch& batch) override {
     std::unique_lock lock(mutex_);
@@ -90,6 +91,7 @@ struct Job::Running {
 
 Job::Job(JobFile file, JobOptions options) : running_(std::make_unique<Running>()) {
   const std::string batches(JobGraph::batchesSection);
+  running_->batches->stayOnDevice(options.batchesStayOnDevice);
   if (!options.batches.empty()) options.components.emplace_back(batches, running_->batches);
   for (const GivenComponent& given : options.components) {
     file.set(given.section + ".type", std::string(given.type.name), "an object given to the job");

@@ -17,7 +17,10 @@ namespace penstock::detail {
 
 Lifecycle::~Lifecycle() {
   if (job_->isStuck) return;
-  for (const std::uint32_t sink : job_->plan.sinks) job_->plan.nodes[sink].component.reset();
+  for (const std::uint32_t sink : job_->plan.sinks) {
+    job_->rolling[sink].reset();
+    job_->plan.nodes[sink].component.reset();
+  }
   job_->outputs->identity = nullptr;
 }
 
@@ -35,11 +38,11 @@ void Lifecycle::enterStage(Writer::Stage stage) const {
   for (const Node& node : job_->plan.nodes) node.writer->stage = stage;
 }
 
-void Lifecycle::prepare(const Node& node) {
+void Lifecycle::prepare(const Node& node, Component& component) {
   try {
     const WriterScope scope(node.writer);
     Setup setup(job_->tables, *job_);
-    tbb::task_arena(static_cast<int>(std::min(threads_, coreCount()))).execute([&] { node.component->prepare(setup); });
+    tbb::task_arena(static_cast<int>(std::min(threads_, coreCount()))).execute([&] { component.prepare(setup); });
   } catch (const UsageError& error) {
     throw UsageError(fmt::format("{}: [{}]: {}", node.section.origin.place, node.section.name, error.what()));
   } catch (...) {
@@ -51,7 +54,7 @@ template <class Call>
 void Lifecycle::callSink(std::uint32_t node, Call call) const {
   try {
     const WriterScope scope(job_->plan.nodes[node].writer);
-    call(job_->plan.sinkAt(node));
+    call(job_->sinkAt(node));
   } catch (...) {
     rethrowIn(job_->plan.nodes[node].describe());
   }
@@ -68,7 +71,7 @@ void Lifecycle::prepareAllButSinks() {
   }
   for (const std::uint32_t index : plan.order) {
     const Node& node = plan.nodes[index];
-    if (node.type->role != Role::Sink && node.versions.empty()) prepare(node);
+    if (node.type->role != Role::Sink && node.versions.empty()) prepare(node, *node.component);
     requireFilesOfVersions(node);
   }
   watchInputs();
@@ -77,7 +80,7 @@ void Lifecycle::prepareAllButSinks() {
 void Lifecycle::prepareSinks() {
   for (const std::uint32_t sink : job_->plan.sinks) refusePathsOverInputs(job_->plan.nodes[sink], *job_->outputs);
   for (const std::uint32_t sink : job_->plan.sinks) {
-    prepare(job_->plan.nodes[sink]);
+    prepare(job_->plan.nodes[sink], job_->sinkAt(sink));
     openSinks_.push_back(sink);
   }
 }

@@ -30,7 +30,7 @@ class Lifecycle {
   void mergeParts(const std::vector<std::string>& parts) const;
 
  private:
-  void prepare(const Node& node);
+  void prepare(const Node& node, Component& component);
   void finishSink(std::uint32_t node, Results& results) const;
   template <class Call>
   void callSink(std::uint32_t node, Call call) const;

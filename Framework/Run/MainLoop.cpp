@@ -85,6 +85,7 @@ void MainLoop::runShares(Ranks& ranks, const Control& control) {
 }
 
 void MainLoop::warmUp(const EventSelection& selection) {
+  if (job_.backlog) return;  // its events come only once
   const double seconds = *process_.warmupSeconds;
   // A slot's first batch loads kernels and allocates, which would use up the time.
   const std::uint64_t events =

@@ -11,6 +11,7 @@
 #include "Framework/Run/JobReports.h"
 #include "Framework/Run/Lifecycle.h"
 #include "Framework/Run/MainLoop.h"
+#include "Framework/Run/StreamedJob.h"
 #include "Framework/Timeline/Observer.h"
 
 namespace penstock::detail {
@@ -57,6 +58,7 @@ class Runner {
       reports.noteProvenance();
       lifecycle_.prepareSinks();
       job_->stored = lifecycle_.askWhatIsStored();
+      if (job_->backlog) resumeStream(*job_);
       const EventSelection pending = stillToRun(events, job_->stored);
       summary_.resumedEvents = events.size() - pending.size();
       runEvents(
@@ -127,7 +129,7 @@ class Runner {
       const Node& node = plan_.nodes[index];
       summary_.modules.push_back({node.label, node.type->name, node.onDevice ? plan_.deviceBackend : "cpu", 0, {}});
     }
-    EventSelection events = selectEvents(*job_);
+    EventSelection events = job_->backlog ? selectStreamedEvents(*job_) : selectEvents(*job_);
     job_->events = events.ranges();
     return events;
   }
@@ -153,8 +155,9 @@ class Runner {
   }
 
   void finish(std::uint64_t eventsToRun, bool isEndless, JobReports& reports) {
+    // A stream cannot be read again, so its outputs are finished however it ends.
     const bool hasEventsLeft =
-        !job_->isComplete && (isEndless ? !summary_.undone.empty() : summary_.events < eventsToRun);
+        !job_->isComplete && !job_->backlog && (isEndless ? !summary_.undone.empty() : summary_.events < eventsToRun);
     if (!hasEventsLeft) {
       summary_.undone.clear();
     } else if (summary_.undone.empty() && !plan_.sinks.empty()) {
@@ -162,6 +165,9 @@ class Runner {
           fmt::format("process.seconds ended the job with {} events to go", eventsToRun - summary_.events);
     }
     if (!summary_.undone.empty()) summary_.undone += howToGoOn();
+    if (job_->backlog && job_->isStopped && !job_->isComplete) {
+      summary_.undone = "the job was stopped before its input ended; its outputs are closed, with the events so far";
+    }
     try {
       hasEventsLeft ? lifecycle_.suspendSinks() : lifecycle_.finishSinks(summary_);
     } catch (FailureWithSummary& failure) {

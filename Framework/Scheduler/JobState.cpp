@@ -7,6 +7,7 @@
 #include "Framework/Plan/Identity.h"
 #include "Framework/Plan/ResolvedJob.h"
 #include "Framework/Slot/Slot.h"
+#include "Framework/Streaming.h"
 #include "Framework/WorkModule.h"
 
 namespace penstock {
@@ -49,7 +50,14 @@ JobState::JobState(Plan checkedPlan, Ranks::Place ownPlace, std::function<void(s
   outputs->scratchFolder = *process.scratchOutputs;
   outputs->identity = [this] { return identity(); };
   for (Node& node : plan.nodes) node.writer = std::make_shared<Writer>(outputs, node.type->name);
+  if (const auto* source = dynamic_cast<const StreamingSource*>(&plan.sourceComponent());
+      source != nullptr && source->isStream()) {
+    backlog = std::make_unique<Backlog>(plan.nodes[plan.source], isStopped);
+    outputs->whyNoResume = "its events came from a stream, which only an output with the key `roll` can go on in";
+  }
+  rolling.resize(plan.nodes.size());
   for (const std::uint32_t sink : plan.sinks) {
+    if (plan.nodes[sink].roll) rolling[sink] = std::make_unique<RollingOutput>(*this, sink);
     plan.nodes[sink].writer->worksInPlace = plan.sinkAt(sink).mayNameInputs();
     auto* fold = dynamic_cast<UntypedFold*>(&plan.sinkAt(sink));
     if (fold == nullptr) continue;
@@ -113,7 +121,7 @@ std::size_t JobState::memoryKeptForWork() const {
 }  // namespace detail
 
 DeviceChoice chosenDevices(const Setup& setup, const Component& component) {
-  const auto& job = static_cast<const detail::JobState&>(setup.job());
+  const auto& job = static_cast<const detail::JobState&>(setup.job().whole());
   const bool isModule = dynamic_cast<const Module*>(&component) != nullptr;
   return job.choiceOfDevices(std::ranges::any_of(job.plan.nodes, [&](const detail::Node& node) {
     return node.onDevice && (!isModule || node.component.get() == &component);

@@ -9,12 +9,14 @@
 #include "Framework/Files/OutputPolicy.h"
 #include "Framework/Memory/MemoryBudget.h"
 #include "Framework/Plan/Plan.h"
+#include "Framework/Scheduler/Backlog.h"
+#include "Framework/Scheduler/RollingOutput.h"
 #include "Framework/Support/EventSelection.h"
 #include "Framework/WorkQueue.h"
 
 namespace penstock::detail {
 
-// What all parts of a running job share. It is the only kind of JobInfo that a Setup hands out.
+// What all parts of a running job share. It is the `whole` of any JobInfo that a Setup hands out.
 struct JobState final : JobInfo {
   JobState(Plan checkedPlan, Ranks::Place ownPlace, std::function<void(std::string_view)> logLine);
   JobState(const JobState&) = delete;
@@ -32,6 +34,8 @@ struct JobState final : JobInfo {
   std::shared_ptr<void> reserveMemory(std::size_t bytes, std::string_view purpose) const override {
     return memory->reserve(bytes, purpose);
   }
+  // The node's own, or what stands in for it.
+  Sink& sinkAt(std::uint32_t node) const { return rolling[node] ? *rolling[node] : plan.sinkAt(node); }
   DeviceChoice choiceOfDevices(bool onDevice) const;
   // Of each device's budget. Where only WorkModules run there, the pool must not grow into it between their turns.
   std::size_t memoryKeptForWork() const;
@@ -44,6 +48,9 @@ struct JobState final : JobInfo {
   std::atomic<bool> isComplete = false;  // a fold needs no more events
   mutable std::mutex turnOfWork;         // held by the WorkModule that is running
   bool isStuck = false;                  // in a module, so nothing may be destroyed
+
+  std::unique_ptr<Backlog> backlog;                     // if the source is a stream
+  std::vector<std::unique_ptr<RollingOutput>> rolling;  // by node, for those with the key `roll`
 
   // Set as the job starts.
   std::vector<int> deviceIndices;

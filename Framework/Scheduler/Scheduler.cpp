@@ -55,7 +55,7 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
       conditions_(plan_, job_->tables, *job_, devices.size()),
       buffers_(*job_->memory, concurrency.streams, !devices.empty()) {
   for (const Step& step : plan_.steps) blocks_.push_back(stepBlocks(plan_, step));
-  for (const std::uint32_t sink : plan_.sinks) blocks_.push_back(plan_.sinkAt(sink).blocks());
+  for (const std::uint32_t sink : plan_.sinks) blocks_.push_back(plan_.sinkAt(sink).blocks() || plan_.nodes[sink].roll);
   blocks_.resize(nextBatchStep() + 1);
   if (std::ranges::count(blocks_, true) > 0 || conditions_.changes()) {
     constexpr unsigned mostForSlots = 32;
@@ -94,6 +94,7 @@ Scheduler::~Scheduler() {
 void Scheduler::drain() {
   dealer_.close();
   roster_.waitUntilAllHaveLeft(Clock::time_point::max());
+  if (job_->backlog) job_->backlog->shutDown();
 }
 
 void Scheduler::start(Pass pass) {
@@ -103,6 +104,12 @@ void Scheduler::start(Pass pass) {
   }
   dealer_.start(std::move(pass));
   order_.start();
+  if (job_->backlog) {
+    const std::chrono::duration<double> wait(*plan_.process->batchWait);
+    job_->backlog->open({dealer_.pass().selection.ranges().front(), concurrency_.batch,
+                         std::chrono::duration_cast<Clock::duration>(wait),
+                         [this] { startDeals(dealer_.dealToWaiting(), nullptr); }});
+  }
   callUpSlots();
 }
 
@@ -115,6 +122,7 @@ std::optional<std::string> Scheduler::enforceTimeLimit() {
 bool Scheduler::waitUntil(Clock::time_point deadline) {
   if (!roster_.waitUntilAllHaveLeft(deadline)) return false;
   errors_.throwIfFailed();
+  if (job_->backlog) job_->backlog->throwIfFailed();
   return true;
 }
 
@@ -262,23 +270,30 @@ void Scheduler::consume(ScheduledSlot& slot, std::uint32_t output, Agenda& agend
   if (!errors_.hasFailed()) {
     const WriterScope scope(plan_.nodes[node].writer);
     const Stopwatch stopwatch(slot.nodeTimes[node]);
-    const bool takesBatches = dynamic_cast<const BatchSink*>(&plan_.sinkAt(node)) != nullptr;
-    errors_.guarded(slot,
-                    [&] { takesBatches ? consumeBatch(slot, output) : slot.consume(node, job_->stored[output]); });
+    const auto show = [&](Sink& sink, const EventSelection& leftOut) {
+      auto* ofBatches = dynamic_cast<BatchSink*>(&sink);
+      ofBatches != nullptr ? consumeBatch(slot, node, *ofBatches, leftOut) : slot.consume(node, sink, leftOut);
+    };
+    RollingOutput* rolling = job_->rolling[node].get();
+    errors_.guarded(slot, [&] {
+      rolling != nullptr ? rolling->share(slot, show) : show(plan_.sinkAt(node), job_->stored[output]);
+    });
   }
   if (ScheduledSlot* next = order_.leave(output)) dispatch(*next, outputStep(output));
   if (slot.pendingOutputs.fetch_sub(1, std::memory_order_acq_rel) == 1) agenda.add(endStep());
 }
 
-void Scheduler::consumeBatch(ScheduledSlot& slot, std::uint32_t output) {
-  const std::uint32_t node = plan_.sinks[output];
+void Scheduler::consumeBatch(ScheduledSlot& slot, std::uint32_t node, BatchSink& sink, const EventSelection& leftOut) {
   try {
     const Observed observed(Phase::Consume, slot, node);
-    const std::shared_ptr<BatchContents> batch = gatherBatch(slot, node, job_->stored[output]);
+    const auto copyOnDevice = [&](std::uint32_t product, const std::vector<std::uint32_t>& positions) {
+      return deviceBatches_.copy(slot.chains->workspace(), product, positions, shared_from_this());
+    };
+    const std::shared_ptr<BatchContents> batch = gatherBatch(slot, node, leftOut, copyOnDevice);
     if (batch->numbers.empty() && batch->skipped.empty() && batch->rejected.empty()) return;
     batch->job = job_;
     batch->holdSlot = [this, &slot] { return hold(slot); };
-    static_cast<BatchSink&>(plan_.sinkAt(node)).consumeBatch(EventBatch(batch));
+    sink.consumeBatch(EventBatch(batch));
   } catch (...) {
     rethrowIn(slot.describeEvents() + ", " + plan_.nodes[node].describe() + ", consume");
   }
@@ -300,6 +315,7 @@ void Scheduler::endEvents(ScheduledSlot& slot, Agenda& agenda) {
     if (slot.next == slot.end) statistics_.countBatch(slot);
   }
   slot.handledFault.reset();
+  if (job_->backlog) job_->backlog->release(slot.numbers);
   if (slot.next == slot.end) {
     if (slot.passingFault && !errors_.hasFailed()) statistics_.warn(*slot.passingFault);
     slot.passingFault.reset();
@@ -329,12 +345,15 @@ void Scheduler::callUpSlots() {
 }
 
 bool Scheduler::dealTo(ScheduledSlot& slot, bool wantsEvents) {
-  const EventDealer::Deals deals = dealer_.deal(slot, wantsEvents);
+  return startDeals(dealer_.deal(slot, wantsEvents), &slot);
+}
+
+bool Scheduler::startDeals(const EventDealer::Deals& deals, const ScheduledSlot* own) {
   // Its own comes last, which keeps the job alive meanwhile.
   for (const auto& [dealt, hasEvents] : boost::adaptors::reverse(deals)) {
     if (hasEvents) {
       beginEvents(*dealt);
-      if (dealt == &slot) return true;
+      if (dealt == own) return true;
       dispatch(*dealt, Plan::sourceStep);
     } else {
       dealt->releaseLease();

@@ -5,6 +5,7 @@
 #include "Framework/Scheduler/OutputOrder.h"
 #include "Framework/Scheduler/Roster.h"
 #include "Framework/Scheduler/Statistics.h"
+#include "Framework/Slot/DeviceBatches.h"
 #include "Framework/Support/Executor.h"
 
 namespace penstock::detail {
@@ -21,7 +22,7 @@ struct Concurrency {
 //
 // A thread that holds one of these locks may take only those to its right:
 //   EventDealer, OutputOrder, Roster, Statistics, Version::loading  >  MemoryBudget, DeviceContext  >  MemoryPool
-//     >  ErrorPolicy, the job's log, an Executor
+//     >  Backlog, ErrorPolicy, the job's log, an Executor
 // None is held while a module or an output runs, and the pool calls back without its own.
 class Scheduler : public std::enable_shared_from_this<Scheduler> {
  public:
@@ -62,12 +63,13 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
 
   void passGate(ScheduledSlot& slot, Agenda& agenda);
   void consume(ScheduledSlot& slot, std::uint32_t output, Agenda& agenda);
-  void consumeBatch(ScheduledSlot& slot, std::uint32_t output);
+  void consumeBatch(ScheduledSlot& slot, std::uint32_t node, BatchSink& sink, const EventSelection& leftOut);
   std::shared_ptr<void> hold(ScheduledSlot& slot);
   void endEvents(ScheduledSlot& slot, Agenda& agenda);
   void takeNextBatch(ScheduledSlot& slot, Agenda& agenda);
   // True if the slot has events, and its source step is the caller's to start.
   bool dealTo(ScheduledSlot& slot, bool wantsEvents);
+  bool startDeals(const EventDealer::Deals& deals, const ScheduledSlot* own);
   void callUpSlots();
   void beginEvents(ScheduledSlot& slot) const;
 
@@ -80,11 +82,12 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::unique_ptr<Executor> serviceThreads_;
   OutputOrder order_;  // before the devices, whose pools call it
   std::vector<std::unique_ptr<DeviceContext>> devices_;
+  DeviceBatches deviceBatches_;
   ConditionsStore conditions_;
   ScheduledSlots slots_;
 
   ErrorPolicy errors_{plan_, slots_};
-  EventDealer dealer_{conditions_, errors_, job_->isStopped};
+  EventDealer dealer_{conditions_, errors_, job_->isStopped, job_->backlog.get()};
   Statistics statistics_{*job_, slots_, devices_};
   HostBuffers buffers_;
   Roster roster_;

@@ -24,8 +24,9 @@ void copyPieces(std::span<const AnyView> pieces, BatchContents::Product& product
   const Schema& schema = *product.schema;
   UntypedView copied;
   copied.resize(schema, product.offsets.back());
-  product.copy = std::make_shared<ColumnStorage>();
-  product.copy->reserve(schema, product.offsets.back(), 0, copied.data());
+  const auto storage = std::make_shared<ColumnStorage>();
+  product.copy = storage;
+  storage->reserve(schema, product.offsets.back(), 0, copied.data());
   for (std::size_t column = 0; column < schema.columns.size(); ++column) {
     auto next = AnyBuffer{{&schema, product.offsets.back(), copied.data()}}.column(column).begin();
     for (const AnyView& piece : pieces) next = std::ranges::copy(piece.column(column), next).out;
@@ -58,12 +59,13 @@ BatchContents::Product gatherProduct(Slot& slot, std::uint32_t id, const std::ve
 
 }  // namespace
 
-std::shared_ptr<BatchContents> gatherBatch(Slot& slot, std::uint32_t node, const EventSelection& stored) {
+std::shared_ptr<BatchContents> gatherBatch(Slot& slot, std::uint32_t node, const EventSelection& leftOut,
+                                           const DeviceCopier& copyOnDevice) {
   auto batch = std::make_shared<BatchContents>();
   std::vector<std::uint32_t> positions;
   for (std::uint32_t position = 0; position < slot.size(); ++position) {
     const std::uint64_t number = slot.numbers[position];
-    if (stored.contains(number)) continue;
+    if (leftOut.contains(number)) continue;
     if (slot.skipped) {
       batch->skipped.push_back(*slot.skipped);
     } else if (const std::string* filter = slot.rejectingLabel(node, position)) {
@@ -75,8 +77,9 @@ std::shared_ptr<BatchContents> gatherBatch(Slot& slot, std::uint32_t node, const
     }
   }
   for (const std::uint32_t id : productsReadBy(slot.plan.nodes[node])) {
-    if (slot.plan.products[id].port->type.schema != nullptr)
-      batch->products.push_back(gatherProduct(slot, id, positions));
+    if (slot.plan.products[id].port->type.schema == nullptr) continue;
+    const bool staysOnDevice = leavesRowsOnDevice(slot.plan.nodes[node]) && slot.isMadeOnDevice(id);
+    batch->products.push_back(staysOnDevice ? copyOnDevice(id, positions) : gatherProduct(slot, id, positions));
   }
   return batch;
 }
@@ -99,7 +102,11 @@ std::vector<std::string> EventBatch::names() const {
   return all;
 }
 
-BatchRows<AnyView> EventBatch::find(std::string_view name, const Schema* schema) const {
+std::optional<int> EventBatch::deviceOf(std::string_view name) const {
+  return std::ranges::find(contents_->products, idOf(name, nullptr), &BatchContents::Product::id)->device;
+}
+
+std::uint32_t EventBatch::idOf(std::string_view name, const Schema* schema) const {
   const auto isMeant = [&](const BatchContents::Product& product) {
     const bool isOfType = schema == nullptr || (schema->name == product.schema->name &&
                                                 std::ranges::equal(schema->columns, product.schema->columns));
@@ -109,7 +116,7 @@ BatchRows<AnyView> EventBatch::find(std::string_view name, const Schema* schema)
     throw Error(fmt::format("'{}' names {} {} of the batch, which has: {}", name, found == 0 ? "no" : "more than one",
                             schema != nullptr ? schema->name : "collection", fmt::join(names(), ", ")));
   }
-  return find(std::ranges::find_if(contents_->products, isMeant)->id);
+  return std::ranges::find_if(contents_->products, isMeant)->id;
 }
 
 BatchRows<AnyView> EventBatch::find(std::uint32_t product) const {
@@ -121,7 +128,8 @@ BatchRows<AnyView> EventBatch::find(std::uint32_t product) const {
 EventBatch EventBatch::retain() const {
   if (!contents_->holdSlot) return *this;
   auto kept = std::make_shared<BatchContents>(*contents_);
-  kept->hold = std::exchange(kept->holdSlot, {})();
+  const detail::SlotHolder holdSlot = std::exchange(kept->holdSlot, {});
+  if (std::ranges::any_of(kept->products, [](const auto& product) { return !product.copy; })) kept->hold = holdSlot();
   for (BatchContents::Product& product : kept->products) {
     const AnyView rows = detail::viewOf(product);
     if (!kept->hold && !product.copy) detail::copyPieces({&rows, 1}, product);

@@ -17,7 +17,8 @@ struct BatchContents {
     const Schema* schema;
     std::vector<std::uint64_t> offsets{0};
     UntypedView view{};
-    std::shared_ptr<ColumnStorage> copy{};  // null if the rows lie in the slot
+    std::shared_ptr<const void> copy{};  // null if the rows lie in the slot
+    std::optional<int> device{};
   };
 
   std::vector<std::uint64_t> numbers;
@@ -31,7 +32,12 @@ struct BatchContents {
   std::shared_ptr<const void> job;  // which the schemas belong to
 };
 
-// What the sink at this node is to see of the slot's events, less those that it has stored.
-std::shared_ptr<BatchContents> gatherBatch(Slot& slot, std::uint32_t node, const EventSelection& stored);
+// Copies a product that stays on the device, for the events at those positions.
+using DeviceCopier =
+    std::function<BatchContents::Product(std::uint32_t product, const std::vector<std::uint32_t>& positions)>;
+
+// What the sink at this node is to see of the slot's events.
+std::shared_ptr<BatchContents> gatherBatch(Slot& slot, std::uint32_t node, const EventSelection& leftOut,
+                                           const DeviceCopier& copyOnDevice);
 
 }  // namespace penstock::detail

@@ -41,6 +41,7 @@ class ChainRun {
 
   DeviceContext& context() const { return space_.context; }
   Queue& queue() const { return *space_.queue; }
+  const Workspace& workspace() const { return space_; }
   Arena& arena() { return space_.arena; }
   Counters& counters() { return counters_; }
 

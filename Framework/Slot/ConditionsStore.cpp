@@ -18,17 +18,9 @@ std::vector<Interval> intervalsOf(const Node& node) {
   return intervals;
 }
 
-// A job file's version is a component of its own, wired as the main one is.
 void loadNamedVersion(const Node& node, const NamedVersion& version, Setup& setup) {
-  const std::unique_ptr<Component> component = node.type->make();
-  FaultList alreadyReported({});
-  bindParameters(*component, version.section, {}, alreadyReported);
-  for (std::size_t port = 0; port < component->declaredPorts().size(); ++port) {
-    component->declaredPorts()[port]->id = node.component->declaredPorts()[port]->id;
-    component->declaredPorts()[port]->kind = node.component->declaredPorts()[port]->kind;
-  }
   try {
-    component->prepare(setup);
+    node.makeTwin(version.section)->prepare(setup);
   } catch (const Error& error) {
     throw Error(fmt::format("[{}]: {}", version.section.name, error.what()));
   }

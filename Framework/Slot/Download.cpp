@@ -17,7 +17,7 @@ void publish(Workspace& space, const ChainPlaces::Download& download) {
                             space.slot.describeEvents(), space.plan.nodes[offer.node].describe(), offer.port->name,
                             room));
   }
-  for (std::uint32_t event = 0; event < space.eventCount(); ++event) {
+  for (std::uint32_t event = 0; download.columns != nullptr && event < space.eventCount(); ++event) {
     HostCell& cell = space.slot.cell(download.product, space.places().positions[event]);
     if (cell.storage) cell = {};  // of an event that was redone on the CPU, whose view is about to be overwritten
     cell.borrowedView.resize(schema, offsets[event + 1] - offsets[event]);
@@ -40,6 +40,7 @@ void queueDownload(Workspace& space) {
   };
   std::size_t blockBytes = aligned(space.header.resultBytes());
   for (const std::uint32_t product : space.chain().downloads) blockBytes += bytesOf(product);
+  blockBytes += space.chain().counted.size() * space.listBytes();
   std::byte* pinned = space.allocate(MemoryKind::Pinned, blockBytes);
 
   using Units = PackedRange::Units;
@@ -48,12 +49,21 @@ void queueDownload(Workspace& space) {
   std::vector<PackedRange> ranges{
       {space.header.base(), pinned, {}, static_cast<std::uint32_t>(space.header.resultBytes()), Units::One}};
   pinned += aligned(space.header.resultBytes());
-  for (const std::uint32_t product : space.chain().downloads) {
+  const auto addOffsets = [&](std::uint32_t product, std::byte* columns) {
     const DeviceProduct& made = own.products[product];
     const DeviceRows rows{space.header.eventCount(), made.offsets, made.room};
     ranges.push_back({reinterpret_cast<std::byte*>(made.offsets), pinned, rows, sizeof(std::uint32_t), Units::Offsets});
-    std::byte* columns = pinned + space.listBytes();
     own.downloads.push_back({product, columns, reinterpret_cast<std::uint32_t*>(pinned)});
+    return rows;
+  };
+  for (const std::uint32_t product : space.chain().counted) {
+    addOffsets(product, nullptr);
+    pinned += space.listBytes();
+  }
+  for (const std::uint32_t product : space.chain().downloads) {
+    const DeviceProduct& made = own.products[product];
+    std::byte* columns = pinned + space.listBytes();
+    const DeviceRows rows = addOffsets(product, columns);
     std::size_t start = 0;
     for (const Column& column : space.schemaOf(product).columns) {
       const auto rowBytes = static_cast<std::uint32_t>(column.rowBytes());

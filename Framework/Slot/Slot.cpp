@@ -101,19 +101,18 @@ void Slot::checkOutputs(std::uint32_t node, std::uint32_t position) {
   }
 }
 
-void Slot::consume(std::uint32_t node, const EventSelection& stored) {
+void Slot::consume(std::uint32_t node, Sink& sink, const EventSelection& leftOut) {
   for (std::uint32_t position = 0; position < size(); ++position) {
     try {
-      if (!stored.contains(numbers[position])) show(node, position);
+      if (!leftOut.contains(numbers[position])) show(node, sink, position);
     } catch (...) {
       rethrowIn(fmt::format("event {}, {}, consume", numbers[position], plan.nodes[node].describe()));
     }
   }
 }
 
-void Slot::show(std::uint32_t index, std::uint32_t position) {
+void Slot::show(std::uint32_t index, Sink& sink, std::uint32_t position) {
   const Observed observed(Phase::Consume, *this, index, position);
-  Sink& sink = plan.sinkAt(index);
   if (skipped) {
     sink.skip(*skipped);
   } else if (const std::string* filter = rejectingLabel(index, position)) {

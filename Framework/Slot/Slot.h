@@ -81,8 +81,8 @@ struct Slot {
 
   // Runs the node's produce, on the CPU or after its chain, for each event that passes its filters.
   void produce(std::uint32_t node);
-  // Shows the sink at this node each event but those that it has stored.
-  void consume(std::uint32_t node, const EventSelection& stored);
+  // Shows a sink, which is wired as this node is, each event but those that are left out.
+  void consume(std::uint32_t node, Sink& sink, const EventSelection& leftOut);
   // Its products, warnings and skip. Collections keep their allocation for the next batch.
   void dropResults();
   // The allocations too.
@@ -115,7 +115,7 @@ struct Slot {
 
  private:
   void checkOutputs(std::uint32_t node, std::uint32_t position);
-  void show(std::uint32_t sink, std::uint32_t position);
+  void show(std::uint32_t node, Sink& sink, std::uint32_t position);
 };
 
 // Its scope is a node's work on some events, for the watchdog.

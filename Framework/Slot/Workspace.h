@@ -18,7 +18,7 @@ struct RowLimit {};
 struct ChainPlaces {
   struct Download {
     std::uint32_t product;
-    std::byte* columns;
+    std::byte* columns;  // null if its rows stay on the device
     const std::uint32_t* offsets;
   };
 

@@ -37,8 +37,8 @@ void InputFile::readInto(std::uint64_t offset, std::span<std::byte> bytes, std::
   file_.readAt(offset, bytes);
 }
 
-void InputFile::fail(std::uint64_t offset, const std::string& problem) const {
-  throw Error(fmt::format("{}, byte {}: {}", file_.path().string(), offset, problem));
+void failAt(const std::filesystem::path& file, std::uint64_t offset, const std::string& problem) {
+  throw Error(fmt::format("{}, byte {}: {}", file.string(), offset, problem));
 }
 
 }  // namespace penstock::pixel

@@ -13,6 +13,8 @@ namespace penstock::pixel {
 
 static_assert(std::endian::native == std::endian::little, "the data files are little-endian");
 
+[[noreturn]] void failAt(const std::filesystem::path& file, std::uint64_t offset, const std::string& problem);
+
 // A binary file, read at any offset and from any thread. Every fault names the file and the byte.
 class InputFile {
  public:
@@ -21,13 +23,14 @@ class InputFile {
   // If it cannot be opened, `kind` completes "expected ...".
   explicit InputFile(const std::filesystem::path& path, std::string_view kind = inDataFolder);
 
+  const std::filesystem::path& path() const { return file_.path(); }
   std::uint64_t size() const { return size_; }
 
   // `what` completes "expected ...".
   void require(std::uint64_t offset, std::uint64_t bytes, std::string_view what) const;
   void requireEnd(std::uint64_t offset) const;
   void readInto(std::uint64_t offset, std::span<std::byte> bytes, std::string_view what) const;
-  [[noreturn]] void fail(std::uint64_t offset, const std::string& problem) const;
+  [[noreturn]] void fail(std::uint64_t offset, const std::string& problem) const { failAt(path(), offset, problem); }
 
   template <class T>
   T read(std::uint64_t offset, std::string_view what) const {

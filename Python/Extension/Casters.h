@@ -12,7 +12,10 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
+#include <functional>
 #include <span>
+
+#include "Framework/Error.h"
 
 namespace penstock::python {
 
@@ -33,6 +36,17 @@ inline nb::str toText(std::string_view text) {
   return nb::steal<nb::str>(PyUnicode_DecodeUTF8(text.data(), static_cast<Py_ssize_t>(text.size()), "replace"));
 }
 
+// From one of a job's threads.
+inline void inPython(const std::function<void()>& call) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    call();
+  } catch (const nb::python_error& error) {
+    throw Error(error.what());
+  }
+}
+
+void bindSources(nb::module_& module);
 void bindComponents(nb::module_& module);
 void bindJobs(nb::module_& module);
 

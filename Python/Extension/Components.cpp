@@ -1,6 +1,5 @@
-// A source of the user's arrays, and modules that call the user's functions. The package checks what they
-// are given. They only borrow from Python, since any thread may destroy them: the caller keeps the arrays and
-// functions until the job has ended.
+// Modules that call the user's functions. The package checks what they are given. They only borrow from Python, since
+// any thread may destroy them: the caller keeps the functions until the job has ended.
 
 #include <deque>
 
@@ -9,49 +8,6 @@
 #include "Python/Extension/OwnedSchema.h"
 
 namespace penstock::python {
-
-class ArraySource : public Source {
- public:
-  // Its name, its columns, the offsets of its events as uint64, and each column's rows.
-  using Product = std::tuple<std::string, PlainSchema, Bytes, std::vector<Bytes>>;
-
-  explicit ArraySource(const std::vector<Product>& products) {
-    for (const auto& [name, schema, offsets, columns] : products) {
-      Held& held = held_.emplace_back(this, name, schema);
-      held.offsets = {reinterpret_cast<const std::uint64_t*>(offsets.data()), offsets.size() / sizeof(std::uint64_t)};
-      for (const Bytes& column : columns) held.columns.push_back(column.data());
-    }
-  }
-
-  std::uint64_t size() const override { return held_.front().offsets.size() - 1; }
-
-  void produce(Event& event) const override {
-    for (const Held& held : held_) {
-      if (!held.output.isRead) continue;
-      const std::uint64_t first = held.offsets[event.number()];
-      const AnyBuffer rows = event.create(held.output, held.offsets[event.number() + 1] - first);
-      for (std::size_t index = 0; index < held.columns.size(); ++index) {
-        const auto* start = reinterpret_cast<const std::byte*>(held.columns[index]);
-        const std::span<std::byte> column = rows.column(index);
-        std::copy_n(start + first * held.schema.schema().columns[index].rowBytes(), column.size(), column.begin());
-      }
-    }
-  }
-
- private:
-  struct Held {
-    Held(Source* source, const std::string& name, const PlainSchema& plain)
-        : schema(plain), output(source, name, schema.schema()) {}
-
-    OwnedSchema schema;
-    AnyOutput output;
-    std::span<const std::uint64_t> offsets;
-    std::vector<const std::uint8_t*> columns;
-  };
-
-  Parameter<std::string> contents_{this, "contents", required, "A digest of the arrays, for the job's identity"};
-  std::deque<Held> held_;
-};
 
 class CallingModule : public Module {
  public:
@@ -112,15 +68,6 @@ class CallingModule : public Module {
     return addresses;
   }
 
-  static void inPython(const std::function<void()>& call) {
-    const nb::gil_scoped_acquire gil;
-    try {
-      call();
-    } catch (const nb::python_error& error) {
-      throw Error(error.what());
-    }
-  }
-
   Parameter<std::string> code_{this, "code", required, "Stands for the functions in the job's identity"};
   nb::handle calls_;
   OwnedSchema schema_;
@@ -144,11 +91,6 @@ struct PythonPortableModule : PythonModule {
 
 namespace {
 
-GivenComponent makeSource(const nb::object& products) {
-  const auto source = std::make_shared<ArraySource>(nb::cast<std::vector<ArraySource::Product>>(products, false));
-  return {"source", source};
-}
-
 GivenComponent makeModule(const std::string& section, const nb::object& calls, const std::vector<std::string>& inputs,
                           const std::string& output, const PlainSchema& schema, bool onCpu, bool onGpu) {
   if (!onGpu) return {section, std::make_shared<PythonModule>(calls, inputs, output, schema)};
@@ -157,13 +99,13 @@ GivenComponent makeModule(const std::string& section, const nb::object& calls, c
 }
 
 nb::object makeDeviceArray(std::uintptr_t address, const std::vector<std::size_t>& shape, char kind, std::uint8_t bytes,
-                           int device) {
+                           int device, const nb::object& owner) {
   using Code = nb::dlpack::dtype_code;
   const Code integer = kind == 'i' ? Code::Int : Code::UInt;
   const nb::dlpack::dtype type{static_cast<std::uint8_t>(kind == 'f' ? Code::Float : integer),
                                static_cast<std::uint8_t>(8 * bytes), 1};
   const int deviceType = device < 0 ? nb::device::cpu::value : nb::device::cuda::value;
-  return nb::ndarray<nb::array_api>(reinterpret_cast<void*>(address), shape.size(), shape.data(), {}, nullptr, type,
+  return nb::ndarray<nb::array_api>(reinterpret_cast<void*>(address), shape.size(), shape.data(), owner, nullptr, type,
                                     deviceType, std::max(device, 0))
       .cast(nb::rv_policy::reference);
 }
@@ -172,7 +114,7 @@ nb::object makeDeviceArray(std::uintptr_t address, const std::vector<std::size_t
 
 void bindComponents(nb::module_& module) {
   nb::class_<GivenComponent>(module, "Component");  // NOLINT(bugprone-unused-raii)
-  module.def("make_source", makeSource).def("make_module", makeModule).def("make_device_array", makeDeviceArray);
+  module.def("make_module", makeModule).def("make_device_array", makeDeviceArray);
 }
 
 }  // namespace penstock::python

@@ -76,8 +76,9 @@ struct News {
 
 class Run {
  public:
-  Run(const JobFile& file, std::vector<GivenComponent> components, std::vector<std::string> keep) {
-    JobOptions options{.components = std::move(components), .batches = std::move(keep)};
+  Run(const JobFile& file, std::vector<GivenComponent> components, std::vector<std::string> keep, bool staysOnDevice) {
+    JobOptions options{
+        .components = std::move(components), .batches = std::move(keep), .batchesStayOnDevice = staysOnDevice};
     options.log = [news = news_](std::string_view line) {
       const std::scoped_lock lock(news->mutex);
       news->lines.emplace_back(line);
@@ -120,6 +121,11 @@ void bindBatch(nb::module_& module) {
       .def("ids", [](Self self) { return toArray(std::as_bytes(self.p->ids()), self.h); })
       .def("offsets",
            [](Self self, std::string_view name) { return toArray(std::as_bytes(self.p->get(name).offsets), self.h); })
+      .def("device", &EventBatch::deviceOf)
+      .def("address",
+           [](const EventBatch& batch, std::string_view name, std::size_t index) {
+             return reinterpret_cast<std::uintptr_t>(batch.get(name).rows.column(index).data());
+           })
       .def("column", [](Self self, std::string_view name, std::size_t index) {
         return toArray(self.p->get(name).rows.column(index), self.h);
       });
@@ -136,7 +142,8 @@ void bindJobs(nb::module_& module) {
       .def("write_out", &writeOutJob, WithoutGil());
   bindBatch(module);
   nb::class_<Run>(module, "Run")
-      .def(nb::init<const JobFile&, std::vector<GivenComponent>, std::vector<std::string>>())
+      .def(nb::init<const JobFile&, std::vector<GivenComponent>, std::vector<std::string>, bool>(), nb::arg(),
+           nb::arg(), nb::arg(), nb::arg("on_device") = false)
       .def("products", [](Run& run) { return productsOf(run.job().graph()); })
       .def("kept", [](Run& run) { return keptBy(run.job().graph()); })
       .def("placement", [](Run& run) { return toText(describePlacement(run.job().graph())); })

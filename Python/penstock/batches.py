@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from penstock import _core
+from penstock.device import DeviceArray
 from penstock.errors import UsageError
 from penstock.schema import Array, Product
 
@@ -51,7 +52,7 @@ class Rows:
         import pyarrow
 
         def to_array(column: Array) -> Any:
-            numbers = pyarrow.array(column.reshape(-1))
+            numbers = pyarrow.array(np.reshape(np.asanyarray(column), -1))
             return numbers if column.ndim == 1 else pyarrow.FixedSizeListArray.from_arrays(numbers, column.shape[1])
 
         return pyarrow.record_batch({name: to_array(column) for name, column in self.columns.items()})
@@ -60,7 +61,7 @@ class Rows:
         return self.to_arrow().__arrow_c_array__(requested_schema)
 
 
-class _Views(Mapping[str, Array]):
+class _Views(Mapping[str, Any]):
     """Makes a view only of the columns that are asked for, since a GPU gives thousands of batches a second."""
 
     def __init__(self, batch: _core.Batch, product: Product) -> None:
@@ -73,10 +74,15 @@ class _Views(Mapping[str, Array]):
     def __iter__(self) -> Iterator[str]:
         return (column.name for column in self._product.schema.columns)
 
-    def __getitem__(self, name: str) -> Array:
+    def __getitem__(self, name: str) -> Array | DeviceArray:
+        batch, product = self._batch, self._product.name
         for index, column in enumerate(self._product.schema.columns):
-            if column.name == name:
-                return column.from_bytes(self._batch.column(self._product.name, index))
+            if column.name != name:
+                continue
+            if (device := batch.device(product)) is None:
+                return column.from_bytes(batch.column(product, index))
+            rows = int(batch.offsets(product).view(np.int64)[-1])
+            return DeviceArray(column, rows, batch.address(product, index), device, stream=0, owner=batch)
         raise KeyError(name)
 
 

@@ -8,15 +8,25 @@ from typing import Any
 import numpy as np
 
 from penstock import _core
-from penstock.schema import Array, Schema
+from penstock.schema import Array, Column, Schema
 
 _ANY_STREAM = -1  # in DLPack
 
 
 class DeviceArray:
-    def __init__(self, array: Any, stream: int) -> None:
-        self._array = array
+    """A column on a GPU. With `stream` 0 its rows are complete, and any stream may use them."""
+
+    def __init__(self, column: Column, rows: int, address: int, device: int, stream: int, owner: object) -> None:
+        self.shape = column.shape(rows)
+        self.dtype = column.dtype
+        self._array = _core.make_device_array(address, self.shape, self.dtype.kind, self.dtype.itemsize, device, owner)
         self._stream = stream
+
+    def __repr__(self) -> str:
+        return f"<{self.dtype} of shape {self.shape} on GPU {self.__dlpack_device__()[1]}>"
+
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
+        raise TypeError("this column is on the GPU; take it with torch.from_dlpack or cupy.from_dlpack")
 
     def __dlpack_device__(self) -> Any:
         return self._array.__dlpack_device__()
@@ -47,6 +57,4 @@ class DeviceRows:
         if name not in self._columns:
             raise KeyError(f"there is no column '{name}', only {', '.join(self._columns)}")
         column, address = self._columns[name]
-        array = _core.make_device_array(address, column.shape(len(self)), column.dtype.kind, column.dtype.itemsize,
-                                        self.device)
-        return DeviceArray(array, self.stream)
+        return DeviceArray(column, len(self), address, self.device, self.stream, owner=self)

@@ -37,8 +37,8 @@ def describe(name: str = "") -> str:
 
 
 class _Run(_core.Run):
-    def __init__(self, file: _core.JobFile, components: list[Lent], keep: list[str]) -> None:
-        super().__init__(file, [component for component, _ in components], keep)
+    def __init__(self, file: _core.JobFile, components: list[Lent], keep: list[str], on_device: bool = False) -> None:
+        super().__init__(file, [component for component, _ in components], keep, on_device)
         self._lenders = [lender for _, lender in components]
 
 
@@ -87,12 +87,15 @@ class Job:
     def run(self) -> Summary:
         return run_to_end(_Run(*self._build(), []))
 
-    def batches(self, keep: str | Sequence[str]) -> Batches:
-        """Runs the job, and gives the collections that `keep` names, each by a label or "label.output"."""
+    def batches(self, keep: str | Sequence[str], *, on_device: bool = False) -> Batches:
+        """Runs the job, and gives the collections that `keep` names, each by a label or "label.output".
+
+        With `on_device`, those that a GPU has made stay there, as columns for torch.from_dlpack or cupy.from_dlpack.
+        """
         names = [keep] if isinstance(keep, str) else list(keep)
         if not names:
             raise UsageError("name at least one collection in `keep`")
-        return Batches(_Run(*self._build(), names))
+        return Batches(_Run(*self._build(), names, on_device))
 
     def arrays(self, keep: str | Sequence[str], *, links: bool = True) -> ak.Array:
         """The same as one Awkward array of events. With `links`, an index becomes the row that it names."""

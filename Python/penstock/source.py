@@ -3,71 +3,146 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterable, Mapping
+import queue
+import threading
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from penstock import _core
-from penstock.batches import Rows
+from penstock.batches import Batch, Rows
 from penstock.errors import Error, UsageError
-from penstock.schema import NO_ROW, Array, Schema
+from penstock.schema import NO_ROW, Array, Column, Schema
+
+_POLL_SECONDS = 0.05
+_USED_UP = "the iterator of this Source has been used by a run; make another Source, or give it list(batches)"
 
 
 class Source:
-    """Events from batches of arrays, which it reads at once and keeps in memory.
+    """Events from batches of arrays.
 
     `collections` gives the type of each output, as in {"hits": "Hits"}. `batches` is one batch or an iterable of them.
     A batch has each output under its name: as Rows, or as a list of records for each event, in Awkward or Arrow.
+    An iterator, such as a generator, is a stream: one run takes its batches as they come. Anything else is read at once.
     """
 
     def __init__(self, batches: Any, collections: Mapping[str, str]) -> None:
         if not collections:
             raise UsageError("a Source needs at least one collection, such as {'hits': 'Hits'}")
         self._schemas = {name: Schema.from_plain(_core.find_collection(kind)) for name, kind in collections.items()}
-        counts: dict[str, list[Array]] = {name: [np.zeros(1, np.int64)] for name in collections}
-        pieces: dict[str, list[list[_core.Bytes]]] = {name: [] for name in collections}
-        for number, batch in enumerate(_each_batch(batches)):
-            try:
-                given = {name: _rows_in(batch, name, schema) for name, schema in self._schemas.items()}
-                if len({len(rows.offsets) for rows in given.values()}) > 1:
-                    raise Error("its collections have different numbers of events")
-                for name, rows in given.items():
-                    counts[name].append(np.diff(rows.offsets).astype(np.int64))
-                    pieces[name].append(self._schemas[name].to_bytes(rows.columns, len(rows)))
-            except Error as error:
-                raise UsageError(f"batch {number} of the source: {error}") from None
-        self._offsets = {name: np.cumsum(np.concatenate(counts[name])) for name in collections}
-        self._columns = {name: [np.concatenate([np.empty(0, np.uint8), *(piece[index] for piece in pieces[name])])
-                                for index in range(len(schema.columns))] for name, schema in self._schemas.items()}
-        self._check_indices()
+        checked = (_check_batch(number, batch, self._schemas) for number, batch in enumerate(_each_batch(batches)))
+        self._stream = [checked] if isinstance(batches, Iterator) else None  # its run empties the list
+        self._batches = list(checked) if self._stream is None else []
 
-    def _check_indices(self) -> None:
-        for name, schema in self._schemas.items():
-            for column, data in zip(schema.columns, self._columns[name]):
-                if not column.target:
-                    continue
-                indices = column.from_bytes(data).reshape(-1, column.width)
-                counts = [np.diff(self._offsets[other]) for other, target in self._schemas.items()
-                          if target.name == column.target]
-                ends = np.repeat(np.max(counts, axis=0), np.diff(self._offsets[name]))[:, None] if counts else np.inf
-                stray = (indices < NO_ROW) | (indices >= ends)
-                if stray.any():
-                    raise UsageError(f"'{column.name}' of the source's {name} has {indices[stray][0]}, which is no row "
-                                     f"of its event's {column.target}; an index counts within the event, and -1 is none")
+    def __getstate__(self) -> dict[str, Any]:
+        if self._stream is not None:
+            raise UsageError("a Source of an iterator cannot be pickled; give it list(batches)")
+        return self.__dict__
 
     def keys_for_job(self) -> dict[str, object]:
         digest = hashlib.blake2b(repr(self._schemas).encode(), digest_size=16)
-        for name, offsets in self._offsets.items():
-            for array in (offsets, *self._columns[name]):
+        for batch in self._batches:
+            for array in _arrays_of(batch):
                 digest.update(array.data)
         return {"contents": digest.hexdigest()}
 
     def make_component(self, section: str) -> tuple[_core.Component, object]:
         if section != "source":
             raise UsageError(f"a Source goes under 'source', not '{section}'")
-        return _core.make_source([(name, schema.to_plain(), self._offsets[name].view(np.uint8), self._columns[name])
-                                  for name, schema in self._schemas.items()]), self
+        if self._stream == []:
+            raise UsageError(_USED_UP)
+        feed = _Feed(self._stream) if self._stream else None
+        collections = [(name, schema.to_plain()) for name, schema in self._schemas.items()]
+        return _core.make_source(collections, self._batches, feed), feed
+
+
+class _Feed:
+    """Waits for the iterator on a thread of its own, so that the job can be stopped meanwhile."""
+
+    def __init__(self, stream: list[Any]) -> None:
+        self.has_ended = False
+        self._stream = stream
+        self._batches: Iterator[tuple[int, _core.PlainBatch]] | None = None
+        self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._is_fetching = False
+
+    def take(self) -> tuple[_core.PlainBatch, str] | None:
+        """The next batch and its origin, if it comes soon."""
+        if not self._is_fetching:
+            self._is_fetching = True
+            threading.Thread(target=self._fetch, daemon=True).start()
+        try:
+            answer = self._answers.get(timeout=_POLL_SECONDS)
+        except queue.Empty:
+            return None
+        self._is_fetching = False
+        if isinstance(answer, BaseException):
+            raise answer
+        self.has_ended = answer is None
+        if answer is None:
+            return None
+        number, batch = answer
+        checksum = 0
+        for array in _arrays_of(batch):
+            checksum = zlib.crc32(array.data, checksum)
+        return batch, f"batch {number} (checksum {checksum:08x})"
+
+    def _fetch(self) -> None:
+        try:
+            if self._batches is None and not self._stream:
+                raise UsageError(_USED_UP)
+            self._batches = self._batches or enumerate(self._stream.pop())
+            self._answers.put(next(self._batches, None))
+        except BaseException as error:
+            self._answers.put(error)
+
+
+def _arrays_of(batch: _core.PlainBatch) -> list[_core.Bytes]:
+    ids, collections = batch
+    return [ids, *(array for offsets, columns in collections for array in (offsets, *columns))]
+
+
+def _check_batch(number: int, batch: Any, schemas: Mapping[str, Schema]) -> _core.PlainBatch:
+    try:
+        given = {name: _rows_in(batch, name, schema) for name, schema in schemas.items()}
+        if len({len(rows.offsets) for rows in given.values()}) > 1:
+            raise Error("its collections have different numbers of events")
+        offsets = {name: rows.offsets.astype(np.int64) for name, rows in given.items()}
+        columns = {name: [column.copy() for column in schemas[name].to_bytes(rows.columns, len(rows))]
+                   for name, rows in given.items()}
+        _check_indices(schemas, offsets, columns)
+        ids = _ids_in(batch, len(next(iter(offsets.values()))) - 1)
+    except Error as error:
+        raise UsageError(f"batch {number} of the source: {error}") from None
+    return ids, [(offsets[name].view(np.uint8), columns[name]) for name in schemas]
+
+
+def _check_indices(schemas: Mapping[str, Schema], offsets: Mapping[str, Array],
+                   columns: Mapping[str, list[_core.Bytes]]) -> None:
+    for name, schema in schemas.items():
+        for column, data in zip(schema.columns, columns[name]):
+            if not column.target:
+                continue
+            indices = column.from_bytes(data).reshape(-1, column.width)
+            counts = [np.diff(offsets[other]) for other, target in schemas.items() if target.name == column.target]
+            ends = np.repeat(np.max(counts, axis=0), np.diff(offsets[name]))[:, None] if counts else np.inf
+            stray = (indices < NO_ROW) | (indices >= ends)
+            if stray.any():
+                raise Error(f"'{column.name}' of {name} has {indices[stray][0]}, which is no row of its event's "
+                            f"{column.target}; an index counts within the event, and -1 is none")
+
+
+def _ids_in(batch: Any, events: int) -> _core.Bytes:
+    if isinstance(batch, Batch):
+        return batch.ids.reshape(-1).view(np.uint8).copy()
+    names = getattr(batch, "column_names", None) or getattr(batch, "fields", None) or batch.keys()
+    if "event" not in names:
+        return np.empty(0, np.uint8)
+    given = {"run": batch["run"] if "run" in names else np.ones(events, np.uint64), "event": batch["event"]}
+    columns = [Column(name, np.dtype(np.uint64), 1, "", "").to_bytes(values, events) for name, values in given.items()]
+    return np.column_stack([column.view(np.uint64) for column in columns]).reshape(-1).view(np.uint8)
 
 
 def _each_batch(batches: Any) -> Iterable[Any]:

@@ -8,6 +8,7 @@
 #include <latch>
 #include <numeric>
 
+#include "Framework/WorkQueue.h"
 #include "test/Framework/OnDevice.h"
 
 namespace penstock::test {
@@ -44,12 +45,48 @@ class Library : public OnDevice {
     }
   }
 
+  static std::vector<std::byte> readFrom(const WorkDevice& device, std::span<const std::byte> bytes) {
+    const std::shared_ptr<std::byte> pinned = device.allocatePinned(bytes.size() + 1);
+    WorkQueue queue = device.makeQueue();
+    queue.copy({pinned.get(), bytes.size(), bytes.data(), bytes.size(), bytes.size(), 1});
+    queue.wait();
+    return {pinned.get(), pinned.get() + bytes.size()};
+  }
+
   static std::vector<std::uint64_t> firstNumbers(std::size_t count) {
     std::vector<std::uint64_t> numbers(count);
     std::iota(numbers.begin(), numbers.end(), 0);
     return numbers;
   }
 };
+
+TEST_P(Library, BatchesStayOnTheDeviceWhenAskedTo) {
+  if (GetParam() == "cpu") GTEST_SKIP() << "needs a device";
+  const auto take = [&](bool staysOnDevice) {
+    const JobFile file =
+        addingFive({"modules.some.type=TestFilter", "modules.some.numbers=added", "modules.some.least=2",
+                    "modules.again.type=TestAdd", "modules.again.numbers=added", "modules.again.when=some"});
+    Job job(file, {.batches = {"added", "again", "source"}, .batchesStayOnDevice = staysOnDevice});
+    std::vector<EventBatch> batches;
+    while (const std::optional<EventBatch> batch = job.next()) batches.push_back(*batch);
+    return batches;
+  };
+  const std::vector<EventBatch> expected = take(false);
+  const std::vector<EventBatch> batches = take(true);
+  ASSERT_EQ(batches.size(), expected.size());
+  const WorkDevice device(GetParam(), 0);
+  for (std::size_t index = 0; index < batches.size(); ++index) {
+    EXPECT_EQ(batches[index].deviceOf("source"), std::nullopt);
+    for (const char* name : {"added", "again"}) {
+      EXPECT_EQ(batches[index].deviceOf(name), GetParam() == "cuda" ? std::optional(0) : std::nullopt);
+      EXPECT_TRUE(std::ranges::equal(batches[index].get(name).offsets, expected[index].get(name).offsets));
+      for (const std::size_t column : {0U, 1U}) {
+        EXPECT_TRUE(std::ranges::equal(readFrom(device, batches[index].get(name).rows.column(column)),
+                                       expected[index].get(name).rows.column(column)));
+      }
+    }
+  }
+}
 
 TEST_P(Library, BatchesComeInOrderAndOutliveTheJob) {
   std::vector<EventBatch> batches;

@@ -1,4 +1,7 @@
 import contextlib
+import itertools
+import pickle
+import threading
 
 import awkward as ak
 import numpy as np
@@ -36,6 +39,45 @@ def test_hits_from_parquet_give_the_same_tracks(pixel_job):
 
 def test_one_job_s_batches_feed_another(ramps):
     assert voltages(ramps.batches("source")) == [[n, n + 1, n + 2] for n in range(10)]
+
+
+def test_a_source_keeps_its_events_identifiers():
+    batch = {"samples": [[{"voltage": 1}], []], "run": [5, 6], "event": [2**40, 7]}
+    for given in (batch, iter([batch]), ak.Array(batch), pyarrow.table(batch)):
+        job = penstock.Job({"source": penstock.Source(given, SAMPLES)})
+        events = penstock.Job({"source": penstock.Source(job.batches("source"), SAMPLES)}).arrays("source")
+        assert (events.run.tolist(), events.event.tolist()) == ([5, 6], [2**40, 7])
+    with pytest.raises(penstock.UsageError, match="'event' holds uint64, which -1"):
+        penstock.Source({**batch, "event": [1, -1]}, SAMPLES)
+
+
+def test_an_iterator_is_read_as_the_job_goes_and_only_once():
+    made = itertools.count()
+    job = penstock.Job({"source": penstock.Source(({"samples": [[{"voltage": n}]]} for n in made), SAMPLES),
+                        "process.streams": 2})
+    job.check()
+    with pytest.raises(penstock.UsageError, match="list"):
+        pickle.dumps(job)
+    with contextlib.closing(job.batches("source")) as batches:
+        assert [batch["samples"]["voltage"][0] for batch in itertools.islice(batches, 50)] == list(range(50))
+    assert next(made) < 100
+    with pytest.raises(penstock.UsageError, match="has been used"):
+        job.run()
+
+
+def test_a_job_ends_while_its_iterator_waits_and_fails_with_it():
+    goes_on = threading.Event()
+
+    def batches(then):
+        yield {"samples": [[{"voltage": 1}]]}
+        then()
+
+    for batch in penstock.Job({"source": penstock.Source(batches(goes_on.wait), SAMPLES)}).batches("source"):
+        assert len(batch) == 1
+        break
+    goes_on.set()
+    with pytest.raises(penstock.Error, match="(?s)the source.*ZeroDivisionError"):
+        voltages(batches(lambda: 1 / 0))
 
 
 @pytest.mark.parametrize(("collections", "batch", "cause"), [
@@ -137,6 +179,28 @@ def test_functions_run_in_a_chain_on_the_emulated_device(ramps, emulated):
     job = ramps.with_settings({**on_the_device(lambda out: contextlib.nullcontext(np.from_dlpack)), **emulated,
                                "process.events": 200, "modules.twice.backend": "cpu", "modules.half.backend": "cpu"})
     assert job.arrays("half").half.voltage.tolist() == HALF_SQUARES
+
+
+def scaled_voltages(ramps, settings, to_list, on_device):
+    job = ramps.with_settings({**settings, "modules.twice": {"type": "ExampleScale", "samples": "source"}})
+    columns = [batch["twice"]["voltage"] for batch in job.batches("twice", on_device=on_device)]
+    return [voltage for column in columns for voltage in to_list(column)]
+
+
+def test_batches_stay_on_the_host_without_a_gpu(ramps):
+    assert scaled_voltages(ramps, {}, lambda column: np.from_dlpack(column).tolist(), True) == [
+        2 * (n + row) for n in range(10) for row in range(3)]
+
+
+@pytest.mark.usefixtures("torch")
+@pytest.mark.parametrize("library", ["torch", "cupy"])
+def test_batches_stay_on_the_gpu(ramps, library):
+    def to_list(column):
+        assert column.__dlpack_device__() == (2, 0)
+        return pytest.importorskip(library).from_dlpack(column).tolist()
+
+    on_gpu = {"process.backend": "cuda"}
+    assert scaled_voltages(ramps, on_gpu, to_list, True) == scaled_voltages(ramps, on_gpu, np.ndarray.tolist, False)
 
 
 def test_functions_run_in_a_chain_on_the_gpu(ramps, torch):

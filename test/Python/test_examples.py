@@ -9,8 +9,9 @@ from conftest import ROOT
 EXAMPLES = ROOT / "Python/examples"
 
 
-def output_of(name):
-    return subprocess.run([sys.executable, EXAMPLES / name], stdout=subprocess.PIPE, text=True, check=True).stdout
+def output_of(name, *arguments):
+    return subprocess.run([sys.executable, EXAMPLES / name, *arguments], stdout=subprocess.PIPE, text=True,
+                          check=True).stdout
 
 
 def test_dask_workers_give_the_spectrum_of_the_whole_job():
@@ -20,6 +21,11 @@ def test_dask_workers_give_the_spectrum_of_the_whole_job():
     whole = runpy.run_path(EXAMPLES / "dask_shards.py")["spectrum"](job)
     assert whole.sum() > 100
     assert output_of("dask_shards.py").strip() == str(whole)
+
+
+def test_the_benchmark_of_live_input_times_every_event():
+    small = ["--rate", "200", "--seconds", "0.1", "--events-each", "2", "--pileup", "1"]
+    assert output_of("live_latency.py", ".", *small).startswith("20 events at 200/s")
 
 
 @pytest.mark.usefixtures("torch")

@@ -1,0 +1,107 @@
+#include "Framework/FollowedFolder.h"
+
+#include <fmt/format.h>
+#include <fnmatch.h>
+#include <poll.h>
+#include <sys/inotify.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+
+#include "Framework/Error.h"
+
+namespace penstock {
+namespace {
+
+// The kernel gives no notice of what other machines write.
+constexpr std::chrono::seconds betweenListings{1};
+constexpr int mostMillisecondsForNotice = 50;
+
+bool matchesInAnyCase(const std::string& pattern, const std::string& name) {
+  return fnmatch(pattern.c_str(), name.c_str(), FNM_PERIOD | FNM_CASEFOLD) == 0;
+}
+
+}  // namespace
+
+FollowedFolder::FollowedFolder(std::filesystem::path folder, std::string files, std::vector<std::string> endMarkers)
+    : folder_(std::move(folder)), files_(std::move(files)), endMarkers_(std::move(endMarkers)) {
+  if (std::error_code unknown; !std::filesystem::is_directory(folder_, unknown)) {
+    throw Error(
+        fmt::format("there is no folder '{}' to follow; make it first, and keep any pattern to the files' names",
+                    folder_.string()));
+  }
+  notices_ = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
+  inotify_add_watch(notices_, folder_.c_str(), IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_MOVED_TO);
+}
+
+FollowedFolder::~FollowedFolder() { close(notices_); }
+
+bool FollowedFolder::isEndMarker(const std::string& name) const {
+  return std::ranges::any_of(endMarkers_, [&](const std::string& marker) { return matchesInAnyCase(marker, name); });
+}
+
+bool FollowedFolder::isWanted(const std::string& name) const {
+  return matchesInAnyCase(files_, name) && !isEndMarker(name);
+}
+
+std::vector<std::string> FollowedFolder::awaitNotices() {
+  pollfd wanted{notices_, POLLIN, 0};
+  poll(&wanted, 1, Clock::now() < nextListing_ ? mostMillisecondsForNotice : 0);
+  std::vector<std::string> names;
+  alignas(inotify_event) std::array<char, 1 << 16> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  const ssize_t count = read(notices_, bytes.data(), bytes.size());
+  for (ssize_t next = 0; next < count;) {
+    const auto* notice = reinterpret_cast<const inotify_event*>(bytes.data() + next);
+    const std::string name = notice->len > 0 ? bytes.data() + next + sizeof *notice : "";
+    if ((notice->mask & IN_Q_OVERFLOW) != 0 || isEndMarker(name)) nextListing_ = {};
+    if (isWanted(name) && !name.empty()) names.push_back(name);
+    next += static_cast<ssize_t>(sizeof *notice + notice->len);
+  }
+  return names;
+}
+
+std::vector<std::string> FollowedFolder::list() {
+  const Clock::time_point start = Clock::now();
+  std::vector<std::string> changed;
+  std::map<std::string, Stamp> found;
+  std::error_code failure;
+  for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder_, failure)) {
+    const std::string name = path.filename();
+    hasEnded_ = hasEnded_ || isEndMarker(name);
+    struct stat status {};
+    if (!isWanted(name) || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+    found[name] = {status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
+    if (const auto former = listed_.find(name); former == listed_.end() || former->second != found[name]) {
+      changed.push_back(name);
+    }
+  }
+  if (failure) throw Error(fmt::format("cannot list '{}': {}", folder_.string(), failure.message()));
+  listed_ = std::move(found);
+  // Events wait meanwhile, so a full folder is listed less often.
+  constexpr int timeForEachListed = 500;
+  nextListing_ = Clock::now() + std::clamp<Clock::duration>(timeForEachListed * (Clock::now() - start), betweenListings,
+                                                            30 * betweenListings);
+  return changed;
+}
+
+FollowedFolder::News FollowedFolder::await() {
+  std::vector<std::string> names = awaitNotices();
+  News news;
+  news.isFromListing = Clock::now() >= nextListing_;
+  if (news.isFromListing) std::ranges::move(list(), std::back_inserter(names));
+  news.hasEnded = hasEnded_;
+  if (news.hasEnded) {
+    list();  // the last may have passed over a file that came just before the marker
+    for (const auto& file : listed_) names.push_back(file.first);
+  }
+  std::ranges::sort(names,
+                    [](const auto& left, const auto& right) { return strverscmp(left.c_str(), right.c_str()) < 0; });
+  names.erase(std::unique(names.begin(), names.end()), names.end());
+  for (const std::string& name : names) news.files.push_back(folder_ / name);
+  return news;
+}
+
+}  // namespace penstock

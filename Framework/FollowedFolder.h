@@ -1,0 +1,51 @@
+#pragma once
+
+// For a StreamingSource that takes files as they appear in a folder.
+
+#include <chrono>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <tuple>
+#include <vector>
+
+namespace penstock {
+
+class FollowedFolder {
+ public:
+  struct News {
+    std::vector<std::filesystem::path> files;  // that are new or have changed, by name, with numbers by value
+    bool isFromListing = false;                // so `holds` has been brought up to date
+    bool hasEnded = false;                     // an end marker is there, and `files` has them all
+  };
+
+  // The names are patterns, as in FileList.h, in any letter case. Throws Error if there is no such folder.
+  FollowedFolder(std::filesystem::path folder, std::string files, std::vector<std::string> endMarkers);
+  FollowedFolder(const FollowedFolder&) = delete;
+  FollowedFolder& operator=(const FollowedFolder&) = delete;
+  ~FollowedFolder();
+
+  // Returns as soon as there is news, or else after a twentieth of a second. The first call gives all files.
+  News await();
+  // At the latest listing.
+  bool holds(const std::filesystem::path& file) const { return listed_.contains(file.filename()); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  using Stamp = std::tuple<std::uint64_t, std::int64_t, std::int64_t, std::int64_t>;
+
+  bool isEndMarker(const std::string& name) const;
+  bool isWanted(const std::string& name) const;
+  std::vector<std::string> awaitNotices();
+  std::vector<std::string> list();
+
+  std::filesystem::path folder_;
+  std::string files_;
+  std::vector<std::string> endMarkers_;
+  int notices_;
+  std::map<std::string, Stamp> listed_;
+  Clock::time_point nextListing_;
+  bool hasEnded_ = false;
+};
+
+}  // namespace penstock

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <functional>
+
+#include "Framework/Files/PieceSeries.h"
+#include "Framework/Slot/Slot.h"
+
+namespace penstock::detail {
+
+struct JobState;
+
+// Stands in for an output that has the key `roll`. Each piece is written by a sink of its own, as if it were the
+// whole of a small job, so any type of output can roll over.
+class RollingOutput final : public Sink {
+ public:
+  using Show = std::function<void(Sink& sink, const EventSelection& leftOut)>;
+
+  RollingOutput(JobState& job, std::uint32_t node);
+  ~RollingOutput() override;
+
+  void prepare(Setup& setup) override;
+  std::vector<EventRange> stored() const override { return {{0, series_->end()}}; }
+  std::vector<Stretch> takeStretches() { return series_->takeStretches(); }
+  // In place of consume: has `show` give each of the slot's events to the sink of its piece.
+  void share(Slot& slot, const Show& show);
+  void finish(Results& results) override;
+  // What it has been shown is in order and without a gap, so that becomes a piece too.
+  void suspend() override { closePiece(); }
+
+ private:
+  struct Piece;
+  using Divert = std::function<std::filesystem::path(const std::filesystem::path& path, bool isSet)>;
+
+  void consume(const Event& /*event*/) override {}
+  std::unique_ptr<Piece> makePiece(std::string identity, const Divert& divert);
+  void openPiece(std::uint64_t number);
+  void addToPiece(Slot& slot, std::uint32_t position);
+  void closePiece();
+  std::string markOf(std::uint64_t number) const;
+
+  JobState& job_;
+  std::uint32_t index_;
+  const Node& node_;
+  std::vector<std::uint32_t> products_;
+  std::optional<PieceSeries> series_;
+  std::unique_ptr<Piece> piece_;
+  std::uint64_t closedPieces_ = 0;
+};
+
+}  // namespace penstock::detail
