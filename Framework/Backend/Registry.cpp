@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 
-#include <mutex>
+#include <algorithm>
 #include <set>
 #include <sstream>
 
@@ -16,6 +16,11 @@ namespace detail {
 Registry& registry() {
   static Registry instance;
   return instance;
+}
+
+std::recursive_mutex& loadingMutex() {
+  static std::recursive_mutex mutex;
+  return mutex;
 }
 
 namespace {
@@ -55,15 +60,39 @@ bool accepts(int builtForVersion) {
   return false;
 }
 
+// Returns what went wrong, if it is built and cannot be loaded.
+std::optional<std::string> loadShipped(const std::string& plugin) {
+  static std::map<std::string, std::optional<std::string>> problems{{"Framework", std::nullopt}};
+  const std::scoped_lock lock(loadingMutex());
+  const auto [problem, isNew] = problems.try_emplace(plugin);
+  std::error_code absent;
+  if (isNew && exists(shippedLibrary(plugin), absent)) {
+    try {
+      loadPlugin(shippedLibrary(plugin));
+    } catch (const Error& error) {
+      problem->second = error.what();
+    }
+  }
+  return problem->second;
+}
+
 }  // namespace
 
+void loadShippedPluginWith(const std::string& name) {
+  if (const auto found = shippedNames().find(name); found != shippedNames().end()) loadShipped(found->second);
+}
+
+void loadShippedPlugins() {
+  for (const auto& [name, plugin] : shippedNames()) loadShipped(plugin);
+}
+
 bool registerComponent(int builtForVersion, const ComponentType& type) noexcept {
-  if (accepts(builtForVersion)) enrol(registry().types, "type", type.name, type);
+  if (accepts(builtForVersion)) enrol(registry().types.loaded, "type", type.name, type);
   return true;
 }
 
 bool registerCommand(int builtForVersion, const char* name, const char* summary, CommandFunction function) noexcept {
-  if (accepts(builtForVersion)) enrol(registry().commands, "command", name, {summary, function});
+  if (accepts(builtForVersion)) enrol(registry().commands.loaded, "command", name, {summary, function});
   return true;
 }
 
@@ -72,8 +101,9 @@ std::optional<std::string> howToBuild(const std::string& name) {
   if (found == shippedNames().end() || registry().types.contains(name) || registry().commands.contains(name))
     return std::nullopt;
   const std::string start = fmt::format("'{}' is in the {} plugin", name, found->second);
+  if (const auto problem = loadShipped(found->second)) return fmt::format("{}; {}", start, *problem);
   if (exists(shippedLibrary(found->second))) {
-    return start + ", which could not be loaded, or was built without it. Some types need the CUDA Toolkit";
+    return start + ", which was built without it. Some types need the CUDA Toolkit";
   }
   return start +
          ", which was not built. To build every plugin, run this in Penstock's checkout:\n"
@@ -81,8 +111,7 @@ std::optional<std::string> howToBuild(const std::string& name) {
 }
 
 void loadPlugin(const std::filesystem::path& library) {
-  static std::mutex mutex;
-  const std::scoped_lock lock(mutex);
+  const std::scoped_lock lock(loadingMutex());
   registry().refusals.clear();
   // Never closed: the registry points into it.
   if (dlopen(std::filesystem::absolute(library).c_str(), RTLD_NOW) == nullptr) {
@@ -95,11 +124,20 @@ void loadPlugin(const std::filesystem::path& library) {
 
 namespace {
 
+bool loadsOnDemand(const std::filesystem::path& library) {
+  std::set<std::string> plugins;
+  for (const auto& [name, plugin] : shippedNames()) plugins.insert(plugin);
+  return std::ranges::any_of(plugins, [&](const std::string& plugin) {
+    std::error_code absent;
+    return equivalent(library, shippedLibrary(plugin), absent);
+  });
+}
+
 void loadFolder(const std::filesystem::path& folder, std::vector<std::string>& problems) {
   std::error_code unreadable;
   std::set<std::filesystem::path> libraries;
   for (const auto& entry : std::filesystem::directory_iterator(folder, unreadable)) {
-    if (entry.path().extension() == ".so") libraries.insert(entry.path());
+    if (entry.path().extension() == ".so" && !loadsOnDemand(entry.path())) libraries.insert(entry.path());
   }
   if (unreadable) problems.push_back(fmt::format("no plugins from {}: {}", folder.string(), unreadable.message()));
   for (const auto& library : libraries) {
@@ -113,7 +151,11 @@ void loadFolder(const std::filesystem::path& folder, std::vector<std::string>& p
 
 }  // namespace
 
-std::filesystem::path installedPlugins() { return libraryAt(&registry()).parent_path() / "penstock"; }
+std::filesystem::path installedPlugins() {
+  // The program may have changed its folder by the time that a plugin is needed.
+  static const auto folder = std::filesystem::absolute(libraryAt(&registry())).parent_path() / "penstock";
+  return folder;
+}
 
 }  // namespace detail
 

@@ -1,9 +1,11 @@
 #pragma once
 
-// All that the framework and its plugins have registered.
+// All that the framework and its plugins have registered. A shipped plugin, and so the libraries that it needs, is
+// loaded only when one of its types or commands is asked for.
 
 #include <filesystem>
 #include <map>
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -13,14 +15,44 @@
 
 namespace penstock::detail {
 
+// Held while a plugin loads, since that changes the registry under other threads' jobs.
+std::recursive_mutex& loadingMutex();
+// Each is tried once. If that fails, howToBuild says why.
+void loadShippedPluginWith(const std::string& name);
+void loadShippedPlugins();
+
+// Reads as a map that has the names of all plugins, loaded or not.
+template <class Entry>
+struct Catalogue {
+  std::map<std::string, Entry> loaded;
+
+  bool contains(const std::string& name) const {
+    const std::scoped_lock lock(loadingMutex());
+    if (!loaded.contains(name)) loadShippedPluginWith(name);
+    return loaded.contains(name);
+  }
+  auto find(const std::string& name) const {
+    const std::scoped_lock lock(loadingMutex());
+    // shippedNames lacks a name that was added since the build was configured.
+    // `merge` asks every plugin whether a file is of its format.
+    if (!contains(name) || name == "merge") loadShippedPlugins();
+    return loaded.find(name);
+  }
+  auto begin() const {
+    loadShippedPlugins();
+    return loaded.begin();
+  }
+  auto end() const { return loaded.end(); }
+};
+
 struct Registry {
   struct Command {
     const char* help;
     CommandFunction function;
   };
 
-  std::map<std::string, ComponentType> types;
-  std::map<std::string, Command> commands;
+  Catalogue<ComponentType> types;
+  Catalogue<Command> commands;
   std::map<std::string, std::shared_ptr<const Backend>> backends;
   std::vector<std::string> refusals;  // of the library being loaded; registration itself cannot throw
 };
@@ -38,7 +70,6 @@ std::optional<std::string> howToBuild(const std::string& name);
 template <class Map>
 std::vector<std::string> namesIn(const Map& map) {
   std::vector<std::string> names;
-  names.reserve(map.size());
   for (const auto& entry : map) names.push_back(entry.first);
   return names;
 }
