@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "Plugins/Pixel/Conditions/DetectorConditions.h"
 #include "Plugins/Pixel/Digis/Formulas.h"
@@ -12,8 +13,26 @@
 namespace penstock::pixel {
 namespace {
 
+// Its start is read once, since a system call for each of its many small numbers would take most of a short job.
+class ConditionsFile : public InputFile {
+ public:
+  explicit ConditionsFile(const std::filesystem::path& path, std::uint64_t heldBytes = 0)
+      : InputFile(path), start_(readArray<std::byte>(0, std::min(size(), heldBytes), "its start")) {}
+
+  template <class T>
+  T read(std::uint64_t offset, std::string_view what) const {
+    if (offset + sizeof(T) > start_.size()) return InputFile::read<T>(offset, what);
+    T value;
+    std::memcpy(&value, &start_[offset], sizeof value);
+    return value;
+  }
+
+ private:
+  std::vector<std::byte> start_;
+};
+
 // Bounds far beyond any real value keep every later conversion to an integer defined.
-float readBounded(const InputFile& file, std::uint64_t offset, std::string_view what, float bound) {
+float readBounded(const ConditionsFile& file, std::uint64_t offset, std::string_view what, float bound) {
   const auto value = file.read<float>(offset, what);
   if (!(std::abs(value) <= bound)) {
     file.fail(offset, fmt::format("expected {} between -{} and {}, not {}", what, bound, bound, value));
@@ -21,17 +40,17 @@ float readBounded(const InputFile& file, std::uint64_t offset, std::string_view 
   return value;
 }
 
-float readLength(const InputFile& file, std::uint64_t offset, std::string_view what) {
+float readLength(const ConditionsFile& file, std::uint64_t offset, std::string_view what) {
   constexpr float longest = 1e4F;
   return readBounded(file, offset, what, longest);
 }
 
-void requireCount(const InputFile& file, std::uint64_t offset, std::string_view what, std::uint32_t expected) {
+void requireCount(const ConditionsFile& file, std::uint64_t offset, std::string_view what, std::uint32_t expected) {
   const auto found = file.read<std::uint32_t>(offset, what);
   if (found != expected) file.fail(offset, fmt::format("expected {} to be {}, not {}", what, expected, found));
 }
 
-std::vector<UnpackedFed> readFeds(const InputFile& file) {
+std::vector<UnpackedFed> readFeds(const ConditionsFile& file) {
   constexpr std::uint32_t pilotFed = 40;  // listed in some files, but not part of the detector
   const auto count = file.read<std::uint32_t>(0, "the number of FEDs");
   if (count > fedCount + 1) file.fail(0, fmt::format("expected at most {} FEDs, not {}", fedCount + 1, count));
@@ -52,7 +71,7 @@ std::vector<UnpackedFed> readFeds(const InputFile& file) {
   return feds;
 }
 
-std::vector<RocCabling> readCabling(const InputFile& file) {
+std::vector<RocCabling> readCabling(const ConditionsFile& file) {
   constexpr std::uint64_t entries = cablingEntries - 1;  // the very last ROC has none
   constexpr std::uint64_t detectorIdsAt = 12 * entries;
   constexpr std::uint64_t positionsAt = 16 * entries;
@@ -89,7 +108,7 @@ std::vector<RocCabling> readCabling(const InputFile& file) {
   return cabling;
 }
 
-GainLayout::Module readGainRange(const InputFile& file, std::uint32_t module, std::uint32_t rowsPerBlock,
+GainLayout::Module readGainRange(const ConditionsFile& file, std::uint32_t module, std::uint32_t rowsPerBlock,
                                  std::uint32_t tableBytes) {
   const std::uint64_t offset = 8 + 12 * std::uint64_t{module};
   const auto first = file.read<std::uint32_t>(offset, "a module's first byte");
@@ -106,7 +125,7 @@ GainLayout::Module readGainRange(const InputFile& file, std::uint32_t module, st
 }
 
 // `index` is 0 for x and 1 for y.
-ModuleGeometry::Axis readAxis(const InputFile& file, std::uint64_t record, std::uint64_t index) {
+ModuleGeometry::Axis readAxis(const ConditionsFile& file, std::uint64_t record, std::uint64_t index) {
   const std::uint64_t errors = record + 40 + 12 * index;
   ModuleGeometry::Axis axis{readLength(file, 8 + 4 * index, "a pitch"),
                             readLength(file, record + 12 + 4 * index, "a Lorentz shift"),
@@ -122,16 +141,18 @@ ModuleGeometry::Axis readAxis(const InputFile& file, std::uint64_t record, std::
   return axis;
 }
 
-std::vector<ModuleGeometry> readGeometry(const InputFile& file) {
+std::vector<ModuleGeometry> readGeometry(const std::filesystem::path& path) {
   constexpr std::uint64_t recordsAt = 20;
   constexpr std::uint64_t recordBytes = 112;
   constexpr std::uint64_t layerStartsAt = 211452;
   constexpr std::uint64_t layerMapBytes = moduleCount / 16;
+  const ConditionsFile file(path, layerStartsAt);
   requireCount(file, 16, "the number of modules", moduleCount);
   std::vector<ModuleGeometry> geometry(moduleCount);
   for (std::uint32_t module = 0; module < moduleCount; ++module) {
     const std::uint64_t record = recordsAt + recordBytes * module;
-    file.require(record, recordBytes, fmt::format("the record of module {}", module));
+    if (record + recordBytes > file.size())
+      file.require(record, recordBytes, fmt::format("the record of module {}", module));
     ModuleGeometry& place = geometry[module];
     const bool isBarrel = file.read<std::uint8_t>(record, "the barrel flag") != 0;
     place.thickness = readLength(file, isBarrel ? 0 : 4, "a thickness");
@@ -152,7 +173,7 @@ std::vector<ModuleGeometry> readGeometry(const InputFile& file) {
   return geometry;
 }
 
-BeamSpot readBeamSpot(const InputFile& file) {
+BeamSpot readBeamSpot(const ConditionsFile& file) {
   constexpr std::uint64_t bytes = 44;
   file.require(0, bytes, "the beam spot");
   file.requireEnd(bytes);
@@ -179,15 +200,22 @@ void requirePlausibleGains(const std::filesystem::path& path, const DetectorCond
   constexpr float least = 20;
   constexpr float most = 1500;
   const GainLayout& layout = conditions.gainLayout;
-  double codes = 0;
-  double live = 0;
-  for (const GainCode code : conditions.gainCodes) {
-    if (code.pedestal == layout.deadCode || code.pedestal == layout.noisyCode) continue;
-    codes += code.gain;
-    ++live;
+  std::uint64_t codes = 0;
+  std::uint64_t live = 0;
+  constexpr std::size_t blockCodes = 1 << 16;  // whose sums fit in a narrow lane
+  for (std::size_t first = 0; first < conditions.gainCodes.size(); first += blockCodes) {
+    std::uint32_t blockSum = 0;
+    std::uint32_t blockLive = 0;
+    for (std::size_t index = first; index < std::min(first + blockCodes, conditions.gainCodes.size()); ++index) {
+      const std::uint32_t isLive = isDeadOrNoisy(conditions.gainCodes[index].pedestal, layout) ? 0 : 1;
+      blockSum += conditions.gainCodes[index].gain & -isLive;
+      blockLive += isLive;
+    }
+    codes += blockSum;
+    live += blockLive;
   }
   if (live == 0) return;
-  const double gain = layout.gainMinimum + layout.gainStep * codes / live;
+  const double gain = layout.gainMinimum + layout.gainStep * static_cast<double>(codes) / static_cast<double>(live);
   for (const float scale : {layout.charge.firstLayer.scale, layout.charge.otherLayers.scale}) {
     if (gain * scale >= least && gain * scale <= most) continue;
     throw Error(fmt::format(
@@ -217,7 +245,7 @@ ChargeScales ChargeScaleKeys::scales() const {
 void readGains(const std::filesystem::path& path, const ChargeScales& scales, DetectorConditions& conditions) {
   constexpr std::uint64_t constantsAt = 24008;
   constexpr std::uint64_t tableSizeAt = 24048;
-  const InputFile file(path);
+  const ConditionsFile file(path, tableSizeAt);
   GainLayout& layout = conditions.gainLayout;
   layout.charge = scales;
   layout.pedestalMinimum = readBounded(file, constantsAt, "the least pedestal", 5000);
@@ -246,11 +274,11 @@ std::vector<std::filesystem::path> conditionsFiles(const std::filesystem::path& 
 
 DetectorConditions readConditions(const std::filesystem::path& directory, const ChargeScales& scales) {
   DetectorConditions conditions;
-  conditions.feds = readFeds(InputFile(directory / "fedIds.bin"));
-  conditions.cabling = readCabling(InputFile(directory / "cablingMap.bin"));
+  conditions.feds = readFeds(ConditionsFile(directory / "fedIds.bin"));
+  conditions.cabling = readCabling(ConditionsFile(directory / "cablingMap.bin"));
   readGains(directory / "gain.bin", scales, conditions);
-  conditions.geometry = readGeometry(InputFile(directory / "cpefast.bin"));
-  conditions.beamSpot = readBeamSpot(InputFile(directory / "beamspot.bin"));
+  conditions.geometry = readGeometry(directory / "cpefast.bin");
+  conditions.beamSpot = readBeamSpot(ConditionsFile(directory / "beamspot.bin"));
   markDeadChips(conditions);
   return conditions;
 }
