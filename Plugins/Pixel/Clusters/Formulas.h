@@ -31,16 +31,6 @@ struct Extent {
     greatest = index > greatest ? index : greatest;
   }
 
-  // The same in two passes, which takes no branch on a CPU: first reach for every digi, then addAtEnds.
-  void reach(std::uint32_t index) {
-    least = index < least ? index : least;
-    greatest = index > greatest ? index : greatest;
-  }
-  void addAtEnds(std::uint32_t index, std::uint32_t charge) {
-    atLeast += charge * static_cast<std::uint32_t>(index == least);
-    atGreatest += charge * static_cast<std::uint32_t>(index == greatest);
-  }
-
   PENSTOCK_HOST_DEVICE Charge sum() const { return atLeast + atGreatest == 0 ? 1 : atLeast + atGreatest; }
   PENSTOCK_HOST_DEVICE Charge gap() const { return atGreatest > atLeast ? atGreatest - atLeast : atLeast - atGreatest; }
   PENSTOCK_HOST_DEVICE std::uint8_t eighths() const {

@@ -1,4 +1,5 @@
 #include "Framework/Module.h"
+#include "Plugins/Pixel/Clusters/ClusterFinder.h"
 #include "Plugins/Pixel/Clusters/FindClusters.h"
 
 namespace penstock::pixel {

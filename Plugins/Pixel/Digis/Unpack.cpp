@@ -22,62 +22,107 @@ struct ErrorLog {
 };
 
 constexpr std::size_t blockWords = 64;
-using BlockOfRow = std::array<std::uint8_t, moduleRows>;
 
-// Look-ups and arithmetic take turns in loops of their own: the first then wait for memory side by side, and the second
-// vectorises. Returns false if any digi is invalid or at full scale.
-PENSTOCK_VECTORISED bool unpackBlock(std::span<const std::uint32_t> words, std::uint32_t fed,
-                                     const UnpackingTables& tables, const BlockOfRow& blockOfRow,
-                                     const Digis::Columns<false> digis) {
+// The pixels of some words.
+struct PixelBlock {
   using Lanes = std::array<std::uint32_t, blockWords>;
-  const GainLayout& layout = *tables.gainLayout;
+  Lanes modules;
+  Lanes rows;
+  Lanes columns;
+  Lanes codeIndices;
+};
+
+// Look-ups and arithmetic take turns in loops of their own, so that the arithmetic vectorises.
+PENSTOCK_VECTORISED void locateBlock(std::span<const std::uint32_t> words, std::uint32_t fed,
+                                     const UnpackingTables tables, PixelBlock& __restrict block) {
   const std::size_t count = std::min(words.size(), blockWords);
-  Lanes detectors, positions, modules, rows, columns;  // NOLINT(readability-isolate-declaration)
+  const auto isOfRoc = [](std::uint32_t word) { return isLink(linkOf(word)) & isRoc(rocOf(word)); };
+  PixelBlock::Lanes entries, detectors, positions, skipped;  // NOLINT(readability-isolate-declaration)
   for (std::size_t lane = 0; lane < count; ++lane) {
-    const std::uint32_t link = linkOf(words[lane]);
-    const std::uint32_t roc = rocOf(words[lane]);
-    const RocCabling entry = isLink(link) && isRoc(roc) ? tables.cabling[cablingEntry(fed, link, roc)] : RocCabling{};
+    entries[lane] = isOfRoc(words[lane]) ? cablingEntry(fed, linkOf(words[lane]), rocOf(words[lane])) : 0;
+  }
+#pragma GCC unroll 4
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    const RocCabling& entry = tables.cabling[entries[lane]];
     detectors[lane] = entry.detectorId;
     positions[lane] = entry.position;
-    modules[lane] = entry.skipped ? noModule : entry.module;
+    skipped[lane] = entry.skipped;
+    block.modules[lane] = entry.module;
   }
+  PixelBlock::Lanes gainModules;
   for (std::size_t lane = 0; lane < count; ++lane) {
     ModulePixel pixel = locatePixel(words[lane], detectors[lane], positions[lane]);  // GCC keeps a const one in memory
-    rows[lane] = pixel.row;
-    columns[lane] = pixel.column;
-    modules[lane] |= pixel.exists ? 0 : noModule;
+    const std::uint32_t valid = isOfRoc(words[lane]) & (skipped[lane] == 0) & pixel.exists ? ~0U : 0;
+    block.rows[lane] = pixel.row & valid;
+    block.columns[lane] = pixel.column & valid;
+    gainModules[lane] = block.modules[lane] & valid;
+    block.modules[lane] |= noModule & ~valid;
   }
-  std::array<GainCode, blockWords> codes{};
+  std::array<GainLayout::Module, blockWords> places;
+#pragma GCC unroll 4
+  for (std::size_t lane = 0; lane < count; ++lane) places[lane] = tables.gainLayout->modules[gainModules[lane]];
+  // A product in place of the division, which is exact for so few rows.
+  const std::uint32_t blocksForEachRow = 0xFFFF / tables.gainLayout->rowsPerBlock + 1;
   for (std::size_t lane = 0; lane < count; ++lane) {
-    if (modules[lane] == noModule) continue;
-    codes[lane] = tables.gainCodes[gainCodeIndex(layout.modules[modules[lane]], columns[lane], blockOfRow[rows[lane]])];
+    block.codeIndices[lane] = gainCodeIndex({places[lane].firstCode, places[lane].codesPerColumn}, block.columns[lane],
+                                            block.rows[lane] * blocksForEachRow >> 16);
   }
-  std::uint32_t allPlain = ~0U;
-  PENSTOCK_INDEPENDENT_ROWS
-  for (std::size_t lane = 0; lane < count; ++lane) {
-    const std::uint8_t pedestal = codes[lane].pedestal;
-    const auto charge =
-        static_cast<std::uint32_t>(chargeOf(words[lane], modules[lane], codes[lane].gain, pedestal, layout));
-    const bool hasNoGain = isDeadOrNoisy(pedestal, layout);
-    const bool hasNoPixel = modules[lane] == noModule;
-    const std::uint32_t valid = (hasNoGain | hasNoPixel) ? 0 : ~0U;
-    digis.module[lane] = static_cast<std::uint16_t>(modules[lane] | ~valid);
-    digis.row[lane] = static_cast<std::uint8_t>(rows[lane] & valid);
-    digis.column[lane] = static_cast<std::uint16_t>(columns[lane] & valid);
-    digis.charge[lane] = static_cast<std::uint16_t>(charge & valid);
-    allPlain &= charge == fullScale ? 0 : valid;
+#pragma GCC unroll 4
+  for (std::size_t lane = 0; lane < count; ++lane) __builtin_prefetch(tables.gainCodes + block.codeIndices[lane]);
+  constexpr std::size_t lineWords = 16;
+  for (std::size_t word = 2 * blockWords; word < std::min(3 * blockWords, words.size()); word += lineWords) {
+    __builtin_prefetch(&words[word]);
   }
-  return allPlain != 0;
 }
 
+// Returns false if any digi is invalid or at full scale.
+PENSTOCK_VECTORISED bool calibrateBlock(std::span<const std::uint32_t> words, const PixelBlock& block,
+                                        const GainCode* gainCodes, const GainLayout& layout,
+                                        const Digis::Columns<false> digis) {
+  const std::size_t count = std::min(words.size(), blockWords);
+  std::array<GainCode, blockWords> codes;
+#pragma GCC unroll 4
+  for (std::size_t lane = 0; lane < count; ++lane) codes[lane] = gainCodes[block.codeIndices[lane]];
+  PixelBlock::Lanes charges, masks;  // NOLINT(readability-isolate-declaration)
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    const std::uint8_t pedestal = codes[lane].pedestal;
+    charges[lane] = chargeOf(words[lane], block.modules[lane], codes[lane].gain, pedestal, layout);
+    const bool hasNoGain = isDeadOrNoisy(pedestal, layout);
+    const bool hasNoPixel = block.modules[lane] == noModule;
+    masks[lane] = (hasNoGain | hasNoPixel) ? 0 : ~0U;
+  }
+  std::uint32_t greatest = 0;
+  PENSTOCK_INDEPENDENT_ROWS
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    digis.module[lane] = static_cast<std::uint16_t>(block.modules[lane] | ~masks[lane]);
+    digis.row[lane] = static_cast<std::uint8_t>(block.rows[lane] & masks[lane]);
+    digis.column[lane] = static_cast<std::uint16_t>(block.columns[lane] & masks[lane]);
+    digis.charge[lane] = static_cast<std::uint16_t>(charges[lane] & masks[lane]);
+    greatest = std::max(greatest, charges[lane] | ~masks[lane]);
+  }
+  return greatest < fullScale;
+}
+
+// A block is located before the previous one is calibrated, so that its gains come from memory meanwhile.
 void unpackPayload(std::span<const std::uint32_t> payload, std::uint32_t fed, const UnpackingTables& tables,
-                   const BlockOfRow& blockOfRow, Buffer<Digis>& digis, const ErrorLog& log) {
+                   Buffer<Digis>& digis, const ErrorLog& log) {
   const auto added = digis.fromRow(digis.size);
   digis.resize(digis.size + payload.size());
+  constexpr std::uint32_t lineEntries = 64 / sizeof(RocCabling);
+  for (std::uint32_t entry = 0; entry < linksPerFed * rocsPerLink; entry += lineEntries) {
+    __builtin_prefetch(tables.cabling + cablingEntry(fed, 1, 1) + entry);
+  }
+  std::array<PixelBlock, 2> blocks;
+  const auto blockAt = [&](std::size_t first) -> PixelBlock& { return blocks[first / blockWords % 2]; };
+  locateBlock(payload, fed, tables, blockAt(0));
   for (std::size_t first = 0; first < payload.size(); first += blockWords) {
-    const auto words = payload.subspan(first, std::min(blockWords, payload.size() - first));
-    if (unpackBlock(words, fed, tables, blockOfRow, added.fromRow(first))) continue;
-    for (std::size_t index = first; index < first + words.size(); ++index) {
+    const std::size_t end = std::min(first + blockWords, payload.size());
+    locateBlock(payload.subspan(end), fed, tables, blockAt(first + blockWords));
+    if (calibrateBlock(payload.subspan(first), blockAt(first), tables.gainCodes, *tables.gainLayout,
+                       added.fromRow(first))) {
+      continue;
+    }
+    for (std::size_t index = first; index < end; ++index) {
       if (added.charge[index] == fullScale) log.count(saturatedCharge);
       if (added.module[index] != noModule) continue;
       const DecodedWord decoded = decodeWord(payload[index], fed, tables.cabling);
@@ -100,10 +145,6 @@ bool unpack(ConstView<RawWords> words, ConstView<Fragments> fragments, const Unp
     if (!byFed.at(index).empty()) log.count(repeatedFed);
     byFed.at(index) = {words.word + fragments.first_word[row], fragments.words[row]};
   }
-  BlockOfRow blockOfRow{};
-  for (std::uint32_t row = 0; row < moduleRows; ++row) {
-    blockOfRow.at(row) = static_cast<std::uint8_t>(row / tables.gainLayout->rowsPerBlock);
-  }
   // Room for all, so that the rows never move.
   digis.resize(words.size);
   digis.resize(0);
@@ -114,7 +155,7 @@ bool unpack(ConstView<RawWords> words, ConstView<Fragments> fragments, const Unp
         findPayload(fragment.data(), static_cast<std::uint32_t>(fragment.size()), fed.id,
                     [&](ErrorCode code, std::uint32_t word) { log.add(fed.id, word, errorOf(code)); });
     if (digis.size + payload.words > words.size) return false;
-    unpackPayload(fragment.subspan(payload.first, payload.words), fed.id, tables, blockOfRow, digis, log);
+    unpackPayload(fragment.subspan(payload.first, payload.words), fed.id, tables, digis, log);
   }
   for (const std::span<const std::uint32_t> fragment : byFed) {
     if (!fragment.empty()) log.count(unlistedFed);
