@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "Plugins/Tracking/Automaton/Cpu/Combinations.h"
 #include "Plugins/Tracking/Automaton/Cpu/Doublets.h"
 
 namespace penstock::tracking {
@@ -13,7 +14,7 @@ struct Triplet {
   const LayerPair* outer;
 };
 
-// Goes through the hits that can be the middle of three. Only the doublets of one such hit exist at a time.
+// Goes through the hits that can be the middle of three. Only the doublets of a few such hits exist at a time.
 class ConnectionFinder {
  public:
   using Use = std::function<void(std::span<const Triplet>)>;
@@ -23,20 +24,33 @@ class ConnectionFinder {
   [[nodiscard]] bool find(const AutomatonCuts& cuts, std::span<const MiddleLayer> middles,
                           std::span<const LayerPair> pairs, std::span<const Ring> rings, const Use& use);
 
- private:
-  void linkLayer(const MiddleLayer& middle, std::span<const LayerPair> pairs, std::span<const Ring> rings);
-  std::uint64_t hitsInWindows(std::span<const Ring> rings, std::int32_t phi) const;
-  void connectAt(const AutomatonCuts& cuts, const RingHit& middle, float maxKink, const Use& use);
-  void connectTriplets(const AutomatonCuts& cuts, const Use& use);
+  static constexpr std::size_t tileLanes = 8;
+  // Some inner partners of a middle hit, set against at most 32 of its outer ones.
+  struct Tile {
+    const RingHit* middle;
+    std::uint32_t firstInner;
+    std::uint32_t lastOuter;
+  };
+  // Three hits that are nearly straight in r-z. The first and the last are entries of the neighbours.
+  struct Suspect {
+    const RingHit* middle;
+    std::uint32_t first;
+    std::uint32_t last;
+  };
 
-  std::vector<Ring> innerRings_;
-  std::vector<Link> inwardLinks_;
-  std::vector<Link> outwardLinks_;
-  Partners inner_;
-  Partners outer_;
-  std::vector<std::uint32_t> matches_;  // for each inner partner, a bit for each of some outer ones
+ private:
+  bool connectLayer(const AutomatonCuts& cuts, const Ring& ring, float maxKink, Combinations& combinations,
+                    const Use& use);
+  void connectTiles(const AutomatonCuts& cuts, float maxKink, const Use& use);
+  void connectSuspects(const AutomatonCuts& cuts, float maxKink, std::span<const Suspect> suspects, const Use& use);
+
+  Neighbours neighbours_;
+  std::vector<std::uint32_t> partners_;  // of each of the last middle hits: the outer ones, and then the inner
+  std::size_t tileCount_ = 0;
+  std::vector<Tile> tiles_;
+  std::vector<std::uint32_t> matches_;  // for each tile's inner partners, a bit for each outer one, from the last
   std::vector<std::uint32_t> matched_;
-  std::vector<Triplet> triplets_;  // that are straight in r-z
+  std::vector<Suspect> suspects_;
   std::uint64_t connections_ = 0;
 };
 

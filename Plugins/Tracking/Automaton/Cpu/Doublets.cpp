@@ -1,9 +1,47 @@
 #include "Plugins/Tracking/Automaton/Cpu/Doublets.h"
 
+#include <numeric>
+
 #include "Plugins/Tracking/Automaton/Cpu/ListPassing.h"
 
 namespace penstock::tracking {
 namespace {
+
+constexpr std::uint32_t unitsPerPhiBin = 0x10000 / phiBins;
+static_assert(MiddleLayer::mostPairs <= 256, "a link's number is a byte");
+
+PENSTOCK_VECTORISED std::uint32_t listPossibleInner(const Ring& ring, const LayerPair pair, std::uint32_t* places) {
+  return listPassing(
+      0, ring.size(), [&](std::size_t place) { return mayBeInner(pair, ring[place]); }, places);
+}
+
+void appendEntries(const Ring& ring, std::span<const std::uint32_t> places, std::size_t link, Neighbours& neighbours) {
+  makeRoom(neighbours.size + places.size(), neighbours.z, neighbours.r, neighbours.phi, neighbours.sizes,
+           neighbours.hit, neighbours.link);
+  std::fill_n(&neighbours.link[neighbours.size], places.size(), link);
+  std::size_t entry = neighbours.size;
+  for (const std::uint32_t place : places) {
+    const DoubletEnd end = ring[place];
+    neighbours.z[entry] = end.at.z;
+    neighbours.r[entry] = end.at.r;
+    neighbours.phi[entry] = end.phi;
+    neighbours.sizes[entry] = end.size;
+    neighbours.hit[entry++] = &ring.hit(place);
+  }
+  neighbours.size = static_cast<std::uint32_t>(entry);
+}
+
+void appendStretch(const Ring& ring, std::span<const std::uint32_t> places, std::size_t link, Neighbours& neighbours) {
+  auto& starts = neighbours.links[link].binStarts;
+  std::fill_n(starts.begin(), phiBins + 1, 0);
+  starts[0] = neighbours.size;
+  for (const std::uint32_t place : places) ++starts[phiBinOf(ring[place].phi) + 1];
+  std::partial_sum(starts.begin(), starts.begin() + phiBins + 1, starts.begin());
+  const std::uint32_t binsAgain = phiBinOf(2 * neighbours.links[link].pair.maxDeltaPhi) + 1;
+  for (std::uint32_t bin = 1; bin <= binsAgain; ++bin) starts[phiBins + bin] = starts[bin] + places.size();
+  appendEntries(ring, places, link, neighbours);
+  appendEntries(ring, places.first(starts[binsAgain] - starts[0]), link, neighbours);
+}
 
 template <bool barrelToDisk>
 bool isDoublet(const AutomatonCuts& cuts, const LayerPair& pair, const DoubletEnd& inner, const DoubletEnd& outer) {
@@ -13,58 +51,61 @@ bool isDoublet(const AutomatonCuts& cuts, const LayerPair& pair, const DoubletEn
   return sized & pointing & stiff;  // && would branch
 }
 
-template <bool inwards, bool barrelToDisk>
-void search(const AutomatonCuts& cuts, const Link& link, const DoubletEnd& hit, Partners& partners) {
-  const Ring& ring = *link.other;
-  const auto test = [&ring, cuts, pair = link.pair, hit](std::size_t place) {
-    return inwards ? isDoublet<barrelToDisk>(cuts, pair, ring[place], hit)
-                   : isDoublet<barrelToDisk>(cuts, pair, hit, ring[place]);
-  };
-  std::uint32_t end = partners.count;
-  for (const Ring::Run run : ring.window(hit.phi, link.pair.maxDeltaPhi)) {
-    end += listPassing(run.begin, run.end, test, &partners.place[end]);
-  }
-  for (std::uint32_t index = partners.count; index < end; ++index) {
-    const HitRz at = ring[partners.place[index]].at;
-    partners.z[index] = at.z;
-    partners.r[index] = at.r;
-    partners.link[index] = &link;
-  }
-  partners.count = end;
-}
-
 template <bool inwards>
-void searchLinks(const AutomatonCuts& cuts, std::span<const Link> links, const DoubletEnd& hit, Partners& partners) {
-  partners.count = 0;
-  for (const Link& link : links) {
-    if (!inwards && !mayBeInner(link.pair, hit)) continue;
-    if (link.pair.barrelToDisk) {
-      search<inwards, true>(cuts, link, hit, partners);
-    } else {
-      search<inwards, false>(cuts, link, hit, partners);
-    }
+std::uint32_t findPartners(const AutomatonCuts cuts, const Neighbours& neighbours, const DoubletEnd middle,
+                           std::uint32_t* partners) {
+  const auto otherAt = [z = neighbours.z.data(), r = neighbours.r.data(), phi = neighbours.phi.data(),
+                        sizes = neighbours.sizes.data()](std::size_t entry) {
+    return DoubletEnd{{z[entry], r[entry]}, phi[entry], sizes[entry]};
+  };
+  const std::span links = neighbours.links;
+  std::uint32_t count = 0;
+  for (const auto& link : inwards ? links.first(neighbours.inwardLinks) : links.subspan(neighbours.inwardLinks)) {
+    const LayerPair pair = link.pair;
+    if (!inwards && !mayBeInner(pair, middle)) continue;
+    const std::uint32_t leastPhi = static_cast<std::uint16_t>(middle.phi - pair.maxDeltaPhi);
+    const std::uint32_t begin = link.binStarts[leastPhi / unitsPerPhiBin];
+    const std::uint32_t end = link.binStarts[(leastPhi + 2 * pair.maxDeltaPhi) / unitsPerPhiBin + 1];
+    const auto search = [&](auto barrelToDisk) {
+      const auto test = [&](std::size_t entry) {
+        return inwards ? isDoublet<barrelToDisk>(cuts, pair, otherAt(entry), middle)
+                       : isDoublet<barrelToDisk>(cuts, pair, middle, otherAt(entry));
+      };
+      return listPassing(begin, end, test, partners + count);
+    };
+    count += pair.barrelToDisk ? search(std::true_type()) : search(std::false_type());
   }
+  return count;
 }
 
 }  // namespace
 
-void Partners::makeRoom(std::size_t hits) {
-  const std::size_t room = hits + testBlock;
-  if (place.size() >= room) return;
-  z.resize(room);
-  r.resize(room);
-  place.resize(room);
-  link.resize(room);
+void Neighbours::fill(const MiddleLayer& middle, std::span<const LayerPair> pairs, std::span<const Ring> rings) {
+  links.resize(middle.end - middle.firstInward);
+  inwardLinks = middle.firstOutward - middle.firstInward;
+  size = 0;
+  for (std::size_t number = 0; number < links.size(); ++number) {
+    const LayerPair& pair = links[number].pair = pairs[middle.firstInward + number];
+    const Ring& ring = rings[number < inwardLinks ? pair.inner : pair.outer];
+    makeRoom(ring.size(), places);
+    std::uint32_t count = ring.size();
+    if (number < inwardLinks) {
+      count = listPossibleInner(ring, pair, places.data());
+    } else {
+      std::iota(places.begin(), places.begin() + count, 0);
+    }
+    appendStretch(ring, {places.data(), count}, number, *this);
+  }
 }
 
-PENSTOCK_VECTORISED void findInnerPartners(const AutomatonCuts& cuts, std::span<const Link> links,
-                                           const DoubletEnd& outer, Partners& partners) {
-  searchLinks<true>(cuts, links, outer, partners);
+PENSTOCK_VECTORISED std::uint32_t findInnerPartners(const AutomatonCuts& cuts, const Neighbours& neighbours,
+                                                    const DoubletEnd& middle, std::uint32_t* partners) {
+  return findPartners<true>(cuts, neighbours, middle, partners);
 }
 
-PENSTOCK_VECTORISED void findOuterPartners(const AutomatonCuts& cuts, std::span<const Link> links,
-                                           const DoubletEnd& inner, Partners& partners) {
-  searchLinks<false>(cuts, links, inner, partners);
+PENSTOCK_VECTORISED std::uint32_t findOuterPartners(const AutomatonCuts& cuts, const Neighbours& neighbours,
+                                                    const DoubletEnd& middle, std::uint32_t* partners) {
+  return findPartners<false>(cuts, neighbours, middle, partners);
 }
 
 }  // namespace penstock::tracking

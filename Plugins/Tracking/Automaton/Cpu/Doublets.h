@@ -7,28 +7,32 @@
 
 namespace penstock::tracking {
 
-// A layer pair as one of its layers sees it.
-struct Link {
-  LayerPair pair;
-  const Ring* other;
-};
+// The hits that may pair with those of one middle layer, in one table. Each of its layer pairs has a stretch of it, by
+// bin of phi. That goes on past the full turn, so that every window is one run of entries.
+struct Neighbours {
+  struct Link {
+    LayerPair pair;
+    std::array<std::uint32_t, phiBins + phiBinOf(2 * LayerPair::widestWindow) + 2> binStarts;
+  };
 
-// The other ends of the doublets on one side of a hit.
-struct Partners {
-  std::uint32_t count = 0;
+  std::vector<Link> links;  // the inward ones first
+  std::size_t inwardLinks = 0;
+  std::uint32_t size = 0;
   std::vector<float> z;
   std::vector<float> r;
-  std::vector<std::uint32_t> place;
-  std::vector<const Link*> link;
+  std::vector<std::int32_t> phi;
+  std::vector<float> sizes;
+  std::vector<const RingHit*> hit;
+  std::vector<std::uint8_t> link;
+  std::vector<std::uint32_t> places;  // working memory
 
-  void makeRoom(std::size_t hits);
-  const RingHit& hit(std::size_t index) const { return link[index]->other->hit(place[index]); }
+  void fill(const MiddleLayer& middle, std::span<const LayerPair> pairs, std::span<const Ring> rings);
 };
 
-// The rings of `links` must hold only hits that may be inner ones.
-void findInnerPartners(const AutomatonCuts& cuts, std::span<const Link> links, const DoubletEnd& outer,
-                       Partners& partners);
-void findOuterPartners(const AutomatonCuts& cuts, std::span<const Link> links, const DoubletEnd& inner,
-                       Partners& partners);
+// These list the entries that make a doublet with a middle hit, and return their number.
+std::uint32_t findInnerPartners(const AutomatonCuts& cuts, const Neighbours& neighbours, const DoubletEnd& middle,
+                                std::uint32_t* partners);
+std::uint32_t findOuterPartners(const AutomatonCuts& cuts, const Neighbours& neighbours, const DoubletEnd& middle,
+                                std::uint32_t* partners);
 
 }  // namespace penstock::tracking

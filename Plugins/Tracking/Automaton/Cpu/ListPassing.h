@@ -12,6 +12,12 @@ namespace penstock::tracking {
 // Loops run in whole blocks, so the arrays that they read or write need this many elements to spare at their end.
 inline constexpr std::uint32_t testBlock = 16;
 
+// Lets each vector hold so many elements and that spare. None ever shrinks, so that none is cleared again.
+template <class... Vectors>
+void makeRoom(std::size_t elements, Vectors&... vectors) {
+  (vectors.resize(std::max(vectors.size(), elements + testBlock)), ...);
+}
+
 // For each byte, the positions of its set bits.
 inline constexpr auto setBitsOf = [] {
   std::array<std::array<std::uint32_t, 8>, 256> table{};

@@ -12,8 +12,6 @@ using Lanes = float[lanes];
 
 template <int points>
 struct FitBlock {
-  std::size_t size = 0;
-  std::size_t tracks[lanes] = {};
   Lanes inputs[points][FitInput::Count] = {};
   Lanes outputs[FitOutput::Count] = {};
 };
@@ -30,32 +28,48 @@ void fitLanes(const FitConstants constants, FitBlock<points>& block) {
 PENSTOCK_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<3>& block) { fitLanes(constants, block); }
 PENSTOCK_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<4>& block) { fitLanes(constants, block); }
 
+// The next block's inputs come from memory while this one is fitted. GCC drops a call that only prefetches.
+[[gnu::always_inline]] inline void prefetchInput(const Sensors& sensors, const ConstView<Hits>& hits,
+                                                 std::int32_t hit) {
+  for (const float* column : {hits.x, hits.y, hits.z, hits.x_variance, hits.y_variance})
+    __builtin_prefetch(column + hit);
+  __builtin_prefetch(sensors.modules[hits.module[hit]].x.direction);
+  __builtin_prefetch(sensors.modules[hits.module[hit]].y.direction);
+}
+
 template <int points>
 void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
                    std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks, std::vector<std::uint32_t>& passed) {
-  FitBlock<points> block;
-  const auto finishBlock = [&] {
-    fitBlock(cuts.fit, block);
-    for (std::size_t lane = 0; lane < block.size; ++lane) {
-      const std::size_t track = block.tracks[lane];
-      const auto outputOf = [&](int output) { return block.outputs[output][lane]; };
-      if (storeAndCut(cuts.quality, ntuplets[track].hits, outputOf, tracks, track))
-        passed.push_back(static_cast<std::uint32_t>(track));
-    }
-    block.size = 0;
-  };
-  for (std::size_t track = 0; track < tracks.size; ++track) {
-    if (std::min(ntuplets[track].hits, mostFittedHits) != points) continue;
-    if (tracks.quality[track] == duplicateTrack && !cuts.score.isUsed) continue;
-    forEachFitInput<points>(sensors.modules, sensors.layers, hits, tracks.hits[track],
-                            [&](int point, const FitInput& input) {
-                              for (int value = 0; value < FitInput::Count; ++value)
-                                block.inputs[point][value][block.size] = input.values[value];
-                            });
-    block.tracks[block.size++] = track;
-    if (block.size == lanes) finishBlock();
+  // First all that are to be fitted; those that pass then close up.
+  std::size_t end = passed.size();
+  std::size_t endPassed = end;
+  passed.resize(end + tracks.size);
+  for (std::uint32_t track = 0; track < tracks.size; ++track) {
+    passed[end] = track;
+    const bool isWanted = (tracks.quality[track] != duplicateTrack) | cuts.score.isUsed;
+    end += isWanted & (std::min(ntuplets[track].hits, mostFittedHits) == points) ? 1 : 0;
   }
-  if (block.size > 0) finishBlock();
+  FitBlock<points> block;
+  for (std::size_t first = endPassed; first < end; first += lanes) {
+    const std::size_t count = std::min(lanes, end - first);
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      forEachFitInput<points>(sensors.modules, sensors.layers, hits, tracks.hits[passed[first + lane]],
+                              [&](int point, const FitInput& input) {
+                                for (int value = 0; value < FitInput::Count; ++value)
+                                  block.inputs[point][value][lane] = input.values[value];
+                              });
+    }
+    for (std::size_t next = first + lanes; next < std::min(first + 2 * lanes, end); ++next) {
+      for (const std::int32_t hit : std::span(tracks.hits[passed[next]], points)) prefetchInput(sensors, hits, hit);
+    }
+    fitBlock(cuts.fit, block);
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      const std::uint32_t track = passed[endPassed] = passed[first + lane];
+      const auto outputOf = [&](int output) { return block.outputs[output][lane]; };
+      endPassed += storeAndCut(cuts.quality, points, outputOf, tracks, track) ? 1 : 0;
+    }
+  }
+  passed.resize(endPassed);
 }
 
 }  // namespace

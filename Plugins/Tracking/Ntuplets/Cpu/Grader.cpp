@@ -7,26 +7,25 @@ namespace penstock::tracking::ntuplets {
 void Grader::markShorter(std::span<const Ntuplet> ntuplets, std::size_t doublets, const View<Tracks>& tracks) {
   longest_.assign(doublets, 0);
   for (const Ntuplet& ntuplet : ntuplets) {
-    for (const std::uint32_t doublet : ntuplet.doublets())
-      longest_[doublet] = std::max(longest_[doublet], ntuplet.hits);
+    for (const std::uint32_t doublet : ntuplet.chain) longest_[doublet] = std::max(longest_[doublet], ntuplet.hits);
   }
   for (std::size_t track = 0; track < ntuplets.size(); ++track) {
     std::uint32_t longest = 0;
-    for (const std::uint32_t doublet : ntuplets[track].doublets()) longest = std::max(longest, longest_[doublet]);
-    if (longest > ntuplets[track].hits) tracks.quality[track] = duplicateTrack;
+    for (const std::uint32_t doublet : ntuplets[track].chain) longest = std::max(longest, longest_[doublet]);
+    tracks.quality[track] = longest > ntuplets[track].hits ? duplicateTrack : badTrack;
   }
 }
 
 void Grader::grade(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
                    std::span<const Ntuplet> ntuplets, std::span<const std::uint32_t> passed,
                    const View<Tracks>& tracks) {
+  scored_.resize(passed.size());
+  std::ranges::transform(passed, scored_.begin(), [&](std::uint32_t track) {
+    return ScoredTrack{track, ntuplets[track].hits, 0};
+  });
+  if (cuts.score.isUsed) scoreTracks(cuts, sensors, hits, tracks, scored_);
   entries_.clear();
-  for (const std::uint32_t track : passed) {
-    const std::uint32_t length = ntuplets[track].hits;
-    const float score = cuts.score.isUsed ? ownScore(cuts, sensors, {tracks, track, hits, length},
-                                                     tracks.quality[track] == duplicateTrack)
-                                          : 0;
-    if (score == rejectedScore) continue;
+  for (const auto [track, length, score] : scored_) {
     entries_.push_back({track, {cuts.score, tracks, track, length, score, static_cast<std::uint32_t>(hits.size)}});
   }
   settleDoublets(ntuplets, tracks);
@@ -37,11 +36,11 @@ void Grader::settleDoublets(std::span<const Ntuplet> ntuplets, const View<Tracks
   bids_.assign(longest_.size(), 0);
   for (const auto& [track, contender] : entries_) {
     tracks.quality[track] = duplicateTrack;
-    for (const std::uint32_t doublet : ntuplets[track].doublets())
+    for (const std::uint32_t doublet : ntuplets[track].chain)
       bids_[doublet] = std::max(bids_[doublet], contender.bidForDoublets());
   }
   std::erase_if(entries_, [&](const Entry& entry) {
-    return std::ranges::any_of(ntuplets[entry.track].doublets(), [&](std::uint32_t doublet) {
+    return std::ranges::any_of(ntuplets[entry.track].chain, [&](std::uint32_t doublet) {
       return bids_[doublet] != entry.contender.bidForDoublets();
     });
   });

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "Plugins/Tracking/Ntuplets/Cpu/Ntuplets.h"
+#include "Plugins/Tracking/Ntuplets/Cpu/Scores.h"
 #include "Plugins/Tracking/Ntuplets/Score/Contest.h"
 
 namespace penstock::tracking::ntuplets {
@@ -11,7 +12,7 @@ namespace penstock::tracking::ntuplets {
 // Gives the tracks their qualities. Track i is n-tuplet i.
 class Grader {
  public:
-  // Before the fit: makes a duplicate of each track that shares a doublet with one of more hits.
+  // Before the fit: a track that shares a doublet with one of more hits is a duplicate, and any other is bad.
   void markShorter(std::span<const Ntuplet> ntuplets, std::size_t doublets, const View<Tracks>& tracks);
   // Scores those that have `passed` the cuts, and lets them compete.
   void grade(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
@@ -28,6 +29,7 @@ class Grader {
 
   std::vector<std::uint32_t> longest_;  // for each doublet
   std::vector<std::uint64_t> bids_;
+  std::vector<ScoredTrack> scored_;
   std::vector<Entry> entries_;
   CollisionProfile collisions_{};
 };

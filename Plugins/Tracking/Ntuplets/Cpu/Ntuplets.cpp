@@ -1,47 +1,52 @@
 #include "Plugins/Tracking/Ntuplets/Cpu/Ntuplets.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace penstock::tracking::ntuplets {
 
 // Stops early once there are more than `mostNtuplets`.
-void NtupletFinder::extend(Ntuplet ntuplet, std::uint32_t minHits, std::size_t mostNtuplets) {
-  const std::span<const Keyed> onward = outward_[ntuplet.doublets().back()];
-  if (onward.empty() || ntuplet.hits == mostTrackHits) {
-    if (ntuplet.hits >= minHits) ntuplets_.push_back(ntuplet);
-    return;
+template <class... Earlier>
+void NtupletFinder::extend(std::uint32_t minHits, std::size_t mostNtuplets, std::uint32_t last, Earlier... earlier) {
+  constexpr std::uint32_t hits = sizeof...(earlier) + 2;
+  if constexpr (hits < mostTrackHits) {
+    const std::span<const std::uint32_t> onward = outward_[last];
+    for (const std::uint32_t next : onward) {
+      if (ntuplets_.size() > mostNtuplets) return;
+      extend(minHits, mostNtuplets, next, earlier..., last);
+    }
+    if (!onward.empty()) return;
   }
-  ++ntuplet.hits;
-  for (const Keyed& next : onward) {
-    if (ntuplets_.size() > mostNtuplets) return;
-    ntuplet.chain[ntuplet.hits - 2] = next.doublet;
-    extend(ntuplet, minHits, mostNtuplets);
-  }
+  if (hits < minHits) return;
+  Ntuplet& ntuplet = ntuplets_.emplace_back();
+  ntuplet = {{earlier...}, hits};
+  std::fill(ntuplet.chain.begin() + sizeof...(earlier), ntuplet.chain.end(), last);
 }
 
-bool NtupletFinder::find(const TrackCuts& cuts, std::span<const PairOrigin> pairs, const DoubletGraph& graph) {
-  const auto& doublets = graph.doublets;
-  outward_.fill(doublets.size(), [&](const auto& add) {
-    for (const auto [inner, outer] : graph.edges) {
-      if (!doublets[inner].removed && !doublets[outer].removed) add(inner, Keyed{doublets[outer].key.bits, outer});
+bool NtupletFinder::find(const TrackCuts& cuts, std::span<const PairOrigin> pairs, const DoubletGraph& graph,
+                         std::span<const std::uint8_t> removed) {
+  const std::span doublets = graph.doublets();
+  const std::size_t discarded = doublets.size();
+  outward_.fill(discarded + 1, [&](const auto& add) {
+    for (const auto [inner, outer] : graph.edges()) {
+      add(std::max<std::size_t>(inner, (removed[inner] | removed[outer]) * discarded), outer);
     }
   });
-  starts_.clear();
+  starts_.resize(doublets.size());
+  std::size_t count = 0;
   for (std::uint32_t doublet = 0; doublet < doublets.size(); ++doublet) {
-    const std::span<Keyed> onward = outward_[doublet];
-    const DoubletKey key = doublets[doublet].key;
-    if (onward.size() > 1) std::ranges::sort(onward, {}, &Keyed::key);
-    if (!onward.empty() && pairs[key.pair()].starts) starts_.push_back({key.bits, doublet});
+    starts_[count] = doublet;
+    count += !outward_[doublet].empty() & pairs[doublets[doublet].pair()].starts ? 1 : 0;
   }
-  std::ranges::sort(starts_, {}, &Keyed::key);
 
   ntuplets_.clear();
-  std::size_t mostNtuplets = 0;
-  for (std::size_t start = 0; start < starts_.size(); ++start) {
-    if (start == 0 || DoubletKey{starts_[start].key}.origin() != DoubletKey{starts_[start - 1].key}.origin()) {
-      mostNtuplets = std::min<std::size_t>(ntuplets_.size() + cuts.automaton.maxPerHit, cuts.maxTracks);
-    }
-    extend({{starts_[start].doublet}, 2}, cuts.minHits, mostNtuplets);
+  std::size_t beforeOrigin = 0;
+  std::uint64_t previousOrigin = ~std::uint64_t{0};
+  for (const std::uint32_t start : std::span(starts_).first(count)) {
+    const std::uint32_t origin = doublets[start].origin();
+    beforeOrigin = std::max(beforeOrigin, ntuplets_.size() * (std::exchange(previousOrigin, origin) != origin));
+    const std::size_t mostNtuplets = std::min<std::size_t>(beforeOrigin + cuts.automaton.maxPerHit, cuts.maxTracks);
+    extend(cuts.minHits, mostNtuplets, start);
     if (ntuplets_.size() > mostNtuplets) return false;
   }
   return true;

@@ -8,32 +8,27 @@
 
 namespace penstock::tracking::ntuplets {
 
-// A chain of doublets, by their numbers in the graph.
+// A chain of doublets, by their numbers in the graph. The last is repeated, so that no loop depends on its length.
 struct Ntuplet {
   std::array<std::uint32_t, mostTrackHits - 1> chain;
   std::uint32_t hits;
-
-  std::span<const std::uint32_t> doublets() const { return {chain.data(), hits - 1}; }
 };
 
 class NtupletFinder {
  public:
   // False if the event is beyond the limit on tracks, in all or from one hit.
-  [[nodiscard]] bool find(const TrackCuts& cuts, std::span<const PairOrigin> pairs, const DoubletGraph& graph);
+  [[nodiscard]] bool find(const TrackCuts& cuts, std::span<const PairOrigin> pairs, const DoubletGraph& graph,
+                          std::span<const std::uint8_t> removed);
 
   // In the order of their doublets.
   std::span<const Ntuplet> ntuplets() const { return ntuplets_; }
 
  private:
-  struct Keyed {
-    std::uint64_t key;
-    std::uint32_t doublet;
-  };
+  template <class... Earlier>
+  void extend(std::uint32_t minHits, std::size_t mostNtuplets, std::uint32_t last, Earlier... earlier);
 
-  void extend(Ntuplet ntuplet, std::uint32_t minHits, std::size_t mostNtuplets);
-
-  Groups<Keyed> outward_;  // for each doublet, the surviving ones that it connects to
-  std::vector<Keyed> starts_;
+  Groups<std::uint32_t> outward_;  // for each doublet, the surviving ones that it connects to
+  std::vector<std::uint32_t> starts_;
   std::vector<Ntuplet> ntuplets_;
 };
 

@@ -1,24 +1,35 @@
 #include "Plugins/Tracking/Ntuplets/Cpu/TrackFinder.h"
 
 #include <algorithm>
+#include <cstring>
 
-#include "Plugins/Tracking/Ntuplets/Cpu/Fishbone.h"
+#include "Framework/Vectorised.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/Fits.h"
 
 namespace penstock::tracking::ntuplets {
 namespace {
 
-void writeUnfitted(std::span<const Ntuplet> ntuplets, const DoubletGraph& graph, const View<Tracks>& tracks) {
-  for (std::size_t track = 0; track < tracks.size; ++track) {
-    std::int32_t* hit = tracks.hits[track];
-    std::fill_n(hit, mostTrackHits, noRow);
-    *hit = static_cast<std::int32_t>(graph.doublets[ntuplets[track].chain[0]].key.inner());
-    for (const std::uint32_t doublet : ntuplets[track].doublets()) {
-      *++hit = static_cast<std::int32_t>(graph.doublets[doublet].key.outer());
-    }
-    std::ranges::fill(tracks.covariance[track], 0.0F);
+PENSTOCK_VECTORISED bool areUsable(const ConstView<Hits>& hits, std::size_t first, std::size_t end,
+                                   std::uint32_t firstModule) {
+  int usable = 1;
+  for (std::size_t hit = first; hit < end; ++hit) {
+    usable &= (hits.module[hit] >= firstModule) & isPlausibleHit(hits.x[hit], hits.y[hit], hits.z[hit], hits.r[hit]);
   }
-  std::fill_n(tracks.quality, tracks.size, badTrack);
+  return usable != 0;
+}
+
+void writeUnfitted(std::span<const Ntuplet> ntuplets, std::span<const DoubletKey> doublets,
+                   const View<Tracks>& tracks) {
+  for (std::size_t track = 0; track < tracks.size; ++track) {
+    const Ntuplet& ntuplet = ntuplets[track];
+    std::int32_t* hit = tracks.hits[track];
+    hit[0] = static_cast<std::int32_t>(doublets[ntuplet.chain[0]].inner());
+    for (std::uint32_t point = 1; point < mostTrackHits; ++point) {
+      const auto row = static_cast<std::int32_t>(doublets[ntuplet.chain[point - 1]].outer());
+      hit[point] = row | (point < ntuplet.hits ? 0 : noRow);
+    }
+  }
+  if (tracks.size > 0) std::memset(tracks.covariance, 0, tracks.size * sizeof *tracks.covariance);
   for (float* column :
        {tracks.phi, tracks.tip, tracks.q_over_pt, tracks.cot_theta, tracks.zip, tracks.pt, tracks.eta, tracks.chi2}) {
     std::fill_n(column, tracks.size, 0.0F);
@@ -32,13 +43,14 @@ bool TrackFinder::sortIntoRings(std::span<const LayerModules> layers, const Cons
   rings_.resize(layers.size() - 1);
   std::uint32_t hit = 0;
   for (std::size_t layer = 0; layer < rings_.size(); ++layer) {
-    ringHits_.clear();
-    for (; hit < hits.size && hits.module[hit] < layers[layer + 1].firstModule; ++hit) {
-      if (hits.module[hit] < layers[layer].firstModule) return false;
-      if (!isPlausibleHit(hits.x[hit], hits.y[hit], hits.z[hit], hits.r[hit])) return false;
-      ringHits_.push_back(ringHitOf(hits, hit));
-    }
-    rings_[layer].fill(ringHits_);
+    const std::uint32_t first = hit;
+    const std::uint32_t endModule = layers[layer + 1].firstModule;
+    hit = std::find_if(hits.module + first, hits.module + hits.size, [=](auto module) { return module >= endModule; }) -
+          hits.module;
+    if (!areUsable(hits, first, hit, layers[layer].firstModule)) return false;
+    ringHits_.resize(std::max<std::size_t>(ringHits_.size(), hit - first));
+    for (std::uint32_t row = first; row < hit; ++row) ringHits_[row - first] = ringHitOf(hits, row);
+    rings_[layer].fill({ringHits_.data(), hit - first});
   }
   return hit == hits.size;
 }
@@ -58,15 +70,15 @@ Outcome TrackFinder::find(const TrackCuts& cuts, const LayerTables& tables, std:
   if (!connectionFinder_.find(cuts.automaton, tables.middles, tables.pairs, rings_, addConnections))
     return Outcome::TooBusy;
   if (!graph_.build(connections_, hits.size, cuts.automaton.maxPerHit)) return Outcome::TooBusy;
-  removeFishbones(cuts.fishboneCosineSquared, hits, graph_.doublets);
-  if (!ntupletFinder_.find(cuts, tables.origins, graph_)) return Outcome::TooBusy;
+  const auto removed = fishbones_.run(cuts.fishboneCosineSquared, hits, graph_.doublets());
+  if (!ntupletFinder_.find(cuts, tables.origins, graph_, removed)) return Outcome::TooBusy;
 
   const std::span<const Ntuplet> ntuplets = ntupletFinder_.ntuplets();
   tracks.resize(ntuplets.size());
-  writeUnfitted(ntuplets, graph_, tracks);
+  writeUnfitted(ntuplets, graph_.doublets(), tracks);
   const Sensors sensors{geometry.data(), static_cast<std::uint32_t>(geometry.size()), tables.layers.data(),
                         patches.data(), static_cast<std::uint32_t>(patches.size())};
-  grader_.markShorter(ntuplets, graph_.doublets.size(), tracks);
+  grader_.markShorter(ntuplets, graph_.doublets().size(), tracks);
   fitAndCut(cuts, sensors, hits, ntuplets, tracks, passed_);
   grader_.grade(cuts, sensors, hits, ntuplets, passed_, tracks);
   return Outcome::Done;

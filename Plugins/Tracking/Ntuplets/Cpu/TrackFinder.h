@@ -5,6 +5,7 @@
 #include "DataFormats/PixelConditions.h"
 #include "Framework/Buffer.h"
 #include "Plugins/Tracking/Automaton/Cpu/Connections.h"
+#include "Plugins/Tracking/Ntuplets/Cpu/Fishbone.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/Grader.h"
 
 namespace penstock::tracking::ntuplets {
@@ -26,6 +27,7 @@ class TrackFinder {
   ConnectionFinder connectionFinder_;
   std::vector<ConnectedKeys> connections_;
   DoubletGraph graph_;
+  FishboneRemover fishbones_;
   NtupletFinder ntupletFinder_;
   std::vector<std::uint32_t> passed_;
   Grader grader_;

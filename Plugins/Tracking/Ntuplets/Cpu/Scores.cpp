@@ -1,0 +1,169 @@
+#include "Plugins/Tracking/Ntuplets/Cpu/Scores.h"
+
+#include <algorithm>
+#include <span>
+
+#include "Framework/Vectorised.h"
+
+namespace penstock::tracking::ntuplets {
+namespace {
+
+constexpr std::size_t blockTracks = 32;
+
+// What the term for one cluster depends on, with a lane for each of some tracks' hits.
+struct ClusterBlock {
+  using Lanes = float[blockTracks * mostTrackHits];
+  Lanes own[2];
+  Lanes other[2];
+  Lanes sense, curvature, cotTheta, shortWeight, longWeight, thickness;
+  Lanes normal[3];
+  struct Axis {
+    Lanes direction[3];
+    Lanes pitch, lorentzWidth;
+    std::int16_t size[blockTracks * mostTrackHits];
+    Lanes slope, term;  // the results
+  } axes[2];
+};
+
+PENSTOCK_VECTORISED void findClusterTerms(ClusterBlock& block, std::size_t count) {
+  for (std::size_t lane = 0; lane < count; ++lane) {
+    const auto vectorOf = [&](const ClusterBlock::Lanes(&parts)[3]) {
+      return Vector{parts[0][lane], parts[1][lane], parts[2][lane]};
+    };
+    Vector heading =
+        headingAt({block.own[0][lane], block.own[1][lane], 0}, {block.other[0][lane], block.other[1][lane], 0},
+                  block.sense[lane], block.curvature[lane], block.cotTheta[lane]);
+    const float arcPerDepth = 1 / heading.dot(vectorOf(block.normal));
+    for (ClusterBlock::Axis& along : block.axes)
+      along.slope[lane] = heading.dot(vectorOf(along.direction)) * arcPerDepth;
+  }
+  for (ClusterBlock::Axis& along : block.axes) {
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      ModuleGeometry::Axis axis{};
+      axis.pitch = along.pitch[lane];
+      axis.lorentzWidth = along.lorentzWidth[lane];
+      ScoreWeights weights{};
+      weights.shortClusters = block.shortWeight[lane];
+      weights.longClusters = block.longWeight[lane];
+      along.term[lane] = clusterTerm(along.size[lane], along.slope[lane], axis, block.thickness[lane], weights);
+    }
+  }
+}
+
+class Scoring {
+ public:
+  Scoring(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits, const View<Tracks>& tracks)
+      : cuts_(cuts), sensors_(sensors), hits_(hits), tracks_(tracks) {}
+
+  // Moves those that can still reach the cut to the front, and returns them.
+  std::span<ScoredTrack> hopeful(std::span<ScoredTrack> scored) const {
+    std::size_t count = 0;
+    for (const ScoredTrack entry : scored) {
+      scored[count] = entry;
+      count += entry.score >= leastFor(entry) ? 1 : 0;
+    }
+    return scored.first(count);
+  }
+
+  void startWithFit(ScoredTrack& entry) const {
+    constexpr float highestPt = 20;
+    const std::uint32_t row = entry.track;
+    const ScoreWeights& weights = weightsOf(entry);
+    const float logPt = quickLog(clamped(tracks_.pt[row], 0.3F, highestPt));
+    const float tipVariance = tracks_.covariance[row][varianceIndex(1)] + cuts_.score.beamVariance;
+    entry.score =
+        weights.base + weights.chi2 * tracks_.chi2[row] * (entry.length == 3 ? 1.F : 3.F) +
+        weights.tip * smaller(quickLog(1 + squared(tracks_.tip[row]) / (4 * tipVariance)), weights.mostTipTerm) +
+        weights.logPt * logPt + weights.logHighPt * larger(logPt - 1, 0);
+    if (hits_.module[tracks_.hits[row][0]] >= sensors_.layers[1].firstModule) entry.score += weights.lateStart;
+    if (isExtended(entry)) entry.score += weights.extended;
+  }
+
+  // For at most a block of tracks.
+  void addClusters(std::span<ScoredTrack> scored) const {
+    ClusterBlock block;
+    std::size_t lane = 0;
+    for (const ScoredTrack& entry : scored) {
+      for (std::uint32_t point = 0; point < entry.length; ++point) gather(entry, point, block, lane++);
+    }
+    findClusterTerms(block, lane);
+    lane = 0;
+    for (ScoredTrack& entry : scored) {
+      for (std::uint32_t point = 0; point < entry.length; ++point, ++lane) {
+        entry.score += block.axes[0].term[lane] + block.axes[1].term[lane];
+      }
+    }
+  }
+
+  void addHoles(ScoredTrack& entry) const {
+    if (isExtended(entry)) return;
+    const TrackPath path({tracks_, entry.track, hits_, entry.length}, static_cast<float>(cuts_.fit.ptPerRadius),
+                         sensors_);
+    for (std::uint32_t layer = 0, point = 0; layer < sensors_.patchedLayers && entry.score >= leastFor(entry);
+         ++layer) {
+      if (point < path.length && path.layers[point] == layer) {
+        ++point;
+      } else {
+        entry.score +=
+            weightsOf(entry).holes * holeTerm(path, tracks_.pt[entry.track], sensors_.patches[layer], sensors_);
+      }
+    }
+  }
+
+ private:
+  const ScoreWeights& weightsOf(const ScoredTrack& entry) const { return weights_[entry.length - 3]; }
+  float leastFor(const ScoredTrack& entry) const { return least_[entry.length > 3 ? 1 : 0]; }
+  bool isExtended(const ScoredTrack& entry) const { return tracks_.quality[entry.track] == duplicateTrack; }
+
+  void gather(const ScoredTrack& entry, std::uint32_t point, ClusterBlock& block, std::size_t lane) const {
+    const int sense = point + 1 == entry.length ? -1 : 1;
+    const std::int32_t* row = tracks_.hits[entry.track] + point;
+    const ModuleGeometry& module = sensors_.modules[hits_.module[*row]];
+    block.own[0][lane] = hits_.x[*row];
+    block.own[1][lane] = hits_.y[*row];
+    block.other[0][lane] = hits_.x[row[sense]];
+    block.other[1][lane] = hits_.y[row[sense]];
+    block.sense[lane] = static_cast<float>(sense);
+    block.curvature[lane] = tracks_.q_over_pt[entry.track] * static_cast<float>(cuts_.fit.ptPerRadius);
+    block.cotTheta[lane] = tracks_.cot_theta[entry.track];
+    block.shortWeight[lane] = weightsOf(entry).shortClusters;
+    block.longWeight[lane] = weightsOf(entry).longClusters;
+    block.thickness[lane] = module.thickness;
+    for (int part = 0; part < 3; ++part) block.normal[part][lane] = module.normal[part];
+    const auto gatherAxis = [&](auto& along, const ModuleGeometry::Axis& axis, std::int16_t size) {
+      for (int part = 0; part < 3; ++part) along.direction[part][lane] = axis.direction[part];
+      along.size[lane] = size;
+      along.pitch[lane] = axis.pitch;
+      along.lorentzWidth[lane] = axis.lorentzWidth;
+    };
+    gatherAxis(block.axes[0], module.x, hits_.size_x[*row]);
+    gatherAxis(block.axes[1], module.y, hits_.size_y[*row]);
+  }
+
+  TrackCuts cuts_;
+  Sensors sensors_;
+  ConstView<Hits> hits_;
+  View<Tracks> tracks_;
+  ScoreWeights weights_[3]{weightsFor(3), weightsFor(4), weightsFor(5)};
+  float least_[2]{cuts_.score.minScore - mostCollisionTerm, cuts_.score.minScore};
+};
+
+}  // namespace
+
+void scoreTracks(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits, const View<Tracks>& tracks,
+                 std::vector<ScoredTrack>& scored) {
+  const Scoring scoring(cuts, sensors, hits, tracks);
+  auto kept = scored.begin();
+  for (std::size_t first = 0; first < scored.size(); first += blockTracks) {
+    std::span block(&scored[first], std::min(blockTracks, scored.size() - first));
+    for (ScoredTrack& entry : block) scoring.startWithFit(entry);
+    block = scoring.hopeful(block);
+    scoring.addClusters(block);
+    block = scoring.hopeful(block);
+    for (ScoredTrack& entry : block) scoring.addHoles(entry);
+    for (const ScoredTrack entry : scoring.hopeful(block)) *kept++ = entry;
+  }
+  scored.erase(kept, scored.end());
+}
+
+}  // namespace penstock::tracking::ntuplets

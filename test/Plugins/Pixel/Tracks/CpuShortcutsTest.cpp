@@ -1,0 +1,182 @@
+// The CPU's quick ways to the results, against the plain use of the formulas that the kernels share.
+
+#include <gmock/gmock.h>
+
+#include <algorithm>
+#include <set>
+
+#include "Framework/Buffer.h"
+#include "Framework/Random.h"
+#include "Plugins/Tracking/Automaton/Cpu/Connections.h"
+#include "Plugins/Tracking/Ntuplets/Cpu/DoubletGraph.h"
+#include "Plugins/Tracking/Ntuplets/Cpu/Scores.h"
+
+namespace penstock::tracking::ntuplets {
+namespace {
+
+float between(Random& random, double least, double most) { return static_cast<float>(random.uniform(least, most)); }
+
+// Lines whose kinks are close to the limit, or to the rounding if that is zero. Some steps have no length in r.
+std::array<std::vector<RingHit>, 3> kinkedLines(Random& random, float kink, float farthestZ) {
+  std::array<std::vector<RingHit>, 3> layers;
+  for (std::uint32_t line = 0; line < 60; ++line) {
+    const float slope = between(random, -8, 8) * between(random, 0, 1);
+    const float phi = between(random, -0.3, 0.3) + static_cast<float>(random.below(2)) * 3.14159F;
+    HitRz at{between(random, -farthestZ, farthestZ), 0};
+    for (std::vector<RingHit>& layer : layers) {
+      const float step = random.below(8) == 0 ? 0 : between(random, 0.01, 6);
+      at = {at.z + step * (slope + kink * between(random, -4, 4) * std::hypot(1.F, slope)), at.r + step};
+      const float own = phi + between(random, -0.01, 0.01);
+      layer.push_back({at,
+                       {at.r * std::cos(own), at.r * std::sin(own)},
+                       static_cast<std::int16_t>(static_cast<std::int32_t>(own * 10430.4F)),
+                       static_cast<std::int16_t>(between(random, -10, 60)),
+                       line});
+    }
+  }
+  return layers;
+}
+
+TEST(CpuConnections, AreThoseThatPassEveryCriterion) {
+  std::size_t total = 0;
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    Random random(seed, 0);
+    const float maxKink = std::array{0.F, 1e-6F, 0.002F, 0.3F}.at(seed % 4);
+    const AutomatonCuts cuts{seed % 3 == 0 ? 900.F : 12.F, 100, 15, 0.9F, 10, ~0U, ~0U, ~std::uint64_t{0}};
+    const auto layers = kinkedLines(random, maxKink, cuts.maxZ0);
+    std::array<LayerPair, 2> pairs{};
+    for (std::uint16_t inner = 0; inner < 2; ++inner) {
+      const std::int32_t window = std::array{150, 2000, LayerPair::widestWindow}.at(random.below(3));
+      const bool toDisk = random.below(4) == 0;
+      pairs.at(inner) = {-cuts.maxZ0, 999, 5.5F, 4, 40, window, 5, toDisk, true, inner, std::uint16_t(inner + 1),
+                         inner};
+    }
+    const auto isDoublet = [&](const LayerPair& pair, const RingHit& inner, const RingHit& outer) {
+      const DoubletEnd from{inner.rz, inner.phi, static_cast<float>(inner.size)};
+      const DoubletEnd to{outer.rz, outer.phi, static_cast<float>(outer.size)};
+      return mayBeInner(pair, from) && pointsAtBeamSpot(cuts.maxZ0, pair.maxDeltaR, from.at, to.at) &&
+             bendsLittle(cuts, pair, from, to) &&
+             (pair.barrelToDisk ? sizeFitsSlope(cuts, pair, from, to) : sizesAgree(pair, from, to));
+    };
+    std::multiset<std::array<std::uint32_t, 3>> expected;
+    for (const RingHit& middle : layers[1]) {
+      for (const RingHit& first : layers[0]) {
+        if (!isDoublet(pairs[0], first, middle)) continue;
+        for (const RingHit& last : layers[2]) {
+          if (isDoublet(pairs[1], middle, last) && isStraight(cuts.kinkPt, maxKink, first.rz, middle.rz, last.rz) &&
+              circlePassesBeam(cuts.maxCurvature, pairs[0].maxBeamDistance, first.xy, middle.xy, last.xy)) {
+            expected.insert({first.row, middle.row, last.row});
+          }
+        }
+      }
+    }
+
+    std::vector<Ring> rings(layers.size());
+    for (std::size_t layer = 0; layer < layers.size(); ++layer) rings[layer].fill(layers.at(layer));
+    const std::array middles{MiddleLayer{1, 0, 1, 2, maxKink}};
+    decltype(expected) found;
+    ASSERT_TRUE(ConnectionFinder().find(cuts, middles, pairs, rings, [&](std::span<const Triplet> triplets) {
+      for (const Triplet& one : triplets) found.insert({one.hits[0]->row, one.hits[1]->row, one.hits[2]->row});
+    }));
+    ASSERT_EQ(found, expected) << "seed " << seed;
+    total += found.size();
+  }
+  EXPECT_GT(total, 1000);
+}
+
+TEST(CpuDoubletGraph, NumbersDoubletsInTheirOrderAtSparseAndCrowdedHits) {
+  for (const std::uint32_t hits : {3, 40, 5000}) {
+    Random random(hits, 0);
+    const auto anyKey = [&] {
+      LayerPair pair{};
+      pair.number = random.below(3) * 127;
+      return DoubletKey::of(pair, random.below(hits), 0, random.below(hits), static_cast<int>(random.below(2000)));
+    };
+    std::vector<ConnectedKeys> connections(2000);
+    std::set<std::uint64_t> keys;
+    std::multiset<std::pair<std::uint64_t, std::uint64_t>> expected;
+    for (ConnectedKeys& connection : connections) {
+      connection = {anyKey(), anyKey()};
+      keys.insert({connection.inner.bits, connection.outer.bits});
+      expected.emplace(connection.inner.bits, connection.outer.bits);
+    }
+    DoubletGraph graph;
+    ASSERT_TRUE(graph.build(connections, hits, ~0U));
+    EXPECT_TRUE(std::ranges::equal(graph.doublets(), keys, {}, &DoubletKey::bits));
+    EXPECT_TRUE(std::ranges::is_sorted(graph.edges(), {}, &DoubletGraph::Edge::outer));
+    decltype(expected) found;
+    for (const auto [inner, outer] : graph.edges())
+      found.emplace(graph.doublets()[inner].bits, graph.doublets()[outer].bits);
+    EXPECT_EQ(found, expected);
+  }
+}
+
+// Six barrels of one flat module each, crossed by tracks along x.
+TEST(CpuScores, AreTheSharedFormulasBitForBit) {
+  constexpr std::uint32_t barrels = 6;
+  constexpr std::uint32_t count = 1000;
+  Random random(1, 0);
+  std::vector<ModuleGeometry> modules(barrels);
+  std::vector<LayerPatches> patches(barrels);
+  std::vector<LayerModules> layers(barrels + 1);
+  for (std::uint16_t layer = 0; layer < barrels; ++layer) {
+    const float radius = 3.F * static_cast<float>(layer + 1);
+    modules[layer] = {{0.01F, 0, between(random, -0.01, 0.01), 0, 0, 0, 0, {0.1F, 0.99F, 0.01F}},
+                      {0.015F, 0, 0.001F, 0, 0, 0, 0, {0.01F, 0.02F, 1}},
+                      {radius, 0, 0},
+                      {0.99F, -0.1F, 0.01F},
+                      1,
+                      0.03F,
+                      0x0101};
+    patches[layer] = {radius, -30, 30, true, {}};
+    for (auto& slice : patches[layer].modules) {
+      for (auto& listed : slice) listed[0] = layer, listed[1] = noModule;
+    }
+    layers[layer + 1].firstModule = layer + 1;
+  }
+  Buffer<Hits> hits(std::size_t{count} * mostTrackHits);
+  Buffer<Tracks> tracks(count);
+  std::vector<ScoredTrack> all;
+  for (std::uint32_t track = 0, hit = 0; track < count; ++track) {
+    all.push_back({track, 3 + random.below(3), 0});
+    tracks.quality[track] = random.below(3) == 0 ? duplicateTrack : badTrack;
+    tracks.pt[track] = between(random, 0.2, 5) * between(random, 1, 5);
+    tracks.q_over_pt[track] = (random.below(2) == 0 ? 1.F : -1.F) / tracks.pt[track];
+    tracks.cot_theta[track] = between(random, -0.3, 0.3);
+    tracks.tip[track] = between(random, -0.05, 0.05);
+    tracks.chi2[track] = between(random, 0, 8);
+    tracks.covariance[track][varianceIndex(1)] = between(random, 1e-5, 1e-3);
+    const std::uint32_t firstLayer = random.below(2);
+    for (std::uint32_t point = 0; point < all.back().length; ++point, ++hit) {
+      tracks.hits[track][point] = static_cast<std::int32_t>(hit);
+      hits.module[hit] = static_cast<std::uint16_t>(firstLayer + point);
+      hits.x[hit] = modules[firstLayer + point].centre[0];
+      hits.x_local[hit] = hits.y[hit] = between(random, -0.3, 0.3);
+      hits.y_local[hit] = hits.z[hit] = hits.x[hit] * tracks.cot_theta[track];
+      hits.size_x[hit] = static_cast<std::int16_t>(between(random, -4, 20));
+      hits.size_y[hit] = static_cast<std::int16_t>(between(random, -4, 20));
+    }
+  }
+  const Sensors sensors{modules.data(), barrels, layers.data(), patches.data(), barrels};
+  for (const float minScore : {-1000.F, -3.F, 0.F, 4.F}) {
+    TrackCuts cuts{};
+    cuts.fit.ptPerRadius = 0.0114;
+    cuts.score = {true, minScore, 2e-6F};
+    std::vector<std::pair<std::uint32_t, float>> expected;
+    for (const ScoredTrack& one : all) {
+      const bool isExtended = tracks.quality[one.track] == duplicateTrack;
+      const float score = ownScore(cuts, sensors, {tracks, one.track, ConstView<Hits>(hits), one.length}, isExtended);
+      if (score != rejectedScore) expected.emplace_back(one.track, score);
+    }
+    std::vector<ScoredTrack> scored = all;
+    scoreTracks(cuts, sensors, hits, tracks, scored);
+    decltype(expected) found;
+    for (const ScoredTrack& one : scored) found.emplace_back(one.track, one.score);
+    EXPECT_EQ(found, expected);
+    EXPECT_GT(found.size(), 20);
+    EXPECT_EQ(found.size() == count, minScore == -1000);
+  }
+}
+
+}  // namespace
+}  // namespace penstock::tracking::ntuplets
