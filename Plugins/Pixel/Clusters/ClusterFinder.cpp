@@ -12,7 +12,10 @@ namespace penstock::pixel {
 namespace {
 
 constexpr std::ptrdiff_t imageRows = moduleRows + 2;
-constexpr std::uint32_t membersInCache = 400;
+constexpr std::uint32_t membersInCache = 600;
+
+// For a loop that may run on into spare room, so that it has no end without vectors.
+constexpr std::size_t inWholeVectors(std::size_t count) { return (count + 63) / 64 * 64; }
 
 using Sides = ClusterFinder::Sides;
 
@@ -39,6 +42,7 @@ PENSTOCK_VECTORISED void chooseParents(const ClusterFinder::PreviousColumn* prev
 
 PENSTOCK_VECTORISED void measureGroups(std::span<const ClusterFinder::Member> members, const std::uint32_t* digis,
                                        const std::uint32_t* groupOf, ClusterFinder::Group* __restrict groups) {
+#pragma GCC unroll 2
   for (std::size_t member = 1; member < members.size(); ++member) {
     ClusterFinder::Group& group = groups[groupOf[member]];
     const Sides own = sidesOf(members[member]);
@@ -46,6 +50,7 @@ PENSTOCK_VECTORISED void measureGroups(std::span<const ClusterFinder::Member> me
     group.charge += static_cast<std::uint32_t>(members[member].charge);
     group.anyDigi = digis[member];
   }
+#pragma GCC unroll 2
   for (std::size_t member = 1; member < members.size(); ++member) {
     ClusterFinder::Group& group = groups[groupOf[member]];
     const Sides charges = (sidesOf(members[member]) == group.reach) & members[member].charge;
@@ -104,6 +109,7 @@ void ClusterFinder::findRuns(ConstView<Digis> digis) {
 void ClusterFinder::addModule(ConstView<Digis> digis, std::span<const Run> runs) {
   std::size_t room = endMember_;
   for (const Run run : runs) room += run.end - run.begin;
+  room = inWholeVectors(room);
   if (room > members_.size()) {
     members_.resize(room);
     previousColumns_.resize(room);
@@ -143,7 +149,8 @@ std::uint32_t ClusterFinder::rootOf(std::uint32_t member) {
 }
 
 void ClusterFinder::growTrees() {
-  chooseParents(previousColumns_.data(), ownColumns_.data(), endMember_, parents_.data(), isBridge_.data());
+  chooseParents(previousColumns_.data(), ownColumns_.data(), inWholeVectors(endMember_), parents_.data(),
+                isBridge_.data());
   const std::string_view flags(isBridge_.data(), endMember_);
   for (std::size_t member = flags.find(1); member != flags.npos; member = flags.find(1, member + 1)) {
     const std::uint32_t root = rootOf(static_cast<std::uint32_t>(member));
@@ -164,6 +171,7 @@ void ClusterFinder::findRoots() {
     count += parents[ancestor] != ancestor ? 1 : 0;
     roots[member] = ancestor;
   };
+#pragma GCC unroll 2
   for (std::uint32_t member = 1; member < end; ++member) climb(parents, member);
   while (count > 0) {
     for (const std::uint32_t member : std::span(unfinished, std::exchange(count, 0))) climb(roots, member);
@@ -179,6 +187,7 @@ std::uint32_t ClusterFinder::numberGroups() {
 #pragma GCC unroll 4
   for (std::uint32_t member = end - 1; member > 0; --member) firsts[roots[member]] = member;
   std::uint32_t count = 0;
+#pragma GCC unroll 2
   for (std::uint32_t member = 1; member < end; ++member) {
     groupsBefore[member] = count;
     roots[member] = firsts[roots[member]];
@@ -192,8 +201,8 @@ std::uint32_t ClusterFinder::numberGroups() {
 void ClusterFinder::store(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters,
                           const View<DigiLinks>& links) {
   const std::size_t first = clusters.size;
-  clusters.resize(first + groups_.size());
-  keptSides_.resize(std::max(keptSides_.size(), groups_.size()));
+  clusters.resize(first + inWholeVectors(groups_.size()));
+  keptSides_.resize(std::max(keptSides_.size(), inWholeVectors(groups_.size())));
   const View<Clusters> rows = clusters;
   std::array<double, 4>* const keptSides = keptSides_.data();
   std::size_t row = first;
@@ -210,9 +219,10 @@ void ClusterFinder::store(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Cluste
     group.cluster = static_cast<std::int32_t>(row) | (kept - 1);
     row += kept;
   }
+  storeBalances({keptSides, inWholeVectors(row - first)}, rows.fromRow(first));
   clusters.resize(row);
-  storeBalances({keptSides, row - first}, rows.fromRow(first));
   const std::size_t end = endMember_;
+#pragma GCC unroll 4
   for (std::size_t member = 1; member < end; ++member)
     links.cluster[digis_[member]] = groups_[groupOf_[member]].cluster;
 }

@@ -125,6 +125,8 @@ void ConnectionFinder::connectTiles(const AutomatonCuts& cuts, float maxKink, co
       const std::uint32_t bits = matches_[word];
       suspects_[count++] = {tile.middle, partners_[tile.firstInner + word % tileLanes],
                             partners_[tile.lastOuter - std::countr_zero(bits)]};
+      __builtin_prefetch(neighbours_.hit[suspects_[count - 1].first]);
+      __builtin_prefetch(neighbours_.hit[suspects_[count - 1].last]);
       matches_[word] = bits & (bits - 1);
       matched_[left] = word;
       left += (bits & (bits - 1)) != 0 ? 1 : 0;

@@ -1,5 +1,6 @@
 #include "Plugins/Tracking/Automaton/Cpu/Doublets.h"
 
+#include <limits>
 #include <numeric>
 
 #include "Plugins/Tracking/Automaton/Cpu/ListPassing.h"
@@ -7,7 +8,8 @@
 namespace penstock::tracking {
 namespace {
 
-constexpr std::uint32_t unitsPerPhiBin = 0x10000 / phiBins;
+constexpr std::uint32_t unitsPerTurn = 0x10000;
+constexpr std::uint32_t unitsPerPhiBin = unitsPerTurn / phiBins;
 static_assert(MiddleLayer::mostPairs <= 256, "a link's number is a byte");
 
 PENSTOCK_VECTORISED std::uint32_t listPossibleInner(const Ring& ring, const LayerPair pair, std::uint32_t* places) {
@@ -15,20 +17,26 @@ PENSTOCK_VECTORISED std::uint32_t listPossibleInner(const Ring& ring, const Laye
       0, ring.size(), [&](std::size_t place) { return mayBeInner(pair, ring[place]); }, places);
 }
 
-void appendEntries(const Ring& ring, std::span<const std::uint32_t> places, std::size_t link, Neighbours& neighbours) {
-  makeRoom(neighbours.size + places.size(), neighbours.z, neighbours.r, neighbours.phi, neighbours.sizes,
-           neighbours.hit, neighbours.link);
-  std::fill_n(&neighbours.link[neighbours.size], places.size(), link);
-  std::size_t entry = neighbours.size;
-  for (const std::uint32_t place : places) {
-    const DoubletEnd end = ring[place];
-    neighbours.z[entry] = end.at.z;
-    neighbours.r[entry] = end.at.r;
-    neighbours.phi[entry] = end.phi;
-    neighbours.sizes[entry] = end.size;
-    neighbours.hit[entry++] = &ring.hit(place);
+// Where two sizes are compared, one that was not measured becomes NaN, which is never too far from another.
+float sizeFor(const LayerPair& pair, float size) {
+  return size > 0 || pair.barrelToDisk ? size : std::numeric_limits<float>::quiet_NaN();
+}
+
+PENSTOCK_VECTORISED void appendEntries(const Ring& ring, std::span<const std::uint32_t> places, std::size_t link,
+                                       std::uint32_t turn, Neighbours& neighbours) {
+  const LayerPair pair = neighbours.links[link].pair;
+  const std::size_t first = neighbours.size;
+  std::fill_n(&neighbours.link[first], places.size(), link);
+  PENSTOCK_INDEPENDENT_ROWS
+  for (std::size_t index = 0; index < places.size(); ++index) {
+    const DoubletEnd end = ring[places[index]];
+    neighbours.z[first + index] = end.at.z;
+    neighbours.r[first + index] = end.at.r;
+    neighbours.phi[first + index] = static_cast<float>(static_cast<int>(end.phi % unitsPerTurn + turn * unitsPerTurn));
+    neighbours.sizes[first + index] = sizeFor(pair, end.size);
   }
-  neighbours.size = static_cast<std::uint32_t>(entry);
+  for (std::size_t index = 0; index < places.size(); ++index) neighbours.hit[first + index] = &ring.hit(places[index]);
+  neighbours.size += static_cast<std::uint32_t>(places.size());
 }
 
 void appendStretch(const Ring& ring, std::span<const std::uint32_t> places, std::size_t link, Neighbours& neighbours) {
@@ -39,15 +47,31 @@ void appendStretch(const Ring& ring, std::span<const std::uint32_t> places, std:
   std::partial_sum(starts.begin(), starts.begin() + phiBins + 1, starts.begin());
   const std::uint32_t binsAgain = phiBinOf(2 * neighbours.links[link].pair.maxDeltaPhi) + 1;
   for (std::uint32_t bin = 1; bin <= binsAgain; ++bin) starts[phiBins + bin] = starts[bin] + places.size();
-  appendEntries(ring, places, link, neighbours);
-  appendEntries(ring, places.first(starts[binsAgain] - starts[0]), link, neighbours);
+  makeRoom(starts[phiBins + binsAgain], neighbours.z, neighbours.r, neighbours.phi, neighbours.sizes, neighbours.hit,
+           neighbours.link);
+  appendEntries(ring, places, link, 0, neighbours);
+  appendEntries(ring, places.first(starts[binsAgain] - starts[0]), link, 1, neighbours);
 }
 
+// A DoubletEnd with a phi and a size as the neighbours have them.
+struct PreparedEnd {
+  HitRz at;
+  float phi;
+  float size;
+};
+
+// This is bendsLittle and sizesAgree with the same arithmetic, less what the preparation has made needless.
 template <bool barrelToDisk>
-bool isDoublet(const AutomatonCuts& cuts, const LayerPair& pair, const DoubletEnd& inner, const DoubletEnd& outer) {
-  const bool sized = barrelToDisk ? sizeFitsSlope(cuts, pair, inner, outer) : sizesAgree(pair, inner, outer);
+bool isDoublet(const AutomatonCuts& cuts, const LayerPair& pair, const PreparedEnd& inner, const PreparedEnd& outer) {
+  constexpr float radiansPerUnit = 9.58738019e-5F;
+  const bool sized = barrelToDisk ? sizeFitsSlope(cuts, pair, {inner.at, 0, inner.size}, {outer.at, 0, outer.size})
+                                  : !(fabsf(outer.size - inner.size) > pair.sizeTolerance);
   const bool pointing = pointsAtBeamSpot(cuts.maxZ0, pair.maxDeltaR, inner.at, outer.at);
-  const bool stiff = bendsLittle(cuts, pair, inner, outer);
+  const float deltaPhi = outer.phi - inner.phi;
+  const float angle = deltaPhi * radiansPerUnit;
+  const float deltaR = outer.at.r - inner.at.r;
+  const bool stiff = (fabsf(deltaPhi) <= static_cast<float>(pair.maxDeltaPhi)) & (deltaR >= 0) &
+                     (angle * angle * (cuts.leastDiameterSquared - inner.at.r * outer.at.r) <= deltaR * deltaR);
   return sized & pointing & stiff;  // && would branch
 }
 
@@ -56,7 +80,7 @@ std::uint32_t findPartners(const AutomatonCuts cuts, const Neighbours& neighbour
                            std::uint32_t* partners) {
   const auto otherAt = [z = neighbours.z.data(), r = neighbours.r.data(), phi = neighbours.phi.data(),
                         sizes = neighbours.sizes.data()](std::size_t entry) {
-    return DoubletEnd{{z[entry], r[entry]}, phi[entry], sizes[entry]};
+    return PreparedEnd{{z[entry], r[entry]}, phi[entry], sizes[entry]};
   };
   const std::span links = neighbours.links;
   std::uint32_t count = 0;
@@ -66,10 +90,12 @@ std::uint32_t findPartners(const AutomatonCuts cuts, const Neighbours& neighbour
     const std::uint32_t leastPhi = static_cast<std::uint16_t>(middle.phi - pair.maxDeltaPhi);
     const std::uint32_t begin = link.binStarts[leastPhi / unitsPerPhiBin];
     const std::uint32_t end = link.binStarts[(leastPhi + 2 * pair.maxDeltaPhi) / unitsPerPhiBin + 1];
+    const PreparedEnd own{middle.at, static_cast<float>(static_cast<int>(leastPhi) + pair.maxDeltaPhi),
+                          sizeFor(pair, middle.size)};
     const auto search = [&](auto barrelToDisk) {
       const auto test = [&](std::size_t entry) {
-        return inwards ? isDoublet<barrelToDisk>(cuts, pair, otherAt(entry), middle)
-                       : isDoublet<barrelToDisk>(cuts, pair, middle, otherAt(entry));
+        return inwards ? isDoublet<barrelToDisk>(cuts, pair, otherAt(entry), own)
+                       : isDoublet<barrelToDisk>(cuts, pair, own, otherAt(entry));
       };
       return listPassing(begin, end, test, partners + count);
     };

@@ -20,8 +20,8 @@ struct Neighbours {
   std::uint32_t size = 0;
   std::vector<float> z;
   std::vector<float> r;
-  std::vector<std::int32_t> phi;
-  std::vector<float> sizes;
+  std::vector<float> phi;    // from 0, and past the full turn
+  std::vector<float> sizes;  // as sizeFor gives them
   std::vector<const RingHit*> hit;
   std::vector<std::uint8_t> link;
   std::vector<std::uint32_t> places;  // working memory

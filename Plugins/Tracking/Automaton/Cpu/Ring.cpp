@@ -9,7 +9,10 @@ namespace penstock::tracking {
 void Ring::fill(std::span<const RingHit> hits) {
   makeRoom(hits.size(), hits_, z_, r_, phi_, sizes_);
   binStarts_.fill(0);
-  for (const RingHit& hit : hits) ++binStarts_[phiBinOf(hit.phi)];
+  for (std::size_t index = 0; index < hits.size(); ++index) {
+    ++binStarts_[phiBinOf(hits[index].phi)];
+    __builtin_prefetch(&hits_[index], 1);  // in order, which is quicker than as they are scattered there
+  }
   std::partial_sum(binStarts_.begin(), binStarts_.end(), binStarts_.begin());
   for (const RingHit& hit : hits) hits_[--binStarts_[phiBinOf(hit.phi)]] = hit;
   for (std::size_t place = 0; place < hits.size(); ++place) {

@@ -51,6 +51,9 @@ bool DoubletGraph::build(std::span<const ConnectedKeys> connections, std::size_t
   for (const auto [inner, outer] : connections) ++reaching_[inner.outer()], ++reaching_[outer.outer()];
   if (hits > 0 && std::ranges::max(reaching_) > maxPerHit) return false;
 
+  // In order, which is quicker than as they are scattered there.
+  const std::span<const Mention> old = byInnerHit_.items();
+  for (std::size_t index = 0; index < old.size(); index += 64 / sizeof(Mention)) __builtin_prefetch(&old[index], 1);
   byInnerHit_.fill(hits, [&](const auto& add) {
     for (std::uint32_t connection = 0; connection < connections.size(); ++connection) {
       const auto [inner, outer] = connections[connection];
