@@ -1,6 +1,6 @@
 #include "Framework/SettingsFile.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Framework/Config/Sections.h"
 #include "Framework/Error.h"

@@ -1,6 +1,6 @@
 #include "Plugins/Tracking/Automaton/Cuts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

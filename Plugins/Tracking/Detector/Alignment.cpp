@@ -1,6 +1,6 @@
 #include "Plugins/Tracking/Detector/Alignment.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "Plugins/Tracking/Detector/Description.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,7 @@
 #include "Plugins/Tracking/Detector/Detector.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 // Covers the cylinders and disks of a detector file with modules that overlap a little.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

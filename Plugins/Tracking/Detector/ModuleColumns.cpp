@@ -1,6 +1,6 @@
 #include "Plugins/Tracking/Detector/ModuleColumns.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <limits>

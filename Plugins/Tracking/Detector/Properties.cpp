@@ -1,6 +1,7 @@
 #include "Plugins/Tracking/Detector/Properties.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

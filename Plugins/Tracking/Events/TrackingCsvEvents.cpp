@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "Plugins/Tracking/Detector/DetectorPorts.h"
 #include "Plugins/Tracking/Events/EventFiles.h"

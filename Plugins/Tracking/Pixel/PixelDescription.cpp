@@ -1,6 +1,6 @@
 // CMS's pixel detector and its hits, in the form that any detector has.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

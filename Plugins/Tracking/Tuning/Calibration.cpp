@@ -1,6 +1,6 @@
 #include "Plugins/Tracking/Tuning/Calibration.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>

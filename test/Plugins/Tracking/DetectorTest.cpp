@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "Framework/Random.h"
 #include "Plugins/Tracking/Detector/Alignment.h"
