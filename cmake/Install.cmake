@@ -40,7 +40,7 @@ endforeach()
 install(DIRECTORY jobs DESTINATION share/penstock)
 install(DIRECTORY docs DESTINATION share/doc/penstock)
 install(DIRECTORY Python/examples DESTINATION share/doc/penstock/Python)
-install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/penstock)
+install(FILES README.md CHANGELOG.md LICENSE environment.yml DESTINATION share/doc/penstock)
 # For the manual's links.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/links)
 file(CREATE_LINK ../../penstock/jobs ${PROJECT_BINARY_DIR}/links/jobs SYMBOLIC)

@@ -29,9 +29,7 @@ class Hdf5Output : public Sink {
     claim_.emplace(*path_, OutputRules{.whyNotFinished = std::bind_front(&Hdf5Output::whyNotFinished, this),
                                        .isSharedByRanks = true});
     if (claim_->isFinished()) return;
-    std::vector<Product> products;
-    for (const AnyInputs::Product& product : keep_.products) products.push_back({product.name, product.schema});
-    layout_.emplace(products);
+    layout_.emplace(storedProducts(*job_, keep_));
     chunkBytes_ = ChunkStore::chunkBytesWithin(*layout_, job_->unreservedMemory() / 4);
     memory_ = job_->reserveMemory(ChunkStore::memoryFor(*layout_, chunkBytes_), "its chunks");
     if (job_->rank != 0) return;

@@ -9,17 +9,12 @@
 namespace penstock::hdf5 {
 namespace {
 
-std::string withoutLabel(const Layout::List& list) { return list.product.name.substr(list.product.name.find('.') + 1); }
-
-class Hdf5Source : public Source {
+class Hdf5Source : public StoredSource {
  public:
   void declareOutputs() override {
     paths_ = matchFiles(*path_);
     first_ = std::make_shared<const Reader>(paths_.front());
-    for (const Layout::List& list : table().lists) {
-      const bool needsLabel = *withLabels_ || std::ranges::count(table().lists, withoutLabel(list), withoutLabel) > 1;
-      outputs_.emplace_back(this, needsLabel ? list.product.name : withoutLabel(list), *list.product.schema);
-    }
+    offer(first_->layout().products(), *withLabels_);
   }
 
   // The slots read at many places at once, and each needs a page of every dataset.
@@ -55,11 +50,11 @@ class Hdf5Source : public Source {
     const auto [number, position] = events_.find(event.number());
     const std::shared_ptr<const Reader> file = open(number);
     const std::vector<Layout::Link>& links = file->layout().links;
-    for (std::size_t product = 0; product < outputs_.size(); ++product) {
-      if (!outputs_[product].isRead) continue;
+    for (std::size_t product = 0; product < outputs().size(); ++product) {
+      if (!outputs()[product].isRead) continue;
       const Layout::List& list = table().lists[product];
       const Rows rows = file->rowsOf(list, position);
-      const AnyBuffer buffer = event.create(outputs_[product], rows.count);
+      const AnyBuffer buffer = event.create(outputs()[product], rows.count);
       for (std::size_t index = 0; index < list.columns(); ++index) {
         file->dataset(list.column(index)).read(rows, buffer.column(index).data());
       }
@@ -78,9 +73,9 @@ class Hdf5Source : public Source {
 
   std::size_t pageBytesOf(const Reader& file) const {
     std::size_t bytes = file.dataset(table().run).pageBytes() + file.dataset(table().event).pageBytes();
-    for (std::size_t product = 0; product < outputs_.size(); ++product) {
+    for (std::size_t product = 0; product < outputs().size(); ++product) {
       const Layout::List& list = table().lists[product];
-      const std::size_t end = list.column(outputs_[product].isRead ? list.columns() : 0);
+      const std::size_t end = list.column(outputs()[product].isRead ? list.columns() : 0);
       for (std::size_t dataset = list.offsets; dataset < end; ++dataset) bytes += file.dataset(dataset).pageBytes();
     }
     return bytes;
@@ -133,7 +128,6 @@ class Hdf5Source : public Source {
   std::shared_ptr<const Reader> first_;
   mutable std::mutex mutex_;
   mutable std::deque<std::pair<std::size_t, std::shared_ptr<const Reader>>> recent_;
-  std::deque<AnyOutput> outputs_;
   std::shared_ptr<void> memory_;
 };
 PENSTOCK_REGISTER(Hdf5Source, "The events of HDF5 files, with the collections that were stored in them");

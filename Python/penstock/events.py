@@ -11,7 +11,7 @@ import awkward as ak
 import numpy as np
 
 from penstock.errors import Error
-from penstock.schema import NO_ROW, Array, Column, Product
+from penstock.schema import NO_ROW, Array, Column, Product, find_stray, for_each_row
 
 Form = Any
 Reader = Callable[[], Array]
@@ -130,12 +130,7 @@ class _Builder:
 def _places(table: Table, column: Column, target: Table) -> Array:
     """Turns indices within an event into rows of all events."""
     indices = table.read(column.name)
-
-    def for_each_row(by_event: Array) -> Array:
-        return np.repeat(by_event, np.diff(table.offsets)).reshape(-1, *[1] * (indices.ndim - 1))
-
-    stray = (indices < NO_ROW) | (indices >= for_each_row(np.diff(target.offsets)))
-    if stray.any():
-        raise Error(f"'{column.name}' of {table.product.name} has {indices[stray][0]}, which is no row of its event's "
+    if (stray := find_stray(indices, table.offsets, np.diff(target.offsets))) is not None:
+        raise Error(f"'{column.name}' of {table.product.name} has {stray}, which is no row of its event's "
                     f"{target.product.name}; give links=False to see the numbers")
-    return np.where(indices == NO_ROW, NO_ROW, indices + for_each_row(target.offsets[:-1]))
+    return np.where(indices == NO_ROW, NO_ROW, indices + for_each_row(target.offsets[:-1], indices, table.offsets))

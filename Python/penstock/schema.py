@@ -95,13 +95,24 @@ class Product:
         return self.name.rpartition(".")[2]
 
 
+def find_stray(indices: Array, offsets: Array, rows_of_target: ArrayLike) -> int | None:
+    """The first index that is neither NO_ROW nor a row of its event. `rows_of_target` has a count for each event."""
+    stray = (indices < NO_ROW) | (indices >= for_each_row(rows_of_target, indices, offsets))
+    return int(indices[stray][0]) if stray.any() else None
+
+
+def for_each_row(by_event: ArrayLike, column: Array, offsets: Array) -> Array:
+    """In a shape that broadcasts against the column."""
+    return np.repeat(by_event, np.diff(offsets)).reshape(-1, *[1] * (column.ndim - 1))
+
+
 def products_of(run: _core.Run) -> dict[str, Product]:
     """A link that could point into either of two products gets no target."""
     listed = run.products()
     nearest = {name: targets for name, _, targets, _, _ in listed}
     bare = {name: Product(name, Schema.from_plain(plain), {}, inputs) for name, plain, _, _, inputs in listed}
     # A file need not hold the very product that its indices were made for.
-    is_stored = any(maker == "Hdf5Source" for _, _, _, maker, _ in listed)
+    is_stored = any(maker in ("Hdf5Source", "RootSource") for _, _, _, maker, _ in listed)
 
     def target_of(product: Product, index: int) -> str:
         target = nearest[product.name][index]

@@ -90,6 +90,24 @@ def test_a_link_that_could_mean_two_products_stays_a_number(pixel_job):
     assert read_back.tracks.hits.fields == penstock.open("events.h5").tracks.hits.fields == []
 
 
+def test_a_file_keeps_its_links_without_its_job_or_that_job_s_input(pixel_job, events):
+    store(pixel_job, KEPT)
+    penstock.Job({"source": {"type": "Hdf5Source", "path": "events.h5"},
+                  "outputs.file": {"type": "Hdf5Output", "path": "again.h5", "keep": "source"}}).run()
+    Path("events.h5").unlink()
+    assert penstock.open("again.h5").vertices.tolist() == events.vertices.tolist()
+
+
+@pytest.mark.parametrize("name", ["plain.h5", "compressed.h5"])
+def test_a_file_of_the_first_release_opens_with_its_links(name):
+    release = Path(__file__).parents[1] / "Plugins/Hdf5/Release-0.1.0"
+    opened = penstock.open(release / name)
+    tracks = np.genfromtxt(release / "loose.tracks.csv", delimiter=",", names=True)
+    links = np.genfromtxt(release / "vertices.links.csv", delimiter=",", names=True)
+    assert np.array_equal(ak.flatten(opened.loose.pt), tracks["pt"].astype("f4"))
+    assert ak.count(opened.vertices.tracks.pt) == np.count_nonzero(links["vertex"] >= 0) > 0
+
+
 def test_a_python_filter_costs_a_file_no_links(pixel_job, events):
     store(pixel_job.with_settings({"modules.any": penstock.Filter(lambda hits: True, inputs={"hits": "hits"}),
                                    "modules.vertices.when": "any"}), KEPT)

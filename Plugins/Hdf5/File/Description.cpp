@@ -21,6 +21,10 @@ std::uint64_t Description::textDigest(const Layout& layout) const {
   for (const Layout::List& list : layout.kept.lists) {
     add(list.product.name, list.product.schema->name);
     for (const Column& column : list.product.schema->columns) add(column.name, column.unit, column.target);
+    const auto& [shortName, targets, inputs] = list.product.context;
+    if (!shortName.empty()) add(shortName);
+    for (const auto& [column, target] : targets) add(column, target);
+    for (const std::string& input : inputs) add(input);
   }
   return digest;
 }

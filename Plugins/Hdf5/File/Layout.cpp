@@ -18,7 +18,7 @@ constexpr Column countColumn(std::string_view name) {
 
 }  // namespace
 
-Layout::Layout(const std::vector<Product>& products)
+Layout::Layout(const std::vector<StoredProduct>& products)
     : kept(addTable("events", products)),
       skipped(addTable("skipped", {{"reason", &schemaOf<Text>()}})),
       skippedEarlier(addTable("skipped_earlier", {{"reason", &schemaOf<Text>()}})),
@@ -34,15 +34,10 @@ std::string Layout::groupOf(const std::string& productName) {
   return group;
 }
 
-std::string Layout::describe() const {
-  std::string text;
-  for (const List& list : kept.lists) {
-    for (const Column& column : list.product.schema->columns) {
-      text += fmt::format("{} of {}, {}: {} {}{}\n", list.product.name, list.product.schema->name, column.name,
-                          typeName(column), column.unit, column.target);
-    }
-  }
-  return text;
+std::vector<StoredProduct> Layout::products() const {
+  std::vector<StoredProduct> all;
+  for (const List& list : kept.lists) all.push_back(list.product);
+  return all;
 }
 
 std::size_t Layout::addDataset(const std::string& group, const Column& column) {
@@ -50,10 +45,10 @@ std::size_t Layout::addDataset(const std::string& group, const Column& column) {
   return datasets.size() - 1;
 }
 
-Layout::Table Layout::addTable(const std::string& group, const std::vector<Product>& products) {
+Layout::Table Layout::addTable(const std::string& group, const std::vector<StoredProduct>& products) {
   const auto add = [&](std::string_view name) { return addDataset(group, countColumn(name)); };
   Table table{add("number"), add("run"), add("event"), {}};
-  for (const Product& product : products) {
+  for (const StoredProduct& product : products) {
     const std::string path = group == "events" ? groupOf(product.name) : group + '/' + product.name;
     table.lists.push_back({product, path, addDataset(path, countColumn("offsets"))});
     for (const Column& column : product.schema->columns) addDataset(path, column);
@@ -76,16 +71,9 @@ void Layout::addLinks() {
 
 std::optional<std::int32_t> Layout::Link::findStray(std::span<const std::byte> values,
                                                     const std::function<std::uint64_t(std::size_t)>& rowsOf) const {
-  constexpr std::uint64_t mostRows = std::numeric_limits<std::int32_t>::max();
-  std::uint64_t rows = targets.empty() ? mostRows : 0;
-  for (const std::size_t target : targets) rows = std::clamp(rowsOf(target), rows, mostRows);
-  const std::span indices(reinterpret_cast<const std::int32_t*>(values.data()), values.size() / sizeof(std::int32_t));
-  const auto isStray = [end = static_cast<std::int32_t>(rows)](std::int32_t index) {
-    return (index < noRow) | (index >= end);
-  };
-  int anyIsStray = 0;  // with no early exit, the loop vectorises
-  for (const std::int32_t index : indices) anyIsStray |= isStray(index);
-  return anyIsStray != 0 ? std::optional(*std::ranges::find_if(indices, isStray)) : std::nullopt;
+  std::uint64_t rows = targets.empty() ? std::numeric_limits<std::uint64_t>::max() : 0;
+  for (const std::size_t target : targets) rows = std::max(rows, rowsOf(target));
+  return findStrayIndex(values, rows);
 }
 
 std::string typeName(const Column& column) {

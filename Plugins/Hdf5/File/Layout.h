@@ -7,14 +7,9 @@
 #include <string>
 #include <vector>
 
-#include "Framework/Collection.h"
+#include "Framework/StoredProducts.h"
 
 namespace penstock::hdf5 {
-
-struct Product {
-  std::string name;  // "label.output"
-  const Schema* schema;
-};
 
 // Numbers the datasets. Each grows by rows, and only at its end.
 class Layout {
@@ -25,7 +20,7 @@ class Layout {
   };
   // Any number of rows for each event: a dataset of offsets, then one for each column.
   struct List {
-    Product product;
+    StoredProduct product;
     std::string group;
     std::size_t offsets;
 
@@ -39,7 +34,7 @@ class Layout {
     std::size_t event;
     std::vector<List> lists;
   };
-  // An index column, and the products that it may point into: it names only their collection.
+  // An index column, and the stored products of the collection that it points into.
   struct Link {
     std::size_t product;
     std::size_t column;
@@ -51,11 +46,11 @@ class Layout {
   };
 
   // The schemas must outlive it.
-  explicit Layout(const std::vector<Product>& products);
+  explicit Layout(const std::vector<StoredProduct>& products);
 
   static std::string groupOf(const std::string& productName);
-  // A line for each column of a product. Files with the same text can be joined.
-  std::string describe() const;
+  std::vector<StoredProduct> products() const;
+  std::string describe() const { return describeProducts(products()); }
   std::size_t datasetOf(const Link& link) const { return kept.lists[link.product].column(link.column); }
 
   std::vector<Dataset> datasets;
@@ -67,7 +62,7 @@ class Layout {
 
  private:
   std::size_t addDataset(const std::string& group, const Column& column);
-  Table addTable(const std::string& group, const std::vector<Product>& products);
+  Table addTable(const std::string& group, const std::vector<StoredProduct>& products);
   void addLinks();
 };
 

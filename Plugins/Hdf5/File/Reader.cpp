@@ -36,6 +36,19 @@ void requireOurFormat(hid_t file, const TextHeap& heap) {
   }
 }
 
+// Files of 0.1.0 have none.
+ProductContext readContext(const TextHeap& heap, hid_t group, const Schema& schema) {
+  if (!hasAttribute(group, "short_name")) return {};
+  ProductContext context{heap.text(group, "short_name"), {}, heap.texts(group, "inputs")};
+  for (const Column& column : schema.columns) {
+    if (column.target.empty()) continue;
+    const std::string name(column.name);
+    const Handle dataset(H5Dopen2(group, name.c_str(), H5P_DEFAULT));
+    if (hasAttribute(dataset, "target_product")) context.targets[name] = heap.text(dataset, "target_product");
+  }
+  return context;
+}
+
 std::string cannotRead(const std::filesystem::path& path, const std::string& cause) {
   return fmt::format("cannot read '{}': {}", path.string(), cause);
 }
@@ -88,15 +101,17 @@ void Reader::open() {
 }
 
 void Reader::readLayout(const TextHeap& heap) {
-  std::vector<Product> products;
+  std::vector<StoredProduct> products;
   for (const std::string& name : heap.texts(file_, "products")) {
-    if (std::ranges::count(products, name, &Product::name) > 0) throw Error(fmt::format("it lists {} twice", name));
+    if (std::ranges::count(products, name, &StoredProduct::name) > 0)
+      throw Error(fmt::format("it lists {} twice", name));
     const std::string path = Layout::groupOf(name);
     const Handle group(H5Gopen2(file_, path.c_str(), H5P_DEFAULT));
     std::vector<Column>& columns = columns_.emplace_back();
     for (const std::string& column : heap.texts(group, "columns")) columns.push_back(readColumn(heap, path, column));
     if (columns.empty()) throw Error(fmt::format("/{} has no columns", path));
-    products.push_back({name, &schemas_.emplace_back(Schema{keepText(heap.text(group, "collection")), columns})});
+    const Schema& schema = schemas_.emplace_back(Schema{keepText(heap.text(group, "collection")), columns});
+    products.push_back({name, &schema, readContext(heap, group, schema)});
   }
   layout_.emplace(products);
 }

@@ -41,6 +41,19 @@ void addDescription(hid_t file, const Description& description, const Layout& la
   }
 }
 
+void addContexts(hid_t file, const Layout& layout) {
+  for (const Layout::List& list : layout.kept.lists) {
+    const auto& [shortName, targets, inputs] = list.product.context;
+    if (shortName.empty()) continue;  // in a merge of files of 0.1.0
+    const Handle group(H5Gopen2(file, list.group.c_str(), H5P_DEFAULT));
+    writeAttribute(group, "short_name", shortName);
+    writeAttribute(group, "inputs", inputs);
+    for (const auto& [column, target] : targets) {
+      writeAttribute(Handle(H5Dopen2(group, column.c_str(), H5P_DEFAULT)), "target_product", target);
+    }
+  }
+}
+
 void addProductGroups(hid_t file, const Layout& layout) {
   std::vector<std::string> products;
   addGroup(file, "products");
@@ -98,6 +111,7 @@ void describeIn(Overlay& overlay, const ChunkStore& store, const std::vector<Chu
       overlay.adoptChunk(dataset, chunk++ * made.chunkRows, address, bytes);
     }
   }
+  addContexts(file, store.layout());
   addDescription(file, description, store.layout());
   checked(H5Fflush(file, H5F_SCOPE_LOCAL));
 }
