@@ -55,6 +55,10 @@ struct JobOptions {
   // Files to write, as --summary and --trace do.
   std::filesystem::path summaryPath{};
   std::filesystem::path tracePath{};
+  // Files to keep up to date while it runs, as --metrics and --monitor do.
+  std::filesystem::path metricsPath{};
+  std::filesystem::path monitorPath{};
+  std::chrono::milliseconds monitorInterval{1000};
 };
 
 // The job has failed, but only after all its events, and so it has a summary.

@@ -80,11 +80,14 @@ class Report {
   void table(const std::vector<std::string>& header, const std::vector<std::vector<std::string>>& rows);
   void plot(const Plot& plot);
   void picture(const Picture& picture);
+  // For a page that is replaced while a browser shows it.
+  void reloadEvery(unsigned seconds);
 
   std::string toHtml() const;
 
  private:
   std::string title_;
+  std::string reload_;
   std::string body_;
 };
 

@@ -16,6 +16,7 @@ class ReportFile {
 
   ReportFile(const std::filesystem::path& path, const std::string& kind);
 
+  static bool isPage(const std::filesystem::path& path, const std::string& kind);
   // Nothing for another kind of file, or a page without a record. Throws Error if that is damaged.
   static std::optional<Stored> read(const std::filesystem::path& path, const std::string& kind);
 

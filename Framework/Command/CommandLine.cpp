@@ -6,6 +6,7 @@
 #include "Framework/Command.h"
 #include "Framework/Command/Arguments.h"
 #include "Framework/Command/RunJob.h"
+#include "Framework/Command/Terminal.h"
 #include "Framework/Config/ProcessSection.h"
 #include "Framework/Files/OutputPolicy.h"
 
@@ -104,7 +105,9 @@ CommandLine& CommandLine::jobOptions() {
 CommandLine& CommandLine::runOptions() {
   return jobOptions()
       .option("summary", "FILE.json", "Also write the closing summary as JSON")
-      .option("trace", "FILE.json", "Write a timeline of the events after the warm-up, for Perfetto");
+      .option("trace", "FILE.json", "Write a timeline of the events after the warm-up, for Perfetto")
+      .option("metrics", "FILE", "Keep rates, latency, memory, errors and path counts there, for Prometheus")
+      .option("monitor", "FILE.html", "Keep a page of rates and histograms there, which reloads itself");
 }
 
 std::string CommandLine::usage() const {
@@ -242,7 +245,12 @@ void CommandLine::applyJobOptions(JobFile& job) const {
 Summary CommandLine::run(JobFile job) const {
   applyJobOptions(job);
   const auto pathOf = [&](const char* name) { return has(name) ? neededText(name) : ""; };
-  return detail::runAndPrint(std::move(job), pathOf("summary"), pathOf("trace"));
+  JobOptions options = printingOptions();
+  options.summaryPath = pathOf("summary");
+  options.tracePath = pathOf("trace");
+  options.metricsPath = pathOf("metrics");
+  options.monitorPath = pathOf("monitor");
+  return detail::runAndPrint(std::move(job), std::move(options));
 }
 
 }  // namespace penstock

@@ -21,11 +21,9 @@ void printSummary(const Summary& summary, bool withJson) {
 
 }  // namespace
 
-Summary runAndPrint(JobFile file, const std::filesystem::path& summaryPath, const std::filesystem::path& tracePath) {
-  JobOptions options = printingOptions();
-  const bool printsJson = summaryPath == "/dev/stdout";  // as the last line
-  if (!printsJson) options.summaryPath = summaryPath;
-  options.tracePath = tracePath;
+Summary runAndPrint(JobFile file, JobOptions options) {
+  const bool printsJson = options.summaryPath == "/dev/stdout";  // as the last line
+  if (printsJson) options.summaryPath.clear();
   Job job(std::move(file), std::move(options));
   try {
     const StopOnSignal stopOnSignal(job);

@@ -61,6 +61,10 @@ void Report::table(const std::vector<std::string>& header, const std::vector<std
 
 void Report::plot(const Plot& plot) { body_ += plot.toSvg(); }
 
+void Report::reloadEvery(unsigned seconds) {
+  reload_ = fmt::format("\n<meta http-equiv=\"refresh\" content=\"{}\">", seconds);
+}
+
 std::string Report::toHtml() const {
   return fmt::format(R"(<!DOCTYPE html>
 <html lang="en">
@@ -75,7 +79,7 @@ std::string Report::toHtml() const {
 {}</body>
 </html>
 )",
-                     formatVersion, element("title", title_), styleSheet, body_);
+                     formatVersion, element("title", title_) + reload_, styleSheet, body_);
 }
 
 }  // namespace penstock

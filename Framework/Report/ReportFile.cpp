@@ -21,17 +21,9 @@ constexpr std::string_view recordStart = "<!-- penstock record 1 ";
 
 std::string withDigest(const std::string& text) { return fmt::format("{} {:016x} -->\n", text, digestOf(text)); }
 
-bool isPageOf(const std::filesystem::path& path, const std::string& kind) {
-  constexpr std::uint64_t headBytes = 4096;
-  const File file(path, O_RDONLY);
-  std::string head(std::min(file.size(), headBytes), ' ');
-  file.readAt(0, std::as_writable_bytes(std::span(head)));
-  return head.find("<meta name=\"penstock-report-version\"") != std::string::npos &&
-         head.find("<title>" + detail::escapeMarkup(kind)) != std::string::npos;
-}
-
 OutputRules rulesOfPage(const std::string& kind, const std::optional<Provenance>& wanted) {
-  OutputRules rules = OutputRules::ofReport([kind](const std::filesystem::path& path) { return isPageOf(path, kind); });
+  OutputRules rules =
+      OutputRules::ofReport([kind](const std::filesystem::path& path) { return ReportFile::isPage(path, kind); });
   rules.whyNotFinished = [kind, wanted](const std::filesystem::path& path) -> std::optional<std::string> {
     try {
       const std::optional<ReportFile::Stored> stored = ReportFile::read(path, kind);
@@ -53,9 +45,18 @@ std::optional<Provenance> provenanceOfWriter() {
 ReportFile::ReportFile(const std::filesystem::path& path, const std::string& kind)
     : provenance_(provenanceOfWriter()), file_(path, rulesOfPage(kind, provenance_)) {}
 
+bool ReportFile::isPage(const std::filesystem::path& path, const std::string& kind) {
+  constexpr std::uint64_t headBytes = 4096;
+  const File file(path, O_RDONLY);
+  std::string head(std::min(file.size(), headBytes), ' ');
+  file.readAt(0, std::as_writable_bytes(std::span(head)));
+  return head.find("<meta name=\"penstock-report-version\"") != std::string::npos &&
+         head.find("<title>" + detail::escapeMarkup(kind)) != std::string::npos;
+}
+
 std::optional<ReportFile::Stored> ReportFile::read(const std::filesystem::path& path, const std::string& kind) {
   constexpr std::uint64_t mostBytes = std::uint64_t{1} << 30;
-  if (!isPageOf(path, kind)) return std::nullopt;
+  if (!isPage(path, kind)) return std::nullopt;
   const std::string page = File(path, O_RDONLY).readAll(mostBytes);
   const std::size_t mark = page.rfind(recordStart);
   if (mark == std::string::npos) return std::nullopt;

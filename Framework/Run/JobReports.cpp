@@ -7,6 +7,7 @@
 #include "Framework/File.h"
 #include "Framework/Files/Paths.h"
 #include "Framework/Merge.h"
+#include "Framework/Run/ReportWriter.h"
 
 namespace penstock::detail {
 namespace {
@@ -23,12 +24,6 @@ std::optional<Summary> readSummary(const fs::path& path) {
 
 OutputRules summaryRules() {
   return OutputRules::ofReport([](const fs::path& path) { return readSummary(path).has_value(); });
-}
-
-std::shared_ptr<Writer> reportWriter(const JobState& job) {
-  auto writer = std::make_shared<Writer>(job.outputs, "");
-  writer->isDiverted = false;
-  return writer;
 }
 
 // A summary need not name its input, so it stands for that itself.

@@ -4,28 +4,19 @@
 #include <fmt/ranges.h>
 
 #include <ctime>
-#include <fstream>
 
 #include "Framework/Parallel.h"
 #include "Framework/Run/Defaults.h"
 #include "Framework/Run/JobReports.h"
 #include "Framework/Run/Lifecycle.h"
 #include "Framework/Run/MainLoop.h"
+#include "Framework/Run/Monitor.h"
+#include "Framework/Run/ProcessMemory.h"
 #include "Framework/Run/StreamedJob.h"
 #include "Framework/Timeline/Observer.h"
 
 namespace penstock::detail {
 namespace {
-
-// getrusage would give the peak of the program that started this one, if that was higher.
-std::uint64_t peakResidentBytes() {
-  std::ifstream status("/proc/self/status");
-  std::uint64_t kibibytes = 0;
-  for (std::string word; status >> word;) {
-    if (word == "VmHWM:") status >> kibibytes;
-  }
-  return kibibytes * 1024;
-}
 
 // An event runs again unless every sink has it.
 EventSelection stillToRun(const EventSelection& events, const std::vector<EventSelection>& stored) {
@@ -54,6 +45,7 @@ class Runner {
     try {
       lifecycle_.watchInputs();
       JobReports reports(*job_, options_);
+      Monitor monitor(*job_, options_);
       const EventSelection events = prepareInputs();
       reports.noteProvenance();
       lifecycle_.prepareSinks();
@@ -64,6 +56,7 @@ class Runner {
       runEvents(
           pending, [&] { leader.open(pending, job_->stored, job_->ranks > 1 ? job_->identity() : ""); },
           [&](MainLoop& loop) {
+            const std::jthread watching = monitor.watch(summary_, loop.statistics());
             loop.lead(leader, pending.size());
             leader.handOutNoMore();
             leader.gather();
@@ -75,6 +68,7 @@ class Runner {
       }
       reports.carryOver(summary_, pending);
       finish(pending.size(), events.size() == Source::endless, reports);
+      monitor.finish(summary_);
     } catch (const JobIsStuck&) {
       throw;
     } catch (const std::exception&) {

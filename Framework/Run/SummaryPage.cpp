@@ -15,17 +15,17 @@ void addFilters(Report& page, const Summary& summary) {
   std::vector<std::vector<std::string>> rows;
   for (const Summary::Filter& filter : summary.filters) {
     rows.push_back({filter.module + '.' + filter.output, std::to_string(filter.seen), std::to_string(filter.accepted),
-                    withError(shareOf(filter.accepted, summary.events - summary.skippedEvents), 100),
+                    withError(shareOf(filter.accepted, filter.seen), 100),
                     withError(perSecond(filter.accepted, summary.seconds))});
   }
   page.heading("Filters");
-  page.table({"filter", "seen", "accepted", "rate, %", "rate, 1/s"}, rows);
+  page.table({"filter", "seen", "accepted", "of those seen, %", "rate, 1/s"}, rows);
 }
 
 Picture pictureOfOverlaps(const Summary::Menu& menu) {
   constexpr unsigned pixels = 400;
   const auto paths = static_cast<unsigned>(menu.paths.size());
-  Picture picture{"The share of each row's events that the column accepts too, from white for none to black for all",
+  Picture picture{"Rows and columns are the paths in order. Black: the column accepts all of the row's events",
                   Picture::Palette::Grey,
                   paths,
                   {},

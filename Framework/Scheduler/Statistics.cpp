@@ -9,7 +9,9 @@ Statistics::Statistics(const JobState& job, const ScheduledSlots& slots,
     : job_(job), plan_(job.plan), slots_(slots), devices_(devices) {}
 
 void Statistics::restart() {
-  counts_.assign(slots_.size(), {0, {}, std::vector<Summary::Filter>(plan_.filters.size())});
+  const std::scoped_lock lock(mutex_);
+  counts_ = std::vector<Counts>(slots_.size());
+  for (Counts& counts : counts_) counts.filters.resize(plan_.filters.size());
   menus_.clear();
   for (const std::uint32_t node : plan_.order) {
     const bool isMenu = dynamic_cast<const expression::Menu*>(plan_.nodes[node].component.get()) != nullptr;
@@ -25,13 +27,17 @@ void Statistics::restart() {
 }
 
 void Statistics::countEvents(ScheduledSlot& slot) {
-  Counts& counts = counts_[slot.number];
-  counts.events += slot.size();
   if (slot.handledFault) warn(*slot.handledFault);
-  if (slot.skipped) return listSkipped(*slot.skipped);
-  for (const PendingWarning& warning : slot.warnings) warn(warning);
-  for (MenuTally& menu : menus_) menu.count(slot);
-  for (std::size_t filter = 0; filter < plan_.filters.size(); ++filter) {
+  if (slot.skipped) {
+    listSkipped(*slot.skipped);
+  } else {
+    for (const PendingWarning& warning : slot.warnings) warn(warning);
+    for (MenuTally& menu : menus_) menu.count(slot);
+  }
+  Counts& counts = counts_[slot.number];
+  const std::scoped_lock lock(counts.mutex);
+  counts.events += slot.size();
+  for (std::size_t filter = 0; !slot.skipped && filter < plan_.filters.size(); ++filter) {
     for (std::uint32_t position = 0; position < slot.size(); ++position) {
       const std::optional<bool> accepted = slot.decision(plan_.filters[filter], position);
       counts.filters[filter].seen += accepted ? 1 : 0;
@@ -41,6 +47,7 @@ void Statistics::countEvents(ScheduledSlot& slot) {
 }
 
 void Statistics::countBatch(const ScheduledSlot& slot) {
+  const std::scoped_lock lock(counts_[slot.number].mutex);
   counts_[slot.number].latencies.add(Clock::now() - slot.dealtAt);
 }
 
@@ -69,14 +76,15 @@ void Statistics::warn(const PendingWarning& warning) {
                        warning.cause.empty() ? "" : ": ", warning.cause));
 }
 
-void Statistics::addTo(Summary& summary) const {
-  using Seconds = std::chrono::duration<double>;
+void Statistics::addCountsTo(Summary& summary) const {
+  const std::scoped_lock lock(mutex_);
   for (const std::uint32_t filter : plan_.filters) {
     const Offer& decision = plan_.products[filter];
     summary.filters.push_back({plan_.nodes[decision.node].label, decision.port->name});
   }
   LatencyHistogram latencies;
   for (const Counts& counts : counts_) {
+    const std::scoped_lock ofSlot(counts.mutex);
     summary.events += counts.events;
     latencies.merge(counts.latencies);
     for (std::size_t filter = 0; filter < plan_.filters.size(); ++filter) {
@@ -86,15 +94,6 @@ void Statistics::addTo(Summary& summary) const {
   }
   summary.describeFilters();
   for (const MenuTally& menu : menus_) summary.menus.push_back(menu.result());
-  for (const auto& slot : slots_) {
-    for (std::size_t index = 0; index < plan_.order.size(); ++index) {
-      summary.modules[index].hostSeconds += Seconds(slot->nodeTimes[plan_.order[index]]).count();
-    }
-    if (!slot->chains) continue;
-    summary.transferSeconds += Seconds(slot->chains->counters().transferTime).count();
-    summary.redoneChains += slot->chains->counters().redone;
-    summary.replayedChains += slot->chains->counters().replayed;
-  }
   for (const auto& device : devices_) {
     const MemoryPool::Statistics statistics = device->statistics();
     summary.devices.push_back(device->device().name());
@@ -107,6 +106,20 @@ void Statistics::addTo(Summary& summary) const {
                      latencies.quantileSeconds(1)};
   for (const auto& entry : warnings_) summary.warnings.push_back(entry.second);
   summary.skippedEvents = skippedEvents_;
+}
+
+void Statistics::addTo(Summary& summary) const {
+  using Seconds = std::chrono::duration<double>;
+  addCountsTo(summary);
+  for (const auto& slot : slots_) {
+    for (std::size_t index = 0; index < plan_.order.size(); ++index) {
+      summary.modules[index].hostSeconds += Seconds(slot->nodeTimes[plan_.order[index]]).count();
+    }
+    if (!slot->chains) continue;
+    summary.transferSeconds += Seconds(slot->chains->counters().transferTime).count();
+    summary.redoneChains += slot->chains->counters().redone;
+    summary.replayedChains += slot->chains->counters().replayed;
+  }
   for (const auto& entry : listed_) summary.skipped.push_back(entry.second);
 }
 

@@ -22,12 +22,15 @@ class Statistics {
   void countEvents(ScheduledSlot& slot);
   void countBatch(const ScheduledSlot& slot);
   void warn(const PendingWarning& warning);
-  // Summary::modules must have an entry for each of Plan::order.
+  // What can be told while events run. Any thread may call it.
+  void addCountsTo(Summary& summary) const;
+  // That and the rest, once they are done. Summary::modules must have an entry for each of Plan::order.
   void addTo(Summary& summary) const;
 
  private:
-  // Each slot has its own, so that counting takes no lock.
+  // Each slot has its own, so that slots never wait for one another here.
   struct alignas(64) Counts {
+    mutable std::mutex mutex;
     std::uint64_t events = 0;
     LatencyHistogram latencies;
     std::vector<Summary::Filter> filters;  // by Plan::filters
@@ -43,7 +46,7 @@ class Statistics {
   std::deque<MenuTally> menus_;
   std::uint64_t earlierAllocations_ = 0;
 
-  std::mutex mutex_;
+  mutable std::mutex mutex_;  // taken before that of a slot's counts, or of a menu
   std::map<std::pair<std::uint32_t, std::string>, Summary::Warning> warnings_;
   std::uint64_t skippedEvents_ = 0;
   std::map<std::uint64_t, SkippedEvent> listed_;  // by number, or by group where groups fail alone

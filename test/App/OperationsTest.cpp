@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <csignal>
 #include <fstream>
 
 #include "Framework/Module.h"
@@ -58,6 +59,55 @@ TEST_F(Operations, WorkLeftUndoneGivesStatusThreeAndAdviceThatWorks) {
   const ProgramRun resumed = shell(command + " --resume");
   ASSERT_EQ(resumed.status, 0) << resumed.err;
   EXPECT_EQ(std::ranges::count(read(table_), '\n'), 1 + 300 * 2);
+}
+
+const std::string watchedJob = R"toml(
+    process = {backend = "cpu", events = 50}
+    source = {type = "ExampleSource", length = 20}
+    modules.menu = {type = "Menu", paths = {third = "prescale(3)", early = "event.number < 20"}}
+    modules.'odd "\ label' = {type = "Filter", cut = "menu.third or menu.early"}
+    outputs.voltage = {type = "Histogram", value = "source.voltage", range = [5, 2005], path = "voltage.csv", when = 'odd "\ label'})toml";
+
+TEST_F(Operations, ASignalStillGivesTheSummaryAndTheLastFigures) {
+  folder_.write("job.toml", watchedJob);
+  const ProgramRun run = shell(R"({
+    penstock run job.toml --events 1000000000000 --set process.seconds=200 --threads 1 \
+      --metrics job.prom --monitor job.html --summary job.json &
+    until grep -qs '^penstock_events_total.* [1-9]' job.prom; do kill -0 $! || exit; sleep 0.05; done
+    kill -TERM $!; wait $!; })");
+  EXPECT_EQ(run.status, 128 + SIGTERM) << run.err;
+  EXPECT_THAT(run.out, HasSubstr("Menu 'menu': "));
+  EXPECT_THAT(read("job.prom"), AllOf(HasSubstr("state=\"unfinished\"} 1"),
+                                      HasSubstr(fmt::format("penstock_events_total{{file=\"job.prom\"}} {}\n",
+                                                            Summary::fromJson(read("job.json")).events))));
+  EXPECT_THAT(read("job.html"), HasSubstr("<h1>Penstock monitor: unfinished"));
+  EXPECT_EQ(shell("ls -A").out, "job.html\njob.json\njob.prom\njob.toml\n");
+}
+
+TEST_F(Operations, PromtoolAcceptsTheMetrics) {
+  if (shell("command -v promtool").status != 0) GTEST_SKIP() << "needs promtool, from Debian's prometheus";
+  folder_.write("job.toml", watchedJob);
+  ASSERT_EQ(shell("penstock run job.toml --metrics $'caf\\xE9\\n.prom'").status, 0);
+  const ProgramRun check = shell("cat *.prom | tee copy | promtool check metrics");
+  EXPECT_EQ(check.status, 0) << check.out << check.err;
+  EXPECT_THAT(read("copy"), HasSubstr(R"(module="odd \"\\ label",output="decision"} 50)"));
+}
+
+TEST_F(Operations, RanksAddUpTheirHistogramsAndMenus) {
+  if (!haveMpi()) GTEST_SKIP() << "needs MPI";
+  folder_.write("job.toml", watchedJob);
+  ASSERT_EQ(shell("penstock run job.toml --events 2000 --summary one.json && mv voltage.csv one.csv").status, 0);
+  const ProgramRun run =
+      runProgram(underMpirun(2, {binDirectory() / "penstock", "run", job_, "--events=2000", "--threads=1", "--summary",
+                                 folder_.path() / "two.json", "--metrics", folder_.path() / "two.prom"}));
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_EQ(read("voltage.csv"), read("one.csv"));
+  const auto countsIn = [&](const std::string& name) {
+    const Summary::Menu menu = Summary::fromJson(read(name)).menus.at(0);
+    return std::tuple(menu.events, menu.accepted, menu.paths.at(0).unique, menu.paths.at(1).overlaps);
+  };
+  EXPECT_EQ(countsIn("two.json"), countsIn("one.json"));
+  EXPECT_THAT(read("two.prom"), HasSubstr("penstock_events_total{file=\"two.prom\"} 2000\n"));
 }
 
 TEST_F(Operations, AnOverwrittenFolderHoldsOneRunAndTheUsersOwnFiles) {

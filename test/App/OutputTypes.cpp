@@ -90,6 +90,8 @@ std::vector<OutputType> listTypes() {
       {"RowCountsByShard", "",
        "source.type = 'Ramps'\noutputs.tested = {type = 'RowCountsByShard', samples = 'source'}", toPath, "rows.txt"},
       {"CsvOutput", "", samplesTo("type = 'CsvOutput', keep = 'source'"), toDirectory, "."},
+      {"Histogram", "", samplesTo("type = 'Histogram', value = 'source.voltage', range = [2, 1002], bins = 8"), toPath,
+       "voltage.csv"},
       {.type = "Summary",
        .needs = "",
        .job = samplesTo("type = 'Checksum', keep = 'source'"),
