@@ -117,6 +117,8 @@ class Backend {
   // Why there is no device, or nothing if there is one.
   virtual std::optional<std::string> whyUnavailable() const = 0;
   virtual int deviceCount() const = 0;
+  // Of one of those, such as a card that is too old.
+  virtual std::optional<std::string> whyUnusable(int /*index*/) const { return std::nullopt; }
   virtual std::unique_ptr<Device> open(int index) const = 0;
   // Without the settings that suit a job, since those would hold for all of the process.
   virtual std::unique_ptr<Device> openAsItIs(int index) const { return open(index); }

@@ -9,12 +9,6 @@ namespace penstock::detail {
 // The processes that share one job, as the MPI plugin provides them. Only the thread that runs jobs calls it.
 class Ranks {
  public:
-  struct Place {
-    unsigned rank = 0;
-    unsigned ranks = 1;
-    unsigned localRank = 0;  // among those on this machine
-    unsigned localRanks = 1;
-  };
   struct Message {
     unsigned sender;
     std::string bytes;
@@ -22,14 +16,14 @@ class Ranks {
 
   virtual ~Ranks() = default;
 
-  virtual Place place() const = 0;
+  virtual unsigned count() const = 0;
   // May block until that rank receives it.
   virtual void send(unsigned rank, const std::string& bytes) = 0;
   // Never blocks.
   virtual std::optional<Message> tryReceive() = 0;
 };
 
-// `connect` is called once, when a process that mpirun started first needs its place.
+// `connect` is called once, when a process that mpirun started first makes a job.
 bool registerRanks(std::unique_ptr<Ranks> (*connect)()) noexcept;
 
 // Null unless mpirun started this process with others. Throws Error if the MPI plugin is then missing.

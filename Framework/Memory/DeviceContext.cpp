@@ -23,12 +23,13 @@ DriverBlock::DriverBlock(Device& device, MemoryKind kind, std::size_t bytes) {
   memory_.reset(memory, [&device, kind](std::byte* unused) { device.free(kind, unused); });
 }
 
-DeviceContext::DeviceContext(std::unique_ptr<Device> device, std::size_t index, const Plan& plan,
+DeviceContext::DeviceContext(std::unique_ptr<Device> device, std::size_t index, const Plan& plan, HostMemory pinnable,
                              const std::vector<HostTable>& constantTables, std::function<void()> onStarved)
     : device_(std::move(device)),
       index_(index),
       plan_(&plan),
       budget_(budgetOf(*plan.process, *device_)),
+      pinnable_(pinnable),
       pool_(std::make_unique<MemoryPool>(*device_, budget_, std::move(onStarved))),
       copyQueue_(device_->makeQueue()) {
   constantTables_ = copyTables(constantTables);
@@ -77,6 +78,12 @@ std::shared_ptr<std::byte> DeviceContext::setAside(MemoryKind kind, std::size_t 
       throw BudgetSpent(
           fmt::format("{} ask for {}, and {}; {}", purpose, formatBytes(bytes), describeBudget(), advice));
     }
+    if (kind == MemoryKind::Pinned && aside_.pinned + bytes > pinnable_.limit) {
+      throw BudgetSpent(
+          fmt::format("{} ask for {} more, and the host or its cgroup has only {}; ask the batch system for more "
+                      "memory, or lower --streams or --batch",
+                      purpose, formatBytes(bytes), formatBytes(pinnable_.limit)));
+    }
     aside_[kind] += bytes;
     leaveRestToPool();
     // Pinning is slow, and at the start every slot wants it.
@@ -113,7 +120,11 @@ void DeviceContext::setSpentElsewhere(std::size_t bytes) {
   leaveRestToPool();
 }
 
-void DeviceContext::leaveRestToPool() { pool_->setBudget(budget_ - std::min(budget_, total(aside_) + elsewhere_)); }
+void DeviceContext::leaveRestToPool() {
+  pool_->setBudget(budget_ - std::min(budget_, total(aside_) + elsewhere_));
+  const auto restOf = [this](std::size_t bytes) { return bytes - std::min(bytes, aside_.pinned); };
+  pool_->limitPinned(restOf(pinnable_.share), restOf(pinnable_.limit));
+}
 
 std::string DeviceContext::describeBudget() const {
   return fmt::format("the memory budget is {}, of which {} is held for conditions and host memory",

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <vector>
 
+#include "Framework/Memory/MemoryBudget.h"
 #include "Framework/Memory/MemoryPool.h"
 #include "Framework/Plan/Plan.h"
 
@@ -28,7 +29,8 @@ struct DeviceTables {
 // What the slots of one device share: the device, its copy of the conditions, and its pool.
 class DeviceContext {
  public:
-  DeviceContext(std::unique_ptr<Device> device, std::size_t index, const Plan& plan,
+  // `pinnable` is this device's part of the host's memory.
+  DeviceContext(std::unique_ptr<Device> device, std::size_t index, const Plan& plan, HostMemory pinnable,
                 const std::vector<HostTable>& constantTables, std::function<void()> onStarved);
 
   Device& device() const { return *device_; }
@@ -64,6 +66,7 @@ class DeviceContext {
   std::size_t index_;
   const Plan* plan_;
   std::size_t budget_;
+  HostMemory pinnable_;
   std::unique_ptr<MemoryPool> pool_;
   ByKind<std::atomic<std::size_t>> grownBytes_{};
 

@@ -9,8 +9,8 @@
 
 namespace penstock::detail {
 
-MemoryBudget::MemoryBudget(std::optional<std::size_t> forEachDevice, std::size_t devices)
-    : devices_(std::max<std::size_t>(devices, 1)) {
+MemoryBudget::MemoryBudget(std::optional<std::size_t> forEachDevice, std::size_t devices, HostMemory host)
+    : devices_(std::max<std::size_t>(devices, 1)), host_(host) {
   if (forEachDevice) limit_ = std::min(*forEachDevice, ~std::size_t{0} / devices_) * devices_;
 }
 

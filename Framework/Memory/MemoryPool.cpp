@@ -51,6 +51,12 @@ void MemoryPool::addHeldLeases(int change) {
   if (!waiters_.empty()) thread_->submit([this] { serveWaiters(); });
 }
 
+void MemoryPool::limitPinned(std::size_t shared, std::size_t alone) {
+  const Lock lock(mutex_);
+  mostPinnedShared_ = shared;
+  mostPinnedAlone_ = alone;
+}
+
 MemoryPool::Statistics MemoryPool::statistics() const {
   const Lock lock(mutex_);
   return statistics_;
@@ -93,10 +99,11 @@ void MemoryPool::freeIdle(MemoryKind kind, std::size_t smallerThan, Lock& lock) 
   }
 }
 
-bool MemoryPool::allocateMissing(Lease& lease, Sizes sizes, Lock& lock) {
+bool MemoryPool::allocateMissing(Lease& lease, Sizes sizes, std::size_t mostPinned, Lock& lock) {
   std::size_t missing = 0;
   for (const MemoryKind kind : memoryKinds) missing += lease[kind].empty() ? sizes[kind] : 0;
   if (total(reserved_) + missing > budget_) return false;
+  if (lease.pinned.empty() && reserved_.pinned + sizes.pinned > mostPinned) return false;
   for (const MemoryKind kind : memoryKinds) {
     if (!lease[kind].empty()) continue;
     lock.unlock();
@@ -113,7 +120,7 @@ bool MemoryPool::allocateMissing(Lease& lease, Sizes sizes, Lock& lock) {
 }
 
 // First with the idle blocks that fit, then with every idle block given back to the driver.
-std::optional<Lease> MemoryPool::obtain(Sizes sizes, Lock& lock) {
+std::optional<Lease> MemoryPool::obtain(Sizes sizes, bool isAlone, Lock& lock) {
   for (const bool reusing : {true, false}) {
     Lease lease;
     try {
@@ -122,7 +129,7 @@ std::optional<Lease> MemoryPool::obtain(Sizes sizes, Lock& lock) {
         if (!lease[kind].empty() || (reusing && !isWorthFreeing(kind, sizes[kind]))) continue;
         freeIdle(kind, reusing ? sizes[kind] : anySize, lock);
       }
-      if (allocateMissing(lease, sizes, lock)) return lease;
+      if (allocateMissing(lease, sizes, isAlone && !reusing ? mostPinnedAlone_ : mostPinnedShared_, lock)) return lease;
     } catch (...) {
       if (!lock) lock.lock();
       putIdle(lease);
@@ -141,7 +148,7 @@ void MemoryPool::serveWaiters() {
     std::optional<Lease> lease;
     std::exception_ptr error;
     try {
-      lease = obtain(oldest->second.sizes, lock);
+      lease = obtain(oldest->second.sizes, !othersHeldMemory, lock);
     } catch (...) {
       error = std::current_exception();
     }

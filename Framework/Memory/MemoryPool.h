@@ -55,6 +55,8 @@ class MemoryPool {
   std::size_t budget() const { return budget_; }
   // Below what it holds, the pool shrinks as the leases come back.
   void setBudget(std::size_t bytes) { budget_ = bytes; }
+  // The pool pins more than `shared` only for a lease that has no other to wait for, and never more than `alone`.
+  void limitPinned(std::size_t shared, std::size_t alone);
   bool isOverBudget() const { return reservedBytes_ > budget_; }
   bool hasWaiters() const { return hasWaiters_; }
   std::uint64_t starvedAge() const { return starvedAge_; }
@@ -77,8 +79,8 @@ class MemoryPool {
   void putIdle(const Lease& lease);
   bool isWorthFreeing(MemoryKind kind, std::size_t smallerThan) const;
   void freeIdle(MemoryKind kind, std::size_t smallerThan, Lock& lock);
-  bool allocateMissing(Lease& lease, Sizes sizes, Lock& lock);
-  std::optional<Lease> obtain(Sizes sizes, Lock& lock);
+  bool allocateMissing(Lease& lease, Sizes sizes, std::size_t mostPinned, Lock& lock);
+  std::optional<Lease> obtain(Sizes sizes, bool isAlone, Lock& lock);
   void serveWaiters();
 
   Device* device_;
@@ -89,6 +91,8 @@ class MemoryPool {
   ByKind<IdleBlocks> idle_;
   Sizes reserved_;
   std::atomic<std::size_t> reservedBytes_ = 0;  // their total
+  std::size_t mostPinnedShared_ = 0;
+  std::size_t mostPinnedAlone_ = 0;
   int leases_ = 0;
   int heldLeases_ = 0;
   Statistics statistics_;

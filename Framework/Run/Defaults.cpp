@@ -34,7 +34,26 @@ EventSelection eventsOfWholeJob(const JobState& job) {
   return EventSelection({{0, std::min(asked, available)}});
 }
 
+// Only ranks are sure to have been given one list. Other tasks have divided theirs at the roll call.
+std::vector<int> chooseDevices(const JobState& job, const Backend& backend) {
+  const std::vector<int>& given = *job.plan.process->devices;
+  if (job.plan.processSection.find("devices") != nullptr)
+    return job.ranks > 1 ? devicesOfTask(given, job.place) : given;
+  std::vector<int> usable;
+  for (int index = 0; index < backend.deviceCount(); ++index) {
+    if (!backend.whyUnusable(index)) usable.push_back(index);
+  }
+  return usable.empty() ? given : std::vector{devicesOfTask(usable, job.place).front()};
+}
+
 }  // namespace
+
+std::vector<int> devicesOfTask(const std::vector<int>& devices, const TaskPlace& place) {
+  std::vector<int> own;
+  for (std::size_t next = place.localTask % devices.size(); next < devices.size(); next += place.localTasks)
+    own.push_back(devices[next]);
+  return own;
+}
 
 std::vector<std::unique_ptr<Device>> openDevices(JobState& job) {
   const Plan& plan = job.plan;
@@ -47,20 +66,21 @@ std::vector<std::unique_ptr<Device>> openDevices(JobState& job) {
   std::vector<std::unique_ptr<Device>> devices;
   if (plan.chains.empty()) return devices;
   const Backend& backend = *registry().backends.at(plan.deviceBackend);
-  std::vector<int> indices = *plan.process->devices;
-  if (job.ranks > 1 && plan.processSection.find("devices") == nullptr) {
-    indices = {static_cast<int>(job.place.localRank) % backend.deviceCount()};
-  } else if (job.ranks > 1) {
-    indices = {indices[job.place.localRank % indices.size()]};
-  }
-  for (const int index : indices) job.deviceNames.push_back(devices.emplace_back(backend.open(index))->name());
-  job.deviceIndices = indices;
+  job.deviceIndices = chooseDevices(job, backend);
+  for (const int index : job.deviceIndices)
+    job.deviceNames.push_back(devices.emplace_back(backend.open(index))->name());
   return devices;
+}
+
+HostMemory hostMemoryOf(const JobState& job) {
+  return {job.limits.memoryBytes, job.limits.memoryBytes / job.place.localTasks};
 }
 
 unsigned chooseThreads(const JobState& job) {
   if (*job.plan.process->threads > 0) return *job.plan.process->threads;
-  return std::clamp(std::thread::hardware_concurrency() / job.place.localRanks, 1U, coreCount());
+  const TaskPlace& place = job.place;
+  const unsigned ofAllTasks = place.localCores > 0 ? place.localCores : std::thread::hardware_concurrency();
+  return std::clamp(std::min(ofAllTasks, job.limits.cores) / place.localTasks, 1U, coreCount());
 }
 
 unsigned chooseBatch(const Plan& plan) {
@@ -76,8 +96,10 @@ unsigned chooseBatch(const Plan& plan) {
 // Enough slots to keep the workers or the devices busy while some wait for a copy, a file or their turn at the sinks.
 unsigned chooseStreams(const Plan& plan, unsigned threads, std::size_t devices) {
   constexpr unsigned streamsPerDevice = 16;
-  if (*plan.process->streams > 0) return *plan.process->streams;
-  if (!plan.chains.empty()) return streamsPerDevice * static_cast<unsigned>(devices);
+  const auto lanes = static_cast<unsigned>(std::max<std::size_t>(devices, 1));
+  // Each device gets as many, and so none is left idle.
+  if (*plan.process->streams > 0) return (*plan.process->streams + lanes - 1) / lanes * lanes;
+  if (!plan.chains.empty()) return streamsPerDevice * lanes;
   return plan.sinks.empty() && !plan.sourceComponent().blocks() ? threads : 2 * threads;
 }
 

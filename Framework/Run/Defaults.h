@@ -7,8 +7,11 @@
 
 namespace penstock::detail {
 
-// Also notes them in the job. Under MPI each rank takes one, by its place on its machine.
+// Deals them out to the tasks of a machine, so that all are used and each task has one.
+std::vector<int> devicesOfTask(const std::vector<int>& devices, const TaskPlace& place);
+// Also notes them in the job.
 std::vector<std::unique_ptr<Device>> openDevices(JobState& job);
+HostMemory hostMemoryOf(const JobState& job);
 unsigned chooseThreads(const JobState& job);
 unsigned chooseStreams(const Plan& plan, unsigned threads, std::size_t devices);
 unsigned chooseBatch(const Plan& plan);

@@ -5,6 +5,7 @@
 #include <future>
 #include <set>
 
+#include "Framework/Backend/Ranks.h"
 #include "Framework/Run/Runner.h"
 
 namespace penstock {
@@ -100,9 +101,8 @@ Job::Job(JobFile file, JobOptions options) : running_(std::make_unique<Running>(
     file.set(batches + ".keep", Value::List(options.batches.begin(), options.batches.end()), "the batches asked for");
   }
   detail::Plan plan = detail::makePlan(file, std::exchange(options.components, {}));
-  const detail::Ranks* ranks = detail::connectedRanks();
-  running_->state = std::make_shared<detail::JobState>(
-      std::move(plan), ranks != nullptr ? ranks->place() : detail::Ranks::Place{}, options.log);
+  detail::connectedRanks();  // on the caller's thread, which is also the one that ends MPI
+  running_->state = std::make_shared<detail::JobState>(std::move(plan), taskPlace(), options.log);
   running_->options = std::move(options);
 }
 

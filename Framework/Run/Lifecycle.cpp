@@ -67,7 +67,7 @@ void Lifecycle::prepareAllButSinks() {
     if (!isSplitByRanks && (job_->shards == 1 || plan.sinkAt(sink).allowsShards())) continue;
     throw UsageError(fmt::format("{}: {} needs all events in one process; leave it out, or run without {}",
                                  plan.nodes[sink].section.origin.place, plan.nodes[sink].describe(),
-                                 isSplitByRanks ? "mpirun" : "--shard"));
+                                 isSplitByRanks ? "mpirun" : "--shard, as a single task"));
   }
   for (const std::uint32_t index : plan.order) {
     const Node& node = plan.nodes[index];

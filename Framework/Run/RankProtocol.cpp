@@ -76,7 +76,7 @@ std::uint64_t endOfGroupAt(const EventSelection& events, std::uint64_t position,
 Leader::Leader(Ranks* ranks, const Source& source)
     : ranks_(ranks),
       source_(&source),
-      followers_(ranks != nullptr ? ranks->place().ranks - 1 : 0),
+      followers_(ranks != nullptr ? ranks->count() - 1 : 0),
       hasStarted_(followers_ + 1) {}
 
 template <class Condition>

@@ -109,7 +109,8 @@ class Runner {
     const JobGraph graph = graphOf(plan_);
     for (Observer* observer : observers) observer->beginJob(graph);
     devices_ = openDevices(*job_);
-    job_->memory = std::make_shared<MemoryBudget>(parseBytes(*plan_.process->memory), devices_.size());
+    job_->memory =
+        std::make_shared<MemoryBudget>(parseBytes(*plan_.process->memory), devices_.size(), hostMemoryOf(*job_));
     if (!*plan_.process->quiet && job_->rank == 0) job_->log(describePlacement(graph));
     lifecycle_.prepareAllButSinks();
 

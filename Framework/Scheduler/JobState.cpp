@@ -32,17 +32,17 @@ bool isFollowed(const Plan& plan, const UntypedFold& fold) {
 
 }  // namespace
 
-JobState::JobState(Plan checkedPlan, Ranks::Place ownPlace, std::function<void(std::string_view)> logLine)
+JobState::JobState(Plan checkedPlan, TaskPlace ownPlace, std::function<void(std::string_view)> logLine)
     : plan(std::move(checkedPlan)),
-      place(ownPlace),
+      place(std::move(ownPlace)),
       tables(plan.tables.size()),
       stored(plan.sinks.size()),
       log_(std::move(logLine)) {
   const ProcessSection& process = *plan.process;
   const ProcessSection::Shard part = process.parsedShard().value();
   version = PENSTOCK_VERSION;
-  ranks = place.ranks;
-  outputs->rank = rank = place.rank;
+  ranks = place.areRanks ? place.tasks : 1;
+  outputs->rank = rank = place.areRanks ? place.task : 0;
   outputs->resume = resume = *process.resume;
   outputs->overwrite = overwrite = *process.overwrite;
   outputs->shard = shard = part.index;

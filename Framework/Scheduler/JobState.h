@@ -1,24 +1,26 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <functional>
 #include <mutex>
 #include <vector>
 
-#include "Framework/Backend/Ranks.h"
 #include "Framework/Files/OutputPolicy.h"
 #include "Framework/Memory/MemoryBudget.h"
 #include "Framework/Plan/Plan.h"
 #include "Framework/Scheduler/Backlog.h"
 #include "Framework/Scheduler/RollingOutput.h"
 #include "Framework/Support/EventSelection.h"
+#include "Framework/Support/HostLimits.h"
+#include "Framework/Tasks.h"
 #include "Framework/WorkQueue.h"
 
 namespace penstock::detail {
 
 // What all parts of a running job share. It is the `whole` of any JobInfo that a Setup hands out.
 struct JobState final : JobInfo {
-  JobState(Plan checkedPlan, Ranks::Place ownPlace, std::function<void(std::string_view)> logLine);
+  JobState(Plan checkedPlan, TaskPlace ownPlace, std::function<void(std::string_view)> logLine);
   JobState(const JobState&) = delete;
   JobState& operator=(const JobState&) = delete;
 
@@ -39,10 +41,13 @@ struct JobState final : JobInfo {
   DeviceChoice choiceOfDevices(bool onDevice) const;
   // Of each device's budget. Where only WorkModules run there, the pool must not grow into it between their turns.
   std::size_t memoryKeptForWork() const;
-  std::size_t unreservedMemory() const override { return memory->isLimited() ? memory->unreserved() : SIZE_MAX; }
+  std::size_t unreservedMemory() const override {
+    return std::min(memory->isLimited() ? memory->unreserved() : SIZE_MAX, memory->host().share);
+  }
 
   Plan plan;
-  Ranks::Place place;
+  TaskPlace place;
+  HostLimits limits = hostLimits();
   std::shared_ptr<OutputPolicy> outputs = std::make_shared<OutputPolicy>();
   std::atomic<bool> isStopped = false;   // by its caller, or by a fold
   std::atomic<bool> isComplete = false;  // a fold needs no more events

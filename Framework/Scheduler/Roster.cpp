@@ -18,6 +18,7 @@ void Roster::add(ScheduledSlot& slot) {
 
 std::vector<ScheduledSlot*> Roster::callUp(std::size_t wanted) {
   const std::scoped_lock lock(mutex_);
+  if (wanted < entries_.size()) hasBeenRationed_ = true;
   std::vector<ScheduledSlot*> called;
   for (; atWork_ < wanted && !idle_.empty(); ++atWork_, idle_.pop_front()) called.push_back(idle_.front());
   return called;
@@ -25,7 +26,8 @@ std::vector<ScheduledSlot*> Roster::callUp(std::size_t wanted) {
 
 bool Roster::dismisses(const ScheduledSlot& slot, std::size_t wanted) {
   const std::scoped_lock lock(mutex_);
-  if (atWork_ - dismissed_ <= wanted) return false;
+  hasBeenRationed_ = true;
+  if (atWork_ - dismissed_ <= wanted + held_) return false;  // those that are held will not stay
   ++dismissed_;
   return entries_[slot.number].isDismissed = true;
 }
@@ -45,7 +47,7 @@ bool Roster::waitUntilAllHaveLeft(Clock::time_point deadline) {
 bool Roster::tryToHold(const ScheduledSlot& slot) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = entries_[slot.number];
-  if (entry.holds == 0 && 2 * (held_ + 1) > entries_.size()) return false;
+  if (entry.holds == 0 && (hasBeenRationed_ || 2 * (held_ + 1) > entries_.size())) return false;
   if (entry.holds++ == 0) ++held_;
   return true;
 }

@@ -18,10 +18,13 @@ class Roster {
   std::vector<ScheduledSlot*> callUp(std::size_t wanted);
   // True if more than `wanted` are at work. This one then has to leave.
   bool dismisses(const ScheduledSlot& slot, std::size_t wanted);
+  // Whether fewer than all slots have ever been wanted.
+  bool hasBeenRationed() const { return hasBeenRationed_; }
   void leave(ScheduledSlot& slot);
   bool waitUntilAllHaveLeft(Clock::time_point deadline);
 
-  // False if that would hold more than half of the slots, since the others have to finish the pass.
+  // False if that would hold more than half of the slots, or if they are rationed, since the others have to finish the
+  // pass.
   bool tryToHold(const ScheduledSlot& slot);
   bool parkIfHeld(const ScheduledSlot& slot);
   // True if the slot was parked and is now at work again.
@@ -41,6 +44,7 @@ class Roster {
   std::size_t atWork_ = 0;
   std::size_t dismissed_ = 0;  // of those
   std::size_t held_ = 0;
+  std::atomic<bool> hasBeenRationed_ = false;
 };
 
 }  // namespace penstock::detail

@@ -66,9 +66,11 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
   const auto onStarved = [this] {
     for (ScheduledSlot* slot : order_.evict()) dispatch(*slot, plan_.gateStep());
   };
+  const HostMemory host = job_->memory->host();
   for (auto& device : devices) {
+    const HostMemory pinnable{host.limit, host.share / 2 / devices.size()};
     devices_.push_back(
-        std::make_unique<DeviceContext>(std::move(device), devices_.size(), plan_, job_->tables, onStarved));
+        std::make_unique<DeviceContext>(std::move(device), devices_.size(), plan_, pinnable, job_->tables, onStarved));
   }
   for (std::uint32_t number = 0; number < concurrency.streams; ++number) {
     ScheduledSlot& slot = *slots_.emplace_back(std::make_unique<ScheduledSlot>(plan_, job_->tables, concurrency.batch));
@@ -330,11 +332,13 @@ void Scheduler::endEvents(ScheduledSlot& slot, Agenda& agenda) {
 
 void Scheduler::takeNextBatch(ScheduledSlot& slot, Agenda& agenda) {
   slot.reruns.endEvents(slot, slot.chains.get(), true);
-  const bool isLimited = job_->memory->isLimited();
-  const bool isDismissed = isLimited && roster_.dismisses(slot, buffers_.slotsThatFit());
+  buffers_.measureAgainstHost(slot);
+  const std::size_t slotsThatFit = buffers_.slotsThatFit();
+  const bool isRationed = slotsThatFit < slots_.size() || roster_.hasBeenRationed();
+  const bool isDismissed = isRationed && roster_.dismisses(slot, slotsThatFit);
   if (isDismissed) slot.freeBuffers();
   buffers_.measure(slot);
-  if (isLimited && !isDismissed) callUpSlots();
+  if (isRationed && !isDismissed) callUpSlots();
   if (dealTo(slot, !isDismissed)) agenda.add(Plan::sourceStep);
 }
 

@@ -1,6 +1,7 @@
 #include "Framework/Support/Executor.h"
 
 #include <oneapi/tbb/global_control.h>
+#include <oneapi/tbb/info.h>
 #include <oneapi/tbb/task_arena.h>
 
 #include <algorithm>
@@ -17,7 +18,8 @@ class TbbWorkers : public Executor {
   // oneTBB's limit counts the main thread, which sleeps, so the arena keeps no place for it. It is the whole process's,
   // so a job never lowers it.
   explicit TbbWorkers(unsigned threads) : arena_(static_cast<int>(threads), 0) {
-    if (threads >= coreCount()) limit_.emplace(tbb::global_control::max_allowed_parallelism, threads + 1);
+    if (static_cast<int>(threads) >= tbb::info::default_concurrency())
+      limit_.emplace(tbb::global_control::max_allowed_parallelism, threads + 1);
     arena_.initialize();
   }
   TbbWorkers(const TbbWorkers&) = delete;

@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/info.h>
 #include <oneapi/tbb/parallel_for.h>
+#include <oneapi/tbb/task_arena.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -9,11 +10,21 @@
 #include <future>
 
 #include "Framework/Support/Executor.h"
+#include "Framework/Support/HostLimits.h"
 #ifdef __SSE2__
 #include <emmintrin.h>
 #endif
 
 namespace penstock {
+namespace {
+
+// Outside a job, oneTBB takes every core of the CPU set.
+bool ignoresQuota() {
+  static const int all = tbb::info::default_concurrency();
+  return detail::hostLimits().cores < static_cast<unsigned>(all) && tbb::this_task_arena::max_concurrency() == all;
+}
+
+}  // namespace
 
 void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work) {
   if constexpr (detail::underThreadSanitizer) {
@@ -23,12 +34,16 @@ void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work
     std::future<void> odd = std::async(std::launch::async, everyOther, 1);
     everyOther(0);
     odd.get();
+  } else if (ignoresQuota()) {
+    tbb::task_arena(static_cast<int>(coreCount())).execute([&] { tbb::parallel_for(std::size_t{0}, count, work); });
   } else {
     tbb::parallel_for(std::size_t{0}, count, work);
   }
 }
 
-unsigned coreCount() { return static_cast<unsigned>(tbb::info::default_concurrency()); }
+unsigned coreCount() {
+  return std::min(static_cast<unsigned>(tbb::info::default_concurrency()), detail::hostLimits().cores);
+}
 
 void copyPastCaches(std::span<const std::byte> bytes, std::byte* to) {
 #ifdef __SSE2__

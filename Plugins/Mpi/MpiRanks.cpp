@@ -14,12 +14,6 @@ using detail::Ranks;
 
 constexpr int messageTag = 0;
 
-unsigned ask(int (*question)(MPI_Comm, int*), MPI_Comm ranks) {
-  int answer = 0;
-  question(ranks, &answer);
-  return static_cast<unsigned>(answer);
-}
-
 class MpiRanks : public Ranks {
  public:
   MpiRanks() {
@@ -27,17 +21,13 @@ class MpiRanks : public Ranks {
     MPI_Initialized(&wasStarted_);
     if (wasStarted_ == 0) MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &threadSupport);
     MPI_Comm_dup(MPI_COMM_WORLD, &world_);
-    MPI_Comm machine = MPI_COMM_NULL;
-    MPI_Comm_split_type(world_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &machine);
-    place_ = {ask(MPI_Comm_rank, world_), ask(MPI_Comm_size, world_), ask(MPI_Comm_rank, machine),
-              ask(MPI_Comm_size, machine)};
-    MPI_Comm_free(&machine);
+    MPI_Comm_size(world_, &count_);
   }
   ~MpiRanks() override {
     if (wasStarted_ == 0) MPI_Finalize();
   }
 
-  Place place() const override { return place_; }
+  unsigned count() const override { return static_cast<unsigned>(count_); }
 
   void send(unsigned rank, const std::string& bytes) override {
     if (bytes.size() > std::numeric_limits<int>::max()) throw Error("a rank's results are over MPI's limit of 2 GiB");
@@ -60,7 +50,7 @@ class MpiRanks : public Ranks {
   // By a program that embeds Penstock. That one ends MPI too, and its messages are kept apart from ours.
   int wasStarted_ = 0;
   MPI_Comm world_ = MPI_COMM_NULL;
-  Place place_;
+  int count_ = 0;
 };
 
 [[maybe_unused]] const bool registered =

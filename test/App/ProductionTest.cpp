@@ -1,6 +1,7 @@
 // Whole programs that are interrupted, stuck or started by mpirun.
 
 #include <fmt/format.h>
+#include <sched.h>
 
 #include <csignal>
 #include <random>
@@ -120,6 +121,17 @@ TEST_F(UnderMpi, RanksGiveTheSummaryOfOneProcess) {
     EXPECT_THAT(run.out, AllOf(testing::StartsWith("700 events in "), HasSubstr(fmt::format("{} ranks", ranks))));
     EXPECT_EQ(afterTimings(run.out), afterTimings(alone.out));
   }
+}
+
+TEST_F(UnderMpi, RanksShareTheChosenDevicesAndTheCoresOfTheirLauncher) {
+  const std::filesystem::path summary = directory_.path() / "summary.json";
+  std::vector<std::string> words =
+      underMpirun(2, command({"--devices=0,1,2,3,4", "--threads=0", "--summary", summary}));
+  words.insert(words.begin(), {"taskset", "--cpu-list", std::to_string(sched_getcpu())});
+  const ProgramRun run = runProgram(words);
+  ASSERT_EQ(run.status, 0) << run.err;
+  EXPECT_EQ(Summary::fromJson(readFile(summary)).devices.size(), 5);
+  EXPECT_THAT(run.out, HasSubstr("each with 1 thread, 3 streams"));
 }
 
 TEST_F(UnderMpi, AFailureOnAnyRankEndsTheJobWithOneMessage) {

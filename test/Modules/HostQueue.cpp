@@ -12,29 +12,35 @@ namespace {
 
 class HostDevice : public Device {
  public:
-  explicit HostDevice(std::shared_ptr<HostDeviceState> state) : state_(std::move(state)) {}
+  HostDevice(std::shared_ptr<HostDeviceState> state, int index) : state_(std::move(state)), index_(index) {}
 
   std::string name() const override { return "the emulated device"; }
   std::size_t freeBytes() const override { return state_->memoryBytes - state_->allocatedBytes; }
   std::unique_ptr<Queue> makeQueue() override { return std::make_unique<HostQueue>(state_); }
 
-  std::byte* allocate(MemoryKind /*kind*/, std::size_t bytes) override {
+  std::byte* allocate(MemoryKind kind, std::size_t bytes) override {
     const std::scoped_lock lock(mutex_);
     if (bytes > freeBytes()) return nullptr;
     auto* memory = static_cast<std::byte*>(::operator new (bytes, std::align_val_t{columnAlignment}));
     sizes_[memory] = bytes;
     state_->peakBytes = std::max(state_->peakBytes.load(), state_->allocatedBytes += bytes);
+    if (kind == MemoryKind::Device) state_->devicesUsed |= std::uint64_t{1} << index_ % 64;
+    if (kind == MemoryKind::Pinned)
+      state_->peakPinnedBytes = std::max(state_->peakPinnedBytes.load(), state_->pinnedBytes += bytes);
     return memory;
   }
 
-  void free(MemoryKind /*kind*/, std::byte* memory) noexcept override {
+  void free(MemoryKind kind, std::byte* memory) noexcept override {
     const std::scoped_lock lock(mutex_);
-    state_->allocatedBytes -= sizes_.extract(memory).mapped();
+    const std::size_t bytes = sizes_.extract(memory).mapped();
+    state_->allocatedBytes -= bytes;
+    if (kind == MemoryKind::Pinned) state_->pinnedBytes -= bytes;
     ::operator delete (memory, std::align_val_t{columnAlignment});
   }
 
  private:
   std::shared_ptr<HostDeviceState> state_;
+  int index_;
   std::mutex mutex_;
   std::map<std::byte*, std::size_t> sizes_;
 };
@@ -44,8 +50,11 @@ class HostBackend : public Backend {
   explicit HostBackend(std::shared_ptr<HostDeviceState> state) : state_(std::move(state)) {}
 
   std::optional<std::string> whyUnavailable() const override { return std::nullopt; }
-  int deviceCount() const override { return 1; }
-  std::unique_ptr<Device> open(int /*index*/) const override { return std::make_unique<HostDevice>(state_); }
+  int deviceCount() const override { return state_->devices; }
+  std::optional<std::string> whyUnusable(int index) const override {
+    return index < state_->oldDevices ? std::optional<std::string>("it is too old") : std::nullopt;
+  }
+  std::unique_ptr<Device> open(int index) const override { return std::make_unique<HostDevice>(state_, index); }
 
  private:
   std::shared_ptr<HostDeviceState> state_;

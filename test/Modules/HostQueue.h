@@ -17,12 +17,17 @@ struct HostDeviceState {
   unsigned seed = 0;
   std::chrono::microseconds longestDelay{0};  // before each piece of work
   std::size_t memoryBytes = std::size_t{1} << 30;
+  int devices = 1;
+  int oldDevices = 0;             // the first so many cannot be used
   std::int64_t faultAtWork = -1;  // counting all queues' work from 0
 
   std::atomic<bool> faulted = false;
   std::atomic<std::int64_t> workDone = 0;
   std::atomic<std::size_t> allocatedBytes = 0;
   std::atomic<std::size_t> peakBytes = 0;
+  std::atomic<std::size_t> pinnedBytes = 0;
+  std::atomic<std::size_t> peakPinnedBytes = 0;
+  std::atomic<std::uint64_t> devicesUsed = 0;  // a bit for each index that has been asked for device memory
   std::atomic<unsigned> queuesMade = 0;
   std::atomic<unsigned> copies = 0;
   std::atomic<unsigned> callbacks = 0;

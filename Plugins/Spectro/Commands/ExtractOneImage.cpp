@@ -7,6 +7,8 @@
 #include <map>
 
 #include "Framework/Command.h"
+#include "Framework/Parallel.h"
+#include "Framework/Tasks.h"
 
 namespace penstock::spectro {
 namespace {
@@ -86,14 +88,13 @@ bool isQuiet(const CommandLine& line) {
   throw UsageError(fmt::format("--loglevel takes debug, info, warn, error or critical, not '{}'", level));
 }
 
-// The framework knows the ranks of Open MPI's mpirun. To it, those of srun or MPICH are separate programs.
-bool isSpareRank() {
-  if (std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) return false;
-  for (const char* name : {"PMI_RANK", "PMIX_RANK", "SLURM_PROCID"}) {
-    if (const char* rank = std::getenv(name)) return std::atoi(rank) > 0;
-  }
-  return false;
+// With --mpi the tasks are there for one frame, which needs only the first. The ranks of mpirun must all make the job.
+bool leavesFrameToFirstTask(const CommandLine& line) {
+  const TaskPlace place = taskPlace();
+  return line.has("mpi") && place.tasks > 1 && !place.areRanks;
 }
+
+bool isSpareTask(const CommandLine& line) { return leavesFrameToFirstTask(line) && taskPlace().task > 0; }
 
 JobFile jobOfSharedFlags(const CommandLine& line, const char* command) {
   JobFile job = JobFile::parse(oneImageJob, command);
@@ -101,6 +102,10 @@ JobFile jobOfSharedFlags(const CommandLine& line, const char* command) {
   job.set("source.psfs", Value::List{line.neededText("psf")}, "--psf");
   setNumbers(line, job);
   addOutputs(line, job);
+  if (leavesFrameToFirstTask(line)) {
+    job.set("process.shard", std::string("0/1"), "--mpi");
+    job.set("process.threads", std::int64_t{coreCount()}, "--mpi");
+  }
   return job;
 }
 
@@ -113,7 +118,7 @@ int spex(CommandLine& line) {
       .flag("async-io", "Accepted")
       .option("ranks-per-bundle", "N", "Accepted")
       .runOptions();
-  if (!line.parse() || (line.has("mpi") && isSpareRank())) return 0;
+  if (!line.parse() || isSpareTask(line)) return 0;
   line.integer("ranks-per-bundle");  // has no effect, but must be a number
   JobFile job = jobOfSharedFlags(line, "spex");
   job.set("source.usable_bits", std::int64_t{0}, "spex");
@@ -140,7 +145,7 @@ int desiExtractSpectra(CommandLine& line) {
       .flag("use-specter", "Refused: only gpu_specter's method is here")
       .flag("decorrelate-fibers", "Refused, as by gpu_specter")
       .runOptions();
-  if (!line.parse() || (line.has("mpi") && isSpareRank())) return 0;
+  if (!line.parse() || isSpareTask(line)) return 0;
   for (const char* flag : {"use-specter", "decorrelate-fibers"}) {
     if (line.has(flag))
       throw UsageError(fmt::format("--{} needs the classic specter; leave it out for gpu_specter's method", flag));

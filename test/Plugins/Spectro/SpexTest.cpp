@@ -223,7 +223,7 @@ TEST_F(Spex, SaysWhichFibresItsFrameHolds) {
 TEST_F(Spex, LeavesTheFrameToTheFirstTaskOfSrun) {
   for (const std::string task : {"1", "0"}) {
     Words command = spexCommand({"--mpi"});
-    command.insert(command.begin(), {"env", "SLURM_PROCID=" + task});
+    command.insert(command.begin(), {"env", "SLURM_STEP_NUM_TASKS=2", "SLURM_PROCID=" + task});
     EXPECT_EQ(test::runProgram(command).status, 0);
     EXPECT_EQ(std::filesystem::exists(path("frame.fits")), task == "0");
   }
