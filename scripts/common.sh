@@ -3,6 +3,9 @@
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 
+# The scripts run what they build on this machine. If it has no GPU, kernels for every usual card would only cost time.
+((${#BASH_SOURCE[@]} == 1)) || export PENSTOCK_ONE_ARCHITECTURE=1
+
 is_installed() {
   [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
 }

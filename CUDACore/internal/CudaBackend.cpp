@@ -1,8 +1,7 @@
 #include <fmt/format.h>
 
-#include <cstdlib>
-
 #include "CUDACore/Launch.h"
+#include "CUDACore/internal/Architectures.h"
 #include "CUDACore/internal/CudaQueue.h"
 #include "CUDACore/internal/PinnedMemory.h"
 #include "Framework/Error.h"
@@ -62,7 +61,12 @@ class CudaBackend : public Backend {
   std::optional<std::string> whyUnavailable() const override {
     int devices = 0;
     const cudaError_t status = cudaGetDeviceCount(&devices);
-    if (status == cudaSuccess && devices > 0) return std::nullopt;
+    if (status == cudaSuccess && devices > 0) {
+      for (int index = 0; index < devices; ++index) {
+        if (!whyUnusable(index)) return std::nullopt;
+      }
+      return whyUnusable(0);
+    }
     cudaGetLastError();
     int driver = 0;
     cudaDriverGetVersion(&driver);
@@ -80,6 +84,24 @@ class CudaBackend : public Backend {
     return devices;
   }
 
+  // It makes no context. If the card cannot be asked, opening it gives the cause.
+  std::optional<std::string> whyUnusable(int index) const override {
+    constexpr int oldestSupported = 75;
+    int major = 0;
+    int minor = 0;
+    if (cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, index) != cudaSuccess ||
+        cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, index) != cudaSuccess) {
+      cudaGetLastError();
+      return std::nullopt;
+    }
+    const int card = 10 * major + minor;
+    if (card >= oldestArchitecture()) return std::nullopt;
+    const std::string start = fmt::format("GPU {} has compute capability {}.{}", index, major, minor);
+    if (card < oldestSupported) return start + ", and Penstock needs 7.5 (Turing) or later";
+    return fmt::format("{}, and this build is for later cards; build again with -DCMAKE_CUDA_ARCHITECTURES={}", start,
+                       card);
+  }
+
   // By default, a thread that waits for the device spins.
   std::unique_ptr<Device> open(int index) const override { return openWith(index, cudaDeviceScheduleBlockingSync); }
   std::unique_ptr<Device> openAsItIs(int index) const override { return openWith(index, 0); }
@@ -90,6 +112,7 @@ class CudaBackend : public Backend {
     if (index >= devices) {
       throw Error(fmt::format("there is no GPU {}: CUDA sees {}, numbered from 0; change --devices", index, devices));
     }
+    if (const auto why = whyUnusable(index)) throw Error(*why + ". --devices chooses another");
     return std::make_unique<CudaDevice>(index, flags);
   }
 };
