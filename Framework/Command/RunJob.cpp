@@ -7,6 +7,7 @@
 #include "Framework/Backend/Ranks.h"
 #include "Framework/Command/Signals.h"
 #include "Framework/Command/Terminal.h"
+#include "Framework/Run/TaskShare.h"
 
 namespace penstock::detail {
 namespace {
@@ -24,6 +25,7 @@ void printSummary(const Summary& summary, bool withJson) {
 Summary runAndPrint(JobFile file, JobOptions options) {
   const bool printsJson = options.summaryPath == "/dev/stdout";  // as the last line
   if (printsJson) options.summaryPath.clear();
+  takeShareOfTask(file, options.log);
   Job job(std::move(file), std::move(options));
   try {
     const StopOnSignal stopOnSignal(job);
