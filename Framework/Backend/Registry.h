@@ -34,8 +34,7 @@ struct Catalogue {
   auto find(const std::string& name) const {
     const std::scoped_lock lock(loadingMutex());
     // shippedNames lacks a name that was added since the build was configured.
-    // `merge` asks every plugin whether a file is of its format.
-    if (!contains(name) || name == "merge") loadShippedPlugins();
+    if (!contains(name)) loadShippedPlugins();
     return loaded.find(name);
   }
   auto begin() const {

@@ -7,6 +7,7 @@
 #include <set>
 #include <sstream>
 
+#include "Framework/Backend/Registry.h"
 #include "Framework/Digest.h"
 #include "Framework/Error.h"
 #include "Framework/Files/OutputPolicy.h"
@@ -210,6 +211,7 @@ std::optional<Provenance> recordedProvenance(const fs::path& file, std::string_v
 std::string withoutInput(const std::string& identity) { return IdentityLines(identity).method; }
 
 std::string mergeOutputs(const std::vector<fs::path>& inputs, const fs::path& output, bool overwrite) {
+  detail::loadShippedPlugins();  // any of them may know the format
   const auto writer = std::make_shared<detail::Writer>(std::make_shared<detail::OutputPolicy>(), "");
   const detail::WriterScope scope(writer);
   std::vector<MergedPart> parts;
