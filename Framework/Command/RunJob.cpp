@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <cstring>
+#include <csignal>
 
 #include "Framework/Backend/Ranks.h"
 #include "Framework/Command/Signals.h"
@@ -33,7 +33,8 @@ Summary runAndPrint(JobFile file, JobOptions options) {
     printSummary(summary, printsJson);
     if (summary.undone.empty()) return summary;
     const int signal = interruptingSignal();
-    const std::string cause = signal != 0 ? fmt::format("interrupted by SIG{}: ", sigabbrev_np(signal)) : "";
+    const char* name = signal == SIGINT ? "SIGINT" : signal == SIGHUP ? "SIGHUP" : "SIGTERM";
+    const std::string cause = signal != 0 ? fmt::format("interrupted by {}: ", name) : "";
     throw WorkLeftUndone(processRank() == 0 ? cause + summary.undone : "");
   } catch (const FailureWithSummary& failure) {
     printSummary(failure.summary, printsJson);

@@ -40,7 +40,8 @@ int spawnAndWait(const std::vector<std::string>& words, const std::vector<std::s
   group.terminate();
   guard.wait();
   constexpr int signalled = 128;
-  return child.exit_code() + (WIFSIGNALED(child.native_exit_code()) ? signalled : 0);
+  int status = child.native_exit_code();
+  return child.exit_code() + (WIFSIGNALED(status) ? signalled : 0);
 }
 
 }  // namespace penstock::bench

@@ -145,6 +145,7 @@ TEST_F(Scheduling, AnEndlessSourceNeedsALimit) {
   EXPECT_EQ(failureOf(job_, {"source.type=EmptySource", "process.seconds=0.01"}), "(no error)");
 }
 
+#if __GLIBC_PREREQ(2, 33)  // for mallinfo2
 TEST_F(Scheduling, MemoryStaysFlatOverAMillionEvents) {
   if (mallinfo2().uordblks == 0) GTEST_SKIP() << "a sanitizer has replaced malloc";
   std::atomic<std::size_t> early = 0;
@@ -160,6 +161,7 @@ TEST_F(Scheduling, MemoryStaysFlatOverAMillionEvents) {
   EXPECT_GT(late, 0);
   EXPECT_LT(late, early + 500000);
 }
+#endif
 
 }  // namespace
 }  // namespace penstock::test
