@@ -10,6 +10,7 @@ from penstock.device import DeviceRows
 from penstock.errors import Error, UsageError, WorkLeftUndone
 from penstock.functions import Filter, Module
 from penstock.job import Job, describe, shipped
+from penstock.root_writer import to_root
 from penstock.source import Source
 from penstock.stored import open
 from penstock.summary import Summary
@@ -30,6 +31,7 @@ __all__ = [
     "describe",
     "open",
     "shipped",
+    "to_root",
 ]
 
 if TYPE_CHECKING:

@@ -76,8 +76,8 @@ std::string shownPartOfPage(const fs::path& file) {
 std::string withoutCachePath(const fs::path& file) { return file.filename() == "t_aux" ? "" : readFile(file); }
 
 std::string checksumOfEvents(const fs::path& file) {
-  JobFile job =
-      JobFile::parse("source.type = 'Hdf5Source'\noutputs.sum = {type = 'Checksum', keep = 'source'}", "test");
+  JobFile job = JobFile::parse("outputs.sum = {type = 'Checksum', keep = 'source'}", "test");
+  job.set("source.type", file.extension() == ".root" ? "RootSource" : "Hdf5Source", "the test");
   job.set("source.path", file.string(), "the test");
   return runJob(job).modules.back().results.at(0).second;
 }
@@ -104,6 +104,12 @@ std::vector<OutputType> listTypes() {
        .job = samplesTo("type = 'Hdf5Output', keep = 'source'"),
        .pathFlag = toPath,
        .name = "events.h5",
+       .resultOf = checksumOfEvents},
+      {.type = "RootOutput",
+       .needs = "RootOutput",
+       .job = samplesTo("type = 'RootOutput', keep = 'source'"),
+       .pathFlag = toPath,
+       .name = "events.root",
        .resultOf = checksumOfEvents},
       {"PixelCsvOutput", "PixelUnpacker", tracksTo("type = 'PixelCsvOutput', " + chain), toDirectory, "."},
       {.type = "PixelHistograms",
