@@ -11,6 +11,7 @@
 #include "Framework/Agreement.h"
 #include "Framework/Component.h"
 #include "Framework/JobFile.h"
+#include "Framework/ProductContext.h"
 
 namespace penstock {
 
@@ -25,6 +26,7 @@ struct JobGraph {
     std::uint32_t node;
     const Schema* schema;  // null unless it is a collection that others can read; it lives as long as the graph
     AgreementRules agreement;
+    ProductContext context{};
   };
   struct Input {
     std::string key;  // of the node's section

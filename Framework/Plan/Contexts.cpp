@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "Framework/StoredProducts.h"
+
 namespace penstock::detail {
 namespace {
 
@@ -18,15 +20,15 @@ class ContextFinder {
         source_(plan.source),
         stored_(dynamic_cast<const StoredSource*>(plan.nodes[plan.source].component.get())) {}
 
-  std::vector<ProductContext> findAll() {
-    std::vector<ProductContext> contexts(graph_.products.size());
-    // A module has the first right to a name.
-    for (const bool ofSource : {false, true}) {
-      for (std::uint32_t id = 0; id < contexts.size(); ++id) {
-        if (at(id).schema != nullptr && (at(id).node == source_) == ofSource) contexts[id] = contextOf(id);
-      }
+  ProductContext contextOf(std::uint32_t id) {
+    ProductContext context{takeShortName(id), {}, {}};
+    for (const Column& column : at(id).schema->columns) {
+      const Target target = column.target.empty() ? std::nullopt : targetOf(id, column);
+      if (target) context.targets.emplace(column.name, at(*target).name);
     }
-    return contexts;
+    if (!holdsOnlyLinks(*at(id).schema)) return context;
+    for (const std::uint32_t input : inputsOf(id)) context.inputs.push_back(at(input).name);
+    return context;
   }
 
  private:
@@ -100,17 +102,6 @@ class ContextFinder {
     return name;
   }
 
-  ProductContext contextOf(std::uint32_t id) {
-    ProductContext context{takeShortName(id), {}, {}};
-    for (const Column& column : at(id).schema->columns) {
-      const Target target = column.target.empty() ? std::nullopt : targetOf(id, column);
-      if (target) context.targets.emplace(column.name, at(*target).name);
-    }
-    if (!holdsOnlyLinks(*at(id).schema)) return context;
-    for (const std::uint32_t input : inputsOf(id)) context.inputs.push_back(at(input).name);
-    return context;
-  }
-
   const JobGraph& graph_;
   std::uint32_t source_;
   const StoredSource* stored_;
@@ -119,8 +110,16 @@ class ContextFinder {
 
 }  // namespace
 
-std::vector<ProductContext> contextsOf(const Plan& plan, const JobGraph& graph) {
-  return ContextFinder(plan, graph).findAll();
+void addContexts(const Plan& plan, JobGraph& graph) {
+  ContextFinder finder(plan, graph);
+  // A module has the first right to a name.
+  for (const bool ofSource : {false, true}) {
+    for (std::uint32_t id = 0; id < graph.products.size(); ++id) {
+      JobGraph::Product& product = graph.products[id];
+      if (product.schema != nullptr && (product.node == plan.source) == ofSource)
+        product.context = finder.contextOf(id);
+    }
+  }
 }
 
 }  // namespace penstock::detail

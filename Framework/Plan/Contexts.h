@@ -1,11 +1,10 @@
 #pragma once
 
 #include "Framework/Plan/Plan.h"
-#include "Framework/StoredProducts.h"
 
 namespace penstock::detail {
 
-// By product; empty for one that is no collection. `graph` is the plan's.
-std::vector<ProductContext> contextsOf(const Plan& plan, const JobGraph& graph);
+// Gives each collection of the plan's graph its context.
+void addContexts(const Plan& plan, JobGraph& graph);
 
 }  // namespace penstock::detail

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "Framework/Expression/Menu.h"
+#include "Framework/Plan/Contexts.h"
 #include "Framework/Plan/Expressions.h"
 
 namespace penstock {
@@ -52,6 +53,7 @@ JobGraph graphOf(const Plan& plan) {
   for (const Offer& table : plan.tables)
     graph.tables.push_back({table.name, table.port->name, table.node, nullptr, {}});
   for (const Chain& chain : plan.chains) graph.chains.push_back(chain.nodes);
+  addContexts(plan, graph);
   graph.order = plan.order;
   graph.deviceBackend = plan.deviceBackend;
   graph.whyNoDevice = plan.whyNoDevice;

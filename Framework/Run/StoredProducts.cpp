@@ -6,7 +6,6 @@
 #include <limits>
 
 #include "Framework/ColumnType.h"
-#include "Framework/Plan/Contexts.h"
 #include "Framework/Scheduler/JobState.h"
 
 namespace penstock {
@@ -29,13 +28,12 @@ std::string outputPartOf(const StoredProduct& product) { return product.name.sub
 }  // namespace
 
 std::vector<StoredProduct> storedProducts(const JobInfo& job, const AnyInputs& keep) {
-  const detail::Plan& plan = static_cast<const detail::JobState&>(job.whole()).plan;
-  const std::vector<ProductContext> contexts = contextsOf(plan, graphOf(plan));
+  const JobGraph graph = graphOf(static_cast<const detail::JobState&>(job.whole()).plan);
   std::map<std::string, std::string> kept;
   for (const AnyInputs::Product& product : keep.products) kept[product.name] = product.name;
   std::vector<StoredProduct> products;
   for (const AnyInputs::Product& product : keep.products) {
-    products.push_back({product.name, product.schema, withProductsRenamed(contexts[product.id], kept)});
+    products.push_back({product.name, product.schema, withProductsRenamed(graph.products[product.id].context, kept)});
   }
   return products;
 }

@@ -49,20 +49,14 @@ std::vector<std::string> keptBy(const JobGraph& graph) {
   return node != graph.nodes.end() ? inputsOf(graph, *node) : std::vector<std::string>{};
 }
 
-// For each collection: its name, its columns, the product that each of those would point into, and its module's
-// type and inputs.
+// For each collection: its name, its columns and its context.
 nb::list productsOf(const JobGraph& graph) {
   nb::list products;
-  for (std::uint32_t id = 0; id < graph.products.size(); ++id) {
-    const JobGraph::Product& product = graph.products[id];
+  for (const JobGraph::Product& product : graph.products) {
     if (product.schema == nullptr) continue;
-    std::vector<std::string> targets;
-    for (const Column& column : product.schema->columns) {
-      const auto target = column.target.empty() ? std::nullopt : findTarget(graph, id, column.target);
-      targets.push_back(target ? graph.products[*target].name : "");
-    }
-    products.append(nb::make_tuple(product.name, plainSchemaOf(*product.schema), targets,
-                                   graph.nodes[product.node].type, inputsOf(graph, graph.nodes[product.node])));
+    const auto& [shortName, targets, inputs] = product.context;
+    const std::vector<std::pair<std::string, std::string>> links(targets.begin(), targets.end());
+    products.append(nb::make_tuple(product.name, plainSchemaOf(*product.schema), links, inputs, shortName));
   }
   return products;
 }

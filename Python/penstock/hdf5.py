@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import tomllib
 import warnings
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ import numpy as np
 from penstock import _core
 from penstock.errors import Error
 from penstock.events import Table
-from penstock.schema import Array, Column, Product, Schema, products_of, with_short_names
+from penstock.schema import Array, Column, Product, Schema, products_of
 
 
 def read_hdf5(path: Path) -> tuple[dict[str, Array], list[Table]]:
@@ -43,8 +44,9 @@ def read_hdf5(path: Path) -> tuple[dict[str, Array], list[Table]]:
     products = {name: _product_of(name, group) for name, group in groups.items()}
     if not all(product.short_name for product in products.values()):
         wiring = _wiring_of(_texts(file.attrs["job"])[0], path)
-        products = {name: wiring[name] if name in wiring and _fits(wiring[name], product) else product
-                    for name, product in with_short_names(products.values()).items()}
+        products = {name: wiring[name] if name in wiring and _fits(wiring[name], product)
+                    else replace(product, short_name=_short_name_among(products.values(), product))
+                    for name, product in products.items()}
     return ids, [table_of(products[name], group) for name, group in groups.items()]
 
 
@@ -55,6 +57,19 @@ def _product_of(name: str, group: Any) -> Product:
                for column, dataset in datasets.items() if "target_product" in dataset.attrs}
     return Product(name, schema, targets, _texts(group.attrs.get("inputs", [])),
                    _texts(group.attrs.get("short_name", ""))[0])
+
+
+def _short_name_among(stored: Iterable[Product], product: Product) -> str:
+    """As a job would name it, as far as the stored products tell."""
+    others = [other for other in stored if other is not product]
+    rivals = [other for other in others if other.label == product.label
+              and (product.schema.only_links or not other.schema.only_links)]
+    if product.label == "source":
+        name = product.name.removeprefix("source.").replace(".", "_")
+        is_free = all(name != other.label for other in others)
+    else:
+        name, is_free = product.label, product.output == product.label or not rivals
+    return name if is_free and name not in ("number", "run", "event") else product.name.replace(".", "_")
 
 
 def _fits(known: Product, stored: Product) -> bool:

@@ -178,7 +178,7 @@ def _record_of(job: str, products: list[Product], summary: Summary, clusters: li
             "columns": [{"name": column.name, "type": column.dtype.name, "width": column.width, "unit": column.unit,
                          "target": column.target} for column in product.schema.columns],
             "targets": {column: target for column, target in product.targets.items() if target in kept},
-            "inputs": [name for name in product.inputs if name in kept and product.schema.only_links],
+            "inputs": [name for name in product.inputs if name in kept],
         } for product in products],
         "skipped": [event | {"job": 0} for event in summary.skipped], "skipped_earlier": [], "rejected": {},
         "clusters": clusters,

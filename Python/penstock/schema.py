@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -83,7 +83,7 @@ class Product:
     name: str  # "label.output"
     schema: Schema
     targets: Mapping[str, str]  # for each index column, the product that it points into, if that is known
-    inputs: Sequence[str] = ()  # of the module that makes it
+    inputs: Sequence[str] = ()  # of the module that makes it, if it has only links
     short_name: str = ""
 
     @property
@@ -107,48 +107,5 @@ def for_each_row(by_event: ArrayLike, column: Array, offsets: Array) -> Array:
 
 
 def products_of(run: _core.Run) -> dict[str, Product]:
-    """A link that could point into either of two products gets no target."""
-    listed = run.products()
-    nearest = {name: targets for name, _, targets, _, _ in listed}
-    bare = {name: Product(name, Schema.from_plain(plain), {}, inputs) for name, plain, _, _, inputs in listed}
-    # A file need not hold the very product that its indices were made for.
-    is_stored = any(maker in ("Hdf5Source", "RootSource") for _, _, _, maker, _ in listed)
-
-    def target_of(product: Product, index: int) -> str:
-        target = nearest[product.name][index]
-        if not target or target == product.name:
-            return target
-        is_given = target in product.inputs
-        copied = {target_of(bare[name], index) for name in product.inputs
-                  if name in bare and bare[name].schema == product.schema}
-        if copied and bare[target].label != product.label:
-            return copied.pop() if len(copied | ({target} if is_given else set())) == 1 else ""
-        twins = [other for other in bare.values() if other.schema == bare[target].schema
-                 and (other.name in product.inputs if is_given else other.label == bare[target].label)]
-        return target if len(twins) == 1 and (is_given or not (is_stored and bare[target].label == "source")) else ""
-
-    return with_short_names(
-        replace(product, targets={column.name: target for index, column in enumerate(product.schema.columns)
-                                  if (target := target_of(product, index))})
-        for product in bare.values())
-
-
-def with_short_names(products: Iterable[Product]) -> dict[str, Product]:
-    """A module's main product has its label, a source's its output's name, and any other is label_output."""
-    listed = list(products)
-
-    def wanted_name(product: Product) -> str:
-        if product.label == "source":
-            return product.name.removeprefix("source.").replace(".", "_")
-        others = [other for other in listed if other.label == product.label and other is not product]
-        is_main = product.output == product.label or all(
-            other.schema.only_links and not product.schema.only_links for other in others)
-        return product.label if is_main else product.name.replace(".", "_")
-
-    taken = {"number", "run", "event"}
-    named = {}
-    for product in sorted(listed, key=lambda product: product.label == "source"):
-        name = wanted_name(product)
-        named[product.name] = replace(product, short_name=product.name.replace(".", "_") if name in taken else name)
-        taken.add(name)
-    return named
+    return {name: Product(name, Schema.from_plain(plain), dict(targets), inputs, short_name)
+            for name, plain, targets, inputs, short_name in run.products()}

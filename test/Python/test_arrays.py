@@ -131,6 +131,12 @@ def test_a_stored_file_opens_in_the_same_form(pixel_job, events, unlinked):
     assert penstock.open(Path("events.h5"), links=False).tolist() == unlinked.tolist()
 
 
+def test_links_survive_a_job_that_reads_them_and_stores_them_again(pixel_job, events):
+    store(pixel_job, KEPT)
+    reading = penstock.Job({"source": {"type": "Hdf5Source", "path": "events.h5"}})
+    assert reading.arrays("source").vertices.tolist() == events.vertices.tolist()
+
+
 def test_only_the_columns_in_use_are_read_and_damage_is_an_error(pixel_job, events):
     store(pixel_job, KEPT)
     with h5py.File("events.h5") as file:
