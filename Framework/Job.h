@@ -114,8 +114,8 @@ class Job {
 
 inline Summary runJob(const JobFile& job) { return Job(job).run(); }
 
-// Loads the plugins installed with Penstock, and those in the folders of PENSTOCK_PLUGIN_PATH; a job does that by
-// itself. Returns what is wrong with those that it could not load. Later calls only return the same.
+// Loads the back ends, and the user's plugins in the folders of PENSTOCK_PLUGIN_PATH; a job does that by itself. Those
+// that come with Penstock load when they are needed. Returns what is wrong with any that it could not load.
 const std::vector<std::string>& loadPlugins();
 
 }  // namespace penstock

@@ -105,6 +105,7 @@ std::optional<std::string> howToBuild(const std::string& name) {
   if (exists(shippedLibrary(found->second))) {
     return start + ", which was built without it. Some types need the CUDA Toolkit";
   }
+  if (found->second == "Root") return start + ", which needs a build with ROOT; see docs/using/install.md";
   return start +
          ", which was not built. To build every plugin, run this in Penstock's checkout:\n"
          "  bash -c 'source scripts/common.sh && install_all_packages && build default program'";

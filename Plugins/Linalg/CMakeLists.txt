@@ -18,7 +18,7 @@ penstock_add_plugin(Linalg SOURCES ${sources} CUDA_SOURCES ${cuda_sources})
 target_link_libraries(Linalg PRIVATE ${CMAKE_DL_LIBS})
 install(FILES Interface/penstock_linalg.h DESTINATION include)
 
-# Every command loads every plugin, so the large libraries are linked to these, which the plugin loads on first use.
+# Listing the types loads every plugin, so the large libraries are linked to these, which the plugin loads on first use.
 add_library(PenstockLinalgLapack MODULE Libraries/Lapack.cpp)
 target_include_directories(PenstockLinalgLapack SYSTEM PRIVATE ${CBLAS_INCLUDE_DIR} ${LAPACK_INCLUDE_DIR})
 target_link_libraries(PenstockLinalgLapack PRIVATE Linalg ${OPENBLAS_LIBRARY})

@@ -14,7 +14,7 @@ import numpy as np
 from penstock import _core
 from penstock.batches import Batch, Rows
 from penstock.errors import Error, UsageError
-from penstock.schema import NO_ROW, Array, Column, Schema
+from penstock.schema import Array, Column, Schema, find_stray
 
 _POLL_SECONDS = 0.05
 _USED_UP = "the iterator of this Source has been used by a run; make another Source, or give it list(batches)"
@@ -125,12 +125,10 @@ def _check_indices(schemas: Mapping[str, Schema], offsets: Mapping[str, Array],
         for column, data in zip(schema.columns, columns[name]):
             if not column.target:
                 continue
-            indices = column.from_bytes(data).reshape(-1, column.width)
             counts = [np.diff(offsets[other]) for other, target in schemas.items() if target.name == column.target]
-            ends = np.repeat(np.max(counts, axis=0), np.diff(offsets[name]))[:, None] if counts else np.inf
-            stray = (indices < NO_ROW) | (indices >= ends)
-            if stray.any():
-                raise Error(f"'{column.name}' of {name} has {indices[stray][0]}, which is no row of its event's "
+            rows = np.max(counts, axis=0) if counts else np.full(len(offsets[name]) - 1, np.inf)
+            if (stray := find_stray(column.from_bytes(data), offsets[name], rows)) is not None:
+                raise Error(f"'{column.name}' of {name} has {stray}, which is no row of its event's "
                             f"{column.target}; an index counts within the event, and -1 is none")
 
 
