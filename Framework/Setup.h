@@ -75,7 +75,8 @@ class JobInfo {
   // Counts memory of the component's own against process.memory, for as long as the result is kept. Throws Error,
   // naming `purpose`, if it does not fit.
   [[nodiscard]] virtual std::shared_ptr<void> reserveMemory(std::size_t bytes, std::string_view purpose) const = 0;
-  // What reservations have left of that, which the events need too. With no budget it is the greatest size_t.
+  // What reservations have left of that, which the events need too. It is at most the task's share of the host's
+  // memory.
   virtual std::size_t unreservedMemory() const = 0;
 
   // In prepare, for a file that is written without OutputFile.h: throws UsageError if it may not be replaced.

@@ -69,7 +69,8 @@ struct Summary {
   double cpuSeconds = 0;
   Latency latency;
   unsigned ranks = 1;
-  unsigned cores = 0;  // that the process may use
+  unsigned cores = 0;                  // that the process may use
+  std::uint64_t memoryLimitBytes = 0;  // its share of what the machine and its cgroup allow
   unsigned threads = 0;
   unsigned streams = 0;
   unsigned batch = 0;

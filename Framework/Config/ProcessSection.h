@@ -12,8 +12,10 @@ namespace penstock::detail {
 struct ProcessSection : Component {
   Parameter<std::string> backend{this, "backend", "auto",
                                  "auto, cpu or cuda; auto is cuda if there is a device. A module may override it"};
-  Parameter<unsigned> threads{this, "threads", 0, "Worker threads; 0 is one for each core", Range{0, 1024}};
-  Parameter<unsigned> streams{this, "streams", 0, "Slots in flight; 0 chooses", Range{0, 1024}};
+  Parameter<unsigned> threads{this, "threads", 0, "Worker threads; 0 is one for each core that it may use",
+                              Range{0, 1024}};
+  Parameter<unsigned> streams{this, "streams", 0, "Slots in flight, rounded up to a multiple of the devices; 0 chooses",
+                              Range{0, 1024}};
   Parameter<unsigned> batch{this, "batch", 0, "Events in a slot; 0 is what the device modules prefer", Range{0, 4096}};
   Parameter<double> batchWait{this, "batch_wait_seconds", 0.001,
                               "The longest that an event of a stream waits for others to fill its batch",

@@ -73,7 +73,7 @@ std::optional<Error> Monitor::write() {
     }
   };
   replace(metrics_, [&] { return metricsOf(latest_, metrics_->path()); });
-  replace(page_, [&] { return monitorPageOf(latest_, history_, job_.plan, !history_.all().empty()); });
+  replace(page_, [&] { return monitorPageOf(latest_, history_, job_, !history_.all().empty()); });
   return fault;
 }
 

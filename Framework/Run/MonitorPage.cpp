@@ -53,10 +53,11 @@ void addRates(Report& page, const Summary& summary, const RateHistory& history) 
   }
 }
 
-void addOutputs(Report& page, const Plan& plan) {
+void addOutputs(Report& page, const JobState& job) {
+  const Plan& plan = job.plan;
   bool hasHeading = false;
   for (const std::uint32_t sink : plan.sinks) {
-    const auto* output = dynamic_cast<const Monitored*>(&plan.sinkAt(sink));
+    const auto* output = dynamic_cast<const Monitored*>(&job.sinkAt(sink));
     for (Plot& plot : output != nullptr ? output->plots() : std::vector<Plot>{}) {
       if (!std::exchange(hasHeading, true)) page.heading("Histograms");
       if (plot.title.empty()) plot.title = plan.nodes[sink].label;
@@ -105,7 +106,7 @@ double RateHistory::latestEventsPerSecond() const {
   return counts_.size() < 2 ? 0 : rateBetween(counts_[counts_.size() - 2], counts_.back(), 0);
 }
 
-std::string monitorPageOf(const Reading& reading, const RateHistory& history, const Plan& plan,
+std::string monitorPageOf(const Reading& reading, const RateHistory& history, const JobState& job,
                           bool haveOutputsPrepared) {
   constexpr unsigned reloadSeconds = 2;
   const Summary& summary = reading.summary;
@@ -113,13 +114,13 @@ std::string monitorPageOf(const Reading& reading, const RateHistory& history, co
   Report page(fmt::format("{}: {}", monitorTitle, Reading::stateNames[static_cast<std::size_t>(reading.state)]));
   if (reading.state == Reading::State::Running) page.reloadEvery(reloadSeconds);
   page.paragraph(fmt::format("{}{:%Y-%m-%d %H:%M:%S} UTC",
-                             plan.jobFiles.empty() ? "" : plan.jobFiles.front().string() + ", at ",
+                             job.plan.jobFiles.empty() ? "" : job.plan.jobFiles.front().string() + ", at ",
                              fmt::gmtime(std::chrono::system_clock::to_time_t(reading.time))));
   if (!summary.undone.empty()) page.paragraph("Not all of its work is done: " + summary.undone);
   if (summary.ranks > 1 && !isWhole) page.paragraph(fmt::format("This is rank 0 of {} alone.", summary.ranks));
   addTotals(page, reading);
   addRates(page, summary, history);
-  if (haveOutputsPrepared) addOutputs(page, plan);
+  if (haveOutputsPrepared) addOutputs(page, job);
   addDecisions(page, summary);
   if (!isWhole) return page.toHtml();
   page.heading("Summary");

@@ -2,8 +2,8 @@
 
 #include <deque>
 
-#include "Framework/Plan/Plan.h"
 #include "Framework/Run/Reading.h"
+#include "Framework/Scheduler/JobState.h"
 
 namespace penstock::detail {
 
@@ -26,7 +26,7 @@ class RateHistory {
 inline constexpr std::string_view monitorTitle = "Penstock monitor";
 
 // It reloads itself while the job is running. It draws the outputs only with `haveOutputsPrepared`.
-std::string monitorPageOf(const Reading& reading, const RateHistory& history, const Plan& plan,
+std::string monitorPageOf(const Reading& reading, const RateHistory& history, const JobState& job,
                           bool haveOutputsPrepared);
 
 }  // namespace penstock::detail

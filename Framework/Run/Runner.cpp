@@ -116,6 +116,7 @@ class Runner {
 
     summary_.ranks = job_->ranks;
     summary_.cores = coreCount();
+    summary_.memoryLimitBytes = hostMemoryOf(*job_).share;
     summary_.threads = chooseThreads(*job_);
     summary_.streams = chooseStreams(plan_, summary_.threads, devices_.size());
     summary_.batch = chooseBatch(plan_);

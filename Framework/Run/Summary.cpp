@@ -171,6 +171,7 @@ std::string Summary::toText() const {
       fmt::format("Latency of a batch, ms: median {:.3f}, 90% {:.3f}, 99% {:.3f}, longest {:.3f}\n",
                   1e3 * latency.median, 1e3 * latency.percentile90, 1e3 * latency.percentile99, 1e3 * latency.longest);
   text += fmt::format("Memory peaks: host {}", formatBytes(peakHostBytes));
+  if (memoryLimitBytes > 0) text += " of " + formatBytes(memoryLimitBytes);
   if (!devices.empty()) {
     text +=
         fmt::format(", device {}, pinned {}\n{}: {} replayed as graphs, {} redone with more room, {}",

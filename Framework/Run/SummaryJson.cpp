@@ -98,6 +98,7 @@ void listKeys(Is<Summary> auto& summary, auto key) {
   key("/latency_seconds/max", summary.latency.longest);
   key("/ranks", summary.ranks);
   key("/cores", summary.cores);
+  key("/memory_limit_bytes", summary.memoryLimitBytes);
   key("/threads", summary.threads);
   key("/streams", summary.streams);
   key("/batch", summary.batch);

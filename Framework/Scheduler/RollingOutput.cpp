@@ -101,14 +101,24 @@ std::string RollingOutput::markOf(std::uint64_t number) const {
          (roll.withBlock ? fmt::format("-block{}", source.blockOf(number)) : "");
 }
 
+std::unique_ptr<RollingOutput::Piece> RollingOutput::exchangePiece(std::unique_ptr<Piece> next) {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(piece_, std::move(next));
+}
+
+std::vector<Plot> RollingOutput::plots() const {
+  const std::scoped_lock lock(mutex_);
+  const auto* monitored = piece_ ? dynamic_cast<const Monitored*>(piece_->component.get()) : nullptr;
+  return monitored != nullptr ? monitored->plots() : std::vector<Plot>{};
+}
+
 void RollingOutput::openPiece(std::uint64_t number) {
   const EventId id = job_.plan.sourceComponent().id(number);
   const std::string line = fmt::format("source.(piece) = from number {}, run {}, event {}\n", number, id.run, id.event);
   const std::string mark = markOf(number);
   try {
-    piece_ = makePiece(line + job_.identity(), [this, mark](const std::filesystem::path& /*path*/, bool /*isSet*/) {
-      return series_->stage(mark);
-    });
+    exchangePiece(makePiece(line + job_.identity(), [this, mark](const std::filesystem::path& /*path*/,
+                                                                 bool /*isSet*/) { return series_->stage(mark); }));
   } catch (...) {
     rethrowIn(node_.describe());
   }
@@ -158,13 +168,13 @@ void RollingOutput::share(Slot& slot, const Show& show) {
     }
     if (piece_) showPiece();
   } catch (...) {
-    piece_.reset();
+    exchangePiece(nullptr);
     throw;
   }
 }
 
 void RollingOutput::closePiece() {
-  const std::unique_ptr<Piece> piece = std::move(piece_);
+  const std::unique_ptr<Piece> piece = exchangePiece(nullptr);
   if (!piece) return;
   const WriterScope scope(piece->writer);
   if (!piece->endsGroup) return piece->sink().suspend();

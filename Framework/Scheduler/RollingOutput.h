@@ -1,8 +1,10 @@
 #pragma once
 
 #include <functional>
+#include <mutex>
 
 #include "Framework/Files/PieceSeries.h"
+#include "Framework/Monitored.h"
 #include "Framework/Slot/Slot.h"
 
 namespace penstock::detail {
@@ -11,7 +13,7 @@ struct JobState;
 
 // Stands in for an output that has the key `roll`. Each piece is written by a sink of its own, as if it were the
 // whole of a small job, so any type of output can roll over.
-class RollingOutput final : public Sink {
+class RollingOutput final : public Sink, public Monitored {
  public:
   using Show = std::function<void(Sink& sink, const EventSelection& leftOut)>;
 
@@ -26,6 +28,8 @@ class RollingOutput final : public Sink {
   void finish(Results& results) override;
   // What it has been shown is in order and without a gap, so that becomes a piece too.
   void suspend() override { closePiece(); }
+  // Those of the open piece.
+  std::vector<Plot> plots() const override;
 
  private:
   struct Piece;
@@ -33,6 +37,7 @@ class RollingOutput final : public Sink {
 
   void consume(const Event& /*event*/) override {}
   std::unique_ptr<Piece> makePiece(std::string identity, const Divert& divert);
+  std::unique_ptr<Piece> exchangePiece(std::unique_ptr<Piece> next);
   void openPiece(std::uint64_t number);
   void addToPiece(Slot& slot, std::uint32_t position);
   void closePiece();
@@ -43,6 +48,7 @@ class RollingOutput final : public Sink {
   const Node& node_;
   std::vector<std::uint32_t> products_;
   std::optional<PieceSeries> series_;
+  mutable std::mutex mutex_;  // for changing the piece, which `plots` may be reading
   std::unique_ptr<Piece> piece_;
   std::uint64_t closedPieces_ = 0;
 };

@@ -241,8 +241,10 @@ EventFault ChainRun::tooLarge() const {
   if (hitRowLimit_) {
     cause = fmt::format("it needs more than the {} rows that a device collection can have", RoomSize::mostRows);
   } else if (needed + columnAlignment <= budget) {
-    cause = fmt::format("{} cannot allocate {}; is another program using it? Try --backend cpu",
-                        space_.context.device().name(), formatBytes(total(space_.arena.wanted())));
+    cause = fmt::format(
+        "{} cannot allocate {}; is another program using it, or has the host or its cgroup too little to pin? Try "
+        "--backend cpu",
+        space_.context.device().name(), formatBytes(total(space_.arena.wanted())));
   } else {
     cause = fmt::format(
         "this event alone needs at least {} of device and pinned memory, and {}; "

@@ -27,8 +27,10 @@ Value valueOf(nb::handle object) {
 void setKey(JobFile& file, const std::string& key, nb::handle value, const std::filesystem::path& folder) {
   const std::string place = "the setting " + key;
   file.set(key, valueOf(value), place);
-  for (JobFile::Setting& setting : file.section(key.substr(0, key.rfind('.')), {}).settings) {
-    if (setting.origin.place == place) setting.origin.directory = folder;
+  for (JobFile::Section& section : file.sections) {
+    for (JobFile::Setting& setting : section.settings) {
+      if (setting.origin.place == place) setting.origin.directory = folder;
+    }
   }
 }
 
