@@ -15,11 +15,11 @@ class FollowedFolder {
  public:
   struct News {
     std::vector<std::filesystem::path> files;  // that are new or have changed, by name, with numbers by value
-    bool isFromListing = false;                // so `holds` has been brought up to date
-    bool hasEnded = false;                     // an end marker is there, and `files` has them all
+    std::string endMarker;                     // if one is there; `files` then has them all
   };
 
-  // The names are patterns, as in FileList.h, in any letter case. Throws Error if there is no such folder.
+  // Make it in prepare, so that no output can be one of its files. The names are patterns, as in FileList.h, in any
+  // letter case. Throws Error if there is no such folder.
   FollowedFolder(std::filesystem::path folder, std::string files, std::vector<std::string> endMarkers);
   FollowedFolder(const FollowedFolder&) = delete;
   FollowedFolder& operator=(const FollowedFolder&) = delete;
@@ -27,8 +27,6 @@ class FollowedFolder {
 
   // Returns as soon as there is news, or else after a twentieth of a second. The first call gives all files.
   News await();
-  // At the latest listing.
-  bool holds(const std::filesystem::path& file) const { return listed_.contains(file.filename()); }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -45,7 +43,7 @@ class FollowedFolder {
   int notices_;
   std::map<std::string, Stamp> listed_;
   Clock::time_point nextListing_;
-  bool hasEnded_ = false;
+  std::string foundMarker_;
 };
 
 }  // namespace penstock

@@ -39,7 +39,7 @@ class Inlet {
 class StreamingSource : public Source {
  public:
   // Runs on a thread of its own, after prepare, until the input ends or the inlet closes. If it throws, the job fails
-  // once the events that it has added are done.
+  // once the events that it has added are done and its outputs are closed.
   virtual void stream(Inlet& inlet) = 0;
   // For a source that can be of either kind, and then overrides the next three too. It is asked before prepare.
   virtual bool isStream() const { return true; }

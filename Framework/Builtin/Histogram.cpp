@@ -16,6 +16,7 @@ namespace penstock {
 namespace {
 
 constexpr std::string_view histogramHeading = "low,high,count\n";
+constexpr unsigned usualBins = 100;
 constexpr unsigned mostBins = 10'000;
 
 // Its counts are whole numbers, so the order in which they are added leaves no trace.
@@ -25,6 +26,7 @@ class Histogram : public GatheringSink, public expression::ExpressionUser, publi
 
   void check() const override {
     if (range_->empty() == givenEdges_->empty()) throw UsageError("give either range = [LOW, HIGH] or a list of edges");
+    if (range_->empty() && *bins_ != usualBins) throw detail::KeyFault(bins_, "bins goes with range, not with edges");
     if (!range_->empty() && range_->size() != 2)
       throw detail::KeyFault(range_, "range takes two numbers, as in [0, 10]");
     const std::vector<double> edges = findEdges();
@@ -106,7 +108,7 @@ class Histogram : public GatheringSink, public expression::ExpressionUser, publi
 
   Parameter<std::string> value_{this, "value", required, "A column or an expression, for each row or for each event"};
   Parameter<std::vector<double>> range_{this, "range", {}, "The lowest and the highest edge of equal bins"};
-  Parameter<unsigned> bins_{this, "bins", 100, "Into which `range` is divided", Range{1, mostBins}};
+  Parameter<unsigned> bins_{this, "bins", usualBins, "Into which `range` is divided", Range{1, mostBins}};
   Parameter<std::vector<double>> givenEdges_{this, "edges", {}, "In place of `range`: every edge, in rising order"};
   Parameter<std::filesystem::path> path_{this, "path", required,
                                          "The CSV file to write; \"\" is none, for --monitor alone"};

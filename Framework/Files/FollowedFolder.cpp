@@ -12,6 +12,7 @@
 #include <cstring>
 
 #include "Framework/Error.h"
+#include "Framework/Files/OutputPolicy.h"
 
 namespace penstock {
 namespace {
@@ -33,6 +34,10 @@ FollowedFolder::FollowedFolder(std::filesystem::path folder, std::string files, 
         fmt::format("there is no folder '{}' to follow; make it first, and keep any pattern to the files' names",
                     folder_.string()));
   }
+  detail::currentWriter()->policy->isFollowed = [own = resolvedPath(folder_),
+                                                 pattern = files_](const std::filesystem::path& path) {
+    return resolvedPath(path).parent_path() == own && matchesInAnyCase(pattern, path.filename());
+  };
   notices_ = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
   inotify_add_watch(notices_, folder_.c_str(), IN_CREATE | IN_MODIFY | IN_CLOSE_WRITE | IN_MOVED_TO);
 }
@@ -70,7 +75,7 @@ std::vector<std::string> FollowedFolder::list() {
   std::error_code failure;
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder_, failure)) {
     const std::string name = path.filename();
-    hasEnded_ = hasEnded_ || isEndMarker(name);
+    if (isEndMarker(name)) foundMarker_ = name;
     struct stat status {};
     if (!isWanted(name) || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
     found[name] = {status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
@@ -89,11 +94,9 @@ std::vector<std::string> FollowedFolder::list() {
 
 FollowedFolder::News FollowedFolder::await() {
   std::vector<std::string> names = awaitNotices();
-  News news;
-  news.isFromListing = Clock::now() >= nextListing_;
-  if (news.isFromListing) std::ranges::move(list(), std::back_inserter(names));
-  news.hasEnded = hasEnded_;
-  if (news.hasEnded) {
+  if (Clock::now() >= nextListing_) std::ranges::move(list(), std::back_inserter(names));
+  News news{{}, foundMarker_};
+  if (!news.endMarker.empty()) {
     list();  // the last may have passed over a file that came just before the marker
     for (const auto& file : listed_) names.push_back(file.first);
   }

@@ -15,6 +15,9 @@ thread_local const std::shared_ptr<Writer>* writerOfThread = nullptr;
 }  // namespace
 
 void OutputPolicy::refuseToSpoil(const std::filesystem::path& path, bool worksInPlace) const {
+  if (isFollowed && isFollowed(path)) {
+    throw UsageError(fmt::format("the job would read '{}' as its own input; choose another folder", path.string()));
+  }
   if (!inputs.isProtected(path) && (worksInPlace || !inputs.isWatched(path))) return;
   throw UsageError(fmt::format("the job reads '{}', so it cannot also write it; choose another path", path.string()));
 }

@@ -27,6 +27,7 @@ class OutputPolicy {
   // If there is one, it says where an output is written in place of its own path. A set's path names nothing itself.
   std::function<std::filesystem::path(const std::filesystem::path& path, bool isSet)> divert;
   InputWatch inputs;
+  std::function<bool(const std::filesystem::path&)> isFollowed;  // true for a file that the source would take
 
   Provenance provenance() const { return {identity(), shard, shards}; }
   // Throws UsageError if the job reads that file.

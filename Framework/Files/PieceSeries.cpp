@@ -18,8 +18,9 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view pieceMark = ".piece-";
 
+// Never its parent: a work folder that a signal has just removed must not come back without its lock.
 void makeFolder(const fs::path& folder) {
-  if (std::error_code failure; !fs::create_directories(folder, failure) && failure) {
+  if (std::error_code failure; !fs::create_directory(folder, failure) && failure) {
     errno = failure.value();
     throwFileError("create", folder);
   }
@@ -38,7 +39,8 @@ PieceSeries::PieceSeries(const fs::path& output, bool isSet, const Writer& write
   policy_.reserve(output_, writer, output_);
   policy_.reserve(listPath_, writer, listPath_);
   policy_.refuseToSpoil(listPath_);
-  if (isSet) makeFolder(output_.parent_path());
+  policy_.refuseToSpoil(output_.parent_path() / nameOf(0, ""));
+  if (std::error_code reportedByLock; isSet) fs::create_directories(output_.parent_path(), reportedByLock);
   work_.emplace(listPath_, WorkFolder::Role::Owner);
   policy_.identity();  // reads the inputs while they are sure to be there
   std::optional<std::string> identity;
@@ -103,7 +105,8 @@ void PieceSeries::judge(const std::optional<std::string>& identity) {
   stretches_.clear();
   const std::vector<fs::path> old = listPieces();
   for (const fs::path& piece : old) policy_.refuseToSpoil(piece);
-  if ((!identity && old.empty()) || policy_.overwrite || !policy_.scratchFolder.empty()) return;
+  replacesEarlierRun_ = policy_.overwrite || !policy_.scratchFolder.empty();
+  if ((!identity && old.empty()) || replacesEarlierRun_) return;
   const std::string name = (identity ? listPath_ : old.front()).string();
   if (!policy_.resume) {
     throw UsageError(fmt::format(
@@ -129,15 +132,18 @@ std::vector<fs::path> PieceSeries::listPieces() const {
 }
 
 // The list goes first, so that no crash leaves one that names pieces which were removed.
+void PieceSeries::dropEarlierRun() {
+  if (!replacesEarlierRun_) return;
+  fs::remove(listPath_);
+  syncFolder(output_.parent_path());
+  for (const fs::path& piece : listPieces()) {
+    fs::remove_all(piece);
+    fs::remove(Record::pathFor(piece));
+  }
+}
+
 void PieceSeries::begin() {
   if (listBytes_ > 0) return;
-  if (policy_.overwrite || !policy_.scratchFolder.empty()) {
-    fs::remove(listPath_);
-    for (const fs::path& piece : listPieces()) {
-      fs::remove_all(piece);
-      fs::remove(Record::pathFor(piece));
-    }
-  }
   const std::string heading = jsonText({{"format", formatVersion}, {"identity", policy_.identity()}}) + '\n';
   const File list(work_->newScratch(), O_WRONLY | O_CREAT | O_EXCL);
   list.writeAt(0, std::as_bytes(std::span(heading)));
@@ -151,14 +157,18 @@ fs::path PieceSeries::stagingOf(std::uint64_t piece) const { return work_->path(
 // The files of a set get a folder for each piece.
 fs::path PieceSeries::pathWithin(const fs::path& folder, const std::string& name) const {
   makeFolder(folder);
+  if (isSet_) makeFolder(folder / name);
   return isSet_ ? folder / name / output_.filename() : folder / name;
 }
 
 fs::path PieceSeries::stageTrial() const { return pathWithin(work_->newScratch(), output_.filename()); }
 
+std::string PieceSeries::nameOf(std::uint64_t piece, const std::string& mark) const {
+  return fmt::format("{}{}{:06}{}{}", output_.stem().string(), pieceMark, piece, mark, output_.extension().string());
+}
+
 fs::path PieceSeries::stage(const std::string& mark) {
-  stagedName_ =
-      fmt::format("{}{}{:06}{}{}", output_.stem().string(), pieceMark, pieces_, mark, output_.extension().string());
+  stagedName_ = nameOf(pieces_, mark);
   return pathWithin(stagingOf(pieces_), stagedName_);
 }
 

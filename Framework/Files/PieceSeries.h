@@ -34,11 +34,14 @@ class PieceSeries {
   std::filesystem::path stageTrial() const;
   std::filesystem::path stage(const std::string& mark);
   void commit(std::uint64_t end, const std::vector<Stretch>& stretches);
-  // Starts the list, if no piece has. With --overwrite, that is when the earlier run's files go.
+  // With --overwrite the earlier run's files go now, so that a crash cannot mix them with this run's.
+  void dropEarlierRun();
+  // Starts the list, if no piece has.
   void begin();
 
  private:
   std::filesystem::path pathWithin(const std::filesystem::path& folder, const std::string& name) const;
+  std::string nameOf(std::uint64_t piece, const std::string& mark) const;
   std::filesystem::path stagingOf(std::uint64_t piece) const;
   std::vector<std::filesystem::path> listPieces() const;
   std::string readList();
@@ -51,6 +54,7 @@ class PieceSeries {
   OutputPolicy& policy_;
   std::optional<WorkFolder> work_;
 
+  bool replacesEarlierRun_ = false;
   std::uint64_t listBytes_ = 0;  // of its whole lines; 0 until it has begun
   std::uint64_t pieces_ = 0;
   std::uint64_t end_ = 0;

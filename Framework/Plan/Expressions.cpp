@@ -58,6 +58,14 @@ class NameFinder {
       candidates_.push_back(id);
     }
     if (candidates_.empty()) refuse(fmt::format("'{}' makes no collection and no decision", parts_[0]));
+    // A source of stored files names an output after the product that it was, dots and all.
+    for (std::size_t count = parts_.size() - 1; count > 1; --count) {
+      const std::string output = fmt::format("{}", fmt::join(std::span(parts_).subspan(1, count), "."));
+      if (!narrowTo(output)) continue;
+      parts_.erase(parts_.begin() + 2, parts_.begin() + 1 + static_cast<std::ptrdiff_t>(count));
+      parts_[1] = output;
+      break;
+    }
     const bool namesOutput = parts_.size() > 1 && narrowTo(parts_[1]);
     const std::size_t columnPart = namesOutput ? 2 : 1;
     if (parts_.size() > columnPart) narrowToColumn(parts_[columnPart], namesOutput);

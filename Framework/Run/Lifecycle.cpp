@@ -99,6 +99,12 @@ std::vector<EventSelection> Lifecycle::askWhatIsStored() const {
   return stored;
 }
 
+void Lifecycle::dropPiecesOfEarlierRun() const {
+  for (const std::unique_ptr<RollingOutput>& output : job_->rolling) {
+    if (output) output->dropEarlierRun();
+  }
+}
+
 void Lifecycle::suspendSinks() {
   std::exception_ptr firstFailure;
   for (const std::uint32_t node : std::exchange(openSinks_, {})) {

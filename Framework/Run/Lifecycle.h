@@ -19,6 +19,7 @@ class Lifecycle {
   void prepareAllButSinks();
   void prepareSinks();
   std::vector<EventSelection> askWhatIsStored() const;
+  void dropPiecesOfEarlierRun() const;
 
   void enterStage(Writer::Stage stage) const;
 

@@ -51,6 +51,7 @@ class Runner {
       lifecycle_.prepareSinks();
       job_->stored = lifecycle_.askWhatIsStored();
       if (job_->backlog) resumeStream(*job_);
+      lifecycle_.dropPiecesOfEarlierRun();
       const EventSelection pending = stillToRun(events, job_->stored);
       summary_.resumedEvents = events.size() - pending.size();
       runEvents(
@@ -161,11 +162,12 @@ class Runner {
           fmt::format("process.seconds ended the job with {} events to go", eventsToRun - summary_.events);
     }
     if (!summary_.undone.empty()) summary_.undone += howToGoOn();
-    if (job_->backlog && job_->isStopped && !job_->isComplete) {
+    if (job_->backlog && job_->backlog->wasCutShort() && !job_->isComplete) {
       summary_.undone = "the job was stopped before its input ended; its outputs are closed, with the events so far";
     }
     try {
       hasEventsLeft ? lifecycle_.suspendSinks() : lifecycle_.finishSinks(summary_);
+      if (job_->backlog && job_->backlog->failure()) throw FailureWithSummary(*job_->backlog->failure(), summary_);
     } catch (FailureWithSummary& failure) {
       failure.summary.undone = failure.what();
       reports.write(failure.summary);

@@ -3,6 +3,23 @@
 #include <fmt/format.h>
 
 namespace penstock::detail {
+namespace {
+
+// As far as the shorter goes. Their pieces may have cut them at different places.
+bool haveSameOrigins(const std::vector<Stretch>& left, const std::vector<Stretch>& right) {
+  std::uint64_t leftStart = 0;
+  std::uint64_t rightStart = 0;
+  for (auto one = left.begin(), other = right.begin(); one != left.end() && other != right.end();) {
+    if (one->origin != other->origin) return false;
+    const std::uint64_t leftEnd = leftStart + one->events;
+    const std::uint64_t rightEnd = rightStart + other->events;
+    if (leftEnd <= rightEnd) leftStart += (one++)->events;
+    if (rightEnd <= leftEnd) rightStart += (other++)->events;
+  }
+  return true;
+}
+
+}  // namespace
 
 EventSelection selectStreamedEvents(const JobState& job) {
   const ProcessSection& process = *job.plan.process;
@@ -25,6 +42,12 @@ void resumeStream(JobState& job) {
     if (rolling == nullptr) continue;
     const std::uint64_t events = job.stored[output].size();
     std::vector<Stretch> stretches = rolling->takeStretches();
+    if (!haveSameOrigins(stored, stretches)) {
+      throw UsageError(
+          fmt::format("{} holds other events than an output before it, so they are from different runs; "
+                      "give them new paths, or use --overwrite in place of --resume",
+                      plan.nodes[plan.sinks[output]].describe()));
+    }
     if (events > inSome) stored = std::move(stretches);
     inSome = std::max(inSome, events);
     inAll = std::min(inAll, events);

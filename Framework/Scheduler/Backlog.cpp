@@ -50,28 +50,20 @@ void Backlog::shutDown() {
   settings_.onDue = nullptr;
 }
 
-void Backlog::throwIfFailed() const {
-  std::unique_lock lock(mutex_);
-  const std::exception_ptr failure = failure_;
-  lock.unlock();
-  try {
-    if (failure) std::rethrow_exception(failure);
-  } catch (...) {
-    rethrowIn(node_.describe());
-  }
-}
-
 void Backlog::runSource() {
-  std::exception_ptr failure;
   try {
-    const WriterScope scope(node_.writer);
-    static_cast<StreamingSource&>(*node_.component).stream(*this);
-    if (isOpen() && !owed_.empty()) refuseToLoseOwed();
-  } catch (...) {
-    failure = std::current_exception();
+    try {
+      const WriterScope scope(node_.writer);
+      static_cast<StreamingSource&>(*node_.component).stream(*this);
+      if (isOpen() && !owed_.empty()) refuseToLoseOwed();
+    } catch (...) {
+      rethrowIn(node_.describe());
+    }
+  } catch (const std::exception& error) {
+    failure_.emplace(error.what());
   }
   const std::scoped_lock lock(mutex_);
-  failure_ = std::move(failure);
+  wasCutShort_ = !isOpen() && added_ < settings_.numbers.end;
   hasEnded_ = true;
   mayBeDue_.notify_all();
 }

@@ -36,7 +36,11 @@ class Backlog final : public Inlet {
   void close();
   // The same, and waits for its threads.
   void shutDown();
-  void throwIfFailed() const;
+  // After that: whether the source was made to end before its input did, and what it threw.
+  bool wasCutShort() const { return wasCutShort_ || (!hasEnded_ && isStopped_); }
+  const std::optional<Error>& failure() const { return failure_; }
+  // Differs from that of any other run.
+  const std::string& nameOfThisRun() const { return originOfThisRun_; }
 
   // The end of the events from `first` on that make a batch now; `first` itself after the last. Nothing if it is too
   // early to say.
@@ -78,7 +82,8 @@ class Backlog final : public Inlet {
   bool isAwaited_ = false;
   bool hasEnded_ = false;
   bool isShutDown_ = false;
-  std::exception_ptr failure_;
+  bool wasCutShort_ = false;
+  std::optional<Error> failure_;
   std::map<std::string, std::uint64_t> toDrop_;  // by origin
   std::deque<Stretch> owed_;
 

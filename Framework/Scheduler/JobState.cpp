@@ -81,7 +81,9 @@ std::string JobState::identity() const {
   const std::string ofMethod = method();
   const std::scoped_lock lock(identityMutex_);
   if (identityOfInput_.empty()) identityOfInput_ = identityOfInput(plan, outputs->inputs);
-  return identityOfInput_ + ofMethod;
+  // Nothing else tells `merge` that two streams differ. Pieces name their first events, and must stay resumable.
+  const bool rolls = std::ranges::any_of(plan.nodes, [](const Node& node) { return node.roll.has_value(); });
+  return identityOfInput_ + (backlog && !rolls ? "source.(input) = " + backlog->nameOfThisRun() + '\n' : "") + ofMethod;
 }
 
 std::string JobState::method() const {

@@ -23,6 +23,8 @@ class RollingOutput final : public Sink, public Monitored {
   void prepare(Setup& setup) override;
   std::vector<EventRange> stored() const override { return {{0, series_->end()}}; }
   std::vector<Stretch> takeStretches() { return series_->takeStretches(); }
+  // Once nothing can refuse the job any more.
+  void dropEarlierRun() { series_->dropEarlierRun(); }
   // In place of consume: has `show` give each of the slot's events to the sink of its piece.
   void share(Slot& slot, const Show& show);
   void finish(Results& results) override;

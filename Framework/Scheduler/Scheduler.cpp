@@ -124,7 +124,6 @@ std::optional<std::string> Scheduler::enforceTimeLimit() {
 bool Scheduler::waitUntil(Clock::time_point deadline) {
   if (!roster_.waitUntilAllHaveLeft(deadline)) return false;
   errors_.throwIfFailed();
-  if (job_->backlog) job_->backlog->throwIfFailed();
   return true;
 }
 

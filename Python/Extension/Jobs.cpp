@@ -34,6 +34,19 @@ void setKey(JobFile& file, const std::string& key, nb::handle value, const std::
   }
 }
 
+// As they were written, each with the folder that it starts from.
+std::vector<std::pair<std::filesystem::path, std::filesystem::path>> sourcePathsOf(const JobFile& file) {
+  std::vector<std::pair<std::filesystem::path, std::filesystem::path>> paths;
+  const JobFile::Section* source = file.find("source");
+  const JobFile::Setting* setting = source != nullptr ? source->find("path") : nullptr;
+  if (setting == nullptr) return paths;
+  const auto* list = setting->value.as<Value::List>();
+  for (const Value& entry : list != nullptr ? *list : Value::List{setting->value}) {
+    if (const auto* path = entry.as<std::string>()) paths.emplace_back(setting->origin.directory, *path);
+  }
+  return paths;
+}
+
 bool removeSection(JobFile& file, std::string_view name) {
   const bool wasThere = file.find(name) != nullptr;
   file.remove(name);
@@ -135,6 +148,7 @@ void bindJobs(nb::module_& module) {
       .def_static("parse", &JobFile::parse)
       .def("set", setKey)
       .def("remove", removeSection)
+      .def("source_paths", sourcePathsOf)
       .def("write_out", &writeOutJob, WithoutGil());
   bindBatch(module);
   nb::class_<Run>(module, "Run")

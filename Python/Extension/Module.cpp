@@ -26,6 +26,7 @@ NB_MODULE(_core, module) {
       .def("describe_type", &describeComponentType)
       .def("find_collection", [](const std::string& name) { return plainSchemaOf(findCollection(name)); });
   bindComponents(module);
+  nb::set_leak_warnings(false);  // a thread that waits for the user's iterator may outlive the interpreter
   bindSources(module);
   bindJobs(module);
 }

@@ -28,9 +28,12 @@ def read_hdf5(path: Path) -> tuple[dict[str, Array], list[Table]]:
 
     def read(dataset: Any) -> Array:
         try:
-            return np.asarray(dataset[()])
+            values = np.asarray(dataset[()])
         except OSError as error:
             raise Error(f"'{path}' is damaged: {dataset.name}: {error}") from error
+        if _is_wiped(dataset, values):
+            raise Error(f"'{path}' is damaged: {dataset.name}: rows are all zero, against the attribute 'zero_chunks'")
+        return values
 
     def table_of(product: Product, group: Any) -> Table:
         offsets = read(group["offsets"]).astype(np.int64)
@@ -48,6 +51,14 @@ def read_hdf5(path: Path) -> tuple[dict[str, Array], list[Table]]:
                     else replace(product, short_name=_short_name_among(products.values(), product))
                     for name, product in products.items()}
     return ids, [table_of(products[name], group) for name, group in groups.items()]
+
+
+def _is_wiped(dataset: Any, values: Array) -> bool:
+    """A chunk of zeros matches a checksum of zeros."""
+    if dataset.compression or not dataset.chunks or dataset.attrs.get("zero_chunks", 1) > 0:
+        return False
+    rows = dataset.chunks[0]
+    return any(not values[first:first + rows].view(np.uint8).any() for first in range(0, len(values), rows))
 
 
 def _product_of(name: str, group: Any) -> Product:

@@ -147,7 +147,13 @@ def _flatten(settings: Settings | None) -> list[tuple[str, Any, Path]]:
             else:
                 yield f"{prefix}{key}", copy.deepcopy(value) if isinstance(value, list | np.ndarray) else value, Path.cwd()
 
-    return list(walk(settings or {}, ""))
+    # Giving a section another type clears it, so that comes before its other keys.
+    flat = list(walk(settings or {}, ""))
+    for index in [index for index, (key, _, _) in enumerate(flat) if key.endswith(".type")]:
+        section = flat[index][0].removesuffix("type")
+        flat.insert(next(first for first, (key, _, _) in enumerate(flat) if key.startswith(section)), flat[index])
+        del flat[index + 1]
+    return flat
 
 
 def _plain(key: str, value: object) -> object:

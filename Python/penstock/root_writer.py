@@ -9,7 +9,6 @@ import os
 import re
 import secrets
 import shutil
-import tomllib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -36,7 +35,7 @@ def to_root(job: Job, path: str | os.PathLike[str], keep: str | Sequence[str], *
     target = Path(path).resolve()
     job_file, components = job._build()
     text = "" if components else job_file.write_out()
-    _require_free(target, overwrite, _inputs_of(job, text))
+    _require_free(target, overwrite, _inputs_of(job_file))
     with contextlib.closing(job.batches(keep)) as batches, _published(target, overwrite) as scratch:
         products = list(batches.products.values())
         _require_storable(products)
@@ -52,11 +51,8 @@ def to_root(job: Job, path: str | os.PathLike[str], keep: str | Sequence[str], *
     return summary
 
 
-def _inputs_of(job: Job, text: str) -> list[Path]:
-    given = [(value, folder) for key, value, folder in job._settings if key == "source.path"]
-    given.append((tomllib.loads(text).get("source", {}).get("path", []), Path()))
-    names = [str(folder / name) for value, folder in given
-             for name in (value if isinstance(value, list | tuple) else [value])]
+def _inputs_of(job: _core.JobFile) -> list[Path]:
+    names = [str(folder / path.expanduser()) for folder, path in job.source_paths()]
     return [Path(match) for name in names for match in (name, *glob.glob(name))]
 
 
@@ -95,8 +91,10 @@ def _published(target: Path, overwrite: bool) -> Iterator[IO[bytes]]:
             with open(file.fileno(), "rb+", closefd=False) as lent:
                 yield lent
             os.fsync(file.fileno())
-        # Unlike a rename, a link fails if the name has been taken meanwhile.
-        (os.replace if overwrite else os.link)(scratch, target)
+        if not overwrite and os.path.lexists(target):
+            kept = scratch.rename(target.with_stem(f"{target.stem}-{secrets.token_hex(4)}"))
+            raise Error(f"'{target}' has appeared meanwhile, so the events are in '{kept}'")
+        scratch.replace(target)
         folder = os.open(target.parent, os.O_RDONLY)
         try:
             os.fsync(folder)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import queue
 import threading
+import weakref
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
@@ -32,7 +33,7 @@ class Source:
         if not collections:
             raise UsageError("a Source needs at least one collection, such as {'hits': 'Hits'}")
         self._schemas = {name: Schema.from_plain(_core.find_collection(kind)) for name, kind in collections.items()}
-        checked = (_check_batch(number, batch, self._schemas) for number, batch in enumerate(_each_batch(batches)))
+        checked = _check_batches(_each_batch(batches), self._schemas)
         self._stream = [checked] if isinstance(batches, Iterator) else None  # its run empties the list
         self._batches = list(checked) if self._stream is None else []
 
@@ -63,16 +64,19 @@ class _Feed:
 
     def __init__(self, stream: list[Any]) -> None:
         self.has_ended = False
-        self._stream = stream
-        self._batches: Iterator[tuple[int, _core.PlainBatch]] | None = None
+        self._wishes: queue.SimpleQueue[bool] = queue.SimpleQueue()
         self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=_fetch, args=(stream, self._wishes, self._answers), daemon=True)
         self._is_fetching = False
+        weakref.finalize(self, self._wishes.put, False).atexit = False
 
     def take(self) -> tuple[_core.PlainBatch, str] | None:
         """The next batch and its origin, if it comes soon."""
+        if self._thread.ident is None:
+            self._thread.start()
         if not self._is_fetching:
             self._is_fetching = True
-            threading.Thread(target=self._fetch, daemon=True).start()
+            self._wishes.put(True)
         try:
             answer = self._answers.get(timeout=_POLL_SECONDS)
         except queue.Empty:
@@ -89,19 +93,32 @@ class _Feed:
             checksum = zlib.crc32(array.data, checksum)
         return batch, f"batch {number} (checksum {checksum:08x})"
 
-    def _fetch(self) -> None:
-        try:
-            if self._batches is None and not self._stream:
-                raise UsageError(_USED_UP)
-            self._batches = self._batches or enumerate(self._stream.pop())
-            self._answers.put(next(self._batches, None))
-        except BaseException as error:
-            self._answers.put(error)
+
+def _fetch(stream: list[Any], wishes: queue.SimpleQueue[bool], answers: queue.SimpleQueue[Any]) -> None:
+    try:
+        if not stream:
+            raise UsageError(_USED_UP)
+        batches = enumerate(stream.pop())
+        while wishes.get():
+            answers.put(next(batches, None))
+    except BaseException as error:
+        answers.put(error)
 
 
 def _arrays_of(batch: _core.PlainBatch) -> list[_core.Bytes]:
     ids, collections = batch
     return [ids, *(array for offsets, columns in collections for array in (offsets, *columns))]
+
+
+def _check_batches(batches: Iterable[Any], schemas: Mapping[str, Schema]) -> Iterator[_core.PlainBatch]:
+    kinds = set()
+    for number, batch in enumerate(batches):
+        ids, collections = _check_batch(number, batch, schemas)
+        if collections[0][0].size > np.dtype(np.int64).itemsize:  # it has events
+            kinds.add(ids.size > 0)
+        if len(kinds) > 1:
+            raise UsageError(f"batch {number} of the source: give the field 'event' in all batches, or in none")
+        yield ids, collections
 
 
 def _check_batch(number: int, batch: Any, schemas: Mapping[str, Schema]) -> _core.PlainBatch:
@@ -136,9 +153,14 @@ def _ids_in(batch: Any, events: int) -> _core.Bytes:
     if isinstance(batch, Batch):
         return batch.ids.reshape(-1).view(np.uint8).copy()
     names = getattr(batch, "column_names", None) or getattr(batch, "fields", None) or batch.keys()
+    if "run" in names and "event" not in names:
+        raise Error("it has the field 'run' and no 'event'; give each event's identifier in its run too")
     if "event" not in names:
         return np.empty(0, np.uint8)
     given = {"run": batch["run"] if "run" in names else np.ones(events, np.uint64), "event": batch["event"]}
+    for name, values in given.items():
+        if isinstance(values, list | tuple) and all(isinstance(value, int) and 0 <= value < 2**64 for value in values):
+            given[name] = np.array(values, np.uint64)  # NumPy would round large ones
     columns = [Column(name, np.dtype(np.uint64), 1, "", "").to_bytes(values, events) for name, values in given.items()]
     return np.column_stack([column.view(np.uint64) for column in columns]).reshape(-1).view(np.uint8)
 

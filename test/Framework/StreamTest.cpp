@@ -207,7 +207,7 @@ TEST_P(Streams, StoppingOrFailingLosesNothingThatWasHandedOver) {
 TEST_P(Streams, ALimitOrAFailedEventEndsAnEndlessOne) {
   EXPECT_EQ(make(adding(0, Source::endless), {"events=43"})->run().events, 43U);
   EXPECT_EQ(seen_, range(0, 43));
-  EXPECT_EQ(make(adding(0, Source::endless), {"seconds=0.01"})->run().undone, "");
+  EXPECT_THAT(make(adding(0, Source::endless), {"seconds=0.01"})->run().undone, HasSubstr("before its input ended"));
   EXPECT_THAT([&] { make(adding(1, Source::endless), {}, 50)->run(); }, ThrowsMessage<Error>(HasSubstr("unlucky")));
 }
 
@@ -245,6 +245,22 @@ TEST_P(Streams, ResumingDropsWhatIsStoredAndDemandsWhatIsOwed) {
   EXPECT_EQ(seen_, range(110, 205));
   EXPECT_EQ(allOf("ahead"), range(80, 205));
   EXPECT_EQ(allOf("behind"), range(80, 205));
+}
+
+TEST_P(Streams, TwoRunsAreNeverMixed) {
+  const std::vector<std::string> both = joined(tables("one", "block"), tables("other", "run"));
+  make(adding(0, 5), both)->run();
+  EXPECT_THROW(make(adding(100, 105), joined(both, {"overwrite=true"}), 100)->run(), Error);
+  make(adding(100, 120), joined(both, {"resume=true"}))->run();
+  EXPECT_EQ(allOf("one"), range(100, 120));
+  EXPECT_EQ(allOf("other"), range(100, 120));
+
+  std::filesystem::rename(folder_.path() / "one", folder_.path() / "older");
+  make(adding(200, 205), joined(both, {"overwrite=true"}))->run();
+  std::filesystem::remove_all(folder_.path() / "one");
+  std::filesystem::rename(folder_.path() / "older", folder_.path() / "one");
+  EXPECT_THAT([&] { make(adding(100, 120), joined(both, {"resume=true"}))->run(); },
+              ThrowsMessage<UsageError>(HasSubstr("from different runs")));
 }
 
 TEST_P(Streams, WhatCouldLoseOrDoubleEventsIsRefused) {

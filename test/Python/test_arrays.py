@@ -163,3 +163,39 @@ def test_refuses_what_is_no_file_of_events():
     for name in ("notes.h5", "absent.h5"):
         with pytest.raises(penstock.Error, match=name):
             penstock.open(name)
+
+
+def test_a_wiped_chunk_is_not_taken_for_zeros(ramps):
+    ramps.with_settings({"outputs.file": {"type": "Hdf5Output", "keep": "source"}}).run()
+    with h5py.File("events.h5") as file:
+        chunk = file["products/source.samples/voltage"].id.get_chunk_info(0)
+    with open("events.h5", "r+b") as file:
+        file.seek(chunk.byte_offset)
+        file.write(bytes(chunk.size))
+    with pytest.raises(penstock.Error, match="all zero"):
+        penstock.open("events.h5").samples.voltage.tolist()
+
+
+def test_a_python_function_does_not_hide_the_input_from_to_root(ramps, tmp_path):
+    penstock.to_root(ramps, "in.root", keep="source")
+    (tmp_path / "job.toml").write_text("source = {type = 'Hdf5Source', path = 'in.*'}")
+    job = penstock.Job.load("job.toml").with_settings({"modules.all": penstock.Filter(bool, inputs={"rows": "source"})})
+    with pytest.raises(penstock.UsageError, match="is an input of the job"):
+        penstock.to_root(job, "in.root", keep="source", overwrite=True)
+
+
+def test_the_order_of_settings_does_not_matter(ramps):
+    job = ramps.with_settings({"outputs.file": {"type": "Count", "keep": "source"}})
+    job.with_settings({"outputs.file": {"path": "mine.h5", "when": "event.number > 6", "type": "Hdf5Output",
+                                        "keep": "source"}}).run()
+    assert penstock.open("mine.h5").number.tolist() == [7, 8, 9]
+
+
+def test_a_cut_names_what_a_stored_job_made(ramps):
+    ramps.with_settings({"modules.twice": {"type": "ExampleScale", "samples": "source"},
+                         "outputs.file": {"type": "Hdf5Output", "keep": ["source", "twice"]}}).run()
+    job = penstock.Job({"source": {"type": "Hdf5Source", "path": "events.h5", "with_labels": True},
+                        "outputs.file": {"type": "Hdf5Output", "keep": "source", "path": "cut.h5",
+                                         "when": "max(source.twice.scaled.voltage) > 19"}})
+    job.run()
+    assert penstock.open("cut.h5").number.tolist() == [8, 9]

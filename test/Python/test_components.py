@@ -1,6 +1,8 @@
 import contextlib
 import itertools
 import pickle
+import subprocess
+import sys
 import threading
 
 import awkward as ak
@@ -49,6 +51,32 @@ def test_a_source_keeps_its_events_identifiers():
         assert (events.run.tolist(), events.event.tolist()) == ([5, 6], [2**40, 7])
     with pytest.raises(penstock.UsageError, match="'event' holds uint64, which -1"):
         penstock.Source({**batch, "event": [1, -1]}, SAMPLES)
+    with pytest.raises(penstock.UsageError, match="'run' and no 'event'"):
+        penstock.Source({"samples": batch["samples"], "run": [5, 6]}, SAMPLES)
+    with pytest.raises(penstock.UsageError, match="in all batches"):
+        penstock.Source([batch, {"samples": batch["samples"]}], SAMPLES)
+    large = penstock.Source({**batch, "event": [2**63 + 1, 5]}, SAMPLES)
+    assert penstock.Job({"source": large}).arrays("source").event.tolist() == [2**63 + 1, 5]
+
+
+def test_the_files_of_iterators_keep_what_came_and_merge():
+    threads = set()
+
+    def batches(voltages):
+        for voltage in voltages:
+            threads.add(threading.current_thread())
+            yield {"samples": [[{"voltage": 1 / voltage}]]}
+
+    def store(path, voltages):
+        penstock.Job({"source": penstock.Source(batches(voltages), SAMPLES),
+                      "outputs.file": {"path": path, "keep": "source", "type": "Hdf5Output"}}).run()
+
+    store("whole.h5", [1, 2])
+    with pytest.raises(penstock.Error, match="ZeroDivisionError"):
+        store("broken.h5", [4, 8, 0])
+    assert len(threads) == 2
+    subprocess.run([sys.executable, "-m", "penstock", "merge", "--output", "all.h5", "whole.h5", "broken.h5"], check=True)
+    assert ak.flatten(penstock.open("all.h5").samples.voltage).tolist() == [1, 0.5, 0.25, 0.125]
 
 
 def test_an_iterator_is_read_as_the_job_goes_and_only_once():

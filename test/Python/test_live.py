@@ -58,7 +58,7 @@ def in_blocks(folder="out"):
     for path in sorted(Path(folder).glob("events.piece-*.h5")):
         with h5py.File(path) as file:
             own = file["events/event"][:].tolist()
-        assert {f"block{number // 20}" for number in own} == {path.stem.rpartition("-")[2]}
+        assert {f"block{number // 20}" for number in own} <= {path.stem.rpartition("-")[2]}
         numbers += own
     return numbers
 
@@ -114,7 +114,7 @@ def test_files_are_taken_however_they_are_written(start):
             shutil.copy(path, "in/copy.raw")
             path.rename("in/renamed.raw")
     Path("in/notes.txt").write_text("not data")
-    Path("in/run9_ls0000_EoR.jsn").touch()
+    Path("in/END").touch()
     assert job.wait(120) == 0, job.stderr.read()
     assert in_blocks() == in_sizes() == list(range(240))
 
@@ -131,9 +131,32 @@ def test_a_file_that_is_not_whole_at_the_end_fails_the_job(data, cause):
     Path("in/1.raw").write_bytes(raw(range(20)))
     Path("in/2.raw").write_bytes(data)
     Path("in/END").touch()
-    ran = run("--streams", "1")
+    ran = run("--streams", "1", "--batch", "1")
     assert (ran.returncode, b"2.raw" in ran.stderr, cause in ran.stderr) == (1, True, True), ran.stderr
     assert in_blocks()[:20] == list(range(20))
+
+    Path("in/3.raw").write_bytes(raw(range(60, 65)))
+    for flag in ("--overwrite", "--resume"):
+        assert run(flag, "--set", "process.on_error=skip").returncode == 0
+        assert in_blocks() == in_sizes() and in_blocks()[-5:] == list(range(60, 65))
+        assert sum(table.read_text().count("2.raw") for table in Path("out").glob("*/skipped.csv")) == 1
+
+
+def test_no_event_comes_in_twice(start):
+    job = start()
+    Path("in/1.raw").write_bytes(raw(range(20)))
+    Path("in/2.raw").write_bytes(raw([20]))
+    wait_until(in_blocks, job)
+    Path("in/1.raw").unlink()
+    Path("in/3.raw").write_bytes(raw(range(20)))
+    Path("in/END").touch()
+    assert job.wait(120) == 0
+    assert in_blocks() == list(range(21))
+    assert b"follow" in run(*FROM_PIPE, "--resume", input=raw(range(21))).stderr
+    copy = 'outputs.copy = {type = "PixelFrdOutput", raw = "source", path = "in/copy.raw", roll = "run"}'
+    Path("job.toml").write_text(JOB + copy)
+    assert b"as its own input" in run("--overwrite").stderr
+    assert in_blocks() == list(range(21))
 
 
 def test_a_signal_closes_the_outputs_and_resume_goes_on(start):

@@ -65,11 +65,12 @@ def test_a_failure_leaves_what_was_there(ramps):
     root_writer.to_root(ramps, "old.root", "source")
     with pytest.raises(penstock.Error, match="division"):
         root_writer.to_root(job_that(lambda: 1 / 0), "old.root", ["source", "late"], overwrite=True)
-    with pytest.raises(penstock.Error, match="File exists"):
+    with pytest.raises(penstock.Error, match="appeared meanwhile"):
         root_writer.to_root(job_that(lambda: Path("new.root").write_text("another's")), "new.root", ["source", "late"])
     with pytest.raises(penstock.Error, match="cannot write.*absent"):
         root_writer.to_root(ramps, "absent/out.root", "source")
-    assert names() == ["new.root", "old.root"]
+    kept, *others = names()
+    assert others == ["new.root", "old.root"] and len(penstock.open(kept)) == 10
     assert len(penstock.open("old.root")) == 10 and Path("new.root").read_text() == "another's"
 
 

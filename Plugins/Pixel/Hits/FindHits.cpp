@@ -25,7 +25,7 @@ PENSTOCK_VECTORISED void makeHitBlock(const Clusters::Columns<true> clusters, st
   std::size_t runs = 1;
   for (std::size_t row = 1; row < count; ++row) {
     starts[runs] = static_cast<std::uint8_t>(row);
-    runs += (clusters.module[row] != clusters.module[row - 1]) | (row % runHits == 0) ? 1 : 0;
+    runs += ((clusters.module[row] != clusters.module[row - 1]) | (row % runHits == 0)) != 0 ? 1 : 0;
   }
   float lanes[numbers][blockHits + runHits];
   for (const std::size_t start : std::span(starts).first(runs)) {

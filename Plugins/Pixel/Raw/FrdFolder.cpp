@@ -1,8 +1,8 @@
 // Nothing in a file says that its writer is done. So none is taken to be whole before the end marker: each event is
 // taken once all of it is there, and any file may still grow.
 
-#include <algorithm>
 #include <map>
+#include <set>
 #include <thread>
 
 #include "Plugins/Pixel/Raw/FrdStream.h"
@@ -11,6 +11,8 @@ namespace penstock::pixel {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::string_view damageMark = "the damage in ";
 
 // A writer that sets a file's size first leaves zeros where it has not been yet.
 std::optional<FrdEvent> findHeader(const InputFile& file, std::uint64_t offset) {
@@ -30,24 +32,39 @@ class FrdFollower {
   FrdFollower(FollowedFolder& folder, Inlet& inlet, const JobInfo& job) : folder_(folder), inlet_(inlet), job_(job) {}
 
   void follow() {
-    FollowedFolder::News news = folder_.await();
-    hasEnded_ = news.hasEnded;
-    takeWhatIsOwed(news.files);
-    while (inlet_.isOpen()) {
+    for (bool isFirst = true; inlet_.isOpen(); isFirst = false) {
+      const FollowedFolder::News news = folder_.await();
+      hasEnded_ = !news.endMarker.empty();
+      if (isFirst) takeWhatIsOwed(news.files);
       for (const fs::path& path : news.files) take(path, [] { return true; });
-      if (hasEnded_) return requireWhole(news.files);
-      if (news.isFromListing) forgetRemoved();
-      news = folder_.await();
-      hasEnded_ = news.hasEnded;
+      if (hasEnded_) return end(news);
     }
   }
 
  private:
+  // It outlasts its file, which may be delivered again.
   struct Progress {
-    std::vector<fs::path> paths;       // with those of its copies, and those that it had before
+    std::string name;
     std::optional<FrdEvent> latest{};  // that was taken
-    bool wasMissing = false;
+    bool hasWarned = false;
   };
+
+  // What cannot be read becomes an event that fails, so on_error decides, and a skip is on record.
+  template <class Read>
+  auto unlessDamaged(Read read) -> decltype(read()) {
+    try {
+      return read();
+    } catch (const Error& error) {
+      reportDamage(error.what());
+      return {};
+    }
+  }
+
+  void reportDamage(const std::string& cause) {
+    if (!reported_.insert(cause).second) return;
+    addFrdEvent(inlet_, {{0, latestHeader_}, nullptr, {}, cause + ". The rest of that file is left out"},
+                std::string(damageMark) + cause);
+  }
 
   // Null if it has gone. Only so many are open at once, since each stays so until its events are done.
   std::shared_ptr<const InputFile> open(const fs::path& path) {
@@ -78,73 +95,78 @@ class FrdFollower {
 
   template <class Condition>
   void take(const fs::path& path, Condition goesOn) {
-    const std::shared_ptr<const InputFile> file = inlet_.isOpen() ? open(path) : nullptr;
-    std::optional<FrdEvent> next = file ? findFirstEvent(*file) : std::nullopt;
+    std::shared_ptr<const InputFile> file;
+    std::optional<FrdEvent> next = unlessDamaged([&] {
+      file = inlet_.isOpen() ? open(path) : nullptr;
+      return file ? findFirstEvent(*file) : std::nullopt;
+    });
     if (!next) return;
     const std::string origin = originStartingWith(next->header);
-    Progress& progress = progress_.try_emplace(origin, Progress{{path}}).first->second;
-    if (progress.latest) next = findNextAfter(progress, *file);
-    for (; next && inlet_.isOpen() && goesOn(); next = findEvent(*file, next->end())) {
+    Progress& progress = progress_.try_emplace(origin, Progress{path.filename()}).first->second;
+    while (inlet_.isOpen() && goesOn()) {
+      if (progress.latest) next = unlessDamaged([&] { return findNextAfter(progress, *file); });
+      if (!next) return;
       progress.latest = next;
+      latestHeader_ = next->header;
       addFrdEvent(inlet_, {*next, file}, origin);
     }
   }
 
   std::optional<FrdEvent> findNextAfter(Progress& progress, const InputFile& file) const {
-    const std::string first = progress.paths.front();
-    if (std::ranges::count(progress.paths, file.path()) == 0) {
-      progress.paths.push_back(file.path());
-      if (std::error_code unknown; fs::exists(first, unknown)) {
-        job_.log(fmt::format("warning: '{}' begins with the same event as '{}'; what both hold is read only once",
-                             file.path().string(), first));
-      }
+    const fs::path first = file.path().parent_path() / progress.name;
+    if (std::error_code unknown;
+        first != file.path() && !std::exchange(progress.hasWarned, true) && fs::exists(first, unknown)) {
+      job_.log(fmt::format("warning: '{}' begins with the same event as '{}'; what both hold is read only once",
+                           file.path().string(), progress.name));
     }
     const FrdEvent& latest = progress.latest.value();
     const std::optional<FrdEvent> again = findHeader(file, latest.payloadAt - sizeof latest.header);
     if (!again) return std::nullopt;
     if (again->header == latest.header) return findEvent(file, latest.end());
-    file.fail(
-        latest.payloadAt - sizeof latest.header,
-        fmt::format("it begins as '{}' did, but goes on with other events; give each file events of its own", first));
+    file.fail(latest.payloadAt - sizeof latest.header,
+              fmt::format("it begins as '{}' did, but goes on with other events; give each file events of its own",
+                          progress.name));
   }
 
   void takeWhatIsOwed(const std::vector<fs::path>& paths) {
     if (!inlet_.owedOrigin()) return;
     std::multimap<std::string, fs::path> byOrigin;
     for (const fs::path& path : paths) {
-      const std::shared_ptr<const InputFile> file = open(path);
-      const std::optional<FrdEvent> first = file ? findFirstEvent(*file) : std::nullopt;
-      if (first) byOrigin.emplace(originStartingWith(first->header), path);
+      try {
+        const std::shared_ptr<const InputFile> file = open(path);
+        const std::optional<FrdEvent> first = file ? findFirstEvent(*file) : std::nullopt;
+        if (first) byOrigin.emplace(originStartingWith(first->header), path);
+      } catch (const Error&) {
+        continue;  // it is reported in its turn
+      }
     }
     while (const std::optional<std::string> owed = inlet_.owedOrigin()) {
-      const auto [first, end] = byOrigin.equal_range(*owed);
-      for (auto file = first; file != end; ++file) take(file->second, [&] { return inlet_.owedOrigin() == owed; });
+      if (owed->starts_with(damageMark)) reportDamage(owed->substr(damageMark.size()));
+      const auto [first, last] = byOrigin.equal_range(*owed);
+      for (auto file = first; file != last; ++file) take(file->second, [&] { return inlet_.owedOrigin() == owed; });
       if (inlet_.owedOrigin() == owed) return;  // it is not there, which the inlet reports
     }
   }
 
-  // One listing may miss a file that is being renamed.
-  void forgetRemoved() {
-    for (auto entry = progress_.begin(); entry != progress_.end();) {
-      const bool isMissing =
-          std::ranges::none_of(entry->second.paths, [&](const fs::path& path) { return folder_.holds(path); });
-      entry =
-          std::exchange(entry->second.wasMissing, isMissing) && isMissing ? progress_.erase(entry) : std::next(entry);
+  void end(const FollowedFolder::News& news) {
+    for (const fs::path& path : news.files) {
+      unlessDamaged([&] {
+        const std::shared_ptr<const InputFile> file = inlet_.isOpen() ? open(path) : nullptr;
+        return file ? indexFrdFile(*file) : std::vector<FrdEvent>{};
+      });
     }
-  }
-
-  void requireWhole(const std::vector<fs::path>& paths) {
-    for (const fs::path& path : paths) {
-      if (const auto file = inlet_.isOpen() ? open(path) : nullptr) indexFrdFile(*file);
-    }
-    if (paths.empty() && progress_.empty())
-      job_.log("warning: the end marker is there, and no file matches source.path");
+    const bool hadFiles = !news.files.empty() || !progress_.empty();
+    job_.log(hadFiles ? fmt::format("The input ends with the marker '{}'.", news.endMarker)
+                      : fmt::format("warning: the end marker '{}' is there, and no file matches source.path",
+                                    news.endMarker));
   }
 
   FollowedFolder& folder_;
   Inlet& inlet_;
   const JobInfo& job_;
   std::map<std::string, Progress> progress_;  // by origin
+  std::set<std::string> reported_;
+  FrdEventHeader latestHeader_{};
   std::shared_ptr<int> openFiles_ = std::make_shared<int>();
   bool hasEnded_ = false;
 };

@@ -15,6 +15,7 @@ struct ArrivedFrdEvent {
   FrdEvent event;
   std::shared_ptr<const InputFile> file;  // open, so that it may be renamed or removed; null for a pipe
   std::vector<std::uint32_t> payload{};   // of a pipe
+  std::string damage{};  // if not empty, this stands for what could not be read, and fails as an event does
 };
 
 // Data are known by their first event, so a copy, or a file that was renamed, is not read again.

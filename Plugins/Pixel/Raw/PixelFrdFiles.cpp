@@ -20,7 +20,7 @@ class PixelFrdFiles : public StreamingSource {
 
   // What a stream held is on record with the outputs that roll over.
   std::vector<std::string> incidentalKeys() const override {
-    std::vector<std::string> keys{"follow", "end_marker"};
+    std::vector<std::string> keys{"end_marker"};
     if (isStream()) keys.emplace_back("path");
     return keys;
   }
@@ -85,6 +85,7 @@ class PixelFrdFiles : public StreamingSource {
       return indexed.header;
     }
     const auto& arrived = inputOf<ArrivedFrdEvent>(event);
+    if (!arrived.damage.empty()) throw Error(arrived.damage);
     if (arrived.file) {
       arrived.event.read(*arrived.file, words, fragments);
     } else {
@@ -100,10 +101,7 @@ class PixelFrdFiles : public StreamingSource {
   Parameter<bool> follows_{this, "follow", false,
                            "Take files as they appear. `path` is then their folder, for its *.raw, or a pattern in it"};
   Parameter<std::vector<std::string>> endMarkers_{
-      this,
-      "end_marker",
-      {"END", "*_EoR.jsn"},
-      "With follow: a file with one of these names in that folder ends the input"};
+      this, "end_marker", {"END"}, "With follow: a file with one of these names in that folder ends the input"};
   Output<RawWords> words_{this, "words", "The event's raw data of the pixel detector"};
   Output<Fragments> fragments_{this, "fragments", "Where each FED's data lie in it"};
   Output<RawHeader> header_{this, "header", "Its run, luminosity block and event number"};

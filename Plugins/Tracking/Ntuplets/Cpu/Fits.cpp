@@ -47,7 +47,7 @@ void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const ConstVie
   for (std::uint32_t track = 0; track < tracks.size; ++track) {
     passed[end] = track;
     const bool isWanted = (tracks.quality[track] != duplicateTrack) | cuts.score.isUsed;
-    end += isWanted & (std::min(ntuplets[track].hits, mostFittedHits) == points) ? 1 : 0;
+    end += isWanted & (std::min(ntuplets[track].hits, mostFittedHits) == points);
   }
   FitBlock<points> block;
   for (std::size_t first = endPassed; first < end; first += lanes) {

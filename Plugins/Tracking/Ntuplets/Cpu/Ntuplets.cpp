@@ -36,7 +36,7 @@ bool NtupletFinder::find(const TrackCuts& cuts, std::span<const PairOrigin> pair
   std::size_t count = 0;
   for (std::uint32_t doublet = 0; doublet < doublets.size(); ++doublet) {
     starts_[count] = doublet;
-    count += !outward_[doublet].empty() & pairs[doublets[doublet].pair()].starts ? 1 : 0;
+    count += static_cast<int>(!outward_[doublet].empty()) & pairs[doublets[doublet].pair()].starts;
   }
 
   ntuplets_.clear();
