@@ -28,7 +28,7 @@ _process_with_jobs: int | None = None
 class _Watch:
     def __init__(self, run: _core.Run) -> None:
         self.run = run
-        self.without_gil = threading.Lock()  # held during the calls that let go of it
+        self.without_gil = threading.RLock()  # held during the calls that let go of it
         self._thread = threading.get_ident()
         self._start = self._last_look = time.monotonic()
         self._bar: Any = None
@@ -64,11 +64,12 @@ class _Watch:
             self.await_end()
         else:
             # The garbage collector may call this on one of the job's own threads.
-            threading.Thread(target=self.await_end).start()
+            threading.Thread(target=self.await_end, daemon=False).start()
 
     def await_end(self) -> None:
         try:
-            self.run.wait()
+            with self.without_gil:
+                self.run.wait()
         except Error as error:
             _log.warning("the job failed while it was being stopped: %s", error)
         self.close()
