@@ -1,6 +1,7 @@
 #include "Framework/Scheduler/RollingOutput.h"
 
 #include <fmt/format.h>
+#include <malloc.h>
 
 #include "Framework/Scheduler/JobState.h"
 #include "Framework/Support/EventFault.h"
@@ -186,13 +187,14 @@ void RollingOutput::closePiece() {
   piece->component.reset();
   series_->commit(piece->end, piece->stretches);
   ++closedPieces_;
+  malloc_trim(0);  // or the heap of each thread would in time keep the buffers of a piece
 }
 
 void RollingOutput::finish(Results& results) {
   if (piece_) piece_->endsGroup = true;
   closePiece();
   series_->begin();
-  results.addCount("closed", closedPieces_, "pieces");
+  results.addCount("pieces", closedPieces_, "closed");
   results.add("list", series_->listPath().string());
 }
 
