@@ -68,7 +68,7 @@ class _Feed:
         self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
         self._thread = threading.Thread(target=_fetch, args=(stream, self._wishes, self._answers), daemon=True)
         self._is_fetching = False
-        weakref.finalize(self, self._wishes.put, False).atexit = False
+        weakref.finalize(self, self._wishes.put, False)
 
     def take(self) -> tuple[_core.PlainBatch, str] | None:
         """The next batch and its origin, if it comes soon."""
