@@ -188,7 +188,7 @@ def test_every_event_is_stored_once_after_fifty_kills():
     Path("in/END").touch()
     inputs = {}
     kills = events = 0
-    while kills < 50:
+    while kills < 50 or events < 200:
         while len(inputs) < 4:
             numbers = range(events, events := events + generator.randint(1, 30))
             inputs[path := Path(f"in/{generator.random()}.raw")] = set(numbers)
@@ -207,7 +207,6 @@ def test_every_event_is_stored_once_after_fifty_kills():
     assert run("--resume").returncode == 0
     assert in_blocks("moved") + in_blocks() == in_sizes("moved") + in_sizes()
     assert sorted(in_blocks("moved") + in_blocks()) == list(range(events))
-    assert events > 200
 
 
 def test_a_pipe_is_read_and_may_be_sent_again():
