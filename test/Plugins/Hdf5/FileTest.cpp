@@ -157,7 +157,8 @@ TEST_F(Hdf5File, IsAReferenceForValidate) {
 
 TEST_F(Hdf5File, TakesNoMoreMemoryForAMillionEventsOrASlowDisk) {
   // A process inherits its parent's peak, and timeout's is small.
-  const Words fresh{"timeout", "300"};
+  // By default malloc keeps freed chunks in each thread's heap, which adds a share that depends on their timing.
+  const Words fresh{"env", "MALLOC_MMAP_THRESHOLD_=131072", "timeout", "300"};
   const auto peakOf = [&](const Words& flags, const Words& prefix) {
     runWell(
         flags + summaryFlags + Words{"--overwrite", "--set", "outputs.file.when=[]", "--batch", "64", "--threads", "2"},
