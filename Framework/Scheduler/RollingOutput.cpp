@@ -46,7 +46,7 @@ struct RollingOutput::Piece {
   std::shared_ptr<Writer> writer{};
   std::unique_ptr<Component> component{};
 
-  std::string mark{};
+  Period period{};
   std::uint64_t end = 0;
   std::uint64_t bytes = 0;
   bool endsGroup = true;
@@ -95,11 +95,10 @@ void RollingOutput::prepare(Setup& /*setup*/) {
   node_.writer->keepsProgress = true;
 }
 
-std::string RollingOutput::markOf(std::uint64_t number) const {
+RollingOutput::Period RollingOutput::periodOf(std::uint64_t number) const {
   const Source& source = job_.plan.sourceComponent();
   const Roll& roll = node_.roll.value();
-  return (roll.withRun ? fmt::format("-run{}", source.id(number).run) : "") +
-         (roll.withBlock ? fmt::format("-block{}", source.blockOf(number)) : "");
+  return {roll.withRun ? source.id(number).run : 0, roll.withBlock ? source.blockOf(number) : 0};
 }
 
 std::unique_ptr<RollingOutput::Piece> RollingOutput::exchangePiece(std::unique_ptr<Piece> next) {
@@ -116,14 +115,17 @@ std::vector<Plot> RollingOutput::plots() const {
 void RollingOutput::openPiece(std::uint64_t number) {
   const EventId id = job_.plan.sourceComponent().id(number);
   const std::string line = fmt::format("source.(piece) = from number {}, run {}, event {}\n", number, id.run, id.event);
-  const std::string mark = markOf(number);
+  const Period period = periodOf(number);
+  const Roll& roll = node_.roll.value();
+  const std::string mark = (roll.withRun ? fmt::format("-run{}", period.first) : "") +
+                           (roll.withBlock ? fmt::format("-block{}", period.second) : "");
   try {
     exchangePiece(makePiece(line + job_.identity(), [this, mark](const std::filesystem::path& /*path*/,
                                                                  bool /*isSet*/) { return series_->stage(mark); }));
   } catch (...) {
     rethrowIn(node_.describe());
   }
-  piece_->mark = mark;
+  piece_->period = period;
 }
 
 void RollingOutput::addToPiece(Slot& slot, std::uint32_t position) {
@@ -162,7 +164,7 @@ void RollingOutput::share(Slot& slot, const Show& show) {
     for (std::uint32_t position = 0; position < slot.size(); ++position) {
       const std::uint64_t number = slot.numbers[position];
       if (number < series_->end()) continue;
-      if (piece_ && piece_->endsGroup && piece_->mark != markOf(number)) endPiece();
+      if (piece_ && piece_->endsGroup && piece_->period != periodOf(number)) endPiece();
       if (!piece_) openPiece(number);
       addToPiece(slot, position);
       if (piece_->endsGroup && piece_->bytes >= node_.roll.value().bytes) endPiece();

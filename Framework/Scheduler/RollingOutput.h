@@ -35,6 +35,7 @@ class RollingOutput final : public Sink, public Monitored {
 
  private:
   struct Piece;
+  using Period = std::pair<std::uint64_t, std::uint64_t>;  // a run and a block; 0 where `roll` ignores one
   using Divert = std::function<std::filesystem::path(const std::filesystem::path& path, bool isSet)>;
 
   void consume(const Event& /*event*/) override {}
@@ -43,7 +44,7 @@ class RollingOutput final : public Sink, public Monitored {
   void openPiece(std::uint64_t number);
   void addToPiece(Slot& slot, std::uint32_t position);
   void closePiece();
-  std::string markOf(std::uint64_t number) const;
+  Period periodOf(std::uint64_t number) const;
 
   JobState& job_;
   std::uint32_t index_;
