@@ -167,8 +167,9 @@ TEST_F(Night, FailsAndCommitsNoMoreOnceAnInputIsCutOrChanged) {
       file.setFromText(std::string("process.") + key, value, "the test");
     Job job(std::move(file), {.batches = {"spectra"}});
     job.start();
+    // In one step: a file that is written anew is empty for a moment, and the first frame's writer may look then.
     if (const auto holdsTheSourceBack = job.next())
-      folder.write("c.fits", isCut ? whole.substr(0, 5000) : whole + std::string(fitsBlock, '\0'));
+      std::filesystem::resize_file(path("c.fits"), isCut ? 5000 : whole.size() + fitsBlock);
     EXPECT_THAT(
         [&] {
           while (job.next()) {
