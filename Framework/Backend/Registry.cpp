@@ -23,12 +23,12 @@ std::recursive_mutex& loadingMutex() {
   return mutex;
 }
 
-namespace {
-
 std::filesystem::path libraryAt(const void* address) {
   Dl_info library{};
   return dladdr(address, &library) != 0 ? library.dli_fname : "";
 }
+
+namespace {
 
 std::filesystem::path shippedLibrary(const std::string& plugin) {
   return plugin == "Framework" ? libraryAt(&registry()) : installedPlugins() / ("libPenstock" + plugin + ".so");

@@ -60,6 +60,8 @@ Registry& registry();
 
 // The folder of the plugins that come with Penstock.
 std::filesystem::path installedPlugins();
+// The file that holds this code or constant; empty if none does.
+std::filesystem::path libraryAt(const void* address);
 // Throws Error if the library cannot be loaded, or if something that it registers is refused.
 void loadPlugin(const std::filesystem::path& library);
 

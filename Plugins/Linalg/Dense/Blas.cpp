@@ -1,31 +1,13 @@
 #include "Plugins/Linalg/Dense/Blas.h"
 
-#include <dlfcn.h>
-#include <fmt/format.h>
-
-#include <filesystem>
-
-#include "Framework/Error.h"
+#include "Framework/SideLibrary.h"
 
 namespace penstock::linalg {
 namespace {
 
-// The folder above the plugins. It is found at once, since a relative path would not survive a change of directory.
-const std::filesystem::path libraryFolder = [] {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&hostLapack), &self);
-  std::error_code unknown;  // loading then fails, and says so
-  return std::filesystem::absolute(self.dli_fname, unknown).parent_path() / "..";
-}();
-
-// The library is never closed.
-template <class Function>
-Function* loadEntry(const char* library, const char* entry, const char* advice) {
-  void* loaded = dlopen((libraryFolder / library).c_str(), RTLD_NOW);
-  void* function = loaded != nullptr ? dlsym(loaded, entry) : nullptr;
-  if (function == nullptr) throw Error(fmt::format("cannot load {}: {}; {}", library, dlerror(), advice));
-  return reinterpret_cast<Function*>(function);
-}
+const SideLibrary lapackLibrary("libPenstockLinalgLapack.so", "the CPU's routines need OpenBLAS");
+const SideLibrary cublasLibrary("libPenstockLinalgCublas.so",
+                                "put the folder of cuBLAS and cuSOLVER in LD_LIBRARY_PATH");
 
 // For a device whose memory is the host's.
 class QueuedLapack : public Blas {
@@ -59,15 +41,13 @@ class QueuedLapack : public Blas {
 }  // namespace
 
 Lapack& hostLapack() {
-  static auto* const entry = loadEntry<decltype(penstockHostLapack)>("libPenstockLinalgLapack.so", "penstockHostLapack",
-                                                                     "the CPU's routines need OpenBLAS");
+  static auto* const entry = lapackLibrary.load<decltype(penstockHostLapack)>("penstockHostLapack");
   return *entry();
 }
 
 std::unique_ptr<Blas> makeBlas(const std::string& backend, const WorkDevice& device, WorkQueue& queue) {
   if (backend != "cuda") return std::make_unique<QueuedLapack>(queue);
-  static auto* const entry = loadEntry<decltype(penstockNewCudaBlas)>(
-      "libPenstockLinalgCublas.so", "penstockNewCudaBlas", "put the folder of cuBLAS and cuSOLVER in LD_LIBRARY_PATH");
+  static auto* const entry = cublasLibrary.load<decltype(penstockNewCudaBlas)>("penstockNewCudaBlas");
   return std::unique_ptr<Blas>(entry(device, queue));
 }
 

@@ -1,21 +1,14 @@
 #include "Plugins/Root/File/Library.h"
 
-#include <dlfcn.h>
-#include <fmt/format.h>
-
 #include <array>
 #include <csignal>
+
+#include "Framework/SideLibrary.h"
 
 namespace penstock::root {
 namespace {
 
-// It is found at once, since a relative path would not survive a change of directory.
-const std::filesystem::path libraryPath = [] {
-  Dl_info self{};
-  dladdr(reinterpret_cast<void*>(&library), &self);
-  std::error_code unknown;  // loading then fails, and says so
-  return std::filesystem::absolute(self.dli_fname, unknown).parent_path() / "../libPenstockRootLibrary.so";
-}();
+const SideLibrary rootLibrary("libPenstockRootLibrary.so", "for ROOT, use the environment that Penstock was built in");
 
 // ROOT takes a dozen signals as it is loaded, before it can be told not to.
 class SignalsPutBack {
@@ -39,15 +32,9 @@ class SignalsPutBack {
   std::array<struct sigaction, NSIG> actions_{};
 };
 
-// It is never closed.
 const Library& loadLibrary() {
   const SignalsPutBack signals;
-  void* loaded = dlopen(libraryPath.c_str(), RTLD_NOW);
-  void* start = loaded != nullptr ? dlsym(loaded, "penstockStartRoot") : nullptr;
-  if (start == nullptr) {
-    throw Error(fmt::format("cannot load ROOT: {}; use the environment that Penstock was built in", dlerror()));
-  }
-  return *reinterpret_cast<decltype(&penstockStartRoot)>(start)();
+  return *rootLibrary.load<decltype(penstockStartRoot)>("penstockStartRoot")();
 }
 
 }  // namespace
