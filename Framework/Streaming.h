@@ -30,6 +30,8 @@ class Inlet {
   virtual bool isOpen() const = 0;
   // After --resume, while one output holds events that another lacks: the origin that has to come next.
   virtual std::optional<std::string> owedOrigin() const = 0;
+  // After --resume: whether stored events have yet to come again from an origin whose name begins so.
+  virtual bool awaitsAgain(const std::string& startOfOrigin) const = 0;
 
  protected:
   ~Inlet() = default;

@@ -82,6 +82,12 @@ std::optional<std::string> Backlog::owedOrigin() const {
   return owed_.empty() ? std::nullopt : std::optional(owed_.front().origin);
 }
 
+bool Backlog::awaitsAgain(const std::string& startOfOrigin) const {
+  const std::scoped_lock lock(mutex_);
+  const auto stored = toDrop_.lower_bound(startOfOrigin);
+  return stored != toDrop_.end() && stored->first.starts_with(startOfOrigin);
+}
+
 // An output knows an event by its number, so those that only some outputs hold must get the same numbers again.
 bool Backlog::isStoredAlready(const std::string& origin) {
   if (const auto stored = toDrop_.find(origin); stored != toDrop_.end()) {

@@ -53,6 +53,7 @@ class Backlog final : public Inlet {
   bool add(Arrival arrival) override;
   bool isOpen() const override { return !isClosed_ && !isStopped_; }
   std::optional<std::string> owedOrigin() const override;
+  bool awaitsAgain(const std::string& startOfOrigin) const override;
 
  private:
   struct Entry {

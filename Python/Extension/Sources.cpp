@@ -1,7 +1,10 @@
 // A source of the user's arrays, which the package has checked.
 
+#include <fmt/format.h>
+
 #include <deque>
 
+#include "Framework/Digest.h"
 #include "Framework/FileList.h"
 #include "Framework/Job.h"
 #include "Framework/Streaming.h"
@@ -37,6 +40,18 @@ struct SourceBatch {
   std::size_t size() const { return collections.front().offsets.size() - 1; }
   std::optional<EventId> id(std::size_t event) const { return ids.empty() ? std::nullopt : std::optional(ids[event]); }
 
+  std::uint64_t digestOfFirst(std::size_t events) const {
+    std::uint64_t digest = digestOf(std::as_bytes(std::span(ids).first(ids.empty() ? 0 : events)));
+    for (const auto& [offsets, columns] : collections) {
+      digest = digestOf(std::as_bytes(std::span(offsets).first(events + 1)), digest);
+      if (offsets[events] == 0) continue;
+      for (const std::vector<std::byte>& column : columns) {
+        digest = digestOf(std::span(column).first(column.size() / offsets.back() * offsets[events]), digest);
+      }
+    }
+    return digest;
+  }
+
   std::vector<EventId> ids;
   std::vector<Rows> collections;
 };
@@ -45,6 +60,13 @@ struct EventOfBatch {
   std::shared_ptr<const SourceBatch> batch;
   std::size_t event;
 };
+
+[[noreturn]] void refuseOtherBatch(std::uint64_t firstEvent) {
+  throw Error(
+      fmt::format("cannot resume: the batch at event {} begins as a stored one does, but has another size or other "
+                  "events, so some would be stored twice. Give the same batches as before, or the outputs new paths",
+                  firstEvent));
+}
 
 }  // namespace
 
@@ -70,20 +92,27 @@ class ArraySource : public StreamingSource {
   }
 
   void stream(Inlet& inlet) override {
+    std::uint64_t taken = 0;
+    bool repeatsEarlierRun = true;
     for (bool hasEnded = false; !hasEnded && inlet.isOpen();) {
       std::shared_ptr<const SourceBatch> batch;
-      std::string origin;
       inPython([&] {
         const nb::object next = feed_.attr("take")();
         hasEnded = nb::cast<bool>(feed_.attr("has_ended"));
-        if (next.is_none()) return;
-        batch = std::make_shared<SourceBatch>(nb::cast<SourceBatch::Plain>(next[0], false));
-        origin = nb::cast<std::string>(next[1]);
+        if (!next.is_none()) batch = std::make_shared<SourceBatch>(nb::cast<SourceBatch::Plain>(next, false));
       });
+      if (!batch || batch->size() == 0) continue;
+      const std::string start = fmt::format("the batch at event {} (checksums {:016x}", taken, batch->digestOfFirst(1));
+      const std::string origin = fmt::format("{} and {:016x})", start, batch->digestOfFirst(batch->size()));
+      if (repeatsEarlierRun && !inlet.awaitsAgain(origin)) {
+        if (inlet.awaitsAgain(start)) refuseOtherBatch(taken);
+        repeatsEarlierRun = false;
+      }
       // All of a batch goes in, even if the job is ending, since the iterator will not give it again.
-      for (std::size_t event = 0; batch && event < batch->size(); ++event) {
+      for (std::size_t event = 0; event < batch->size(); ++event) {
         inlet.add({std::make_shared<EventOfBatch>(EventOfBatch{batch, event}), batch->id(event), 0, origin});
       }
+      taken += batch->size();
     }
   }
 

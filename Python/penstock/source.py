@@ -6,7 +6,6 @@ import hashlib
 import queue
 import threading
 import weakref
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -65,13 +64,13 @@ class _Feed:
     def __init__(self, stream: list[Any]) -> None:
         self.has_ended = False
         self._wishes: queue.SimpleQueue[bool] = queue.SimpleQueue()
-        self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._answers: queue.SimpleQueue[_core.PlainBatch | BaseException | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=_fetch, args=(stream, self._wishes, self._answers), daemon=True)
         self._is_fetching = False
         weakref.finalize(self, self._wishes.put, False)
 
-    def take(self) -> tuple[_core.PlainBatch, str] | None:
-        """The next batch and its origin, if it comes soon."""
+    def take(self) -> _core.PlainBatch | None:
+        """The next batch, if it comes soon."""
         if self._thread.ident is None:
             self._thread.start()
         if not self._is_fetching:
@@ -85,20 +84,14 @@ class _Feed:
         if isinstance(answer, BaseException):
             raise answer
         self.has_ended = answer is None
-        if answer is None:
-            return None
-        number, batch = answer
-        checksum = 0
-        for array in _arrays_of(batch):
-            checksum = zlib.crc32(array.data, checksum)
-        return batch, f"batch {number} (checksum {checksum:08x})"
+        return answer
 
 
 def _fetch(stream: list[Any], wishes: queue.SimpleQueue[bool], answers: queue.SimpleQueue[Any]) -> None:
     try:
         if not stream:
             raise UsageError(_USED_UP)
-        batches = enumerate(stream.pop())
+        batches = stream.pop()
         while wishes.get():
             answers.put(next(batches, None))
     except BaseException as error:

@@ -4,6 +4,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import awkward as ak
 import numpy as np
@@ -138,6 +139,29 @@ def test_resume_knows_a_source_by_its_arrays():
     assert "already complete" in job(1).run().results["tables"]
     with pytest.raises(penstock.UsageError, match="another input"):
         job(2).run()
+
+
+def test_a_resumed_iterator_stores_no_event_twice():
+    def run(sizes, first=0):
+        starts = first + np.cumsum([0, *sizes])
+        batches = ({"samples": penstock.Rows({"voltage": np.arange(start, start + size)}, np.arange(size + 1))}
+                   for start, size in zip(starts, sizes))
+        output = {"type": "Hdf5Output", "keep": "source", "path": "out.h5", "roll": "run"}
+        penstock.Job({"source": penstock.Source(batches, SAMPLES), "outputs.file": output, "process.resume": True}).run()
+
+    def stored():
+        pieces = sorted(Path().glob("out.piece-*.h5"))
+        return [voltage for piece in pieces for [voltage] in penstock.open(piece).samples.voltage.tolist()]
+
+    run([3, 3])
+    for sizes, event in [([2, 2, 2], 0), ([6], 0), ([3, 4], 3), ([3, 0, 1, 2], 3)]:
+        with pytest.raises(penstock.Error, match=f"the batch at event {event} .*stored twice"):
+            run(sizes)
+        assert stored() == list(range(6))
+    run([0, 3, 3, 2])
+    assert stored() == list(range(8))
+    run([4], first=8)
+    assert stored() == list(range(12))
 
 
 def test_functions_feed_compiled_modules_and_filter_them(ramps):
