@@ -32,7 +32,10 @@ Ratio pairedRatio(const std::vector<double>& numerators, const std::vector<doubl
   Ratio ratio{std::exp(centre), std::nullopt};
   if (const std::optional<double> deviation = standardDeviation(logarithms)) {
     const auto pairs = static_cast<double>(logarithms.size());
-    const double errors = quantile(boost::math::students_t(pairs - 1), (1 + confidence) / 2);
+    // With long double, Boost's set-up ends the whole program under valgrind, which lacks that precision.
+    using InDouble = boost::math::policies::policy<boost::math::policies::promote_double<false>>;
+    const boost::math::students_t_distribution<double, InDouble> distribution(pairs - 1);
+    const double errors = quantile(distribution, (1 + confidence) / 2);
     const double reach = errors * *deviation / std::sqrt(pairs);
     ratio.interval = {std::exp(centre - reach), std::exp(centre + reach)};
   }
