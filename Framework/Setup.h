@@ -15,6 +15,8 @@
 namespace penstock {
 namespace detail {
 
+class HeldRows;
+
 struct HostTable {
   std::shared_ptr<const void> storage;
   std::span<const std::byte> bytes;
@@ -84,6 +86,7 @@ class JobInfo {
 
   // Internal: the job itself, where this shows only one piece of an output that rolls over.
   virtual const JobInfo& whole() const { return *this; }
+  std::shared_ptr<detail::HeldRows> heldRows;  // internal
 
  protected:
   ~JobInfo() = default;
@@ -122,7 +125,15 @@ class Setup {
     (*tables_)[output.id] = {std::move(owner), std::as_bytes(records), records.size()};
   }
 
+  // Uninitialised rows that last as long as the job, for a source that holds its events in memory. What it lends of
+  // them as `output` goes to the device with no copy on the host.
+  template <Collection T>
+  View<T> createHeld(const Output<T>& output, std::size_t rows) {
+    return detail::UntypedView::typedAt<View, T>(allocateHeld(output, rows).data());
+  }
+
  private:
+  detail::UntypedView allocateHeld(const detail::Port& port, std::size_t rows) const;
   std::span<const std::byte> constantTable(const detail::Port& port) const;
 
   std::vector<detail::HostTable>* tables_;

@@ -51,6 +51,18 @@ class CudaDevice : public Device {
     kind == MemoryKind::Device ? static_cast<void>(cudaFree(memory)) : freePinned(memory);
   }
 
+  std::shared_ptr<void> pin(std::span<std::byte> pages) override {
+    check(cudaSetDevice(index_), "selecting the GPU");
+    if (cudaHostRegister(pages.data(), pages.size(), cudaHostRegisterPortable) != cudaSuccess) {
+      cudaGetLastError();
+      return nullptr;
+    }
+    return {pages.data(), [index = index_](void* start) {
+              cudaSetDevice(index);
+              cudaHostUnregister(start);
+            }};
+  }
+
  private:
   int index_;
   std::string name_;

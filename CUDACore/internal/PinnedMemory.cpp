@@ -4,8 +4,8 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <mutex>
-#include <span>
 
 #include "Framework/Parallel.h"
 
@@ -14,15 +14,22 @@ namespace {
 
 constexpr std::size_t hugePageBytes = 2 << 20;
 
+constexpr std::size_t slabBytes = 2 * hugePageBytes;
+constexpr std::size_t smallPageBytes = 4096;
+
+using PinnedBlock = std::shared_ptr<std::byte>;
+
 // Never destroyed, since a block may be freed while the program exits.
-struct RegisteredBlocks {
+struct PinnedBlocks {
   std::mutex mutex;
-  std::map<void*, std::span<std::byte>> mappingOf;
+  std::map<void*, PinnedBlock> ownerOf;
+  std::weak_ptr<std::byte> slab;
+  std::size_t usedOfSlab = 0;
 };
-RegisteredBlocks& registeredBlocks = *new RegisteredBlocks;
+PinnedBlocks& pinnedBlocks = *new PinnedBlocks;
 
 // The driver pins page by page, so huge pages are much quicker to pin. Null if that cannot be done.
-void* registerHugePages(std::size_t bytes) {
+PinnedBlock registerHugePages(std::size_t bytes) {
   const std::size_t rounded = (bytes + hugePageBytes - 1) / hugePageBytes * hugePageBytes;
   const std::size_t mapped = rounded + hugePageBytes;
   void* const start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -35,9 +42,10 @@ void* registerHugePages(std::size_t bytes) {
   void* onDevice = nullptr;
   if (cudaHostRegister(block, bytes, cudaHostRegisterMapped | cudaHostRegisterPortable) == cudaSuccess) {
     if (cudaHostGetDevicePointer(&onDevice, block, 0) == cudaSuccess && onDevice == block) {
-      const std::scoped_lock lock(registeredBlocks.mutex);
-      registeredBlocks.mappingOf[block] = {static_cast<std::byte*>(start), mapped};
-      return block;
+      return {block, [start, mapped](std::byte* unused) {
+                cudaHostUnregister(unused);
+                munmap(start, mapped);
+              }};
     }
     cudaHostUnregister(block);
   }
@@ -46,23 +54,45 @@ void* registerHugePages(std::size_t bytes) {
   return nullptr;
 }
 
+cudaError_t allocateWhole(PinnedBlock& block, std::size_t bytes) {
+  block = registerHugePages(bytes);
+  if (block) return cudaSuccess;
+  void* memory = nullptr;
+  const cudaError_t status = cudaHostAlloc(&memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
+  if (status == cudaSuccess) block.reset(static_cast<std::byte*>(memory), cudaFreeHost);
+  return status;
+}
+
+// A call of the driver costs about the same for a small block, and freeing one waits for the device. So small blocks
+// are cut from a slab, which goes back with the last of them.
+cudaError_t cutFromSlab(PinnedBlock& block, std::size_t bytes) {
+  const std::scoped_lock lock(pinnedBlocks.mutex);
+  PinnedBlock slab = pinnedBlocks.slab.lock();
+  if (!slab || pinnedBlocks.usedOfSlab + bytes > slabBytes) {
+    if (const cudaError_t status = allocateWhole(slab, slabBytes); status != cudaSuccess) return status;
+    pinnedBlocks.slab = slab;
+    pinnedBlocks.usedOfSlab = 0;
+  }
+  block = {slab, slab.get() + pinnedBlocks.usedOfSlab};
+  pinnedBlocks.usedOfSlab += (bytes / smallPageBytes + 1) * smallPageBytes;
+  return cudaSuccess;
+}
+
 }  // namespace
 
 cudaError_t allocatePinned(void** memory, std::size_t bytes) {
-  *memory = bytes >= hugePageBytes ? registerHugePages(bytes) : nullptr;
-  return *memory != nullptr ? cudaSuccess : cudaHostAlloc(memory, bytes, cudaHostAllocMapped | cudaHostAllocPortable);
+  PinnedBlock block;
+  const cudaError_t status = bytes <= slabBytes / 4 ? cutFromSlab(block, bytes) : allocateWhole(block, bytes);
+  *memory = block.get();
+  const std::scoped_lock lock(pinnedBlocks.mutex);
+  if (block) pinnedBlocks.ownerOf[*memory] = std::move(block);
+  return status;
 }
 
 void freePinned(void* memory) noexcept {
-  std::unique_lock lock(registeredBlocks.mutex);
-  const auto entry = registeredBlocks.mappingOf.extract(memory);
+  std::unique_lock lock(pinnedBlocks.mutex);
+  const auto owner = pinnedBlocks.ownerOf.extract(memory);
   lock.unlock();
-  if (!entry) {
-    cudaFreeHost(memory);
-    return;
-  }
-  cudaHostUnregister(memory);
-  munmap(entry.mapped().data(), entry.mapped().size());
 }
 
 }  // namespace penstock::gpu

@@ -108,6 +108,9 @@ class Device {
   // Null when there is no such memory left. The device can write to pinned memory at the same address.
   virtual std::byte* allocate(MemoryKind kind, std::size_t bytes) = 0;
   virtual void free(MemoryKind kind, std::byte* memory) noexcept = 0;
+  // Lets every device of the back end copy from these whole pages, for as long as the result is kept. Null if it
+  // cannot.
+  virtual std::shared_ptr<void> pin(std::span<std::byte> pages) = 0;
 };
 
 class Backend {

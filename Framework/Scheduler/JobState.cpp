@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include "Framework/Fold.h"
+#include "Framework/Memory/HeldRows.h"
 #include "Framework/Plan/Identity.h"
 #include "Framework/Plan/ResolvedJob.h"
 #include "Framework/Slot/Slot.h"
@@ -41,6 +42,7 @@ JobState::JobState(Plan checkedPlan, TaskPlace ownPlace, std::function<void(std:
   const ProcessSection& process = *plan.process;
   const ProcessSection::Shard part = process.parsedShard().value();
   version = PENSTOCK_VERSION;
+  heldRows = std::make_shared<HeldRows>();
   ranks = place.areRanks ? place.tasks : 1;
   outputs->rank = rank = place.areRanks ? place.task : 0;
   outputs->resume = resume = *process.resume;

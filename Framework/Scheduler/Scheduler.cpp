@@ -16,6 +16,12 @@ bool stepBlocks(const Plan& plan, const Step& step) {
   return static_cast<const Module&>(*plan.nodes[step.index].component).blocks();
 }
 
+std::vector<std::uint32_t> uploadsOf(const Plan& plan) {
+  std::vector<std::uint32_t> products;
+  for (const Chain& chain : plan.chains) products.insert(products.end(), chain.uploads.begin(), chain.uploads.end());
+  return products;
+}
+
 }  // namespace
 
 // A finished step runs its first ready successor itself. A lone worker keeps them all, since nobody could take one.
@@ -50,7 +56,7 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
     : job_(std::move(job)),
       plan_(job_->plan),
       concurrency_(concurrency),
-      workers_(makeWorkers(concurrency.threads)),
+      workers_(makeWorkers(concurrency.threads, !devices.empty())),
       order_(plan_.sinks.size()),
       conditions_(plan_, job_->tables, *job_, devices.size()),
       buffers_(*job_->memory, concurrency.streams, !devices.empty()) {
@@ -72,6 +78,8 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
     devices_.push_back(
         std::make_unique<DeviceContext>(std::move(device), devices_.size(), plan_, pinnable, job_->tables, onStarved));
   }
+  if (!devices_.empty())
+    pinnedRows_ = job_->heldRows->pin(devices_.front()->device(), uploadsOf(plan_), host.share / 4);
   for (std::uint32_t number = 0; number < concurrency.streams; ++number) {
     ScheduledSlot& slot = *slots_.emplace_back(std::make_unique<ScheduledSlot>(plan_, job_->tables, concurrency.batch));
     slot.number = number;
@@ -79,6 +87,7 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
     roster_.add(slot);
     if (devices_.empty()) continue;
     slot.deviceContext = devices_[number % devices_.size()].get();
+    slot.pinnedRows = &pinnedRows_;
     slot.chains = std::make_unique<ChainRun>(slot, *slot.deviceContext);
     for (Observer* observer : observers) observer->addQueue(number, slot.chains->queue());
   }

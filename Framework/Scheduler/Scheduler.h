@@ -82,6 +82,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::unique_ptr<Executor> serviceThreads_;
   OutputOrder order_;  // before the devices, whose pools call it
   std::vector<std::unique_ptr<DeviceContext>> devices_;
+  HeldRows::Pinned pinnedRows_;
   DeviceBatches deviceBatches_;
   ConditionsStore conditions_;
   ScheduledSlots slots_;

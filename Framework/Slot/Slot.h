@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "Framework/Memory/HeldRows.h"
 #include "Framework/Plan/Plan.h"
 #include "Framework/Slot/ConditionsStore.h"
 #include "Framework/Support/EventSelection.h"
@@ -96,6 +97,7 @@ struct Slot {
   HeldVersions versions;
   const JobInfo* job = nullptr;
   DeviceContext* deviceContext = nullptr;
+  const HeldRows::Pinned* pinnedRows = nullptr;  // with a device
   std::uint32_t batch;
   std::uint32_t number = 0;  // among the job's slots
   bool poisons;

@@ -39,8 +39,33 @@ void fillHeader(Workspace& space, const Header& staged) {
 }
 
 bool isAlreadyPinned(Workspace& space, std::uint32_t product) {
-  return std::ranges::all_of(space.places().positions,
-                             [&](std::uint32_t position) { return space.slot.cell(product, position).isPinned; });
+  return std::ranges::all_of(space.places().positions, [&](std::uint32_t position) {
+    if (space.slot.cell(product, position).isPinned) return true;
+    const AnyView view = space.slot.view(product, position);
+    for (std::size_t index = 0; index < view.schema->columns.size(); ++index) {
+      if (!space.slot.pinnedRows->contains(view.column(index).data())) return false;
+    }
+    return true;
+  });
+}
+
+// Each copy costs a call and a pause on the link, so pieces that follow one another on both sides go as one.
+void copyPinnedPieces(Workspace& space, std::uint32_t product, std::byte* columns) {
+  std::span<const std::byte> run;
+  std::byte* runTarget = nullptr;
+  const auto queueRun = [&] {
+    if (!run.empty()) space.queue->copyToDevice(runTarget, run.data(), run.size());
+  };
+  forEachPiece(space, product, columns, [&](std::span<const std::byte> piece, std::byte* target) {
+    if (piece.data() == run.data() + run.size() && target == runTarget + run.size()) {
+      run = {run.data(), run.size() + piece.size()};
+      return;
+    }
+    queueRun();
+    run = piece;
+    runTarget = target;
+  });
+  queueRun();
 }
 
 void writeOffsets(Workspace& space, std::uint32_t product, std::uint32_t* offsets) {
@@ -111,9 +136,7 @@ void Upload::addInput(Workspace& space, std::uint32_t product, Block& block) con
   block.advance(space.listBytes());
   if (isAlreadyPinned(space, product)) {
     onDevice.columns = space.allocate(MemoryKind::Device, columnBytes(space, product));
-    forEachPiece(space, product, onDevice.columns, [&](std::span<const std::byte> piece, std::byte* target) {
-      space.queue->copyToDevice(target, piece.data(), piece.size());
-    });
+    copyPinnedPieces(space, product, onDevice.columns);
     return;
   }
   onDevice.columns = block.device + block.next;

@@ -87,8 +87,8 @@ void ThreadPool::work() {
   }
 }
 
-std::unique_ptr<Executor> makeWorkers(unsigned threads) {
-  if (underThreadSanitizer) return std::make_unique<ThreadPool>(threads);
+std::unique_ptr<Executor> makeWorkers(unsigned threads, bool waitsForDevices) {
+  if (waitsForDevices || underThreadSanitizer) return std::make_unique<ThreadPool>(threads, threads);
   return std::make_unique<TbbWorkers>(threads);
 }
 

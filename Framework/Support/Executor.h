@@ -24,7 +24,7 @@ class Executor {
   virtual void submit(std::function<void()> task) = 0;
 };
 
-// Plain threads that sleep when idle, for work that blocks. The destructor runs what is left.
+// Plain threads that sleep when idle. The destructor runs what is left.
 class ThreadPool : public Executor {
  public:
   // A task's parallelFor runs on `parallelism` threads, or with 0 on every core.
@@ -46,7 +46,8 @@ class ThreadPool : public Executor {
   std::vector<std::thread> threads_;
 };
 
-// The workers: oneTBB's, or plain threads under ThreadSanitizer, which cannot see oneTBB's synchronisation.
-std::unique_ptr<Executor> makeWorkers(unsigned threads);
+// oneTBB's workers spin for a while before they sleep, so those of a job that `waitsForDevices` would never rest: it
+// gets plain threads. So does a job under ThreadSanitizer.
+std::unique_ptr<Executor> makeWorkers(unsigned threads, bool waitsForDevices);
 
 }  // namespace penstock::detail

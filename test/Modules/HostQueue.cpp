@@ -38,6 +38,11 @@ class HostDevice : public Device {
     ::operator delete (memory, std::align_val_t{columnAlignment});
   }
 
+  std::shared_ptr<void> pin(std::span<std::byte> pages) override {
+    state_->heldBytes += pages.size();
+    return {pages.data(), [state = state_, bytes = pages.size()](void* /*start*/) { state->heldBytes -= bytes; }};
+  }
+
  private:
   std::shared_ptr<HostDeviceState> state_;
   int index_;

@@ -27,6 +27,7 @@ struct HostDeviceState {
   std::atomic<std::size_t> peakBytes = 0;
   std::atomic<std::size_t> pinnedBytes = 0;
   std::atomic<std::size_t> peakPinnedBytes = 0;
+  std::atomic<std::size_t> heldBytes = 0;      // pinned where they were
   std::atomic<std::uint64_t> devicesUsed = 0;  // a bit for each index that has been asked for device memory
   std::atomic<unsigned> queuesMade = 0;
   std::atomic<unsigned> copies = 0;

@@ -7,6 +7,7 @@
 #include "Framework/Module.h"
 #include "Framework/Parallel.h"
 #include "Plugins/Pixel/Conditions/DetectorConditions.h"
+#include "Plugins/Pixel/Raw/HeldWords.h"
 #include "Plugins/Pixel/Raw/RawFile.h"
 
 namespace penstock::pixel {
@@ -24,9 +25,9 @@ class PixelRawFile : public Source {
     conditions_.publish(setup, readConditions(folders_.front(), charge_.scales()));
     requireSameConditions();
     if (!*preload_) return;
-    loaded_.resize(events_.size());
-    parallelFor(loaded_.size(),
-                [&](std::size_t event) { read(event, loaded_[event].words, loaded_[event].fragments); });
+    loadedWords_.create(setup, words_, events_.size(), [&](std::size_t event) { return wordsOf(event); });
+    loadedFragments_.resize(events_.size());
+    parallelFor(events_.size(), [&](std::size_t event) { read(event, loadedWords_[event], loadedFragments_[event]); });
   }
 
   Paths inputFiles() const override {
@@ -47,25 +48,25 @@ class PixelRawFile : public Source {
     const std::uint64_t position = id(event.number()).event;
     writePlainHeader(position, event.create(header_, 1));
     if (*preload_) {
-      event.lend(words_, loaded_[position].words);
-      event.lend(fragments_, loaded_[position].fragments);
+      event.lend(words_, loadedWords_[position]);
+      event.lend(fragments_, loadedFragments_[position]);
     } else {
-      read(position, event.create(words_), event.create(fragments_));
+      read(position, event.createPinned(words_, wordsOf(position)), event.create(fragments_));
     }
   }
 
  private:
-  struct LoadedEvent {
-    Buffer<RawWords> words;
-    Buffer<Fragments> fragments;
-  };
-
   static bool isThere(const std::filesystem::path& file) {
     std::error_code unknown;
     return std::filesystem::exists(file, unknown);
   }
 
-  void read(std::uint64_t position, Buffer<RawWords>& words, Buffer<Fragments>& fragments) const {
+  std::size_t wordsOf(std::uint64_t position) const {
+    const auto [file, event] = events_.find(position);
+    return files_[file]->wordsOf(event);
+  }
+
+  void read(std::uint64_t position, const View<RawWords>& words, Buffer<Fragments>& fragments) const {
     const auto [file, event] = events_.find(position);
     files_[file]->read(event, words, fragments);
   }
@@ -99,7 +100,8 @@ class PixelRawFile : public Source {
   Paths folders_;
   std::vector<std::optional<RawFile>> files_;
   EventsOfFiles events_;
-  std::vector<LoadedEvent> loaded_;
+  HeldWords loadedWords_;
+  std::vector<Buffer<Fragments>> loadedFragments_;
 };
 PENSTOCK_REGISTER(PixelRawFile, "Raw events and conditions from Patatrack data folders");
 

@@ -2,32 +2,44 @@
 
 #include <fmt/format.h>
 
+#include "Framework/Parallel.h"
+
 namespace penstock::pixel {
 namespace {
 
 constexpr std::uint32_t greatestFed = 4096;
 constexpr std::uint64_t wordBytes = 4;
 
-// Spares the walk a system call for each fragment.
+// The walk cannot be shared among threads, but reading for it can, and that is nine tenths of its time.
 class ReadAhead {
  public:
-  explicit ReadAhead(const InputFile& file) : file_(&file) {}
+  explicit ReadAhead(const InputFile& file)
+      : file_(&file), room_(std::min(file.size() / wordBytes, mostPieces * pieceWords)) {}
 
   std::uint32_t operator()(std::uint64_t offset, std::string_view what) {
-    if (offset < start_ || offset - start_ >= window_.size() * wordBytes) {
-      constexpr std::uint64_t windowWords = 16 << 10;
-      file_->require(offset, wordBytes, what);
-      start_ = offset;
-      window_.resize(std::min(windowWords, (file_->size() - offset) / wordBytes));
-      file_->readInto(offset, std::as_writable_bytes(std::span(window_)), what);
-    }
+    if (offset < start_ || offset - start_ >= window_.size_bytes()) moveTo(offset, what);
     return window_[(offset - start_) / wordBytes];
   }
 
  private:
+  static constexpr std::uint64_t pieceWords = 128 << 10;
+  static constexpr std::uint64_t mostPieces = 32;
+
+  void moveTo(std::uint64_t offset, std::string_view what) {
+    file_->require(offset, wordBytes, what);
+    start_ = offset;
+    window_ = {room_.word, std::min(room_.size, (file_->size() - offset) / wordBytes)};
+    parallelFor((window_.size() + pieceWords - 1) / pieceWords, [&](std::size_t piece) {
+      const std::span rest = window_.subspan(piece * pieceWords);
+      file_->readInto(offset + piece * pieceWords * wordBytes,
+                      std::as_writable_bytes(rest.first(std::min(rest.size(), pieceWords))), what);
+    });
+  }
+
   const InputFile* file_;
+  Buffer<RawWords> room_;
   std::uint64_t start_ = 0;
-  std::vector<std::uint32_t> window_;
+  std::span<std::uint32_t> window_;
 };
 
 }  // namespace
@@ -70,12 +82,11 @@ RawFile::RawFile(const std::filesystem::path& path) : path_(path) {
   while (starts_.back() < file.size()) starts_.push_back(walk(file, events(), std::ref(reader), [](auto...) {}));
 }
 
-void RawFile::read(std::uint64_t event, Buffer<RawWords>& words, Buffer<Fragments>& fragments) const {
+void RawFile::read(std::uint64_t event, const View<RawWords>& words, Buffer<Fragments>& fragments) const {
   const InputFile file(path_);
   const std::uint64_t start = starts_[event];
   const std::uint64_t end = starts_[event + 1];
   const auto changed = [&] { file.fail(start, fmt::format("expected event {} as it was when the job began", event)); };
-  words.resize((end - start) / wordBytes);
   file.readInto(start, std::as_writable_bytes(std::span(words.word, words.size)), "an event");
   const auto wordAt = [&](std::uint64_t offset, std::string_view /*what*/) {
     if (offset >= end) changed();

@@ -23,8 +23,11 @@ class RawFile {
   explicit RawFile(const std::filesystem::path& path);
 
   std::uint64_t events() const { return starts_.size() - 1; }
-  // May block, and may be called from several threads.
-  void read(std::uint64_t event, Buffer<RawWords>& words, Buffer<Fragments>& fragments) const;
+  std::size_t wordsOf(std::uint64_t event) const {
+    return (starts_[event + 1] - starts_[event]) / sizeof(std::uint32_t);
+  }
+  // `words` has that many rows. May block, and may be called from several threads.
+  void read(std::uint64_t event, const View<RawWords>& words, Buffer<Fragments>& fragments) const;
 
  private:
   template <class WordAt, class OnFragment>

@@ -1,9 +1,11 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "Framework/Module.h"
 #include "Framework/Parallel.h"
+#include "Plugins/Pixel/Raw/HeldWords.h"
 #include "Plugins/Pixel/Raw/RawFile.h"
 #include "Plugins/Pixel/Simulation/Simulator.h"
 
@@ -44,6 +46,12 @@ class PixelSimulation : public Source {
     parallelFor(pooled_.size(), [this](std::size_t number) {
       pooled_[number] = std::make_unique<SimulatedEvent>(simulator_->simulate(number));
     });
+    pooledWords_.create(setup, words_, pooled_.size(),
+                        [&](std::size_t number) { return pooled_[number]->raw.words.size; });
+    parallelFor(pooled_.size(), [this](std::size_t number) {
+      const Buffer<RawWords> words = std::move(pooled_[number]->raw.words);
+      std::copy_n(words.word, words.size, pooledWords_[number].word);
+    });
   }
 
   std::uint64_t size() const override { return endless; }
@@ -52,17 +60,18 @@ class PixelSimulation : public Source {
     writePlainHeader(event.number(), event.create(header_, 1));
     if (pooled_.empty()) {
       SimulatedEvent simulated = simulator_->simulate(event.number());
-      forEachOutput(simulated, [&](const auto& output, auto& rows) { event.create(output) = std::move(rows); });
+      event.create(words_) = std::move(simulated.raw.words);
+      forEachOtherOutput(simulated, [&](const auto& output, auto& rows) { event.create(output) = std::move(rows); });
     } else {
-      forEachOutput(*pooled_[event.number() % pooled_.size()],
-                    [&](const auto& output, const auto& rows) { event.lend(output, rows); });
+      const std::size_t place = event.number() % pooled_.size();
+      event.lend(words_, pooledWords_[place]);
+      forEachOtherOutput(*pooled_[place], [&](const auto& output, const auto& rows) { event.lend(output, rows); });
     }
   }
 
  private:
   template <class Publish>
-  void forEachOutput(SimulatedEvent& simulated, const Publish& publish) const {
-    publish(words_, simulated.raw.words);
+  void forEachOtherOutput(SimulatedEvent& simulated, const Publish& publish) const {
     publish(fragments_, simulated.raw.fragments);
     publish(collisions_, simulated.generated.collisions);
     publish(particles_, simulated.generated.particles);
@@ -97,7 +106,8 @@ class PixelSimulation : public Source {
   ConditionsOutputs conditions_{this};
 
   std::unique_ptr<simulation::Simulator> simulator_;
-  std::vector<std::unique_ptr<SimulatedEvent>> pooled_;
+  std::vector<std::unique_ptr<SimulatedEvent>> pooled_;  // without their words
+  HeldWords pooledWords_;
 };
 
 PENSTOCK_REGISTER(PixelSimulation, "Endless simulated collisions in an idealised CMS Phase-1 pixel detector");
