@@ -14,6 +14,16 @@ inline constexpr std::uint32_t none = ~0U;
 // How many lanes before this one voted yes.
 __device__ inline std::uint32_t rankAmong(std::uint32_t votes) { return __popc(votes & ((1U << laneNumber()) - 1)); }
 
+// With no bit set it gives `none`, and `withoutBit` then 0.
+__device__ inline std::uint32_t highestBit(std::uint32_t bits) {
+  std::uint32_t bit;
+  asm("bfind.u32 %0, %1;" : "=r"(bit) : "r"(bits));
+  return bit;
+}
+__device__ inline std::uint32_t withoutBit(std::uint32_t bits, std::uint32_t bit) {
+  return bits & ~(1U << bit % warpLanes);
+}
+
 // For a value that all lanes have alike: tells the compiler so, which makes branches on it cheaper.
 __device__ inline std::uint32_t uniform(std::uint32_t value) { return __shfl_sync(allLanes, value, 0); }
 

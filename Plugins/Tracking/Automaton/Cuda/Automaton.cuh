@@ -1,6 +1,6 @@
 #pragma once
 
-// What the automaton's kernel reads, and how a warp sees it.
+// What the automaton's kernels read, and how a warp sees it.
 
 #include "Plugins/Tracking/Automaton/Cuda/Rings.cuh"
 #include "Plugins/Tracking/Warp.cuh"
@@ -10,6 +10,7 @@ namespace penstock::tracking {
 // On its own cache line, so that events do not queue for one another's atomics. It starts as zeros.
 struct alignas(128) EventTally {
   Atomic64 combinations;
+  Atomic64 mostPairsOfDoublets;  // which are counted only if that can matter
   std::uint32_t connections;
   Outcome outcome;
 };
@@ -36,6 +37,18 @@ struct Partner {
   __device__ std::uint32_t pair() const { return bits % MiddleLayer::mostPairs; }
 };
 
+// The hits of a ring in the bins that a window in phi touches. It counts from the ring's start, and goes on past the
+// end of its last group with its first.
+struct RingWindow {
+  RingShape ring;
+  std::uint32_t begin;
+  std::uint32_t end;
+
+  __device__ std::uint32_t turn() const { return (ring.size + warpLanes - 1) / warpLanes * warpLanes; }
+  __device__ std::uint32_t inRing(std::uint32_t position) const { return min(position, position - turn()); }
+  __device__ std::uint32_t hits() const { return end - begin - (end > ring.size ? turn() - ring.size : 0); }
+};
+
 // The event and the layer from which a block takes its middle hits.
 struct MiddleHits {
   const DeviceAutomaton& work;
@@ -54,6 +67,24 @@ struct MiddleHits {
     return {rz(place), its.phi, static_cast<float>(its.size)};
   }
 
+  __device__ RingWindow window(std::uint32_t layer, const LayerPair& pair, std::int32_t phi) const {
+    const std::uint32_t* bins = work.rings.binsOf(event, layer);
+    const std::uint32_t firstBin = phiBinOf(phi - pair.maxDeltaPhi);
+    const std::uint32_t lastBin = phiBinOf(phi + pair.maxDeltaPhi);
+    RingWindow found{work.rings.shapeOf(event, layer), bins[firstBin], bins[lastBin + 1]};
+    found.begin -= found.ring.firstPlace;
+    found.end += (lastBin < firstBin ? found.turn() : 0) - found.ring.firstPlace;
+    return found;
+  }
+
+  // Of an inner hit that may be one.
+  __device__ bool isDoublet(const LayerPair& pair, const DoubletEnd& inner, const DoubletEnd& outer) const {
+    const bool sized =
+        pair.barrelToDisk ? sizeFitsSlope(work.cuts, pair, inner, outer) : sizesAgree(pair, inner, outer);
+    return pointsAtBeamSpot(work.cuts.maxZ0, pair.maxDeltaR, inner.at, outer.at) &
+           bendsLittle(work.cuts, pair, inner, outer) & sized;
+  }
+
   // The whole warp calls these. They fail the event, and return false, if any lane finds it beyond a limit.
   __device__ bool require(bool withinLimit) const {
     if (!withinLimit) work.tallies[event].outcome = Outcome::TooBusy;
@@ -64,6 +95,18 @@ struct MiddleHits {
     return require(laneNumber() != 0 || atomicAdd(&(work.tallies[event].*count), amount) + amount <= limit);
   }
 };
+
+__device__ inline MiddleHits middleHitsOf(const DeviceAutomaton& work, std::uint32_t event, const MiddleLayer& middle) {
+  const LayerPair* pairs = work.pairs.data() + middle.firstInward;
+  __builtin_assume(__isGlobal(pairs));  // or its loads would be generic ones, which need more registers
+  return {work,
+          event,
+          work.hits.begin(event),
+          pairs,
+          middle.firstOutward - middle.firstInward,
+          middle.end - middle.firstInward,
+          middle.maxKink};
+}
 
 // Three hits that passed all the automaton's cuts.
 struct DeviceTriplet {

@@ -5,8 +5,7 @@
 
 #include <cub/block/block_scan.cuh>
 
-#include "CUDACore/Block.cuh"
-#include "Plugins/Tracking/Automaton/Criteria.h"
+#include "Plugins/Tracking/Automaton/Cuda/HitGroup.cuh"
 
 namespace penstock::tracking {
 
@@ -16,24 +15,42 @@ struct alignas(8) HitTag {
   std::uint32_t row;  // in its event
 };
 
+struct alignas(16) RingShape {
+  std::uint32_t firstPlace;
+  std::uint32_t size;
+  std::uint32_t firstGroup;  // in the batch
+  float leastR;
+};
+
 // A hit's `place` is its index among its event's.
 struct DeviceRings {
-  static constexpr std::uint32_t padding = 16;  // after the batch's `rz`, as searches read in whole steps
   static constexpr unsigned fillThreads = 512;
 
   HitRz* rz;
   HitXy* xy;
   HitTag* tags;
   std::uint32_t* binStarts;  // places: phiBins + 1 for each event and layer
+  RingShape* shapes;         // for each event and layer
+  HitGroup* groups;
   std::uint32_t layers;
 
   static DeviceRings allocate(Stream& stream, std::size_t hits, std::uint32_t layers) {
-    return {stream.scratch<HitRz>(hits + padding), stream.scratch<HitXy>(hits), stream.scratch<HitTag>(hits),
-            stream.scratch<std::uint32_t>(std::size_t{stream.maxEvents()} * layers * (phiBins + 1)), layers};
+    const std::size_t rings = std::size_t{stream.maxEvents()} * layers;
+    return {stream.scratch<HitRz>(hits),
+            stream.scratch<HitXy>(hits),
+            stream.scratch<HitTag>(hits),
+            stream.scratch<std::uint32_t>(rings * (phiBins + 1)),
+            stream.scratch<RingShape>(rings),
+            stream.scratch<HitGroup>(hits / warpLanes + rings),
+            layers};
   }
 
   __device__ std::uint32_t* binsOf(std::uint32_t event, std::uint32_t layer) const {
     return binStarts + (std::size_t{event} * layers + layer) * (phiBins + 1);
+  }
+
+  __device__ RingShape& shapeOf(std::uint32_t event, std::uint32_t layer) const {
+    return shapes[event * layers + layer];
   }
 
   // A whole block fills one layer's ring, from place `begin` on, with those items from `begin` to `end` that are
@@ -45,7 +62,9 @@ struct DeviceRings {
     using Scan = cub::BlockScan<std::uint32_t, fillThreads, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ typename Scan::TempStorage scanStorage;
     __shared__ std::uint32_t bins[phiBins];
+    __shared__ std::uint32_t leastR;  // its bits
 
+    if (threadIdx.x == 0) leastR = __float_as_uint(INFINITY);
     for (unsigned bin = threadIdx.x; bin < phiBins; bin += fillThreads) bins[bin] = 0;
     __syncthreads();
 #pragma unroll 4
@@ -66,6 +85,7 @@ struct DeviceRings {
     if (threadIdx.x == 0) ownStarts[phiBins] = begin + total;
     __syncthreads();
 
+    std::uint32_t ownLeastR = __float_as_uint(INFINITY);
     for (std::uint32_t item = begin + threadIdx.x; item < end; item += fillThreads) {
       if (!isWanted(item)) continue;
       const RingHit hit = hitOf(item);
@@ -73,6 +93,16 @@ struct DeviceRings {
       rz[place] = hit.rz;
       xy[place] = hit.xy;
       tags[place] = {hit.phi, hit.size, hit.row};
+      ownLeastR = min(ownLeastR, __float_as_uint(fabsf(hit.rz.r)));
+    }
+    atomicMin(&leastR, ownLeastR);
+    __syncthreads();
+
+    // Each ring may end in a group that is not full.
+    const std::uint32_t firstGroup = (firstHit + begin) / warpLanes + event * layers + layer;
+    if (threadIdx.x == 0) shapeOf(event, layer) = {begin, total, firstGroup, __uint_as_float(leastR)};
+    for (std::uint32_t hit = threadIdx.x; hit - laneNumber() < total; hit += fillThreads) {
+      groups[firstGroup + hit / warpLanes].build(hit < total, rz[firstHit + begin + min(hit, total - 1)]);
     }
   }
 };

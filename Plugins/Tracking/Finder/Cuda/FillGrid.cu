@@ -13,7 +13,6 @@ __global__ void countCells(const __grid_constant__ FinderWork work) {
   if (event >= work.hits.events()) return;
   const Geometry geometry = *work.geometry;
   const std::uint32_t end = work.hits.end(event);
-  if (event == 0 && gpu::firstItem() < DeviceRings::padding) work.rings.rz[work.hits.size() + gpu::firstItem()] = {};
   for (std::uint32_t hit = work.hits.begin(event) + gpu::firstItem(); hit < end; hit += gpu::itemStep()) {
     work.links.track[hit] = noRow;
     work.taken[hit] = 0;

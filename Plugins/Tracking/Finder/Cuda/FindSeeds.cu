@@ -11,7 +11,7 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) ringFreeHits(const _
   const std::uint32_t event = blockIdx.x;
   const std::uint32_t layer = blockIdx.y;
   if (!work.isLive(event)) return;
-  if (layer == 0 && threadIdx.x == 0) work.tallies[event].combinations = work.tallies[event].connections = 0;
+  if (layer == 0 && threadIdx.x == 0) work.tallies[event] = {0, 0, 0, Outcome::Done};
   const std::uint32_t first = work.hits.begin(event);
   const Spot* spots = work.spots + first;
   const Beam beam = work.geometry.setting[0].beam;
@@ -23,7 +23,7 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) ringFreeHits(const _
 }
 
 struct ConnectionList {
-  static constexpr unsigned longShareBits = 1;
+  static constexpr unsigned longShareBits = 0;
 
   SeedHits* connections;
   Atomic64* length;

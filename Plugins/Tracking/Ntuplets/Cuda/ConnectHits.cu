@@ -6,7 +6,7 @@ namespace {
 
 // Stores each connection with a mention of its two doublets.
 struct MentionList {
-  static constexpr unsigned longShareBits = 2;
+  static constexpr unsigned longShareBits = 0;
 
   Workspace work;
   Atomic64* length;

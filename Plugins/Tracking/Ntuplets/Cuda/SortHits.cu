@@ -31,8 +31,6 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
   const LayerModules own = work.layers[layer];
   const std::uint32_t endModule = work.layers[layer + 1].firstModule;
   bool bad = hits.size > mostHits;
-  if (event == 0 && layer == 0 && threadIdx.x < DeviceRings::padding)
-    work.rings.rz[work.hits.size() + threadIdx.x] = {};
 
   const std::uint32_t warp = threadIdx.x / warpLanes;
   if (warp < 2) {

@@ -1,0 +1,110 @@
+#pragma once
+
+// An index in z / r for 32 hits that follow one another in a ring. Two loads tell which of them may lie in a range.
+// Its answers hold all hits that are in the range and a few more, so nothing that is stored depends on its rounding.
+
+#include <cmath>
+
+#include "Plugins/Tracking/Automaton/Criteria.h"
+#include "Plugins/Tracking/Warp.cuh"
+
+namespace penstock::tracking {
+
+// One instruction each, and good to two units in the last place.
+__device__ inline float roughInverse(float value) {
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+  return result;
+}
+
+__device__ inline float roughRoot(float value) {
+  float result;
+  asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
+  return result;
+}
+
+// As a share of a formula's largest term. It covers the rounding of a search and of the exact test several times.
+inline constexpr float searchRounding = 4e-6F;
+// In cm. Nothing is divided by less.
+inline constexpr float shortestLength = 1e-3F;
+
+// The hits with |z / r - slope - offset / r| <= width + spread / r. The width may be infinite, and the spread negative.
+struct Band {
+  float slope;
+  float offset;
+  float width;
+  float spread;
+};
+
+struct HitGroup {
+  static constexpr std::uint32_t wordsPerLane = 4;
+  static constexpr std::uint32_t lastBin = wordsPerLane * (warpLanes - 1) - 2;
+
+  // A hit's position is z / r * scale + start, from 0 to 1. Its scale / r is within `halfRange` of `centre`.
+  struct alignas(16) Frame {
+    float scale;
+    float start;
+    float centre;
+    float halfRange;
+  } frame;
+  std::uint32_t hitsBelow[lastBin + 2];  // by bin, a bit for each hit
+
+  // The whole warp calls it, each lane with its hit. At least one exists.
+  __device__ void build(bool exists, HitRz hit) {
+    const float perR = roughInverse(hit.r);
+    const float ratio = hit.z * perR;
+    const auto [least, most] = rangeOverLanes(exists ? ratio : NAN);
+    const auto [leastPerR, mostPerR] = rangeOverLanes(exists ? perR : NAN);
+    // The bins at both ends stay empty, for the bands that miss the group. Without a scale, all hits share one.
+    const float scale = (lastBin - 2.F) / lastBin * roughInverse(fmaxf(most - least, 1e-3F * (1 + fabsf(least))));
+    const Frame own = __any_sync(allLanes, exists && !(hit.r > shortestLength))
+                          ? Frame{}
+                          : Frame{scale, fmaf(-least, scale, 1.F / lastBin), 0.5F * scale * (mostPerR + leastPerR),
+                                  0.5F * scale * (mostPerR - leastPerR)};
+    const std::uint32_t bin = binOf(fmaf(ratio, own.scale, own.start));
+
+    // Lane n + 1 compares all the bins at once with 4 n, from the highest bit down.
+    std::uint32_t equal = __ballot_sync(allLanes, exists);
+    std::uint32_t below = 0;
+    for (std::uint32_t bit = warpLanes / 2; bit > 0; bit /= 2) {
+      const std::uint32_t ones = __ballot_sync(allLanes, (bin & wordsPerLane * bit) != 0);
+      const std::uint32_t wanted = ((laneNumber() - 1) & bit) != 0 ? allLanes : 0;
+      below |= equal & ~ones & wanted;
+      equal &= ~(ones ^ wanted);
+    }
+    const std::uint32_t twos = __ballot_sync(allLanes, (bin & 2) != 0);
+    const std::uint32_t odd = __ballot_sync(allLanes, (bin & 1) != 0);
+    if (laneNumber() == 0) {
+      frame = own;
+    } else {
+      reinterpret_cast<uint4*>(hitsBelow)[laneNumber() - 1] = {
+          below, below | (equal & ~(twos | odd)), below | (equal & ~twos), below | (equal & ~(twos & odd))};
+    }
+  }
+
+  __device__ std::uint32_t hitsNear(const Band& band) const {
+    const Frame own = frame;
+    const float position = fmaf(band.offset, own.centre, fmaf(band.slope, own.scale, own.start));
+    const float width = fmaf(band.spread, own.centre, fmaf(band.width, own.scale, searchRounding));
+    const float reach = fmaf(fabsf(band.offset) + fabsf(band.spread), own.halfRange, width);
+    return hitsBelow[binOf(position + reach) + 1] & ~hitsBelow[binOf(position - reach)];
+  }
+
+ private:
+  // NaN gives 0. Adding 2^23 rounds to a whole number, which is quicker than a conversion.
+  __device__ static std::uint32_t binOf(float position) {
+    return __float_as_uint(fmaf(__saturatef(position), lastBin, 0x1p23F)) % (wordsPerLane * warpLanes);
+  }
+
+  // It passes over NaN.
+  __device__ static float2 rangeOverLanes(float value) {
+    float2 range{value, value};
+    for (unsigned distance = warpLanes / 2; distance > 0; distance /= 2) {
+      range = {fminf(range.x, __shfl_xor_sync(allLanes, range.x, distance)),
+               fmaxf(range.y, __shfl_xor_sync(allLanes, range.y, distance))};
+    }
+    return range;
+  }
+};
+
+}  // namespace penstock::tracking
