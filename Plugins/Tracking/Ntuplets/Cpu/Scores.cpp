@@ -66,17 +66,7 @@ class Scoring {
   }
 
   void startWithFit(ScoredTrack& entry) const {
-    constexpr float highestPt = 20;
-    const std::uint32_t row = entry.track;
-    const ScoreWeights& weights = weightsOf(entry);
-    const float logPt = quickLog(clamped(tracks_.pt[row], 0.3F, highestPt));
-    const float tipVariance = tracks_.covariance[row][varianceIndex(1)] + cuts_.score.beamVariance;
-    entry.score =
-        weights.base + weights.chi2 * tracks_.chi2[row] * (entry.length == 3 ? 1.F : 3.F) +
-        weights.tip * smaller(quickLog(1 + squared(tracks_.tip[row]) / (4 * tipVariance)), weights.mostTipTerm) +
-        weights.logPt * logPt + weights.logHighPt * larger(logPt - 1, 0);
-    if (hits_.module[tracks_.hits[row][0]] >= sensors_.layers[1].firstModule) entry.score += weights.lateStart;
-    if (isExtended(entry)) entry.score += weights.extended;
+    entry.score = scoreOfFit(cuts_.score, weightsOf(entry), sensors_, viewOf(entry), isExtended(entry));
   }
 
   // For at most a block of tracks.
@@ -96,21 +86,11 @@ class Scoring {
   }
 
   void addHoles(ScoredTrack& entry) const {
-    if (isExtended(entry)) return;
-    const TrackPath path({tracks_, entry.track, hits_, entry.length}, static_cast<float>(cuts_.fit.ptPerRadius),
-                         sensors_);
-    for (std::uint32_t layer = 0, point = 0; layer < sensors_.patchedLayers && entry.score >= leastFor(entry);
-         ++layer) {
-      if (point < path.length && path.layers[point] == layer) {
-        ++point;
-      } else {
-        entry.score +=
-            weightsOf(entry).holes * holeTerm(path, tracks_.pt[entry.track], sensors_.patches[layer], sensors_);
-      }
-    }
+    if (!isExtended(entry)) entry.score = withHoles(entry.score, cuts_, sensors_, viewOf(entry));
   }
 
  private:
+  FittedTrackView viewOf(const ScoredTrack& entry) const { return {tracks_, entry.track, hits_, entry.length}; }
   const ScoreWeights& weightsOf(const ScoredTrack& entry) const { return weights_[entry.length - 3]; }
   float leastFor(const ScoredTrack& entry) const { return least_[entry.length > 3 ? 1 : 0]; }
   bool isExtended(const ScoredTrack& entry) const { return tracks_.quality[entry.track] == duplicateTrack; }
@@ -145,7 +125,7 @@ class Scoring {
   ConstView<Hits> hits_;
   View<Tracks> tracks_;
   ScoreWeights weights_[3]{weightsFor(3), weightsFor(4), weightsFor(5)};
-  float least_[2]{cuts_.score.minScore - mostCollisionTerm, cuts_.score.minScore};
+  float least_[2]{leastOwnScore(cuts_.score, 3), leastOwnScore(cuts_.score, 4)};
 };
 
 }  // namespace

@@ -30,7 +30,9 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
           stream.scratch<ChainGroup>(tracks),
           stream.scratch<FitTask>(tracks),
           usesScore ? stream.zeroedScratch<CollisionProfile>(events) : nullptr,
-          usesScore ? stream.scratch<float>(tracks) : nullptr};
+          usesScore ? stream.scratch<float>(tracks) : nullptr,
+          {usesScore ? stream.scratch<std::uint32_t>(tracks) : nullptr,
+           usesScore ? stream.scratch<std::uint32_t>(tracks) : nullptr}};
 }
 
 }  // namespace

@@ -10,10 +10,14 @@
 
 namespace penstock::tracking::ntuplets {
 
+// Those after the fit. Each has a list of the tracks that have come so far, which keeps its lanes busy.
+enum ScoringStep : std::uint8_t { ScoringClusters, ScoringHoles, ScoringSteps };
+
 struct BatchState {
   Atomic64 connections;
   std::uint32_t tripletFits;
   std::uint32_t longerFits;
+  std::uint32_t hopeful[ScoringSteps];
 };
 
 // Connection c mentions its inner doublet as number 2c and its outer one as 2c + 1. A doublet is named by the least
@@ -88,6 +92,7 @@ struct Workspace : TrackingPorts {
   // Only in a selection by score: for each event, and for each of the fits as the threads take them.
   CollisionProfile* collisions;
   float* scores;
+  std::uint32_t* hopeful[ScoringSteps];
 
   __device__ std::uint32_t& tracksOfPair(std::uint32_t event, std::uint32_t pair) const {
     return pairTracks[event * pairCount + pair];

@@ -29,7 +29,6 @@ PENSTOCK_HOST_DEVICE inline ScoreWeights weightsFor(std::uint32_t hits) {
 
 // The most that collisionTerm adds.
 inline constexpr float mostCollisionTerm = 3;
-inline constexpr float rejectedScore = -1e30F;
 
 struct FittedTrackView {
   Tracks::Columns<false> tracks;
@@ -40,7 +39,7 @@ struct FittedTrackView {
 
 // Its passages through its own hits.
 struct TrackPath {
-  Passage passages[mostTrackHits];
+  Passage passages[mostTrackHits]{};
   std::uint32_t layers[mostTrackHits];
   std::uint32_t length;
   float curvature;
@@ -98,42 +97,67 @@ PENSTOCK_HOST_DEVICE inline float holeTerm(const TrackPath& path, float pt, cons
   return -quickLog(sensorInefficiency + (1 - sensorInefficiency) * (clearance > 0 ? tail : 1 - tail));
 }
 
-// All that does not depend on other tracks; `rejectedScore` as soon as it cannot reach the cut. A track is extended if
-// it shares a doublet with a longer one, which then has the hits that it lacks.
-PENSTOCK_HOST_DEVICE inline float ownScore(const TrackCuts& cuts, const Sensors& sensors, const FittedTrackView& track,
-                                           bool isExtended) {
-  constexpr float highestPt = 20;
-  const ScoreWeights weights = weightsFor(track.length);
-  const Tracks::Columns<false>& tracks = track.tracks;
-  const std::int32_t* rows = tracks.hits[track.row];
-  const float least = cuts.score.minScore - (track.length == 3 ? mostCollisionTerm : 0);
-  const float pt = tracks.pt[track.row];
-  const float logPt = quickLog(clamped(pt, 0.3F, highestPt));
-  const float tipVariance = tracks.covariance[track.row][varianceIndex(1)] + cuts.score.beamVariance;
+// What does not depend on other tracks is added in three steps, each dearer than the one before. A track that falls
+// below this after any of them is rejected.
+PENSTOCK_HOST_DEVICE inline float leastOwnScore(const ScoreCuts& cuts, std::uint32_t length) {
+  return cuts.minScore - (length == 3 ? mostCollisionTerm : 0);
+}
 
+// A track is extended if it shares a doublet with a longer one, which then has the hits that it lacks.
+PENSTOCK_HOST_DEVICE inline float scoreOfFit(const ScoreCuts& cuts, const ScoreWeights& weights, const Sensors& sensors,
+                                             const FittedTrackView& track, bool isExtended) {
+  constexpr float highestPt = 20;
+  const Tracks::Columns<false>& tracks = track.tracks;
+  const float logPt = quickLog(clamped(tracks.pt[track.row], 0.3F, highestPt));
+  const float tipVariance = tracks.covariance[track.row][varianceIndex(1)] + cuts.beamVariance;
   float score =
       weights.base + weights.chi2 * tracks.chi2[track.row] * (track.length == 3 ? 1.F : 3.F) +
       weights.tip * smaller(quickLog(1 + squared(tracks.tip[track.row]) / (4 * tipVariance)), weights.mostTipTerm) +
       weights.logPt * logPt + weights.logHighPt * larger(logPt - 1, 0);
-  if (track.hits.module[rows[0]] >= sensors.layers[1].firstModule) score += weights.lateStart;
+  if (track.hits.module[tracks.hits[track.row][0]] >= sensors.layers[1].firstModule) score += weights.lateStart;
   if (isExtended) score += weights.extended;
-  if (!(score >= least)) return rejectedScore;
+  return score;
+}
 
-  const TrackPath path(track, static_cast<float>(cuts.fit.ptPerRadius), sensors);
+PENSTOCK_HOST_DEVICE inline float withClusters(float score, const TrackCuts& cuts, const Sensors& sensors,
+                                               const FittedTrackView& track) {
+  const ScoreWeights weights = weightsFor(track.length);
+  const std::int32_t* rows = track.tracks.hits[track.row];
+  const float curvature = track.tracks.q_over_pt[track.row] * static_cast<float>(cuts.fit.ptPerRadius);
+  const float cotTheta = track.tracks.cot_theta[track.row];
+  const auto placeOf = [&](std::uint32_t point) {
+    return Vector{track.hits.x[rows[point]], track.hits.y[rows[point]], 0};
+  };
+  Vector before{};
+  Vector own = placeOf(0);
   for (std::uint32_t point = 0; point < track.length; ++point) {
-    const ModuleGeometry& module = sensors.modules[track.hits.module[rows[point]]];
-    const Incidence incidence(path.passages[point], module);
-    score += clusterTerm(track.hits.size_x[rows[point]], incidence.xSlope, module.x, module.thickness, weights) +
-             clusterTerm(track.hits.size_y[rows[point]], incidence.ySlope, module.y, module.thickness, weights);
+    const bool isLast = point + 1 == track.length;
+    const Vector other = isLast ? before : placeOf(point + 1);
+    const std::int32_t hit = rows[point];
+    const ModuleGeometry module = sensors.modules[track.hits.module[hit]];  // a copy takes fewer loads
+    const Incidence incidence({own, headingAt(own, other, isLast ? -1 : 1, curvature, cotTheta)}, module);
+    score += clusterTerm(track.hits.size_x[hit], incidence.xSlope, module.x, module.thickness, weights) +
+             clusterTerm(track.hits.size_y[hit], incidence.ySlope, module.y, module.thickness, weights);
+    before = own;
+    own = other;
   }
-  for (std::uint32_t layer = 0, point = 0; layer < sensors.patchedLayers && !isExtended && score >= least; ++layer) {
+  return score;
+}
+
+// For a track that is not extended.
+PENSTOCK_HOST_DEVICE inline float withHoles(float score, const TrackCuts& cuts, const Sensors& sensors,
+                                            const FittedTrackView& track) {
+  const float least = leastOwnScore(cuts.score, track.length);
+  const float weight = weightsFor(track.length).holes;
+  const TrackPath path(track, static_cast<float>(cuts.fit.ptPerRadius), sensors);
+  for (std::uint32_t layer = 0, point = 0; layer < sensors.patchedLayers && score >= least; ++layer) {
     if (point < path.length && path.layers[point] == layer) {
       ++point;
     } else {
-      score += weights.holes * holeTerm(path, pt, sensors.patches[layer], sensors);
+      score += weight * holeTerm(path, track.tracks.pt[track.row], sensors.patches[layer], sensors);
     }
   }
-  return score >= least ? score : rejectedScore;
+  return score;
 }
 
 // Where an event's collisions are: a histogram of the zip of its certain tracks of four hits or more.

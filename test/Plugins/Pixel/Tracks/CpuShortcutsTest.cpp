@@ -165,8 +165,12 @@ TEST(CpuScores, AreTheSharedFormulasBitForBit) {
     std::vector<std::pair<std::uint32_t, float>> expected;
     for (const ScoredTrack& one : all) {
       const bool isExtended = tracks.quality[one.track] == duplicateTrack;
-      const float score = ownScore(cuts, sensors, {tracks, one.track, ConstView<Hits>(hits), one.length}, isExtended);
-      if (score != rejectedScore) expected.emplace_back(one.track, score);
+      const FittedTrackView track{tracks, one.track, ConstView<Hits>(hits), one.length};
+      const float least = leastOwnScore(cuts.score, one.length);
+      float score = scoreOfFit(cuts.score, weightsFor(one.length), sensors, track, isExtended);
+      if (score >= least) score = withClusters(score, cuts, sensors, track);
+      if (score >= least && !isExtended) score = withHoles(score, cuts, sensors, track);
+      if (score >= least) expected.emplace_back(one.track, score);
     }
     std::vector<ScoredTrack> scored = all;
     scoreTracks(cuts, sensors, hits, tracks, scored);
