@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <future>
+
 #include "CUDACore/Launch.h"
 #include "CUDACore/internal/Architectures.h"
 #include "CUDACore/internal/CudaQueue.h"
@@ -11,11 +13,14 @@ namespace {
 
 class CudaDevice : public Device {
  public:
+  // Starting a context takes a good part of a second, in which the job's components can prepare.
   CudaDevice(int index, unsigned flags) : index_(index) {
-    check(cudaInitDevice(index, flags, flags != 0 ? cudaInitDeviceFlagsAreValid : 0), "starting the GPU");
     cudaDeviceProp properties{};
     check(cudaGetDeviceProperties(&properties, index), "asking for the GPU's properties");
     name_ = properties.name;
+    started_ = std::async(std::launch::async, [index, flags] {
+      return cudaInitDevice(index, flags, flags != 0 ? cudaInitDeviceFlagsAreValid : 0);
+    });
   }
 
   std::string name() const override { return name_; }
@@ -23,18 +28,22 @@ class CudaDevice : public Device {
   std::size_t freeBytes() const override {
     std::size_t unused = 0;
     std::size_t all = 0;
-    check(cudaSetDevice(index_), "selecting the GPU");
+    select();
     check(cudaMemGetInfo(&unused, &all), "asking for the GPU's free memory");
     return unused;
   }
 
-  std::unique_ptr<Queue> makeQueue() override { return std::make_unique<CudaQueue>(index_); }
+  std::unique_ptr<Queue> makeQueue() override {
+    select();
+    return std::make_unique<CudaQueue>(index_);
+  }
   std::unique_ptr<Queue> makeUrgentQueue() override {
+    select();
     return std::make_unique<CudaQueue>(index_, QueuePriority::Urgent);
   }
 
   std::byte* allocate(MemoryKind kind, std::size_t bytes) override {
-    check(cudaSetDevice(index_), "selecting the GPU");
+    select();
     void* memory = nullptr;
     const cudaError_t status = kind == MemoryKind::Device ? cudaMalloc(&memory, bytes) : allocatePinned(&memory, bytes);
     if (status == cudaErrorMemoryAllocation) {
@@ -52,7 +61,7 @@ class CudaDevice : public Device {
   }
 
   std::shared_ptr<void> pin(std::span<std::byte> pages) override {
-    check(cudaSetDevice(index_), "selecting the GPU");
+    select();
     if (cudaHostRegister(pages.data(), pages.size(), cudaHostRegisterPortable) != cudaSuccess) {
       cudaGetLastError();
       return nullptr;
@@ -64,7 +73,13 @@ class CudaDevice : public Device {
   }
 
  private:
+  void select() const {
+    check(started_.get(), "starting the GPU");
+    check(cudaSetDevice(index_), "selecting the GPU");
+  }
+
   int index_;
+  std::shared_future<cudaError_t> started_;
   std::string name_;
 };
 

@@ -58,6 +58,7 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
       concurrency_(concurrency),
       workers_(makeWorkers(concurrency.threads, !devices.empty())),
       order_(plan_.sinks.size()),
+      firstLeases_(devices.size()),
       conditions_(plan_, job_->tables, *job_, devices.size()),
       buffers_(*job_->memory, concurrency.streams, !devices.empty()) {
   for (const Step& step : plan_.steps) blocks_.push_back(stepBlocks(plan_, step));
@@ -167,7 +168,11 @@ void Scheduler::drive(ScheduledSlot& slot, std::uint32_t firstStep) noexcept {
 
 bool Scheduler::execute(ScheduledSlot& slot, std::uint32_t index) {
   const Step& step = plan_.steps[index];
-  if (step.kind == Step::Kind::Chain) return advanceChain(slot, index);
+  if (step.kind == Step::Kind::Chain) {
+    if (!advanceChain(slot, index)) return false;
+    firstLeaseOf(slot).stopLooking(slot.number);
+    return true;
+  }
   if (index == Plan::sourceStep) return readSource(slot);
   const bool hasNoCallback = step.kind == Step::Kind::Complete && slot.isRedoneOnCpu;
   if (isRunning(slot) && !hasNoCallback) errors_.guarded(slot, [&] { slot.produce(step.index); });
@@ -207,6 +212,7 @@ bool Scheduler::advanceChain(ScheduledSlot& slot, std::uint32_t step) {
   });
   if (!hasDeviceWork) return true;
 
+  if (!firstLeaseOf(slot).admits(slot.number, [this, &slot, step] { dispatch(slot, step); })) return false;
   Arena& arena = slot.chains->arena();
   if (!arena.isReady() && !arena.tryToLease()) {
     const auto adopt = [this, &slot, step](auto granted, std::exception_ptr error) {
@@ -220,7 +226,7 @@ bool Scheduler::advanceChain(ScheduledSlot& slot, std::uint32_t step) {
     return false;
   }
   slot.chainActivities[chain].begin(slot.numbers.front(), slot.numbers.back());
-  slot.chains->enqueue();
+  if (slot.chains->enqueue()) firstLeaseOf(slot).stopLooking(slot.number);
   slot.chains->queue().notify([this, &slot, step] {
     observeCallback(slot);
     dispatch(slot, step);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "Framework/Scheduler/EventDealer.h"
+#include "Framework/Scheduler/FirstLease.h"
 #include "Framework/Scheduler/HostBuffers.h"
 #include "Framework/Scheduler/OutputOrder.h"
 #include "Framework/Scheduler/Roster.h"
@@ -49,6 +50,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::uint32_t outputStep(std::uint32_t output) const { return plan_.gateStep() + 1 + output; }
   std::uint32_t endStep() const { return outputStep(static_cast<std::uint32_t>(plan_.sinks.size())); }
   std::uint32_t nextBatchStep() const { return endStep() + 1; }
+  FirstLease& firstLeaseOf(const ScheduledSlot& slot) { return firstLeases_[slot.deviceContext->index()]; }
   bool isRunning(const ScheduledSlot& slot) const { return !errors_.hasFailed() && slot.reruns.isFine(); }
 
   void dispatch(ScheduledSlot& slot, std::uint32_t step);
@@ -82,6 +84,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::unique_ptr<Executor> serviceThreads_;
   OutputOrder order_;  // before the devices, whose pools call it
   std::vector<std::unique_ptr<DeviceContext>> devices_;
+  std::vector<FirstLease> firstLeases_;  // by device
   HeldRows::Pinned pinnedRows_;
   DeviceBatches deviceBatches_;
   ConditionsStore conditions_;

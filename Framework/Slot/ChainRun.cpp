@@ -59,7 +59,7 @@ bool ChainRun::selectEvents(std::uint32_t index) {
   return !positions.empty();
 }
 
-void ChainRun::enqueue() noexcept {
+bool ChainRun::enqueue() noexcept {
   std::unique_lock alone(syncMutex, std::defer_lock);
   if (*plan_->process->sync) alone.lock();
   try {
@@ -70,6 +70,7 @@ void ChainRun::enqueue() noexcept {
     recording().layout.clear();
   }
   queuedAt_ = Clock::now();
+  return !interruption_;
 }
 
 void ChainRun::enqueueOrThrow() {

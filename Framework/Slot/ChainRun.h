@@ -28,8 +28,9 @@ class ChainRun {
 
   // Turns to a chain, and picks the events that pass its filters. False if there are none, and so nothing to queue.
   bool selectEvents(std::uint32_t chain);
-  // Never throws: work may be in the queue, so a failure has to wait for the callback.
-  void enqueue() noexcept;
+  // Never throws: work may be in the queue, so a failure has to wait for the callback. False if it was cut
+  // short.
+  bool enqueue() noexcept;
   // After the callback. On Done, the chain's downloads are in the slot's cells.
   Verdict examine();
   // Says what did not fit.

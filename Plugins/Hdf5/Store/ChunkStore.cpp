@@ -1,6 +1,5 @@
 #include "Plugins/Hdf5/Store/ChunkStore.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <zlib.h>
 
@@ -15,8 +14,6 @@ namespace {
 
 constexpr unsigned writerThreads = 8;
 constexpr unsigned mostChunksInFlight = 64;
-// Direct writes inside a file's reserved room can run side by side; those that lengthen it take turns.
-constexpr std::uint64_t mostReservedBytes = 256 << 20;
 
 std::uint64_t wholeBlocks(std::uint64_t bytes) {
   return (bytes + File::blockBytes - 1) / File::blockBytes * File::blockBytes;
@@ -73,13 +70,11 @@ std::uint64_t ChunkStore::chunkBytesWithin(const Layout& layout, std::size_t mem
 }
 
 ChunkStore::ChunkStore(const std::filesystem::path& path, const Layout& layout, unsigned compression, State& state)
-    : file_(path, O_WRONLY | O_CREAT),
+    : file_(path, state.end),
       layout_(layout),
       compression_(compression),
       state_(state),
-      reservedEnd_(state.end),
       background_(writerThreads, mostChunksInFlight) {
-  file_.resize(state.end);
   for (const Layout::Dataset& dataset : layout.datasets) fullTails_.push_back(fullTailOf(dataset, state.chunkBytes));
   const bool isNew = state.datasets.empty();
   state.datasets.resize(layout.datasets.size());
@@ -155,21 +150,17 @@ void ChunkStore::writeChunk(std::size_t dataset, std::size_t chunk, Bytes bytes)
   const std::uint64_t address = std::exchange(state_.end, state_.end + bytes.size());
   state_.datasets[dataset].chunks[chunk] = {address, size};
   state_.datasets[dataset].zeroChunks += checksum == 0 ? 1 : 0;
-  const bool isPastRoom = state_.end > reservedEnd_;
-  if (isPastRoom) reservedEnd_ = state_.end + wholeBlocks(std::min(state_.end / 4, mostReservedBytes));
-  const auto reservedBytes = static_cast<off_t>(reservedEnd_ - address);
+  ChunkFile::Place place = file_.take(address, bytes.size());
   lock.unlock();
 
-  // If there is no room, the write will say so.
-  if (isPastRoom && file_.bypassesCache()) fallocate(file_.descriptor(), 0, static_cast<off_t>(address), reservedBytes);
-  file_.writeAt(address, std::as_bytes(std::span(bytes)));
+  file_.write(std::exchange(place, {}), std::as_bytes(std::span(bytes)));
   lock.lock();
   spareRoom_.push_back(std::move(bytes));
 }
 
 void ChunkStore::flush(std::function<void()> then) {
   background_.submit([this, then = std::move(then)] {
-    file_.sync();
+    file().sync();
     then();
   });
 }

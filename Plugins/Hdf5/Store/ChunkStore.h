@@ -5,8 +5,8 @@
 
 #include "Framework/BackgroundWork.h"
 #include "Framework/Component.h"
-#include "Framework/File.h"
 #include "Plugins/Hdf5/File/Layout.h"
+#include "Plugins/Hdf5/Store/ChunkFile.h"
 
 namespace penstock::hdf5 {
 
@@ -51,7 +51,7 @@ class ChunkStore {
   // Cuts the file back to `state`, which it then keeps up to date. `compression` is deflate's level, or 0.
   ChunkStore(const std::filesystem::path& path, const Layout& layout, unsigned compression, State& state);
 
-  const File& file() const { return file_; }
+  const File& file() const { return file_.file(); }
   const Layout& layout() const { return layout_; }
   std::uint64_t rows(std::size_t dataset) const;
 
@@ -73,16 +73,15 @@ class ChunkStore {
   void submitTail(std::size_t dataset);
   void writeChunk(std::size_t dataset, std::size_t chunk, Bytes bytes);
 
-  File file_;
+  ChunkFile file_;
   const Layout& layout_;
   unsigned compression_;
   std::vector<std::size_t> fullTails_;  // their bytes, by dataset
 
-  std::mutex mutex_;  // for `end`, the chunks, their zeros and the members below; only the appending thread lengthens
-                      // the lists
+  std::mutex mutex_;  // for `end`, places in the file, the chunks, their zeros and the members below; only the
+                      // appending thread lengthens the lists
   State& state_;
   std::vector<Bytes> spareRoom_;
-  std::uint64_t reservedEnd_;
 
   BackgroundWork background_;  // last, so that its tasks end first
 };

@@ -1,3 +1,4 @@
+#include "DataFormats/PixelDetector.h"
 #include "Framework/Module.h"
 #include "Plugins/Pixel/Clusters/ClusterFinder.h"
 #include "Plugins/Pixel/Clusters/FindClusters.h"
@@ -20,6 +21,8 @@ class PixelClusterizer : public Module {
                          batch.get(strayDigi_)});
   }
 #endif
+
+  std::optional<std::uint32_t> preferredBatch() const override { return eventsInBatch; }
 
  private:
   ChargeCuts cuts() const { return {*firstLayerCut_, *otherLayersCut_}; }

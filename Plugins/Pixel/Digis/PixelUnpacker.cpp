@@ -56,7 +56,7 @@ class PixelUnpacker : public Module {
   void produce(CompletedEvent& event) const { warnOfErrors(event, event.get(tallies_).counts[0]); }
 #endif
 
-  std::optional<std::uint32_t> preferredBatch() const override { return 8; }
+  std::optional<std::uint32_t> preferredBatch() const override { return eventsInBatch; }
 
  private:
   Input<RawWords> words_{this, "raw", "The event's raw data"};

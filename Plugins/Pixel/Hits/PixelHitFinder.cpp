@@ -1,3 +1,4 @@
+#include "DataFormats/PixelDetector.h"
 #include "Framework/Module.h"
 #include "Plugins/Pixel/Hits/FindHits.h"
 
@@ -18,6 +19,8 @@ class PixelHitFinder : public Module {
              batch.get(strayCluster_));
   }
 #endif
+
+  std::optional<std::uint32_t> preferredBatch() const override { return eventsInBatch; }
 
  private:
   Input<Clusters> clusters_{this, "clusters", "The clusters to measure"};

@@ -52,6 +52,8 @@ class PixelTrackFinder : public Module {
   }
 #endif
 
+  std::optional<std::uint32_t> preferredBatch() const override { return eventsInBatch; }
+
  private:
   Input<Hits> hits_{this, "hits", "What the tracks are made from"};
   Conditions<ModuleGeometry> geometry_{this, "geometry", "The modules' axes, along which the hits' errors lie"};

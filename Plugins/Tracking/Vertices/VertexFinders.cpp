@@ -1,3 +1,4 @@
+#include "DataFormats/PixelDetector.h"
 #include "Framework/Module.h"
 #include "Plugins/Tracking/Kalman/Helix.h"
 #include "Plugins/Tracking/Vertices/CpuVertexFinder.h"
@@ -117,6 +118,8 @@ class VertexFinder : public Module {
 
 struct PixelVertexFinder : VertexFinder<pixel::Tracks> {
   PixelVertexFinder() : VertexFinder(pixel::mostTrackHits) {}
+
+  std::optional<std::uint32_t> preferredBatch() const override { return pixel::eventsInBatch; }
 };
 PENSTOCK_REGISTER(PixelVertexFinder, "Finds vertices along the beam by clustering, fitting and splitting pixel tracks");
 
