@@ -12,7 +12,11 @@ using Atomic64 = unsigned long long;
 inline constexpr std::uint32_t none = ~0U;
 
 // How many lanes before this one voted yes.
-__device__ inline std::uint32_t rankAmong(std::uint32_t votes) { return __popc(votes & ((1U << laneNumber()) - 1)); }
+__device__ inline std::uint32_t rankAmong(std::uint32_t votes) {
+  std::uint32_t before;
+  asm("mov.u32 %0, %%lanemask_lt;" : "=r"(before));
+  return __popc(votes & before);
+}
 
 // With no bit set it gives `none`, and `withoutBit` then 0.
 __device__ inline std::uint32_t highestBit(std::uint32_t bits) {

@@ -76,12 +76,16 @@ PENSTOCK_HOST_DEVICE inline bool sizeFitsSlope(const AutomatonCuts& cuts, const 
          ((expected >= inner.size - pair.sizeTolerance) & (expected < inner.size + pair.sizeTolerance + 1));
 }
 
+// Twice that of their triangle, with a sign.
+PENSTOCK_HOST_DEVICE inline float areaOf(HitRz first, HitRz middle, HitRz last) {
+  return first.z * (middle.r - last.r) + middle.z * (last.r - first.r) + last.z * (first.r - middle.r);
+}
+
 PENSTOCK_HOST_DEVICE inline bool isStraight(float kinkPt, float maxKink, HitRz first, HitRz middle, HitRz last) {
   const float deltaR = fabsf(first.r - last.r);
   const float deltaZ = first.z - last.z;
   const float lengthSquared = deltaR * deltaR + deltaZ * deltaZ;
-  const float area = first.z * (middle.r - last.r) + middle.z * (last.r - first.r) + last.z * (first.r - middle.r);
-  return fabsf(area) * (kinkPt * sqrtf(lengthSquared)) <= maxKink * lengthSquared * deltaR;
+  return fabsf(areaOf(first, middle, last)) * (kinkPt * sqrtf(lengthSquared)) <= maxKink * lengthSquared * deltaR;
 }
 
 PENSTOCK_HOST_DEVICE inline bool circlePassesBeam(float maxCurvature, float maxDistance, HitXy first, HitXy middle,

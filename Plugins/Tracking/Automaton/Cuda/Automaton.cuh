@@ -15,17 +15,6 @@ struct alignas(128) EventTally {
   Outcome outcome;
 };
 
-struct DeviceAutomaton {
-  AutomatonCuts cuts;
-  DeviceTable<MiddleLayer> middles;
-  std::uint32_t firstMiddle;
-  std::uint32_t endMiddle;
-  DeviceTable<LayerPair> pairs;
-  DeviceRows hits;
-  DeviceRings rings;
-  EventTally* tallies;
-};
-
 // A hit that pairs with a middle hit, and which of the middle layer's pairs they are.
 struct Partner {
   std::uint32_t bits;
@@ -36,6 +25,32 @@ struct Partner {
   __device__ std::uint32_t place() const { return bits / MiddleLayer::mostPairs; }
   __device__ std::uint32_t pair() const { return bits % MiddleLayer::mostPairs; }
 };
+
+// Three hits that passed all the automaton's cuts, by their places.
+struct alignas(16) FoundConnection {
+  std::uint16_t event;
+  std::uint16_t middleLayer;  // counts from the automaton's first
+  Partner first;
+  std::uint32_t middle;
+  Partner last;
+};
+
+struct DeviceAutomaton {
+  AutomatonCuts cuts;
+  DeviceTable<MiddleLayer> middles;
+  std::uint32_t firstMiddle;
+  std::uint32_t endMiddle;
+  DeviceTable<LayerPair> pairs;
+  DeviceRows hits;
+  DeviceRings rings;
+  EventTally* tallies;
+  FoundConnection* found;
+  std::uint32_t foundRoom;
+  Atomic64* foundCount;  // it starts at zero, and may pass the room
+};
+
+// Lists the connections of the events that have not failed, in no order.
+void findConnections(const Stream& stream, const DeviceAutomaton& work, std::size_t usualMiddleHits);
 
 // The hits of a ring in the bins that a window in phi touches. It counts from the ring's start, and goes on past the
 // end of its last group with its first.
@@ -53,6 +68,7 @@ struct RingWindow {
 struct MiddleHits {
   const DeviceAutomaton& work;
   std::uint32_t event;
+  std::uint16_t middleLayer;
   std::uint32_t firstHit;
   const LayerPair* pairs;  // the inward ones first
   std::uint32_t inwardPairs;
@@ -96,30 +112,18 @@ struct MiddleHits {
   }
 };
 
-__device__ inline MiddleHits middleHitsOf(const DeviceAutomaton& work, std::uint32_t event, const MiddleLayer& middle) {
-  const LayerPair* pairs = work.pairs.data() + middle.firstInward;
+__device__ inline MiddleHits middleHitsOf(const DeviceAutomaton& work, std::uint32_t event, std::uint32_t number) {
+  const MiddleLayer middle = work.middles[number];
+  const LayerPair* pairs = work.pairs.data() + uniform(middle.firstInward);
   __builtin_assume(__isGlobal(pairs));  // or its loads would be generic ones, which need more registers
   return {work,
           event,
+          static_cast<std::uint16_t>(number - work.firstMiddle),
           work.hits.begin(event),
           pairs,
-          middle.firstOutward - middle.firstInward,
-          middle.end - middle.firstInward,
+          uniform(middle.firstOutward - middle.firstInward),
+          uniform(middle.end - middle.firstInward),
           middle.maxKink};
 }
-
-// Three hits that passed all the automaton's cuts.
-struct DeviceTriplet {
-  struct Hit {
-    std::uint32_t place;
-    HitRz rz;
-    HitXy xy;
-  };
-  Hit first;
-  Hit middle;
-  Hit last;
-  const LayerPair& inner;
-  const LayerPair& outer;
-};
 
 }  // namespace penstock::tracking

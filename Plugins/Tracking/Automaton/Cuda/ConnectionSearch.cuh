@@ -10,16 +10,16 @@
 namespace penstock::tracking {
 
 // Holds all hits further out that pass pointsAtBeamSpot with this one.
-__device__ inline Band bandFromBeamSpot(float maxZ0, HitRz inner) {
-  if (!(inner.r > shortestLength)) return {0, 0, INFINITY, 0};
+__device__ inline Fan fanFromBeamSpot(float maxZ0, HitRz inner) {
+  if (!(inner.r > shortestLength)) return {0, INFINITY, 0};
   const float perR = roughInverse(inner.r);
-  return {inner.z * perR, 0, fmaf(searchRounding, fabsf(inner.z) + maxZ0, maxZ0) * perR, -maxZ0};
+  return {inner.z * perR, fmaf(searchRounding, fabsf(inner.z) + maxZ0, maxZ0) * perR, maxZ0};
 }
 
 // Holds all hits, at most `mostBack` further in and at `leastR` or more, that pass isStraight with these two. With a
 // and b the two steps in r, k the cut on the kink and c the doublet's length over b, such a hit misses the line in z by
 // a d with d b <= k (a + b) (c (a + b) + d).
-__device__ inline Band bandBehind(float kink, HitRz middle, HitRz last, float mostBack, float leastR) {
+__device__ inline LineBand bandBehind(float kink, HitRz middle, HitRz last, float mostBack, float leastR) {
   const float ahead = last.r - middle.r;
   const float span = ahead + mostBack;
   const float slope = (last.z - middle.z) * roughInverse(ahead);
@@ -27,12 +27,56 @@ __device__ inline Band bandBehind(float kink, HitRz middle, HitRz last, float mo
   const float play = kink * span;
   const float rounding = searchRounding * fmaf(stretch, middle.r, fabsf(middle.z));
   const float miss = fmaf(span * fmaf(play, stretch, rounding), roughInverse(ahead - play), rounding);
-  if (!(ahead > fmaxf(2 * play, shortestLength))) return {0, 0, INFINITY, 0};
-  return {slope, fmaf(-slope, middle.r, middle.z), miss * roughInverse(leastR), 0};
+  if (!(ahead > fmaxf(2 * play, shortestLength))) return {0, 0, INFINITY};
+  return {slope, fmaf(-slope, middle.r, middle.z), miss * roughInverse(leastR)};
 }
 
+// True for all that pass isStraight. It has the same area, and needs no exact root.
+__device__ inline bool mayBeStraight(float kink, HitRz first, HitRz middle, HitRz last) {
+  const float deltaR = last.r - first.r;
+  const float deltaZ = last.z - first.z;
+  const float most = kink * fabsf(deltaR) * roughRoot(fmaf(deltaR, deltaR, deltaZ * deltaZ));
+  return fabsf(areaOf(first, middle, last)) <= most + searchRounding;
+}
+
+// Through the groups of each lane's window. The whole warp calls each function.
+class GroupWalk {
+ public:
+  __device__ GroupWalk(const MiddleHits& at, const RingWindow& window, bool isWanted)
+      : groups_(at.work.rings.groups + window.ring.firstGroup),
+        firstPlace_(window.ring.firstPlace),
+        groupCount_(window.turn() / warpLanes),
+        group_(window.begin / warpLanes - 1),
+        left_(isWanted && window.end > window.begin ? window.end - group_ * warpLanes : 0),
+        allowed_(allLanes << window.begin % warpLanes) {}
+
+  // False when no lane has another.
+  __device__ bool next() {
+    group_ = min(group_ + 1, group_ + 1 - groupCount_);
+    left_ = max(left_ - std::int32_t{warpLanes}, 0);
+    return __any_sync(allLanes, left_ > 0) != 0;
+  }
+
+  __device__ std::uint32_t firstPlace() const { return firstPlace_ + group_ * warpLanes; }
+
+  // Once for each group.
+  template <class Region>
+  __device__ std::uint32_t hitsIn(const Region& region) {
+    const std::uint32_t inWindow = allowed_ & __funnelshift_lc(allLanes, 0, left_);
+    allowed_ = allLanes;
+    return groups_[group_].hitsIn(region) & inWindow;
+  }
+
+ private:
+  const HitGroup* groups_;
+  std::uint32_t firstPlace_;
+  std::uint32_t groupCount_;
+  std::uint32_t group_;
+  std::int32_t left_;
+  std::uint32_t allowed_;
+};
+
 // The whole warp calls each function. Those that return a bool return false if the event has failed.
-template <class List>
 class ConnectionSearch {
   struct alignas(8) Doublet {
     std::uint32_t middle;
@@ -54,28 +98,28 @@ class ConnectionSearch {
 
  public:
   struct Storage {
-    typename OuterHits::Storage outerHits;
-    typename WarpStack<Doublet>::Storage doublets;
-    typename WarpStack<Suspects>::Storage suspects;
-    typename WarpStack<Triplet>::Storage straight;
+    OuterHits::Storage outerHits;
+    WarpStack<Doublet>::Storage doublets;
+    WarpStack<Suspects>::Storage suspects;
+    WarpStack<Triplet>::Storage straight;
   };
 
-  __device__ ConnectionSearch(const MiddleHits& at, const List& list, Storage& storage)
+  __device__ ConnectionSearch(const MiddleHits& at, Storage& storage)
       : at_(at),
-        list_(list),
+        kink_(fmaf(at.maxKink * roughInverse(at.work.cuts.kinkPt), 1.001F, searchRounding)),
         outerHits_(storage.outerHits),
         doublets_(storage.doublets),
         suspects_(storage.suspects),
         straight_(storage.straight) {}
 
   // A middle hit for each lane, from `begin` up to `end`.
-  __device__ bool add(std::uint32_t begin, std::uint32_t end) {
+  __device__ bool run(std::uint32_t begin, std::uint32_t end) {
     const bool exists = begin + laneNumber() < end;
     const DoubletEnd middle = at_.end(exists ? begin + laneNumber() : begin);
     const Sides windows = exists ? hitsInWindows(at_, middle.phi) : Sides{0, 0};
     if (!admitMiddleHits(at_, middle, windows)) return false;
 
-    const Band band = bandFromBeamSpot(at_.work.cuts.maxZ0, middle.at);
+    const Fan fan = fanFromBeamSpot(at_.work.cuts.maxZ0, middle.at);
     std::uint32_t outerHits = 0;
     for (std::uint32_t number = at_.inwardPairs; number < at_.allPairs; ++number) {
       const LayerPair& pair = at_.pairs[number];
@@ -88,15 +132,17 @@ class ConnectionSearch {
         } else if (__any_sync(allLanes, bits != 0)) {
           outerHits_.pushSome(bits, laneNumber() << placeBits | walk.firstPlace());
         } else if ((goesOn = walk.next())) {
-          outerHits += __popc(bits = walk.hitsNear(band));
+          outerHits += __popc(bits = walk.hitsIn(fan));
         }
       }
     }
     const Atomic64 mostPairs = gpu::sumOverLanes(Atomic64{windows.inner} * outerHits);
     if (laneNumber() == 0) atomicAdd(&at_.work.tallies[at_.event].mostPairsOfDoublets, mostPairs);
-    return true;
+    __syncwarp();
+    return finish();
   }
 
+ private:
   __device__ bool finish() {
     if (!doublets_.isEmpty() && !extendDoublets()) return false;
     while (!suspects_.isEmpty() || !straight_.isEmpty()) {
@@ -105,45 +151,6 @@ class ConnectionSearch {
     }
     return true;
   }
-
- private:
-  // Through the groups of each lane's window.
-  class GroupWalk {
-   public:
-    __device__ GroupWalk(const MiddleHits& at, const RingWindow& window, bool isWanted)
-        : groups_(at.work.rings.groups),
-          window_(window),
-          position_(window.begin - window.begin % warpLanes - warpLanes),
-          left_(isWanted && window.end > window.begin ? window.end - position_ : 0),
-          allowed_(allLanes << window.begin % warpLanes) {}
-
-    // False when no lane has another.
-    __device__ bool next() {
-      position_ = window_.inRing(position_ + warpLanes);
-      left_ -= warpLanes;
-      return __any_sync(allLanes, left_ > 0) != 0;
-    }
-
-    __device__ std::uint32_t firstPlace() const { return window_.ring.firstPlace + position_; }
-
-    // Once for each group.
-    __device__ std::uint32_t hitsNear(const Band& band) {
-      std::uint32_t bits = 0;
-      if (left_ > 0) {
-        bits = groups_[window_.ring.firstGroup + position_ / warpLanes].hitsNear(band) & allowed_ &
-               __funnelshift_lc(allLanes, 0, left_);
-      }
-      allowed_ = allLanes;
-      return bits;
-    }
-
-   private:
-    const HitGroup* groups_;
-    RingWindow window_;
-    std::uint32_t position_;
-    std::int32_t left_;
-    std::uint32_t allowed_;
-  };
 
   __device__ void testOuterHits(std::uint32_t firstMiddle, std::uint32_t pair) {
     std::uint32_t entry = 0;
@@ -157,15 +164,14 @@ class ConnectionSearch {
   __device__ bool extendDoublets() {
     Doublet doublet{};
     const bool isBusy = doublets_.pop(doublet);
-    const float kink = fmaf(at_.maxKink * roughInverse(at_.work.cuts.kinkPt), 1.001F, searchRounding);
     for (std::uint32_t number = 0; number < at_.inwardPairs; ++number) {
       const LayerPair& pair = at_.pairs[number];
       const DoubletEnd middle = at_.end(doublet.middle);
       const RingWindow window = at_.window(pair.inner, pair, middle.phi);
       const float mostBack = fminf(middle.at.r - window.ring.leastR, pair.maxDeltaR);
-      const Band band = bandBehind(kink, middle.at, at_.rz(doublet.last.place()), mostBack, window.ring.leastR);
+      const LineBand band = bandBehind(kink_, middle.at, at_.rz(doublet.last.place()), mostBack, window.ring.leastR);
       for (GroupWalk walk(at_, window, isBusy & (mostBack >= 0)); walk.next();) {
-        const std::uint32_t bits = walk.hitsNear(band);
+        const std::uint32_t bits = walk.hitsIn(band);
         suspects_.push(bits != 0, {doublet, Partner::of(walk.firstPlace(), number), bits});
         while (suspects_.isFull()) {
           testSuspects();
@@ -184,34 +190,37 @@ class ConnectionSearch {
     const Partner first{own.first.bits + bit * MiddleLayer::mostPairs};
     own.bits = withoutBit(own.bits, bit);
     suspects_.push(isBusy & (own.bits != 0), own);
-    straight_.push(isBusy & isStraight(at_.work.cuts.kinkPt, at_.maxKink, at_.rz(first.place()),
-                                       at_.rz(own.outer.middle), at_.rz(own.outer.last.place())),
-                   {own.outer, first});
+    straight_.push(
+        isBusy & mayBeStraight(kink_, at_.rz(first.place()), at_.rz(own.outer.middle), at_.rz(own.outer.last.place())),
+        {own.outer, first});
   }
 
   __device__ bool connect() {
     Triplet own{};
     const bool isBusy = straight_.pop(own);
     const AutomatonCuts& cuts = at_.work.cuts;
-    const DeviceTriplet hits{hitAt(own.first.place()), hitAt(own.outer.middle), hitAt(own.outer.last.place()),
-                             at_.pairs[own.first.pair()], at_.pairs[own.outer.last.pair()]};
-    const DoubletEnd first = at_.end(hits.first.place);
-    const bool connects =
-        isBusy & mayBeInner(hits.inner, first) & at_.isDoublet(hits.inner, first, at_.end(hits.middle.place)) &
-        circlePassesBeam(cuts.maxCurvature, hits.inner.maxBeamDistance, hits.first.xy, hits.middle.xy, hits.last.xy);
+    const LayerPair& pair = at_.pairs[own.first.pair()];
+    const DoubletEnd first = at_.end(own.first.place());
+    const DoubletEnd middle = at_.end(own.outer.middle);
+    const bool connects = isBusy & mayBeInner(pair, first) & at_.isDoublet(pair, first, middle) &
+                          isStraight(cuts.kinkPt, at_.maxKink, first.at, middle.at, at_.rz(own.outer.last.place())) &
+                          circlePassesBeam(cuts.maxCurvature, pair.maxBeamDistance, at_.xy(own.first.place()),
+                                           at_.xy(own.outer.middle), at_.xy(own.outer.last.place()));
     const std::uint32_t votes = __ballot_sync(allLanes, connects);
     if (votes == 0) return true;
     const std::uint32_t count = __popc(votes);
     if (!at_.charge(&EventTally::connections, count, cuts.maxConnections)) return false;
-    const Atomic64 index = takeIndex(list_.length, votes);
-    if (connects && index < list_.room) list_.store(at_, index, hits);
+    const Atomic64 index = takeIndex(at_.work.foundCount, votes);
+    if (connects && index < at_.work.foundRoom) {
+      at_.work.found[index] = {static_cast<std::uint16_t>(at_.event), at_.middleLayer, own.first, own.outer.middle,
+                               own.outer.last};
+    }
+    __syncwarp();  // which also tells the compiler that the loops around it are the same in all lanes
     return true;
   }
 
-  __device__ DeviceTriplet::Hit hitAt(std::uint32_t place) const { return {place, at_.rz(place), at_.xy(place)}; }
-
   const MiddleHits& at_;
-  const List& list_;
+  float kink_;  // a little more than the cut
   OuterHits outerHits_;
   WarpStack<Doublet> doublets_;
   WarpStack<Suspects> suspects_;

@@ -28,12 +28,18 @@ inline constexpr float searchRounding = 4e-6F;
 // In cm. Nothing is divided by less.
 inline constexpr float shortestLength = 1e-3F;
 
-// The hits with |z / r - slope - offset / r| <= width + spread / r. The width may be infinite, and the spread negative.
-struct Band {
+// The hits with |z / r - slope - offset / r| <= width, which may be infinite.
+struct LineBand {
   float slope;
   float offset;
   float width;
-  float spread;
+};
+
+// The hits with |z / r - slope| <= width - narrowing / r.
+struct Fan {
+  float slope;
+  float width;
+  float narrowing;
 };
 
 struct HitGroup {
@@ -82,18 +88,26 @@ struct HitGroup {
     }
   }
 
-  __device__ std::uint32_t hitsNear(const Band& band) const {
+  __device__ std::uint32_t hitsIn(const LineBand& band) const {
     const Frame own = frame;
-    const float position = fmaf(band.offset, own.centre, fmaf(band.slope, own.scale, own.start));
-    const float width = fmaf(band.spread, own.centre, fmaf(band.width, own.scale, searchRounding));
-    const float reach = fmaf(fabsf(band.offset) + fabsf(band.spread), own.halfRange, width);
-    return hitsBelow[binOf(position + reach) + 1] & ~hitsBelow[binOf(position - reach)];
+    return hitsAround(fmaf(band.offset, own.centre, fmaf(band.slope, own.scale, own.start)),
+                      fmaf(fabsf(band.offset), own.halfRange, fmaf(band.width, own.scale, searchRounding)));
+  }
+
+  __device__ std::uint32_t hitsIn(const Fan& fan) const {
+    const Frame own = frame;
+    return hitsAround(fmaf(fan.slope, own.scale, own.start),
+                      fmaf(fan.narrowing, own.halfRange - own.centre, fmaf(fan.width, own.scale, searchRounding)));
   }
 
  private:
-  // NaN gives 0. Adding 2^23 rounds to a whole number, which is quicker than a conversion.
+  // NaN gives 0. The product is so small that its bits are a whole number, which is quicker than a conversion.
   __device__ static std::uint32_t binOf(float position) {
-    return __float_as_uint(fmaf(__saturatef(position), lastBin, 0x1p23F)) % (wordsPerLane * warpLanes);
+    return __float_as_uint(__saturatef(position) * __uint_as_float(lastBin));
+  }
+
+  __device__ std::uint32_t hitsAround(float position, float reach) const {
+    return (hitsBelow + 1)[binOf(position + reach)] & ~hitsBelow[binOf(position - reach)];
   }
 
   // It passes over NaN.

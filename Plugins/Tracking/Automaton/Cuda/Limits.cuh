@@ -51,24 +51,4 @@ __device__ inline bool admitMiddleHits(const MiddleHits& at, const DoubletEnd& m
   return at.require(doublets.outer == 0 || max(doublets.inner, doublets.outer) <= cuts.maxPerHit);
 }
 
-// After the search. It is a template only so that a header can hold it.
-template <class List>
-__global__ void countPairsOfDoublets(const __grid_constant__ DeviceAutomaton work, const __grid_constant__ List list) {
-  const std::uint32_t event = blockIdx.y;
-  if (event >= work.hits.events() || !list.admits(event)) return;
-  volatile EventTally& tally = work.tallies[event];
-  if (tally.combinations + tally.mostPairsOfDoublets <= work.cuts.maxCombinations) return;
-  for (std::uint32_t number = work.firstMiddle; number < work.endMiddle; ++number) {
-    const MiddleHits at = middleHitsOf(work, event, work.middles[number]);
-    const RingShape ring = work.rings.shapeOf(event, work.middles[number].layer);
-    for (std::uint32_t hit = gpu::firstItem(); hit < ring.size && tally.outcome == Outcome::Done;
-         hit += gpu::itemStep()) {
-      const Sides doublets = countDoublets(at, at.end(ring.firstPlace + hit));
-      const Atomic64 pairs = Atomic64{doublets.inner} * doublets.outer;
-      if (atomicAdd(&work.tallies[event].combinations, pairs) + pairs > work.cuts.maxCombinations)
-        tally.outcome = Outcome::TooBusy;
-    }
-  }
-}
-
 }  // namespace penstock::tracking

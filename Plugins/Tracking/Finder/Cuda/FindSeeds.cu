@@ -1,4 +1,3 @@
-#include "Plugins/Tracking/Automaton/Cuda/Connections.cuh"
 #include "Plugins/Tracking/Finder/Cuda/FinderWork.cuh"
 
 namespace penstock::tracking {
@@ -22,27 +21,15 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) ringFreeHits(const _
       [&](std::uint32_t place) { return ringHitOf(beam, spots[place]); });
 }
 
-struct ConnectionList {
-  static constexpr unsigned longShareBits = 0;
-
-  SeedHits* connections;
-  Atomic64* length;
-  std::uint32_t room;
-
-  __device__ bool admits(std::uint32_t /*event*/) const { return true; }
-
-  __device__ void store(const MiddleHits& at, Atomic64 index, const DeviceTriplet& triplet) const {
-    connections[index] = {at.event, at.tag(triplet.first.place).row, at.tag(triplet.middle.place).row,
-                          at.tag(triplet.last.place).row};
-  }
-};
-
 // A key pushes a lesser one down the ranks, so whatever the order of arrival they end up sorted.
 __global__ void __launch_bounds__(judgeThreads)
     judgeSeeds(const __grid_constant__ FinderWork work, std::uint32_t pass, std::uint32_t ranks) {
   const std::uint32_t count = work.claimed(work.connectionRoom, work.counts[pass].connections);
   for (std::uint32_t index = gpu::firstItem(); index < count; index += gpu::itemStep()) {
-    const SeedHits hits = work.connections[index];
+    const FoundConnection found = work.connections[index];
+    const HitTag* tags = work.rings.tags + work.hits.begin(found.event);
+    const SeedHits hits{found.event, tags[found.first.place()].row, tags[found.middle].row,
+                        tags[found.last.place()].row};
     Atomic64 key = SeedKey::of(work.sceneOf(hits.event, pass), hits.first, hits.middle, hits.last).bits;
     Atomic64* best = work.bestSeeds + std::size_t{work.hits.begin(hits.event) + hits.middle} * mostSeedsPerHit;
     for (std::uint32_t rank = 0; rank < ranks && key != 0; ++rank) key = min(key, atomicMax(best + rank, key));
@@ -69,11 +56,10 @@ __global__ void listSeeds(const __grid_constant__ FinderWork work, std::uint32_t
 
 void findSeeds(const Stream& stream, const FinderWork& work, const Pass& pass, std::uint32_t number) {
   gpu::launch(stream, {dim3(stream.maxEvents(), work.layers), DeviceRings::fillThreads}, ringFreeHits, work);
-  findConnections(
-      stream,
-      {pass.cuts, work.middles, pass.firstMiddle, pass.endMiddle, work.pairs, work.hits, work.rings, work.tallies},
-      ConnectionList{work.connections, &work.counts[number].connections, work.connectionRoom.rows},
-      work.hits.room / stream.maxEvents() / 4);
+  findConnections(stream,
+                  {pass.cuts, work.middles, pass.firstMiddle, pass.endMiddle, work.pairs, work.hits, work.rings,
+                   work.tallies, work.connections, work.connectionRoom.rows, &work.counts[number].connections},
+                  work.hits.room / stream.maxEvents() / 4);
   gpu::launch(stream, {gpu::blocksFor(work.connectionRoom.rows, 4 * judgeThreads), judgeThreads}, judgeSeeds, work,
               number, pass.seedsPerHit);
   gpu::launch(stream, work.overHits(stream), listSeeds, work, number, pass.seedsPerHit);

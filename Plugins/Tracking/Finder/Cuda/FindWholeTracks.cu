@@ -21,7 +21,7 @@ void findWholeTracks(Stream& stream, std::span<const Pass> passes, const WholeTr
   work.startsTrack = stream.scratch<std::uint32_t>(hits);
   work.nextOnTrack = stream.scratch<std::uint32_t>(hits);
   work.heads = stream.scratch<TrackHead>(hits);
-  work.connections = stream.scratch<SeedHits>(ports.connectionRoom.rows);
+  work.connections = stream.scratch<FoundConnection>(ports.connectionRoom.rows);
   work.seeds = stream.scratch<SeedHits>(ports.connectionRoom.rows);
   work.stems = stream.scratch<GrownStem>(ports.candidateRoom.rows);
   work.candidates = stream.scratch<Candidate>(ports.candidateRoom.rows);

@@ -58,7 +58,7 @@ struct FinderWork : WholeTrackPorts {
   std::uint32_t* nextOnTrack;
   TrackHead* heads;
 
-  SeedHits* connections;
+  FoundConnection* connections;
   SeedHits* seeds;  // fewer than the connections, so they have the same room
   GrownStem* stems;
   Candidate* candidates;  // one for each stem

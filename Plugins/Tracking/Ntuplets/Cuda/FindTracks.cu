@@ -15,16 +15,18 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
           static_cast<std::uint32_t>(tables.middles.size()),
           stream.scratch<BatchState>(1),
           DeviceRings::allocate(stream, hits, tables.layerCount()),
-          stream.scratch<EventTally>(events),
-          stream.scratch<bool>(events * tables.layerCount()),
+          stream.zeroedScratch<EventTally>(events),
           stream.scratch<std::uint32_t>(events * tables.origins.size()),
-          stream.scratch<std::uint32_t>(hits),
+          stream.scratch<MentionsOfHit>(hits),
           stream.scratch<Atomic64>(hits),
           stream.scratch<std::uint32_t>(
               hits * std::ranges::max(tables.layers, {}, &LayerModules::startingPairs).startingPairs),
+          stream.scratch<FoundConnection>(connections),
           stream.scratch<Connection>(connections),
           stream.scratch<std::uint32_t>(connections),
           stream.scratch<Mention>(2 * connections),
+          stream.scratch<MentionSource>(2 * connections),
+          stream.scratch<float>(2 * connections + steepnessAtOnce),
           stream.scratch<DoubletState>(2 * connections),
           stream.scratch<Chain>(tracks),
           stream.scratch<ChainGroup>(tracks),
@@ -40,7 +42,12 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
 void findTracks(Stream& stream, const TrackCuts& cuts, const LayerTables& tables, const TrackingPorts& ports) {
   const Workspace work = allocate(stream, cuts.score.isUsed, tables, ports);
   sortHits(stream, work);
-  connectHits(stream, cuts, work);
+  constexpr std::size_t usualMiddleHits = 12288;
+  findConnections(stream,
+                  {cuts.automaton, work.middles, 0, work.middleCount, work.pairs, work.hits, work.rings, work.events,
+                   work.found, work.connectionRoom.rows, &work.batch->connections},
+                  usualMiddleHits);
+  listMentions(stream, cuts, work);
   removeFishbones(stream, cuts, work);
   findNtuplets(stream, cuts, work);
   fitAndGrade(stream, cuts, work);

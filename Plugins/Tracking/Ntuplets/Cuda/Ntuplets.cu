@@ -40,19 +40,15 @@ __device__ void forEachNtupletFrom(const Workspace& work, std::uint32_t minHits,
     forEachNtuplet<2>(work, minHits, {start.doublets[0], start.doublets[1], none, none}, links, visit);
 }
 
-__device__ bool isConnection(const Workspace& work, std::uint32_t number) {
-  return work.hits.events() != 0 && number < work.batch->connections;
-}
-
 // One thread for each connection.
 __global__ void __launch_bounds__(threads)
     countNtuplets(const __grid_constant__ TrackCuts cuts, const __grid_constant__ Workspace work) {
   const std::uint32_t number = gpu::firstItem();
-  if (!isConnection(work, number)) return;
+  if (!work.hasConnection(number)) return;
   const Connection start = work.connections[number];
-  const DoubletKey key = work.doublets[2 * number].key;
   work.offsetInOrigin[number] = none;
   if (work.events[start.event].outcome != Outcome::Done) return;
+  const DoubletKey key = work.doublets[start.doublets[0]].key;
   if (!work.origins[key.pair()].starts || work.doublets[start.doublets[0]].links.removed) return;
 
   std::uint32_t count = 0;
@@ -141,11 +137,11 @@ __global__ void __launch_bounds__(threads)
 // One thread for each connection.
 __global__ void __launch_bounds__(threads) listChains(const __grid_constant__ Workspace work, std::uint32_t minHits) {
   const std::uint32_t number = gpu::firstItem();
-  if (!isConnection(work, number)) return;
+  if (!work.hasConnection(number)) return;
   const std::uint32_t offset = work.offsetInOrigin[number];
   const Connection start = work.connections[number];
-  const DoubletKey key = work.doublets[2 * number].key;
   if (offset == none || work.events[start.event].outcome != Outcome::Done) return;
+  const DoubletKey key = work.doublets[start.doublets[0]].key;
   const std::uint32_t begin =
       work.tracks.begin(start.event) + work.tracksOfPair(start.event, key.pair()) +
       work.tracksFrom(work.origins[key.pair()].startColumn, work.hits.begin(start.event) + key.inner());

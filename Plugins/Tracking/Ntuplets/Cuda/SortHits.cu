@@ -45,7 +45,7 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
     const RingHit hit = ringHitOf(hits, row);
     bad |= hits.module[row] < own.firstModule || hits.module[row] >= endModule;
     bad |= !isPlausibleHit(hit.xy.x, hit.xy.y, hit.rz.z, hit.rz.r);
-    work.firstMention[firstHit + row] = none;
+    work.mentionsOfHit[firstHit + row] = {0, 0};
     work.bestTrackOfHit[firstHit + row] = 0;
     for (unsigned column = 0; column < own.startingPairs; ++column) work.tracksFrom(column, firstHit + row) = 0;
     return hit;
@@ -54,10 +54,7 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
       event, firstHit, layer, bounds[0], bounds[1], [](std::uint32_t /*row*/) { return true; },
       [&](std::uint32_t row) { return hits.iphi[row]; }, prepareHit);
 
-  bad = __syncthreads_or(bad) != 0 || work.geometry.size() != work.layers[gridDim.y].firstModule;
-  if (threadIdx.x != 0) return;
-  work.layerIsBad[event * gridDim.y + layer] = bad;
-  if (layer == 0) work.events[event] = {};
+  if (bad || work.geometry.size() != work.layers[gridDim.y].firstModule) work.events[event].outcome = Outcome::BadHits;
 }
 
 }  // namespace

@@ -15,24 +15,37 @@ enum ScoringStep : std::uint8_t { ScoringClusters, ScoringHoles, ScoringSteps };
 
 struct BatchState {
   Atomic64 connections;
+  std::uint32_t mentions;
   std::uint32_t tripletFits;
   std::uint32_t longerFits;
   std::uint32_t hopeful[ScoringSteps];
 };
 
-// Connection c mentions its inner doublet as number 2c and its outer one as 2c + 1. A doublet is named by the least
-// of its mentions, and only that one's DoubletState is used beyond its key.
+// Each connection mentions its two doublets, and the mentions of those that end on one hit lie together. A doublet is
+// named by the least of its mentions, and only that one's DoubletState is used beyond its key.
 struct alignas(16) Connection {
   std::uint32_t event;
   std::uint32_t nextOutward;  // of the same inner doublet
   std::uint32_t doublets[2];
 };
 
-// In the list of the mentions of doublets that end on one hit.
+struct alignas(8) MentionsOfHit {
+  std::uint32_t first;
+  std::uint32_t count;
+};
+
 struct alignas(16) Mention {
   Bone bone;
-  std::uint32_t next;
+  std::uint32_t innerModule;
 };
+
+struct alignas(16) MentionSource {
+  MentionsOfHit among;
+  std::uint32_t event;
+  std::uint32_t side;  // twice its connection, plus one for the outer doublet
+};
+
+inline constexpr std::uint32_t steepnessAtOnce = 4;
 
 struct DoubletState {
   DoubletKey key;
@@ -70,18 +83,20 @@ struct Workspace : TrackingPorts {
 
   // For each event.
   EventTally* events;
-  bool* layerIsBad;           // for each layer
   std::uint32_t* pairTracks;  // for each pair: a count, and then an offset within the event
 
   // For each hit of the batch.
-  std::uint32_t* firstMention;
+  MentionsOfHit* mentionsOfHit;  // by place
   Atomic64* bestTrackOfHit;
   std::uint32_t* originTracks;  // a column for each start pair: a count, and then an offset within the pair
 
   // For each connection, or for each of its two mentions.
+  FoundConnection* found;
   Connection* connections;
   std::uint32_t* offsetInOrigin;  // `none` if it starts no track
   Mention* mentions;
+  MentionSource* sources;
+  float* steepness;  // a first test of whether two are parallel
   DoubletState* doublets;
 
   // For each track.
@@ -94,6 +109,9 @@ struct Workspace : TrackingPorts {
   float* scores;
   std::uint32_t* hopeful[ScoringSteps];
 
+  __device__ bool hasConnection(std::uint32_t number) const {
+    return hits.events() != 0 && number < batch->connections;
+  }
   __device__ std::uint32_t& tracksOfPair(std::uint32_t event, std::uint32_t pair) const {
     return pairTracks[event * pairCount + pair];
   }
@@ -102,9 +120,9 @@ struct Workspace : TrackingPorts {
   }
 };
 
-// The stages, in order.
+// The stages, in order. The automaton comes after the first.
 void sortHits(const Stream& stream, const Workspace& work);
-void connectHits(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
+void listMentions(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
 void removeFishbones(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
 void findNtuplets(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
 void fitAndGrade(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
