@@ -12,16 +12,15 @@ namespace {
 template <class Copy>
 void forEachPiece(Workspace& space, std::uint32_t product, std::byte* columns, const Copy& copy) {
   const std::uint32_t room = space.places().products[product].room;
-  std::size_t firstRow = 0;
-  for (const std::uint32_t position : space.places().positions) {
-    const AnyView view = space.slot.view(product, position);
-    std::byte* column = columns;
-    for (std::size_t index = 0; view.size > 0 && index < view.schema->columns.size(); ++index) {
-      const std::size_t rowBytes = view.schema->columns[index].rowBytes();
-      copy(view.column(index), column + firstRow * rowBytes);
-      column += aligned(room * rowBytes);
+  const Schema& schema = space.schemaOf(product);
+  for (std::size_t index = 0; index < schema.columns.size(); ++index) {
+    std::byte* next = columns;
+    for (const std::uint32_t position : space.places().positions) {
+      const std::span<const std::byte> piece = space.slot.view(product, position).column(index);
+      if (!piece.empty()) copy(piece, next);
+      next += piece.size();
     }
-    firstRow += view.size;
+    columns += aligned(room * schema.columns[index].rowBytes());
   }
 }
 

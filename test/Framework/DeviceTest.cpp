@@ -38,7 +38,8 @@ TEST_P(OnDevice, GivesTheSameBytesUnderAnySettings) {
         {"threads=" + pick({"1", "2", "5"}), "streams=" + pick({"1", "3", "16"}), "batch=" + pick({"1", "4", "64"}),
          "devices=" + pick({"[0]", "[0,0]"}), "memory_debug=" + pick({"off", "off", "poison", "separate"}),
          "sync=" + pick({"false", "false", "true"}), "source.blocking=" + pick({"false", "true"}),
-         "source.pinned=" + pick({"false", "true"}), pick({"modules.middle.backend=cpu", "warmup=9", "graphs=false"})});
+         "source." + pick({"pinned=false", "pinned=true", "held=true"}),
+         pick({"modules.middle.backend=cpu", "warmup=9", "graphs=false"})});
   }
 }
 
@@ -142,6 +143,33 @@ TEST(EmulatedDevice, PinnedRowsAreCopiedFromWhereTheyAreAndCountAgainstTheBudget
   settings.insert(settings.end(), {"process.memory=100kB", "process.keep=some", "process.on_error=skip"});
   EXPECT_THAT(failureOf(pipeline(), settings),
               AllOf(HasSubstr("the source (TestNumbers)"), HasSubstr("pinned rows ask for")));
+}
+
+TEST(EmulatedDevice, HeldRowsArePinnedForTheJobAndABatchOfThemIsOneCopyForEachColumn) {
+  const auto copiesWith = [](const std::string& setting) {
+    const auto device = emulateDevice();
+    const Collected run = collect(pipeline(), {"some"},
+                                  {"process.backend=emulated", "process.streams=1", "process.batch=6", "source.sizes=7",
+                                   "modules.first.room=100", setting});
+    EXPECT_EQ(device->heldBytes, 0);
+    return device->copies.load();
+  };
+  const unsigned staged = copiesWith("source.held=false");
+  EXPECT_EQ(copiesWith("source.held=true"), staged + 2 * 10);
+  EXPECT_GE(copiesWith("source.pinned=true"), staged + 2 * 60);
+}
+
+TEST(EmulatedDevice, OnlyOneSlotFindsTheSizeOfALeaseByTrial) {
+  const auto allocationsWith = [](unsigned streams) {
+    emulateDevice();
+    return collect(pipeline(), {"last"},
+                   {"process.backend=emulated", "process.streams=" + std::to_string(streams), "source.sizes=20000",
+                    "source.count=8", "modules.first.room=60000", "modules.last.room=120000"})
+        .summary.driverAllocations;
+  };
+  const auto alone = allocationsWith(1);
+  EXPECT_GT(alone, 6);
+  EXPECT_LE(allocationsWith(8), alone + 2 * 7);
 }
 
 TEST(EmulatedDevice, ASlotReturnsWhatOneLargeEventMadeItTake) {

@@ -62,6 +62,7 @@ struct TestNumbers : Source {
   Parameter<std::uint64_t> count{this, "count", 60, "Events"};
   Parameter<bool> blocking{this, "blocking", false, "Run on the service threads"};
   Parameter<bool> pinned{this, "pinned", false, "Use createPinned"};
+  Parameter<bool> held{this, "held", false, "Use createHeld and lend"};
   Parameter<std::uint64_t> group{this, "group", 1, "Events that stay in one process"};
 
   std::uint64_t size() const override { return *count; }
@@ -69,15 +70,32 @@ struct TestNumbers : Source {
   bool blocks() const override { return *blocking; }
 
  private:
-  void produce(Event& event) const override {
-    if (*blocking && onProduce) onProduce("source", event);
-    const std::size_t rows = (*sizes)[event.number() % sizes->size()];
-    const View<Numbers> out = *pinned ? event.createPinned(numbers, rows) : event.create(numbers, rows);
+  std::size_t rowsOf(std::uint64_t number) const { return (*sizes)[number % sizes->size()]; }
+  View<Numbers> heldRowsOf(std::uint64_t number) const { return {all_.fromRow(starts_[number]), rowsOf(number)}; }
+
+  static void fill(std::uint64_t number, const View<Numbers>& out) {
     for (std::size_t row = 0; row < out.size; ++row) {
-      out.value[row] = event.number() * eventStride + row;
+      out.value[row] = number * eventStride + row;
       std::fill_n(out.tag[row], 3, static_cast<std::uint8_t>(row));
     }
   }
+
+  void prepare(Setup& setup) override {
+    if (!*held) return;
+    for (std::uint64_t number = 0; number < *count; ++number) starts_.push_back(starts_.back() + rowsOf(number));
+    all_ = setup.createHeld(numbers, starts_.back());
+    for (std::uint64_t number = 0; number < *count; ++number) fill(number, heldRowsOf(number));
+  }
+
+  void produce(Event& event) const override {
+    if (*blocking && onProduce) onProduce("source", event);
+    if (*held) return event.lend(numbers, heldRowsOf(event.number()));
+    const std::size_t rows = rowsOf(event.number());
+    fill(event.number(), *pinned ? event.createPinned(numbers, rows) : event.create(numbers, rows));
+  }
+
+  View<Numbers> all_{};
+  std::vector<std::size_t> starts_{0};
 };
 PENSTOCK_REGISTER(TestNumbers, "Numbers");
 

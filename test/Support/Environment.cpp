@@ -33,8 +33,8 @@ bool haveShared(const fs::path& part) {
   return false;
 }
 
-TempDirectory::TempDirectory() {
-  std::string name = fs::temp_directory_path() / "penstock-test-XXXXXX";
+TempDirectory::TempDirectory(const fs::path& parent) {
+  std::string name = parent / "penstock-test-XXXXXX";
   if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);
   path_ = name;
 }

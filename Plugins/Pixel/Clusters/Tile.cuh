@@ -49,7 +49,7 @@ struct alignas(16) FoundCluster {
 // Digis count from the tile's start.
 struct Tile {
   Digis::Columns<true> digis;
-  std::int32_t* ranks;  // by digi
+  std::int32_t* ranks;  // by digi; until the end, their roots
   std::uint32_t event;
   std::uint32_t start;  // in the event
   std::uint32_t size;
@@ -196,7 +196,10 @@ __device__ __forceinline__ void chainGroups(const Tile& tile, const Store& store
   }
   __syncthreads();
   for (std::uint32_t digi = threadIdx.x; digi < tile.size; digi += threads) {
-    if (store.key(tile, digi) != none) store.next[digi] = atomicExch(&store.groups[rootOf(store.parents, digi)], digi);
+    if (store.key(tile, digi) == none) continue;
+    const std::uint32_t root = rootOf(store.parents, digi);
+    tile.ranks[digi] = static_cast<std::int32_t>(root);
+    store.next[digi] = atomicExch(&store.groups[root], digi);
   }
   __syncthreads();
 }
@@ -296,8 +299,7 @@ __device__ __forceinline__ void cluster(const Tile& tile, const Store& store, Sh
   }
   __syncthreads();
   for (std::uint32_t digi = threadIdx.x; digi < tile.size; digi += threads) {
-    if (store.key(tile, digi) != none)
-      tile.ranks[digi] = static_cast<std::int32_t>(store.groups[rootOf(store.parents, digi)]);
+    if (store.key(tile, digi) != none) tile.ranks[digi] = static_cast<std::int32_t>(store.groups[tile.ranks[digi]]);
   }
 }
 

@@ -200,6 +200,7 @@ void requirePlausibleGains(const std::filesystem::path& path, const DetectorCond
   constexpr float least = 20;
   constexpr float most = 1500;
   const GainLayout& layout = conditions.gainLayout;
+  const GainConstants gains(layout);
   std::uint64_t codes = 0;
   std::uint64_t live = 0;
   constexpr std::size_t blockCodes = 1 << 16;  // whose sums fit in a narrow lane
@@ -207,7 +208,7 @@ void requirePlausibleGains(const std::filesystem::path& path, const DetectorCond
     std::uint32_t blockSum = 0;
     std::uint32_t blockLive = 0;
     for (std::size_t index = first; index < std::min(first + blockCodes, conditions.gainCodes.size()); ++index) {
-      const std::uint32_t isLive = isDeadOrNoisy(conditions.gainCodes[index].pedestal, layout) ? 0 : 1;
+      const std::uint32_t isLive = isDeadOrNoisy(conditions.gainCodes[index].pedestal, gains) ? 0 : 1;
       blockSum += conditions.gainCodes[index].gain & -isLive;
       blockLive += isLive;
     }

@@ -154,25 +154,49 @@ PENSTOCK_HOST_DEVICE inline DecodedWord decodeWord(std::uint32_t word, std::uint
   return {entry.module, static_cast<std::uint8_t>(pixel.row), static_cast<std::uint16_t>(pixel.column)};
 }
 
-// `block` is the pixel's row over GainLayout::rowsPerBlock.
 PENSTOCK_HOST_DEVICE inline std::uint32_t gainCodeIndex(GainLayout::Module place, std::uint32_t column,
                                                         std::uint32_t block) {
   return place.firstCode + column * place.codesPerColumn + block;
 }
 
-PENSTOCK_HOST_DEVICE inline bool isDeadOrNoisy(std::uint32_t pedestalCode, const GainLayout& layout) {
-  return (pedestalCode == layout.deadCode) | (pedestalCode == layout.noisyCode);
+// Those of a GainLayout, small enough to stay in registers.
+struct GainConstants {
+  PENSTOCK_HOST_DEVICE explicit GainConstants(const GainLayout& layout)
+      : pedestalMinimum(layout.pedestalMinimum),
+        pedestalStep(layout.pedestalStep),
+        gainMinimum(layout.gainMinimum),
+        gainStep(layout.gainStep),
+        charge(layout.charge),
+        blocksForEachRow(0xFFFF / layout.rowsPerBlock + 1),
+        deadCode(layout.deadCode),
+        noisyCode(layout.noisyCode) {}
+
+  // A product in place of the division, which is exact for so few rows.
+  PENSTOCK_HOST_DEVICE std::uint32_t blockOf(std::uint32_t row) const { return row * blocksForEachRow >> 16; }
+
+  float pedestalMinimum;
+  float pedestalStep;
+  float gainMinimum;
+  float gainStep;
+  ChargeScales charge;
+  std::uint32_t blocksForEachRow;
+  std::uint32_t deadCode;
+  std::uint32_t noisyCode;
+};
+
+PENSTOCK_HOST_DEVICE inline bool isDeadOrNoisy(std::uint32_t pedestalCode, const GainConstants& gains) {
+  return (pedestalCode == gains.deadCode) | (pedestalCode == gains.noisyCode);
 }
 
 inline constexpr std::int32_t fullScale = 0xFFFF;
 
 // From 100 electrons to `fullScale`. The order of these operations decides the last bit, and so some charges.
 PENSTOCK_HOST_DEVICE inline std::int32_t chargeOf(std::uint32_t word, std::uint32_t module, std::int32_t gainCode,
-                                                  std::int32_t pedestalCode, const GainLayout& layout) {
-  const float gain = static_cast<float>(gainCode) * layout.gainStep + layout.gainMinimum;
-  const float pedestal = static_cast<float>(pedestalCode) * layout.pedestalStep + layout.pedestalMinimum;
+                                                  std::int32_t pedestalCode, const GainConstants& gains) {
+  const float gain = static_cast<float>(gainCode) * gains.gainStep + gains.gainMinimum;
+  const float pedestal = static_cast<float>(pedestalCode) * gains.pedestalStep + gains.pedestalMinimum;
   const float signal = static_cast<float>(bitField(word, 0, 8)) * gain - pedestal * gain;
-  const ChargeScale charge = layout.charge.of(module);
+  const ChargeScale charge = gains.charge.of(module);
   constexpr float least = 100;
   constexpr float most = fullScale;
   const float electrons = signal * charge.scale + charge.offset;

@@ -61,11 +61,10 @@ PENSTOCK_VECTORISED void locateBlock(std::span<const std::uint32_t> words, std::
   std::array<GainLayout::Module, blockWords> places;
 #pragma GCC unroll 4
   for (std::size_t lane = 0; lane < count; ++lane) places[lane] = tables.gainLayout->modules[gainModules[lane]];
-  // A product in place of the division, which is exact for so few rows.
-  const std::uint32_t blocksForEachRow = 0xFFFF / tables.gainLayout->rowsPerBlock + 1;
+  const GainConstants gains(*tables.gainLayout);
   for (std::size_t lane = 0; lane < count; ++lane) {
     block.codeIndices[lane] = gainCodeIndex({places[lane].firstCode, places[lane].codesPerColumn}, block.columns[lane],
-                                            block.rows[lane] * blocksForEachRow >> 16);
+                                            gains.blockOf(block.rows[lane]));
   }
 #pragma GCC unroll 4
   for (std::size_t lane = 0; lane < count; ++lane) __builtin_prefetch(tables.gainCodes + block.codeIndices[lane]);
@@ -80,14 +79,15 @@ PENSTOCK_VECTORISED bool calibrateBlock(std::span<const std::uint32_t> words, co
                                         const GainCode* gainCodes, const GainLayout& layout,
                                         const Digis::Columns<false> digis) {
   const std::size_t count = std::min(words.size(), blockWords);
+  const GainConstants gains(layout);
   std::array<GainCode, blockWords> codes;
 #pragma GCC unroll 4
   for (std::size_t lane = 0; lane < count; ++lane) codes[lane] = gainCodes[block.codeIndices[lane]];
   PixelBlock::Lanes charges, masks;  // NOLINT(readability-isolate-declaration)
   for (std::size_t lane = 0; lane < count; ++lane) {
     const std::uint8_t pedestal = codes[lane].pedestal;
-    charges[lane] = chargeOf(words[lane], block.modules[lane], codes[lane].gain, pedestal, layout);
-    const bool hasNoGain = isDeadOrNoisy(pedestal, layout);
+    charges[lane] = chargeOf(words[lane], block.modules[lane], codes[lane].gain, pedestal, gains);
+    const bool hasNoGain = isDeadOrNoisy(pedestal, gains);
     const bool hasNoPixel = block.modules[lane] == noModule;
     masks[lane] = (hasNoGain | hasNoPixel) ? 0 : ~0U;
   }

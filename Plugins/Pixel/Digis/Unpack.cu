@@ -34,13 +34,13 @@ struct Digi {
   std::uint16_t charge = 0;
 };
 
-__device__ Digi calibrate(DecodedWord pixel, std::uint32_t word, const GainLayout& layout, const GainCode* codes) {
+__device__ Digi calibrate(DecodedWord pixel, std::uint32_t word, const GainConstants& gains,
+                          const GainLayout::Module* places, const GainCode* codes) {
   if (pixel.module == noModule) return {};
-  const GainCode code =
-      codes[gainCodeIndex(layout.modules[pixel.module], pixel.column, pixel.row / layout.rowsPerBlock)];
-  if (isDeadOrNoisy(code.pedestal, layout)) return {};
+  const GainCode code = codes[gainCodeIndex(places[pixel.module], pixel.column, gains.blockOf(pixel.row))];
+  if (isDeadOrNoisy(code.pedestal, gains)) return {};
   return {pixel.module, pixel.row, pixel.column,
-          static_cast<std::uint16_t>(chargeOf(word, pixel.module, code.gain, code.pedestal, layout))};
+          static_cast<std::uint16_t>(chargeOf(word, pixel.module, code.gain, code.pedestal, gains))};
 }
 
 __device__ void countError(const DeviceUnpacking& task, std::uint32_t event, ErrorCode code) {
@@ -123,6 +123,7 @@ __global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task,
 
   const RocCabling* cabling = task.cabling.data();
   const GainLayout& gainLayout = task.gainLayout[0];
+  const GainConstants gains(gainLayout);
   const GainCode* gainCodes = task.gainCodes.data();
   const auto digis = task.digis.fromRow(eventStart + work.firstDigi);
   std::uint32_t errors = 0;
@@ -130,7 +131,7 @@ __global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task,
     const std::uint32_t word = task.words.word[work.firstWord + index];
     const DecodedWord decoded = decodeWord(word, work.fed, cabling);
     errors += isRecorded(decoded.error) ? 1 : 0;
-    const Digi digi = calibrate(decoded, word, gainLayout, gainCodes);
+    const Digi digi = calibrate(decoded, word, gains, gainLayout.modules, gainCodes);
     const ErrorCode fault = digi.module != decoded.module ? deadPixel
                             : digi.charge == fullScale    ? saturatedCharge
                                                           : decoded.error;

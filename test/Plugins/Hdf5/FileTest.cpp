@@ -44,6 +44,20 @@ TEST_F(Hdf5File, DoesNotDependOnSchedulingCompressionOrCheckpoints) {
   }
 }
 
+TEST_F(Hdf5File, ALargeOneIsTheSameInMemoryAsOnADiskAndResumesThere) {
+  std::error_code unknown;
+  if (fs::space("/dev/shm", unknown).available < 512 << 20 || unknown) GTEST_SKIP() << "needs 512 MiB in /dev/shm";
+  const Words large{"--set", "source.rows=16000", "--set", "outputs.file.checkpoint_seconds=0.02"};
+  const Content expected = unbrokenContent(large);
+  const TempDirectory memory("/dev/shm");
+  output = memory.path() / "out.h5";
+  const Words inMemory = large + Words{"--set", "outputs.file.path=" + output.string()};
+  EXPECT_NE(run(inMemory, failingDisk("DISK_TERMINATE_AT", 100)).status, 0);  // each mapped chunk lengthens the file
+  runWell(inMemory + Words{"--resume"});
+  EXPECT_GT(fs::file_size(output), 100'000'000);
+  EXPECT_EQ(differences(contentOf(output), expected), "");
+}
+
 TEST_F(Hdf5File, FeedsAJobWithItsCollectionsAndIdentifiers) {
   for (const std::string level : {"0", "2"}) {
     runWell({"--overwrite", "--set", "source.rows=1000", "--set", "outputs.file.compression=" + level});

@@ -1,3 +1,5 @@
+#include <fmt/format.h>
+
 #include <fstream>
 #include <random>
 
@@ -48,6 +50,21 @@ TEST_F(DataFolder, StreamedPreloadedAndCycledEventsAgree) {
   for (StoredEvent& event : cycled.events) event.number -= 300;
   EXPECT_EQ(firstDifference(streamed, cycled), "");
   EXPECT_GT(streamed.events[2].get<pixel::Hits>().size, 0);
+}
+
+TEST_F(DataFolder, AFileOfManyReadsIsIndexedWhole) {
+  const Collected few = collect(jobOn(folder_), {"hits"});
+  const std::string once = readFile(folder_ / "raw.bin");
+  const std::size_t copies = (40 << 20) / once.size();
+  std::string many;
+  for (std::size_t copy = 0; copy < copies; ++copy) many += once;
+  directory_.write("data/raw.bin", many);
+  const std::string lastThree = fmt::format("process.only_events={}-{}", 3 * copies - 3, 3 * copies - 1);
+  Collected last = collect(jobOn(folder_), {"hits"}, {lastThree});
+  for (StoredEvent& event : last.events) event.number %= 3;
+  EXPECT_EQ(firstDifference(few, last), "");
+  EXPECT_THAT(failureOf(jobOn(folder_), {fmt::format("process.only_events={}", 3 * copies)}),
+              HasSubstr(fmt::format("has {} events", 3 * copies)));
 }
 
 TEST_F(DataFolder, APatternJoinsFoldersThatHaveTheSameConditions) {

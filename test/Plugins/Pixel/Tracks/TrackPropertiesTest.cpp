@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <cmath>
 #include <random>
 #include <set>
 
@@ -111,6 +112,41 @@ TEST_P(TrackProperties, HoldForRandomHitsAndCuts) {
     }
   }
   EXPECT_GT(loose, 1000);
+}
+
+// The GPU looks hits up in bands, which must hold all that the cuts pass, also where a formula is near its rounding.
+TEST_P(TrackProperties, HoldAtAnyScaleOfDetectorAndCuts) {
+  std::size_t found = 0;
+  for (unsigned seed = 0; seed < 24; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomEvents random(seed);
+    const auto powerOfTen = [&](double least, double most) { return std::pow(10, random.between(least, most)); };
+    const double scale = powerOfTen(-4, 1);
+    const double kink = seed % 4 == 0 ? 0 : powerOfTen(-7, -0.5);
+    const double shift = seed % 3 == 0 ? random.between(-300, 300) : 0;
+    const double axis = random.between(-4, 4);
+    HitList hits;
+    for (int particle = 0; particle < 45; ++particle) {
+      const TrueTrack track{axis + random.between(-1, 1), 100 * scale, random.between(-3, 3),
+                            shift + scale * random.between(-10, 10)};
+      double r = 0;
+      for (std::uint32_t layer = 0; layer < 3; ++layer) {
+        r += scale * (particle % 5 == 0 ? powerOfTen(-5, 0) : random.between(2, 4));
+        hits.push_back(track.hitAt(layer, r));
+        hits.back().z += static_cast<float>(kink * scale * random.between(-8, 8));
+      }
+    }
+    const Collected result =
+        tracksOf({sortedByModule(hits)},
+                 {barrelLadder(static_cast<int>(random.between(2000, 16384))), "modules.tracks.doublet_min_pt=0",
+                  fmt::format("modules.tracks.doublet_max_z0={}", std::abs(shift) + 8 * scale),
+                  fmt::format("modules.tracks.max_kink_barrel={}", kink), "modules.tracks.max_curvature=1000",
+                  fmt::format("modules.tracks.max_beam_distance_first_layer={}", scale),
+                  fmt::format("modules.tracks.fishbone_cos2={}", 1 - powerOfTen(-8, -2))});
+    expectLooseTracksApart(result.events[0].get<Tracks>());
+    found += result.events[0].get<Tracks>().size;
+  }
+  EXPECT_GT(found, 300);
 }
 
 Collected simulatedTracks(const std::string& job, int pileup, int events) {
