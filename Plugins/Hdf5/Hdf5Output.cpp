@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "Framework/Encoding.h"
-#include "Framework/Module.h"
 #include "Plugins/Hdf5/File/Reader.h"
 #include "Plugins/Hdf5/Store/Join.h"
 #include "Plugins/Hdf5/Store/Part.h"
@@ -18,7 +17,7 @@ std::uint64_t countEvents(const std::vector<EventRange>& ranges) {
   return events;
 }
 
-class Hdf5Output : public Sink {
+class Hdf5Output : public BatchSink {
  public:
   bool blocks() const override { return true; }
   bool allowsRanks() const override { return true; }
@@ -46,9 +45,12 @@ class Hdf5Output : public Sink {
 
   std::vector<EventRange> stored() const override { return stored_; }
 
-  void consume(const Event& event) override { partFor(event.number()).keep(event, keep_.products); }
-  void skip(const SkippedEvent& event) override { partFor(event.number).skip(event); }
-  void reject(std::uint64_t number, std::string_view filter) override { partFor(number).reject(number, filter); }
+  void consumeBatch(const EventBatch& batch) override {
+    const std::vector<std::uint64_t> numbers = Part::allNumbersOf(batch);
+    if (!part_) part_ = openPart(numbers.front());
+    newEvents_ += numbers.size();
+    part_->add(batch, numbers, keep_.products);
+  }
 
   void suspend() override {
     if (const std::unique_ptr<Part> part = std::move(part_)) part->close();
@@ -80,12 +82,6 @@ class Hdf5Output : public Sink {
   }
 
   std::vector<std::filesystem::path> parts() const { return Journal::partsIn(claim_->keepWork()); }
-
-  Part& partFor(std::uint64_t number) {
-    if (!part_) part_ = openPart(number);
-    ++newEvents_;
-    return *part_;
-  }
 
   // Going on in an earlier part saves a single process the copy at the end.
   std::unique_ptr<Part> openPart(std::uint64_t firstNumber) const {

@@ -58,6 +58,7 @@ class ChunkStore {
   // An event is its identifiers, then for each list of the table the rows of each column and their end.
   void appendEvent(const Layout::Table& table, std::uint64_t number, EventId id);
   void appendSkipped(const Layout::Table& table, const SkippedEvent& event);
+  // Several threads may append at once, each to datasets of its own.
   void append(std::size_t dataset, std::string_view bytes);
   void appendValue(std::size_t dataset, std::uint64_t value);
 
@@ -78,8 +79,9 @@ class ChunkStore {
   unsigned compression_;
   std::vector<std::size_t> fullTails_;  // their bytes, by dataset
 
-  std::mutex mutex_;  // for `end`, places in the file, the chunks, their zeros and the members below; only the
-                      // appending thread lengthens the lists
+  // For `end`, places in the file, the chunks, their zeros and the spare room. Only a dataset's appender lengthens its
+  // list.
+  std::mutex mutex_;
   State& state_;
   std::vector<Bytes> spareRoom_;
 

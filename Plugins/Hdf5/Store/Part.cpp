@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "Framework/Digest.h"
+#include "Framework/Parallel.h"
 
 namespace penstock::hdf5 {
 
@@ -18,47 +21,73 @@ Part::Part(const OutputClaim& claim, const Layout& layout, Settings settings, st
   if (settings.bypassesCache) store_.file().bypassCache();
 }
 
-template <class Append>
-void Part::add(std::uint64_t number, const Append& append) {
-  // An exception leaves it set, so that half an event is never saved.
+std::vector<std::uint64_t> Part::allNumbersOf(const EventBatch& batch) {
+  std::vector<std::uint64_t> numbers(batch.numbers().begin(), batch.numbers().end());
+  for (const SkippedEvent& event : batch.skipped()) numbers.push_back(event.number);
+  for (const EventBatch::Rejection& event : batch.rejected()) numbers.push_back(event.number);
+  std::ranges::sort(numbers);
+  return numbers;
+}
+
+void Part::add(const EventBatch& batch, std::span<const std::uint64_t> numbers,
+               const std::vector<AnyInputs::Product>& products) {
+  // An exception leaves it set, so that half a batch is never saved.
   hasFailed_ = true;
-  append();
+  const Layout& layout = store_.layout();
+  for (std::size_t event = 0; event < batch.size(); ++event)
+    store_.appendEvent(layout.kept, batch.numbers()[event], batch.ids()[event]);
+  Products rows;
+  for (const AnyInputs::Product& product : products) rows.push_back(batch.get(product));
+  appendRows(rows);
+  checkLinks(rows, batch.size());
+  for (const SkippedEvent& event : batch.skipped()) store_.appendSkipped(layout.skipped, event);
+  for (const EventBatch::Rejection& event : batch.rejected()) ++journal_.totals.rejected[event.filter];
+
   std::vector<EventRange>& events = journal_.events;
-  if (events.empty() || events.back().end != number) events.push_back({number, number});
-  ++events.back().end;
+  for (const std::uint64_t number : numbers) {
+    if (events.empty() || events.back().end != number) events.push_back({number, number});
+    ++events.back().end;
+  }
   if (Clock::now() - lastCheckpoint_ >= checkpointInterval_) checkpoint();
   hasFailed_ = false;
 }
 
-void Part::keep(const Event& event, const std::vector<AnyInputs::Product>& products) {
-  const Layout& layout = store_.layout();
-  add(event.number(), [&] {
-    store_.appendEvent(layout.kept, event.number(), event.id());
-    for (std::size_t product = 0; product < products.size(); ++product) {
-      const Layout::List& list = layout.kept.lists[product];
-      const AnyView view = event.get(products[product]);
-      for (std::size_t index = 0; index < list.columns(); ++index) {
-        const std::span<const std::byte> rows = view.column(index);
-        store_.append(list.column(index), {reinterpret_cast<const char*>(rows.data()), rows.size()});
-      }
-      store_.appendValue(list.offsets, store_.rows(list.column(0)));
+// One core copies more slowly than a GPU delivers, so the columns of a large batch are copied side by side.
+void Part::appendRows(const Products& products) {
+  constexpr std::size_t leastBytesToShare = 1 << 20;
+  std::vector<std::pair<std::size_t, std::string_view>> columns;
+  std::size_t bytes = 0;
+  for (std::size_t product = 0; product < products.size(); ++product) {
+    const Layout::List& list = store_.layout().kept.lists[product];
+    const std::uint64_t earlierRows = store_.rows(list.column(0));
+    for (const std::uint64_t end : products[product].offsets.subspan(1))
+      store_.appendValue(list.offsets, earlierRows + end);
+    for (std::size_t index = 0; index < list.columns(); ++index) {
+      const std::span<const std::byte> rows = products[product].rows.column(index);
+      columns.push_back({list.column(index), {reinterpret_cast<const char*>(rows.data()), rows.size()}});
+      bytes += rows.size();
     }
-    const auto rowsOf = [&](std::size_t product) { return event.get(products[product]).size; };
-    for (std::size_t index = 0; index < layout.links.size(); ++index) {
-      const Layout::Link& link = layout.links[index];
-      if (link.findStray(event.get(products[link.product]).column(link.column), rowsOf)) {
-        journal_.totals.links[index] = Indices::Stray;
-      }
-    }
-  });
+  }
+  const auto append = [&](std::size_t column) { store_.append(columns[column].first, columns[column].second); };
+  if (bytes >= leastBytesToShare) return parallelFor(columns.size(), append);
+  for (std::size_t column = 0; column < columns.size(); ++column) append(column);
 }
 
-void Part::skip(const SkippedEvent& event) {
-  add(event.number, [&] { store_.appendSkipped(store_.layout().skipped, event); });
-}
-
-void Part::reject(std::uint64_t number, std::string_view filter) {
-  add(number, [&] { ++journal_.totals.rejected[std::string(filter)]; });
+void Part::checkLinks(const Products& products, std::size_t events) {
+  const std::vector<Layout::Link>& links = store_.layout().links;
+  for (std::size_t index = 0; index < links.size(); ++index) {
+    const BatchRows<AnyView>& own = products[links[index].product];
+    const std::size_t rowBytes = own.rows.schema->columns[links[index].column].rowBytes();
+    for (std::size_t event = 0; event < events; ++event) {
+      const auto rowsOf = [&](std::size_t product) {
+        return products[product].offsets[event + 1] - products[product].offsets[event];
+      };
+      const std::span<const std::byte> values =
+          own.rows.column(links[index].column)
+              .subspan(own.offsets[event] * rowBytes, rowsOf(links[index].product) * rowBytes);
+      if (links[index].findStray(values, rowsOf)) journal_.totals.links[index] = Indices::Stray;
+    }
+  }
 }
 
 void Part::checkpoint() {

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-#include "Framework/Event.h"
+#include "Framework/EventBatch.h"
 #include "Plugins/Hdf5/Store/Journal.h"
 
 namespace penstock::hdf5 {
@@ -20,10 +20,11 @@ class Part {
   // checkpoint.
   Part(const OutputClaim& claim, const Layout& layout, Settings settings, std::filesystem::path path, Journal journal);
 
-  // `products` are those of the layout.
-  void keep(const Event& event, const std::vector<AnyInputs::Product>& products);
-  void skip(const SkippedEvent& event);
-  void reject(std::uint64_t number, std::string_view filter);
+  // In order, with those that were skipped or rejected.
+  static std::vector<std::uint64_t> allNumbersOf(const EventBatch& batch);
+  // `numbers` are those, and `products` the layout's.
+  void add(const EventBatch& batch, std::span<const std::uint64_t> numbers,
+           const std::vector<AnyInputs::Product>& products);
 
   // Returns when all is on the disk. After a failure above it leaves the last checkpoint as it is.
   void close();
@@ -31,8 +32,10 @@ class Part {
  private:
   using Clock = std::chrono::steady_clock;
 
-  template <class Append>
-  void add(std::uint64_t number, const Append& append);
+  using Products = std::vector<BatchRows<AnyView>>;
+
+  void appendRows(const Products& products);
+  void checkLinks(const Products& products, std::size_t events);
   void checkpoint();
 
   const OutputClaim& claim_;

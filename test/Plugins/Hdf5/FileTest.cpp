@@ -48,10 +48,12 @@ TEST_F(Hdf5File, ALargeOneIsTheSameInMemoryAsOnADiskAndResumesThere) {
   std::error_code unknown;
   if (fs::space("/dev/shm", unknown).available < 512 << 20 || unknown) GTEST_SKIP() << "needs 512 MiB in /dev/shm";
   const Words large{"--set", "source.rows=16000", "--set", "outputs.file.checkpoint_seconds=0.02"};
-  const Content expected = unbrokenContent(large);
+  const TempDirectory disk("/var/tmp");
+  output = disk.path() / "out.h5";
+  const Content expected = unbrokenContent(large + Words{"--set", "outputs.file.path=" + output.string()});
   const TempDirectory memory("/dev/shm");
   output = memory.path() / "out.h5";
-  const Words inMemory = large + Words{"--set", "outputs.file.path=" + output.string()};
+  const Words inMemory = large + Words{"--batch", "5", "--set", "outputs.file.path=" + output.string()};
   EXPECT_NE(run(inMemory, failingDisk("DISK_TERMINATE_AT", 100)).status, 0);  // each mapped chunk lengthens the file
   runWell(inMemory + Words{"--resume"});
   EXPECT_GT(fs::file_size(output), 100'000'000);
@@ -182,9 +184,15 @@ TEST_F(Hdf5File, TakesNoMoreMemoryForAMillionEventsOrASlowDisk) {
   // Each of 13 datasets fills a chunk of 256 KiB, a checkpoint copies those, and 64 more may be on their way. The data
   // are 150 and 90 MB.
   const std::uint64_t bound = peakOf({"--events", "1000"}, fresh) + (40 << 20);
-  EXPECT_LT(peakOf({"--events", "1000000", "--set", "outputs.file.checkpoint_seconds=0.05"}, fresh), bound);
-  EXPECT_LT(peakOf({"--events", "30000", "--set", "source.rows=90"}, fresh + failingDisk("DISK_DELAY_US", 50'000)),
+  const Words million{"--events", "1000000", "--set", "outputs.file.checkpoint_seconds=0.05"};
+  const TempDirectory disk("/var/tmp");
+  const Words onDisk{"--set", "outputs.file.path=" + (disk.path() / "out.h5").string()};
+  EXPECT_LT(peakOf(million + onDisk, fresh), bound);
+  EXPECT_LT(peakOf(Words{"--events", "30000", "--set", "source.rows=90"} + onDisk,
+                   fresh + failingDisk("DISK_DELAY_US", 50'000)),
             bound);
+  // Of a file in memory, the pages of two stretches of 32 MiB may also count as the process's.
+  EXPECT_LT(peakOf(million, fresh), bound + (64 << 20));
 }
 
 TEST_F(Hdf5File, HasSmallerChunksInASmallerMemoryBudget) {
