@@ -1,6 +1,6 @@
 """Times a loop over selected tracks and vertices beside the same job with a Count output.
 
-    CUDA_DEVICE_MAX_CONNECTIONS=32 python compare_rates.py [SECONDS]
+    python compare_rates.py [SECONDS]
 """
 
 import statistics

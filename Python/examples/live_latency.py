@@ -1,6 +1,6 @@
 """Feeds raw files to a running job at a steady rate, and times each event from its file's arrival to its vertices.
 
-    CUDA_DEVICE_MAX_CONNECTIONS=32 python live_latency.py /dev/shm [--rate 20000]
+    python live_latency.py /dev/shm [--rate 20000]
 """
 
 import argparse
