@@ -88,9 +88,10 @@ class ConnectionSearch {
     Partner first;
     std::uint32_t bits;
   };
-  struct alignas(16) Triplet {
-    Doublet outer;
+  struct Triplet {
     Partner first;
+    std::uint32_t middle;
+    Partner last;
   };
   // The lane that has the middle hit, above the outer hit's place.
   static constexpr unsigned placeBits = 24;
@@ -102,6 +103,7 @@ class ConnectionSearch {
     WarpStack<Doublet>::Storage doublets;
     WarpStack<Suspects>::Storage suspects;
     WarpStack<Triplet>::Storage straight;
+    WarpStack<Triplet>::Storage prompt;
   };
 
   __device__ ConnectionSearch(const MiddleHits& at, Storage& storage)
@@ -110,7 +112,8 @@ class ConnectionSearch {
         outerHits_(storage.outerHits),
         doublets_(storage.doublets),
         suspects_(storage.suspects),
-        straight_(storage.straight) {}
+        straight_(storage.straight),
+        prompt_(storage.prompt) {}
 
   // A middle hit for each lane, from `begin` up to `end`.
   __device__ bool run(std::uint32_t begin, std::uint32_t end) {
@@ -145,9 +148,12 @@ class ConnectionSearch {
  private:
   __device__ bool finish() {
     if (!doublets_.isEmpty() && !extendDoublets()) return false;
-    while (!suspects_.isEmpty() || !straight_.isEmpty()) {
+    // Each stack is emptied only when those before it are.
+    while (!suspects_.isEmpty() || !straight_.isEmpty() || !prompt_.isEmpty()) {
       if (!suspects_.isEmpty()) testSuspects();
-      if ((straight_.isFull() || (suspects_.isEmpty() && !straight_.isEmpty())) && !connect()) return false;
+      if (suspects_.isEmpty() ? !straight_.isEmpty() : straight_.isFull()) testCircles();
+      const bool isLast = suspects_.isEmpty() && straight_.isEmpty();
+      if ((isLast ? !prompt_.isEmpty() : prompt_.isFull()) && !connect()) return false;
     }
     return true;
   }
@@ -175,7 +181,9 @@ class ConnectionSearch {
         suspects_.push(bits != 0, {doublet, Partner::of(walk.firstPlace(), number), bits});
         while (suspects_.isFull()) {
           testSuspects();
-          if (straight_.isFull() && !connect()) return false;
+          if (!straight_.isFull()) continue;
+          testCircles();
+          if (prompt_.isFull() && !connect()) return false;
         }
       }
     }
@@ -192,28 +200,33 @@ class ConnectionSearch {
     suspects_.push(isBusy & (own.bits != 0), own);
     straight_.push(
         isBusy & mayBeStraight(kink_, at_.rz(first.place()), at_.rz(own.outer.middle), at_.rz(own.outer.last.place())),
-        {own.outer, first});
+        {first, own.outer.middle, own.outer.last});
+  }
+
+  __device__ void testCircles() {
+    Triplet own{};
+    const bool isBusy = straight_.pop(own);
+    prompt_.push(isBusy & circlePassesBeam(at_.work.cuts.maxCurvature, at_.pairs[own.first.pair()].maxBeamDistance,
+                                           at_.xy(own.first.place()), at_.xy(own.middle), at_.xy(own.last.place())),
+                 own);
   }
 
   __device__ bool connect() {
     Triplet own{};
-    const bool isBusy = straight_.pop(own);
+    const bool isBusy = prompt_.pop(own);
     const AutomatonCuts& cuts = at_.work.cuts;
     const LayerPair& pair = at_.pairs[own.first.pair()];
     const DoubletEnd first = at_.end(own.first.place());
-    const DoubletEnd middle = at_.end(own.outer.middle);
+    const DoubletEnd middle = at_.end(own.middle);
     const bool connects = isBusy & mayBeInner(pair, first) & at_.isDoublet(pair, first, middle) &
-                          isStraight(cuts.kinkPt, at_.maxKink, first.at, middle.at, at_.rz(own.outer.last.place())) &
-                          circlePassesBeam(cuts.maxCurvature, pair.maxBeamDistance, at_.xy(own.first.place()),
-                                           at_.xy(own.outer.middle), at_.xy(own.outer.last.place()));
+                          isStraight(cuts.kinkPt, at_.maxKink, first.at, middle.at, at_.rz(own.last.place()));
     const std::uint32_t votes = __ballot_sync(allLanes, connects);
     if (votes == 0) return true;
     const std::uint32_t count = __popc(votes);
     if (!at_.charge(&EventTally::connections, count, cuts.maxConnections)) return false;
     const Atomic64 index = takeIndex(at_.work.foundCount, votes);
     if (connects && index < at_.work.foundRoom) {
-      at_.work.found[index] = {static_cast<std::uint16_t>(at_.event), at_.middleLayer, own.first, own.outer.middle,
-                               own.outer.last};
+      at_.work.found[index] = {static_cast<std::uint16_t>(at_.event), at_.middleLayer, own.first, own.middle, own.last};
     }
     __syncwarp();  // which also tells the compiler that the loops around it are the same in all lanes
     return true;
@@ -225,6 +238,7 @@ class ConnectionSearch {
   WarpStack<Doublet> doublets_;
   WarpStack<Suspects> suspects_;
   WarpStack<Triplet> straight_;
+  WarpStack<Triplet> prompt_;  // their circles pass the beam
 };
 
 }  // namespace penstock::tracking
