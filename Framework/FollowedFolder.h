@@ -5,6 +5,7 @@
 #include <chrono>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <tuple>
 #include <vector>
@@ -32,6 +33,7 @@ class FollowedFolder {
   using Clock = std::chrono::steady_clock;
   using Stamp = std::tuple<std::uint64_t, std::int64_t, std::int64_t, std::int64_t>;
 
+  static std::optional<Stamp> stampOf(const std::filesystem::path& path);  // of a plain file
   bool isEndMarker(const std::string& name) const;
   bool isWanted(const std::string& name) const;
   std::vector<std::string> awaitNotices();

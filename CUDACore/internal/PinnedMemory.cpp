@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t hugePageBytes = 2 << 20;
 
-constexpr std::size_t slabBytes = 2 * hugePageBytes;
+constexpr std::size_t slabBytes = hugePageBytes;
 constexpr std::size_t smallPageBytes = 4096;
 
 using PinnedBlock = std::shared_ptr<std::byte>;
@@ -23,8 +23,6 @@ using PinnedBlock = std::shared_ptr<std::byte>;
 struct PinnedBlocks {
   std::mutex mutex;
   std::map<void*, PinnedBlock> ownerOf;
-  std::weak_ptr<std::byte> slab;
-  std::size_t usedOfSlab = 0;
 };
 PinnedBlocks& pinnedBlocks = *new PinnedBlocks;
 
@@ -64,17 +62,18 @@ cudaError_t allocateWhole(PinnedBlock& block, std::size_t bytes) {
 }
 
 // A call of the driver costs about the same for a small block, and freeing one waits for the device. So small blocks
-// are cut from a slab, which goes back with the last of them.
+// are cut from a slab of the thread's, which goes back with the last of them.
 cudaError_t cutFromSlab(PinnedBlock& block, std::size_t bytes) {
-  const std::scoped_lock lock(pinnedBlocks.mutex);
-  PinnedBlock slab = pinnedBlocks.slab.lock();
-  if (!slab || pinnedBlocks.usedOfSlab + bytes > slabBytes) {
+  thread_local std::weak_ptr<std::byte> latest;
+  thread_local std::size_t used = 0;
+  PinnedBlock slab = latest.lock();
+  if (!slab || used + bytes > slabBytes) {
     if (const cudaError_t status = allocateWhole(slab, slabBytes); status != cudaSuccess) return status;
-    pinnedBlocks.slab = slab;
-    pinnedBlocks.usedOfSlab = 0;
+    latest = slab;
+    used = 0;
   }
-  block = {slab, slab.get() + pinnedBlocks.usedOfSlab};
-  pinnedBlocks.usedOfSlab += (bytes / smallPageBytes + 1) * smallPageBytes;
+  block = {slab, slab.get() + used};
+  used += (bytes / smallPageBytes + 1) * smallPageBytes;
   return cudaSuccess;
 }
 
@@ -82,7 +81,7 @@ cudaError_t cutFromSlab(PinnedBlock& block, std::size_t bytes) {
 
 cudaError_t allocatePinned(void** memory, std::size_t bytes) {
   PinnedBlock block;
-  const cudaError_t status = bytes <= slabBytes / 4 ? cutFromSlab(block, bytes) : allocateWhole(block, bytes);
+  const cudaError_t status = bytes <= slabBytes / 2 ? cutFromSlab(block, bytes) : allocateWhole(block, bytes);
   *memory = block.get();
   const std::scoped_lock lock(pinnedBlocks.mutex);
   if (block) pinnedBlocks.ownerOf[*memory] = std::move(block);

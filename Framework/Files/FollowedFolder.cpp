@@ -65,7 +65,17 @@ std::vector<std::string> FollowedFolder::awaitNotices() {
     if (isWanted(name) && !name.empty()) names.push_back(name);
     next += static_cast<ssize_t>(sizeof *notice + notice->len);
   }
+  // The next listing would otherwise report them all again, while new events wait.
+  for (const std::string& name : names) {
+    if (const std::optional<Stamp> stamp = stampOf(folder_ / name)) listed_[name] = *stamp;
+  }
   return names;
+}
+
+std::optional<FollowedFolder::Stamp> FollowedFolder::stampOf(const std::filesystem::path& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return Stamp{status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
 std::vector<std::string> FollowedFolder::list() {
@@ -76,10 +86,10 @@ std::vector<std::string> FollowedFolder::list() {
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder_, failure)) {
     const std::string name = path.filename();
     if (isEndMarker(name)) foundMarker_ = name;
-    struct stat status {};
-    if (!isWanted(name) || stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
-    found[name] = {status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
-    if (const auto former = listed_.find(name); former == listed_.end() || former->second != found[name]) {
+    const std::optional<Stamp> stamp = isWanted(name) ? stampOf(path) : std::nullopt;
+    if (!stamp) continue;
+    found[name] = *stamp;
+    if (const auto former = listed_.find(name); former == listed_.end() || former->second != *stamp) {
       changed.push_back(name);
     }
   }

@@ -73,7 +73,7 @@ class NameFinder {
     if (parts_.size() == 1 && std::ranges::any_of(candidates_, [&](auto id) { return offerOf(id).isDecision; })) {
       std::erase_if(candidates_, [&](std::uint32_t id) { return !offerOf(id).isDecision; });
     }
-    narrowTo(parts_[0]);
+    narrowTo(parts_[0].substr(0, parts_[0].find(" (")));  // a twin in a validation is "LABEL (candidate)"
     if (candidates_.size() > 1) {
       refuse(fmt::format("'{}' has several such outputs; name one, as in {} or {}", parts_[0],
                          offerOf(candidates_[0]).name, offerOf(candidates_[1]).name));

@@ -7,6 +7,7 @@
 #include "Framework/Backend/Registry.h"
 #include "Framework/Parallel.h"
 #include "Framework/Run/RankProtocol.h"
+#include "Framework/Streaming.h"
 #include "Framework/Support/Executor.h"
 
 namespace penstock::detail {
@@ -90,7 +91,10 @@ unsigned chooseBatch(const Plan& plan) {
     const auto preferred = node.onDevice ? static_cast<const Module&>(*node.component).preferredBatch() : std::nullopt;
     if (preferred) least = std::min(*preferred, least.value_or(*preferred));
   }
-  return std::max(least.value_or(1), 1U);
+  // A stream's events wait for their batch to fill, and then for all of it to be read.
+  constexpr std::uint32_t mostOfStream = 8;
+  const auto* streaming = dynamic_cast<const StreamingSource*>(&plan.sourceComponent());
+  return std::clamp(least.value_or(1), 1U, streaming != nullptr && streaming->isStream() ? mostOfStream : ~0U);
 }
 
 // Enough slots to keep the workers or the devices busy while some wait for a copy, a file or their turn at the sinks.

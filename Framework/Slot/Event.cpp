@@ -14,7 +14,7 @@ using detail::PortKind;
 namespace {
 
 constexpr std::size_t pageBytes = 4096;
-constexpr std::size_t mostSlackBytes = 256 << 10;
+constexpr std::size_t mostWithSlack = 2 << 20;
 
 std::size_t inWholePages(std::size_t bytes) { return (bytes + pageBytes - 1) / pageBytes * pageBytes; }
 
@@ -56,8 +56,8 @@ const void* Event::allocatePages(const Port& port, std::size_t rows) {
   const bool isUploaded = std::ranges::any_of(
       slot_->plan.chains, [&](const detail::Chain& chain) { return std::ranges::count(chain.uploads, port.id) > 0; });
   if (bytes > cell.pageBytes) {
-    // Events that differ in size would otherwise set one record after another.
-    const std::size_t room = bytes + (cell.pages ? std::min(bytes / 4, mostSlackBytes) : 0);
+    // Small events that differ in size would otherwise set one record after another.
+    const std::size_t room = bytes + (bytes <= mostWithSlack ? bytes / 4 : 0);
     cell.pages.reset();
     cell.pageBytes = 0;
     cell.pages = isUploaded ? slot_->deviceContext->setAside(MemoryKind::Pinned, room, "a slot's pinned rows",

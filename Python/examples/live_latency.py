@@ -62,7 +62,7 @@ def measure(folder: Path, options: argparse.Namespace) -> None:
 
     job = penstock.Job.load(penstock.shipped("pixel-frd.toml"), {
         "source": {"path": folder / "in", "follow": True}, "conditions.detector.type": "PixelSimulatedConditions",
-        "outputs.counts": None})
+        "outputs.counts": None, "process.batch": options.batch})
     done_at = np.zeros((warm + timed) * options.events_each)
     start = 0.0
     for batch in job.batches("vertices"):
@@ -84,6 +84,7 @@ if __name__ == "__main__":
     parser.add_argument("--seconds", type=float, default=2)
     parser.add_argument("--events-each", type=int, default=20, help="in a file")
     parser.add_argument("--pileup", type=float, default=50)
+    parser.add_argument("--batch", type=int, default=0, help="events in a slot; 0 is the default")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=arguments.folder) as scratch:
         measure(Path(scratch), arguments)

@@ -10,7 +10,6 @@ import os
 import threading
 import time
 from collections.abc import Generator, Iterator
-from typing import Any
 
 from penstock import _core
 from penstock.batches import Batch
@@ -30,8 +29,12 @@ class _Watch:
         self.run = run
         self.without_gil = threading.RLock()  # held during the calls that let go of it
         self._thread = threading.get_ident()
-        self._start = self._last_look = time.monotonic()
-        self._bar: Any = None
+        self._last_look = time.monotonic()
+        # Made now, since its imports would hold up the batches for tens of milliseconds.
+        from tqdm.auto import tqdm
+
+        self._bar = tqdm(total=1, leave=False, disable=None, delay=_SECONDS_BEFORE_BAR, mininterval=0, miniters=0,
+                         bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}")
 
     def next(self) -> _core.Batch | None:
         self.wait()
@@ -77,8 +80,7 @@ class _Watch:
     def close(self) -> None:
         _active.discard(self)
         self._pass_on_log()
-        if self._bar is not None:
-            self._bar.close()
+        self._bar.close()
 
     def _pass_on_log(self) -> tuple[float, int]:
         lines, share, events = self.run.take_news()
@@ -87,13 +89,8 @@ class _Watch:
         return share, events
 
     def _show(self, share: float, events: int) -> None:
-        if self._bar is None and events > 0 and self._last_look - self._start > _SECONDS_BEFORE_BAR:
-            from tqdm.auto import tqdm
-
-            self._bar = tqdm(total=1, leave=False, disable=None, bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}")
-        if self._bar is not None:
-            self._bar.n = min(share, 1)
-            self._bar.set_postfix_str(f"{events} events")
+        self._bar.set_postfix_str(f"{events} events", refresh=False)
+        self._bar.update(min(share, 1) - self._bar.n)
 
 
 @atexit.register

@@ -7,7 +7,8 @@ using tile::FoundCluster;
 using tile::ModuleSpan;
 
 constexpr unsigned threads = 256;
-constexpr unsigned digisPerBlock = 4 * threads;
+constexpr unsigned digisAtOnce = 4;
+constexpr unsigned digisPerBlock = digisAtOnce * threads;
 constexpr unsigned modulesPerThread = (moduleCount + threads - 1) / threads;
 #if __CUDA_ARCH__ == 750
 constexpr unsigned tilesPerMultiprocessor = 2;
@@ -123,12 +124,25 @@ __global__ void __launch_bounds__(threads) placeClusters(DeviceClustering task, 
   if (event >= task.digis.events()) return;
   const ConstView<Digis> digis = task.digis.event(event);
   std::int32_t* links = task.links.event(event).cluster;
-  for (std::uint32_t digi = gpu::firstItem(); digi < digis.size; digi += gpu::itemStep()) {
-    const std::int32_t rank = links[digi];
-    if (rank != noRow) {
-      links[digi] = rank + static_cast<std::int32_t>(scratch.events[event].clusters[digis.module[digi]]);
-    } else if (isStray(digis, digi)) {  // the tiles have left it out
-      task.strayDigi.raise(event);
+  const std::uint32_t* firstOfModule = scratch.events[event].clusters;
+  for (std::uint32_t first = gpu::firstItem(); first < digis.size; first += digisAtOnce * gpu::itemStep()) {
+    // All loads come before the first store, so that they wait side by side.
+    std::int32_t ranks[digisAtOnce];
+    std::uint32_t firsts[digisAtOnce];
+    for (unsigned item = 0; item < digisAtOnce; ++item) {
+      const std::uint32_t digi = min(first + item * gpu::itemStep(), static_cast<std::uint32_t>(digis.size) - 1);
+      ranks[item] = links[digi];
+      firsts[item] = firstOfModule[min(std::uint32_t{digis.module[digi]}, moduleCount - 1)];
+    }
+#pragma unroll
+    for (unsigned item = 0; item < digisAtOnce; ++item) {
+      const std::uint32_t digi = first + item * gpu::itemStep();
+      if (digi >= digis.size) break;
+      if (ranks[item] != noRow) {
+        links[digi] = ranks[item] + static_cast<std::int32_t>(firsts[item]);
+      } else if (isStray(digis, digi)) {  // the tiles have left it out
+        task.strayDigi.raise(event);
+      }
     }
   }
 

@@ -127,8 +127,13 @@ __global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task,
   const GainCode* gainCodes = task.gainCodes.data();
   const auto digis = task.digis.fromRow(eventStart + work.firstDigi);
   std::uint32_t errors = 0;
+  const auto wordAt = [&](std::uint32_t index) {
+    return index < work.words ? task.words.word[work.firstWord + index] : 0;
+  };
+  std::uint32_t nextWord = wordAt(threadIdx.x);
   for (std::uint32_t index = threadIdx.x; index < work.words; index += wordThreads) {
-    const std::uint32_t word = task.words.word[work.firstWord + index];
+    const std::uint32_t word = nextWord;
+    nextWord = wordAt(index + wordThreads);  // it arrives while this one is worked on
     const DecodedWord decoded = decodeWord(word, work.fed, cabling);
     errors += isRecorded(decoded.error) ? 1 : 0;
     const Digi digi = calibrate(decoded, word, gains, gainLayout.modules, gainCodes);

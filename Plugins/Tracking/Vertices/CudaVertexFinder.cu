@@ -9,6 +9,7 @@ namespace {
 
 // What fits in the 48 KB of shared memory that every card offers. An event that selects more works in global memory.
 constexpr std::uint32_t mostSharedTracks = 1360;
+constexpr std::uint32_t mostSharedCandidates = 256;
 
 // All but the counts are by track, over the batch.
 struct Scratch {
@@ -66,8 +67,12 @@ struct OneBlock {
   static __device__ void forEach(std::uint32_t count, const Work& work) {
     forEachItem(count, work);
   }
+  // In halves, since shared memory has no atomic sum of 64 bits. Each carry is added by the thread that causes it.
   static __device__ void add(std::int64_t& sum, std::int64_t term) {
-    atomicAdd(reinterpret_cast<Atomic64*>(&sum), static_cast<Atomic64>(term));
+    auto* halves = reinterpret_cast<std::uint32_t*>(&sum);
+    const auto low = static_cast<std::uint32_t>(term);
+    const std::uint32_t high = static_cast<std::uint32_t>(term >> 32) + (atomicAdd(halves, low) > ~low ? 1 : 0);
+    if (high != 0) atomicAdd(halves + 1, high);
   }
 };
 
@@ -77,6 +82,7 @@ __global__ void __launch_bounds__(blockThreads)
     refineVertices(ConstDeviceView<Fitted> batch, const __grid_constant__ VertexCuts cuts, Scratch scratch,
                    Candidate* candidates, std::int32_t* batchLinks) {
   static_assert(sizeof(SharedTrack) <= BlockVertexFinder::wordsPerTrack * sizeof(std::uint32_t));
+  __shared__ Candidate sharedCandidates[mostSharedCandidates];
   const std::uint32_t event = blockIdx.x;
   if (event >= batch.events()) return;
   const std::uint32_t firstTrack = batch.begin(event);
@@ -93,7 +99,8 @@ __global__ void __launch_bounds__(blockThreads)
     staged.fits[number] = vertex;
     staged.order[number] = number;
   };
-  const std::uint32_t count = Refinement<OneBlock>(cuts, shared, selected, candidates + firstTrack, seeds)
+  Candidate* own = seeds <= mostSharedCandidates ? sharedCandidates : candidates + firstTrack;
+  const std::uint32_t count = Refinement<OneBlock>(cuts, shared, selected, own, seeds)
                                   .run([&](std::uint32_t seed) { return staged.fits[staged.order[seed]]; }, tracks.pt,
                                        store, batchLinks + firstTrack);
   if (threadIdx.x == 0) scratch.vertexCounts[event] = count;

@@ -145,7 +145,7 @@ class Refinement {
     return sum;
   }
 
-  PENSTOCK_HOST_DEVICE void shareOut(const SharedTrack& track) const {
+  PENSTOCK_HOST_DEVICE void shareOut(const SharedTrack track) const {
     const float all = allClaimsOn(track);
     for (std::uint32_t near = track.firstNear; near < track.endNear; ++near) {
       Candidate& candidate = candidates_[near];

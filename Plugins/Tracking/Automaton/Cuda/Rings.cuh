@@ -58,6 +58,7 @@ struct DeviceRings {
   template <class IsWanted, class PhiOf, class HitOf>
   __device__ void fill(std::uint32_t event, std::uint32_t firstHit, std::uint32_t layer, std::uint32_t begin,
                        std::uint32_t end, const IsWanted& isWanted, const PhiOf& phiOf, const HitOf& hitOf) const {
+    constexpr unsigned hitsAtOnce = 2;
     constexpr unsigned binsPerThread = phiBins / fillThreads;
     using Scan = cub::BlockScan<std::uint32_t, fillThreads, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ typename Scan::TempStorage scanStorage;
@@ -86,14 +87,20 @@ struct DeviceRings {
     __syncthreads();
 
     std::uint32_t ownLeastR = __float_as_uint(INFINITY);
-    for (std::uint32_t item = begin + threadIdx.x; item < end; item += fillThreads) {
-      if (!isWanted(item)) continue;
-      const RingHit hit = hitOf(item);
-      const std::uint32_t place = firstHit + atomicAdd(&bins[phiBinOf(hit.phi)], 1);
-      rz[place] = hit.rz;
-      xy[place] = hit.xy;
-      tags[place] = {hit.phi, hit.size, hit.row};
-      ownLeastR = min(ownLeastR, __float_as_uint(fabsf(hit.rz.r)));
+    for (std::uint32_t first = begin + threadIdx.x; first < end; first += hitsAtOnce * fillThreads) {
+      RingHit hits[hitsAtOnce];  // so that their loads wait side by side
+      for (unsigned index = 0; index < hitsAtOnce; ++index)
+        hits[index] = hitOf(min(first + index * fillThreads, end - 1));
+#pragma unroll
+      for (unsigned index = 0; index < hitsAtOnce; ++index) {
+        if (const std::uint32_t item = first + index * fillThreads; item >= end || !isWanted(item)) continue;
+        const RingHit& hit = hits[index];
+        const std::uint32_t place = firstHit + atomicAdd(&bins[phiBinOf(hit.phi)], 1);
+        rz[place] = hit.rz;
+        xy[place] = hit.xy;
+        tags[place] = {hit.phi, hit.size, hit.row};
+        ownLeastR = min(ownLeastR, __float_as_uint(fabsf(hit.rz.r)));
+      }
     }
     atomicMin(&leastR, ownLeastR);
     __syncthreads();

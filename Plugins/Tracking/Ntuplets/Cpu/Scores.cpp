@@ -66,7 +66,7 @@ class Scoring {
   }
 
   void startWithFit(ScoredTrack& entry) const {
-    entry.score = scoreOfFit(cuts_.score, weightsOf(entry), sensors_, viewOf(entry), isExtended(entry));
+    entry.score = scoreOfFit(cuts_.score, weightsOf(entry), summaryOf(viewOf(entry), sensors_, isExtended(entry)));
   }
 
   // For at most a block of tracks.

@@ -24,6 +24,7 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
           stream.scratch<FoundConnection>(connections),
           stream.scratch<Connection>(connections),
           stream.scratch<std::uint32_t>(connections),
+          stream.scratch<std::uint32_t>(2 * connections),
           stream.scratch<Mention>(2 * connections),
           stream.scratch<MentionSource>(2 * connections),
           stream.scratch<float>(2 * connections + steepnessAtOnce),
@@ -31,10 +32,10 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
           stream.scratch<Chain>(tracks),
           stream.scratch<ChainGroup>(tracks),
           stream.scratch<FitTask>(tracks),
+          {stream.scratch<FitTask>(usesScore ? tracks : 0), stream.scratch<FitTask>(usesScore ? tracks : 0),
+           stream.scratch<FitTask>(tracks)},
           usesScore ? stream.zeroedScratch<CollisionProfile>(events) : nullptr,
-          usesScore ? stream.scratch<float>(tracks) : nullptr,
-          {usesScore ? stream.scratch<std::uint32_t>(tracks) : nullptr,
-           usesScore ? stream.scratch<std::uint32_t>(tracks) : nullptr}};
+          usesScore ? stream.scratch<float>(tracks) : nullptr};
 }
 
 }  // namespace
@@ -42,7 +43,7 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
 void findTracks(Stream& stream, const TrackCuts& cuts, const LayerTables& tables, const TrackingPorts& ports) {
   const Workspace work = allocate(stream, cuts.score.isUsed, tables, ports);
   sortHits(stream, work);
-  constexpr std::size_t usualMiddleHits = 12288;
+  const std::size_t usualMiddleHits = std::size_t{work.hits.room} / stream.maxEvents() * 5 / 8;
   findConnections(stream,
                   {cuts.automaton, work.middles, 0, work.middleCount, work.pairs, work.hits, work.rings, work.events,
                    work.found, work.connectionRoom.rows, &work.batch->connections},

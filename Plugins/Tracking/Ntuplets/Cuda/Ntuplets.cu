@@ -205,19 +205,23 @@ __global__ void __launch_bounds__(threads) rankChains(const __grid_constant__ Wo
   clearFits(work.tracks, total);
 
   const std::uint32_t self = gpu::firstItem();
-  std::uint32_t row = 0;
+  FitTask task{};
   std::uint32_t hitsToFit = 0;
   if (self < total) {
     const Chain chain = work.chains[self];
-    const std::uint32_t begin = row = work.chainGroups[self].begin;
+    const auto [event, begin] = work.chainGroups[self];
+    std::uint32_t row = begin;
     for (std::uint32_t other = begin; other < total && work.chainGroups[other].begin == begin; ++other) {
       if (other != self && precedes(work, work.chains[other], chain)) ++row;
     }
-    if (writeTrack(work, chain, row) || fitsAll) hitsToFit = chain.hits();
+    const std::uint32_t firstHit = work.hits.begin(event);
+    const bool isExtended = !writeTrack(work, chain, row);
+    if (!isExtended || fitsAll) hitsToFit = chain.hits();
+    task = {self, row, firstHit, static_cast<std::uint16_t>(event), static_cast<std::uint8_t>(hitsToFit), isExtended};
   }
   const std::uint32_t asTriplet = takeIndex(&work.batch->tripletFits, __ballot_sync(allLanes, hitsToFit == 3));
   const std::uint32_t asLonger = takeIndex(&work.batch->longerFits, __ballot_sync(allLanes, hitsToFit > 3));
-  if (hitsToFit != 0) work.fitTasks[hitsToFit == 3 ? asTriplet : work.tracks.room - 1 - asLonger] = {self, row};
+  if (hitsToFit != 0) work.fitTasks[hitsToFit == 3 ? asTriplet : work.tracks.room - 1 - asLonger] = task;
 }
 
 }  // namespace

@@ -41,18 +41,20 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
     if (laneNumber() == 0) bounds[warp] = bound;
   }
   __syncthreads();
-  const auto prepareHit = [&](std::uint32_t row) {
-    const RingHit hit = ringHitOf(hits, row);
-    bad |= hits.module[row] < own.firstModule || hits.module[row] >= endModule;
-    bad |= !isPlausibleHit(hit.xy.x, hit.xy.y, hit.rz.z, hit.rz.r);
+  for (std::uint32_t row = bounds[0] + threadIdx.x; row < bounds[1]; row += blockDim.x) {
     work.mentionsOfHit[firstHit + row] = {0, 0};
     work.bestTrackOfHit[firstHit + row] = 0;
     for (unsigned column = 0; column < own.startingPairs; ++column) work.tracksFrom(column, firstHit + row) = 0;
+  }
+  const auto checkedHit = [&](std::uint32_t row) {
+    const RingHit hit = ringHitOf(hits, row);
+    bad |= (hits.module[row] < own.firstModule) | (hits.module[row] >= endModule);
+    bad |= !isPlausibleHit(hit.xy.x, hit.xy.y, hit.rz.z, hit.rz.r);
     return hit;
   };
   work.rings.fill(
       event, firstHit, layer, bounds[0], bounds[1], [](std::uint32_t /*row*/) { return true; },
-      [&](std::uint32_t row) { return hits.iphi[row]; }, prepareHit);
+      [&](std::uint32_t row) { return hits.iphi[row]; }, checkedHit);
 
   if (bad || work.geometry.size() != work.layers[gridDim.y].firstModule) work.events[event].outcome = Outcome::BadHits;
 }

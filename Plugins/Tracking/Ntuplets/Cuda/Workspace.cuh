@@ -10,15 +10,15 @@
 
 namespace penstock::tracking::ntuplets {
 
-// Those after the fit. Each has a list of the tracks that have come so far, which keeps its lanes busy.
-enum ScoringStep : std::uint8_t { ScoringClusters, ScoringHoles, ScoringSteps };
+// The steps after the fit. Each has a list of the tracks that have come so far, which keeps its lanes busy.
+enum GradingStep : std::uint8_t { ScoringClusters, ScoringHoles, Competing, GradingSteps };
 
 struct BatchState {
   Atomic64 connections;
   std::uint32_t mentions;
   std::uint32_t tripletFits;
   std::uint32_t longerFits;
-  std::uint32_t hopeful[ScoringSteps];
+  std::uint32_t hopeful[GradingSteps];
 };
 
 // Each connection mentions its two doublets, and the mentions of those that end on one hit lie together. A doublet is
@@ -70,9 +70,14 @@ struct alignas(8) ChainGroup {
   std::uint32_t begin;
 };
 
-struct alignas(8) FitTask {
+// It has all that a track's first loads would wait for.
+struct alignas(16) FitTask {
   std::uint32_t chain;
   std::uint32_t row;
+  std::uint32_t firstHit;  // of its event
+  std::uint16_t event;
+  std::uint8_t hits;
+  bool isExtended;
 };
 
 struct Workspace : TrackingPorts {
@@ -94,6 +99,7 @@ struct Workspace : TrackingPorts {
   FoundConnection* found;
   Connection* connections;
   std::uint32_t* offsetInOrigin;  // `none` if it starts no track
+  std::uint32_t* sides;
   Mention* mentions;
   MentionSource* sources;
   float* steepness;  // a first test of whether two are parallel
@@ -103,11 +109,11 @@ struct Workspace : TrackingPorts {
   Chain* chains;
   ChainGroup* chainGroups;
   FitTask* fitTasks;  // triplets from the front and longer tracks from the back, so that a warp has one kind
+  FitTask* hopeful[GradingSteps];
 
-  // Only in a selection by score: for each event, and for each of the fits as the threads take them.
+  // Only in a selection by score: for each event, and for each track.
   CollisionProfile* collisions;
   float* scores;
-  std::uint32_t* hopeful[ScoringSteps];
 
   __device__ bool hasConnection(std::uint32_t number) const {
     return hits.events() != 0 && number < batch->connections;

@@ -103,19 +103,38 @@ PENSTOCK_HOST_DEVICE inline float leastOwnScore(const ScoreCuts& cuts, std::uint
   return cuts.minScore - (length == 3 ? mostCollisionTerm : 0);
 }
 
-// A track is extended if it shares a doublet with a longer one, which then has the hits that it lacks.
-PENSTOCK_HOST_DEVICE inline float scoreOfFit(const ScoreCuts& cuts, const ScoreWeights& weights, const Sensors& sensors,
-                                             const FittedTrackView& track, bool isExtended) {
-  constexpr float highestPt = 20;
+struct FitSummary {
+  std::uint32_t length;
+  float pt;
+  float tip;
+  float tipVariance;
+  float chi2;
+  bool startsLate;  // with no hit on the first layer
+  bool isExtended;  // it shares a doublet with a longer track, which then has the hits that it lacks
+};
+
+PENSTOCK_HOST_DEVICE inline FitSummary summaryOf(const FittedTrackView& track, const Sensors& sensors,
+                                                 bool isExtended) {
   const Tracks::Columns<false>& tracks = track.tracks;
-  const float logPt = quickLog(clamped(tracks.pt[track.row], 0.3F, highestPt));
-  const float tipVariance = tracks.covariance[track.row][varianceIndex(1)] + cuts.beamVariance;
-  float score =
-      weights.base + weights.chi2 * tracks.chi2[track.row] * (track.length == 3 ? 1.F : 3.F) +
-      weights.tip * smaller(quickLog(1 + squared(tracks.tip[track.row]) / (4 * tipVariance)), weights.mostTipTerm) +
-      weights.logPt * logPt + weights.logHighPt * larger(logPt - 1, 0);
-  if (track.hits.module[tracks.hits[track.row][0]] >= sensors.layers[1].firstModule) score += weights.lateStart;
-  if (isExtended) score += weights.extended;
+  return {track.length,
+          tracks.pt[track.row],
+          tracks.tip[track.row],
+          tracks.covariance[track.row][varianceIndex(1)],
+          tracks.chi2[track.row],
+          track.hits.module[tracks.hits[track.row][0]] >= sensors.layers[1].firstModule,
+          isExtended};
+}
+
+PENSTOCK_HOST_DEVICE inline float scoreOfFit(const ScoreCuts& cuts, const ScoreWeights& weights,
+                                             const FitSummary& fit) {
+  constexpr float highestPt = 20;
+  const float logPt = quickLog(clamped(fit.pt, 0.3F, highestPt));
+  const float tipVariance = fit.tipVariance + cuts.beamVariance;
+  float score = weights.base + weights.chi2 * fit.chi2 * (fit.length == 3 ? 1.F : 3.F) +
+                weights.tip * smaller(quickLog(1 + squared(fit.tip) / (4 * tipVariance)), weights.mostTipTerm) +
+                weights.logPt * logPt + weights.logHighPt * larger(logPt - 1, 0);
+  if (fit.startsLate) score += weights.lateStart;
+  if (fit.isExtended) score += weights.extended;
   return score;
 }
 
@@ -125,21 +144,32 @@ PENSTOCK_HOST_DEVICE inline float withClusters(float score, const TrackCuts& cut
   const std::int32_t* rows = track.tracks.hits[track.row];
   const float curvature = track.tracks.q_over_pt[track.row] * static_cast<float>(cuts.fit.ptPerRadius);
   const float cotTheta = track.tracks.cot_theta[track.row];
-  const auto placeOf = [&](std::uint32_t point) {
-    return Vector{track.hits.x[rows[point]], track.hits.y[rows[point]], 0};
-  };
-  Vector before{};
-  Vector own = placeOf(0);
-  for (std::uint32_t point = 0; point < track.length; ++point) {
-    const bool isLast = point + 1 == track.length;
-    const Vector other = isLast ? before : placeOf(point + 1);
-    const std::int32_t hit = rows[point];
-    const ModuleGeometry module = sensors.modules[track.hits.module[hit]];  // a copy takes fewer loads
-    const Incidence incidence({own, headingAt(own, other, isLast ? -1 : 1, curvature, cotTheta)}, module);
-    score += clusterTerm(track.hits.size_x[hit], incidence.xSlope, module.x, module.thickness, weights) +
-             clusterTerm(track.hits.size_y[hit], incidence.ySlope, module.y, module.thickness, weights);
-    before = own;
-    own = other;
+  // All hits are loaded before the first is used, so that the loads wait side by side.
+  struct Cluster {
+    Vector at;
+    std::uint32_t module;
+    std::int16_t sizeX;
+    std::int16_t sizeY;
+  } clusters[mostTrackHits];
+  for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
+    const std::int32_t hit = rows[point < track.length ? point : track.length - 2];  // the last looks back
+    clusters[point] = {{track.hits.x[hit], track.hits.y[hit], 0},
+                       track.hits.module[hit],
+                       track.hits.size_x[hit],
+                       track.hits.size_y[hit]};
+  }
+#ifdef __CUDA_ARCH__
+#pragma unroll
+#endif
+  for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
+    if (point == track.length) break;
+    const Cluster& own = clusters[point];
+    const Vector other = clusters[point + 1 < mostTrackHits ? point + 1 : point - 1].at;
+    const ModuleGeometry module = sensors.modules[own.module];  // a copy takes fewer loads
+    const Incidence incidence(
+        {own.at, headingAt(own.at, other, point + 1 == track.length ? -1 : 1, curvature, cotTheta)}, module);
+    score += clusterTerm(own.sizeX, incidence.xSlope, module.x, module.thickness, weights) +
+             clusterTerm(own.sizeY, incidence.ySlope, module.y, module.thickness, weights);
   }
   return score;
 }

@@ -167,7 +167,7 @@ TEST(CpuScores, AreTheSharedFormulasBitForBit) {
       const bool isExtended = tracks.quality[one.track] == duplicateTrack;
       const FittedTrackView track{tracks, one.track, ConstView<Hits>(hits), one.length};
       const float least = leastOwnScore(cuts.score, one.length);
-      float score = scoreOfFit(cuts.score, weightsFor(one.length), sensors, track, isExtended);
+      float score = scoreOfFit(cuts.score, weightsFor(one.length), summaryOf(track, sensors, isExtended));
       if (score >= least) score = withClusters(score, cuts, sensors, track);
       if (score >= least && !isExtended) score = withHoles(score, cuts, sensors, track);
       if (score >= least) expected.emplace_back(one.track, score);
