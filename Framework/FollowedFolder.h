@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <filesystem>
+#include <future>
 #include <map>
 #include <optional>
 #include <string>
@@ -33,11 +34,18 @@ class FollowedFolder {
   using Clock = std::chrono::steady_clock;
   using Stamp = std::tuple<std::uint64_t, std::int64_t, std::int64_t, std::int64_t>;
 
+  struct Listing {
+    std::map<std::string, Stamp> files;
+    std::string marker;
+    Clock::duration took{};
+  };
+
   static std::optional<Stamp> stampOf(const std::filesystem::path& path);  // of a plain file
   bool isEndMarker(const std::string& name) const;
   bool isWanted(const std::string& name) const;
   std::vector<std::string> awaitNotices();
-  std::vector<std::string> list();
+  Listing list() const;
+  void adopt(Listing listing, std::vector<std::string>& changed);
 
   std::filesystem::path folder_;
   std::string files_;
@@ -45,7 +53,9 @@ class FollowedFolder {
   int notices_;
   std::map<std::string, Stamp> listed_;
   Clock::time_point nextListing_;
+  bool mustList_ = true;
   std::string foundMarker_;
+  std::future<Listing> routineListing_;  // last, so that it ends first
 };
 
 }  // namespace penstock

@@ -54,14 +54,14 @@ bool FollowedFolder::isWanted(const std::string& name) const {
 
 std::vector<std::string> FollowedFolder::awaitNotices() {
   pollfd wanted{notices_, POLLIN, 0};
-  poll(&wanted, 1, Clock::now() < nextListing_ ? mostMillisecondsForNotice : 0);
+  poll(&wanted, 1, mustList_ ? 0 : mostMillisecondsForNotice);
   std::vector<std::string> names;
   alignas(inotify_event) std::array<char, 1 << 16> bytes;  // NOLINT(cppcoreguidelines-pro-type-member-init)
   const ssize_t count = read(notices_, bytes.data(), bytes.size());
   for (ssize_t next = 0; next < count;) {
     const auto* notice = reinterpret_cast<const inotify_event*>(bytes.data() + next);
     const std::string name = notice->len > 0 ? bytes.data() + next + sizeof *notice : "";
-    if ((notice->mask & IN_Q_OVERFLOW) != 0 || isEndMarker(name)) nextListing_ = {};
+    if ((notice->mask & IN_Q_OVERFLOW) != 0 || isEndMarker(name)) mustList_ = true;
     if (isWanted(name) && !name.empty()) names.push_back(name);
     next += static_cast<ssize_t>(sizeof *notice + notice->len);
   }
@@ -78,36 +78,48 @@ std::optional<FollowedFolder::Stamp> FollowedFolder::stampOf(const std::filesyst
   return Stamp{status.st_ino, status.st_size, status.st_mtim.tv_sec, status.st_mtim.tv_nsec};
 }
 
-std::vector<std::string> FollowedFolder::list() {
+FollowedFolder::Listing FollowedFolder::list() const {
   const Clock::time_point start = Clock::now();
-  std::vector<std::string> changed;
-  std::map<std::string, Stamp> found;
+  Listing listing;
   std::error_code failure;
   for (const std::filesystem::path& path : std::filesystem::directory_iterator(folder_, failure)) {
     const std::string name = path.filename();
-    if (isEndMarker(name)) foundMarker_ = name;
-    const std::optional<Stamp> stamp = isWanted(name) ? stampOf(path) : std::nullopt;
-    if (!stamp) continue;
-    found[name] = *stamp;
-    if (const auto former = listed_.find(name); former == listed_.end() || former->second != *stamp) {
-      changed.push_back(name);
-    }
+    if (isEndMarker(name)) listing.marker = name;
+    if (const std::optional<Stamp> stamp = isWanted(name) ? stampOf(path) : std::nullopt) listing.files[name] = *stamp;
   }
   if (failure) throw Error(fmt::format("cannot list '{}': {}", folder_.string(), failure.message()));
-  listed_ = std::move(found);
-  // Events wait meanwhile, so a full folder is listed less often.
+  listing.took = Clock::now() - start;
+  return listing;
+}
+
+void FollowedFolder::adopt(Listing listing, std::vector<std::string>& changed) {
+  for (const auto& [name, stamp] : listing.files) {
+    if (const auto former = listed_.find(name); former == listed_.end() || former->second != stamp)
+      changed.push_back(name);
+  }
+  listed_ = std::move(listing.files);
+  if (!listing.marker.empty()) foundMarker_ = listing.marker;
+  // A full folder is listed less often.
   constexpr int timeForEachListed = 500;
-  nextListing_ = Clock::now() + std::clamp<Clock::duration>(timeForEachListed * (Clock::now() - start), betweenListings,
-                                                            30 * betweenListings);
-  return changed;
+  nextListing_ = Clock::now() +
+                 std::clamp<Clock::duration>(timeForEachListed * listing.took, betweenListings, 30 * betweenListings);
 }
 
 FollowedFolder::News FollowedFolder::await() {
   std::vector<std::string> names = awaitNotices();
-  if (Clock::now() >= nextListing_) std::ranges::move(list(), std::back_inserter(names));
+  // A routine listing runs beside this thread, or events would wait for it.
+  if (mustList_) {
+    routineListing_ = {};
+    mustList_ = false;
+    adopt(list(), names);
+  } else if (!routineListing_.valid()) {
+    if (Clock::now() >= nextListing_) routineListing_ = std::async(std::launch::async, [this] { return list(); });
+  } else if (routineListing_.wait_for(Clock::duration::zero()) == std::future_status::ready) {
+    adopt(routineListing_.get(), names);
+  }
   News news{{}, foundMarker_};
   if (!news.endMarker.empty()) {
-    list();  // the last may have passed over a file that came just before the marker
+    adopt(list(), names);  // the last may have passed over a file that came just before the marker
     for (const auto& file : listed_) names.push_back(file.first);
   }
   std::ranges::sort(names,

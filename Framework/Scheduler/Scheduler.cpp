@@ -16,6 +16,15 @@ bool stepBlocks(const Plan& plan, const Step& step) {
   return static_cast<const Module&>(*plan.nodes[step.index].component).blocks();
 }
 
+// One core reads more slowly than a device works, and a batch waits for its last event. The watchdog, like a source
+// with a state for each slot, follows one event at a time.
+bool mayReadSideBySide(const Plan& plan) {
+  const Source& source = plan.sourceComponent();
+  const auto isState = [](const Port* port) { return port->kind == PortKind::SlotState; };
+  return source.blocks() && !plan.chains.empty() && *plan.process->moduleSeconds == 0 &&
+         std::ranges::none_of(source.declaredPorts(), isState);
+}
+
 std::vector<std::uint32_t> uploadsOf(const Plan& plan) {
   std::vector<std::uint32_t> products;
   for (const Chain& chain : plan.chains) products.insert(products.end(), chain.uploads.begin(), chain.uploads.end());
@@ -56,6 +65,7 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
     : job_(std::move(job)),
       plan_(job_->plan),
       concurrency_(concurrency),
+      readsSideBySide_(mayReadSideBySide(plan_)),
       workers_(makeWorkers(concurrency.threads, !devices.empty())),
       order_(plan_.sinks.size()),
       firstLeases_(devices.size()),
@@ -192,7 +202,7 @@ bool Scheduler::readSource(ScheduledSlot& slot) {
   errors_.guarded(slot, [&] {
     errors_.refuseEventsOfFailedGroups(slot);
     conditions_.check(slot.versions, slot.numbers.front());
-    slot.produce(plan_.source);
+    readsSideBySide_ ? slot.readSideBySide() : slot.produce(plan_.source);
   });
   return true;
 }

@@ -79,6 +79,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   const Plan& plan_;
   Concurrency concurrency_;
   std::vector<bool> blocks_;  // by step
+  bool readsSideBySide_;
 
   std::unique_ptr<Executor> workers_;
   std::unique_ptr<Executor> serviceThreads_;

@@ -7,6 +7,7 @@
 
 #include "Framework/Expression/Evaluator.h"
 #include "Framework/Files/OutputPolicy.h"
+#include "Framework/Parallel.h"
 #include "Framework/Slot/Observed.h"
 #include "Framework/Support/EventFault.h"
 
@@ -73,24 +74,41 @@ const std::string* Slot::rejectingLabel(std::uint32_t node, std::uint32_t positi
 }
 
 void Slot::produce(std::uint32_t index) {
-  const Node& node = plan.nodes[index];
-  const WriterScope scope(node.writer);
   const Stopwatch stopwatch(nodeTimes[index]);
-  for (std::uint32_t position = 0; position < size(); ++position) {
-    if (firstToReject(node.filters, position)) continue;
+  for (std::uint32_t position = 0; position < size(); ++position) produceAt(index, position);
+}
+
+void Slot::readSideBySide() {
+  const Stopwatch stopwatch(nodeTimes[plan.source]);
+  std::vector<std::exception_ptr> failures(size());
+  parallelFor(size(), [&](std::size_t position) {
     try {
-      const Observed observed(Phase::Produce, *this, index, position);
-      const Watched watched(*this, index, numbers[position], numbers[position]);
-      CompletedEvent event(*this, index, position);
-      if (!runsOnDevice(index)) {
-        node.type->produce(*node.component, event);
-      } else if (node.type->complete != nullptr) {
-        node.type->complete(*node.component, event);
-      }
-      checkOutputs(index, position);
+      produceAt(plan.source, static_cast<std::uint32_t>(position));
     } catch (...) {
-      rethrowAsFaultOf(index, fmt::format("event {}, {}, produce", numbers[position], node.describe()));
+      failures[position] = std::current_exception();
     }
+  });
+  for (const std::exception_ptr& failure : failures) {
+    if (failure) std::rethrow_exception(failure);
+  }
+}
+
+void Slot::produceAt(std::uint32_t index, std::uint32_t position) {
+  const Node& node = plan.nodes[index];
+  if (firstToReject(node.filters, position)) return;
+  const WriterScope scope(node.writer);
+  try {
+    const Observed observed(Phase::Produce, *this, index, position);
+    const Watched watched(*this, index, numbers[position], numbers[position]);
+    CompletedEvent event(*this, index, position);
+    if (!runsOnDevice(index)) {
+      node.type->produce(*node.component, event);
+    } else if (node.type->complete != nullptr) {
+      node.type->complete(*node.component, event);
+    }
+    checkOutputs(index, position);
+  } catch (...) {
+    rethrowAsFaultOf(index, fmt::format("event {}, {}, produce", numbers[position], node.describe()));
   }
 }
 

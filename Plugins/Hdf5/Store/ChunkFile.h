@@ -6,13 +6,15 @@
 
 namespace penstock::hdf5 {
 
-// A file to whose end several threads write at once, each in the way that is quickest on its file system.
+// A file to whose end several threads write at once, each in the way that is quickest on its file system. It may
+// grow past what was written.
 class ChunkFile {
  public:
   // A stretch at the end, for one thread.
   struct Place {
     std::uint64_t address;
-    std::shared_ptr<std::byte> mapped;  // if it is to be written through memory
+    std::shared_ptr<std::byte> mapped{};  // if it is to be written through memory
+    std::byte* pageAhead = nullptr;
     std::uint64_t bytesToReserve = 0;
   };
 
@@ -26,7 +28,7 @@ class ChunkFile {
   void write(const Place& place, std::span<const std::byte> bytes) const;
 
  private:
-  std::shared_ptr<std::byte> map(std::uint64_t address, std::uint64_t bytes);
+  Place takeMapped(std::uint64_t address, std::uint64_t bytes);
 
   File file_;
   bool isInMemory_;

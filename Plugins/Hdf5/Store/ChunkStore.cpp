@@ -12,7 +12,7 @@
 namespace penstock::hdf5 {
 namespace {
 
-constexpr unsigned writerThreads = 12;
+constexpr unsigned writerThreads = 8;
 constexpr unsigned mostChunksInFlight = 64;
 
 std::uint64_t wholeBlocks(std::uint64_t bytes) {
@@ -178,6 +178,7 @@ std::vector<ChunkStore::Finished> ChunkStore::finish() {
     submitTail(dataset);
   }
   wait();
+  file().resize(state_.end);
   return datasets;
 }
 

@@ -54,7 +54,7 @@ TEST_F(Hdf5File, ALargeOneIsTheSameInMemoryAsOnADiskAndResumesThere) {
   const TempDirectory memory("/dev/shm");
   output = memory.path() / "out.h5";
   const Words inMemory = large + Words{"--batch", "5", "--set", "outputs.file.path=" + output.string()};
-  EXPECT_NE(run(inMemory, failingDisk("DISK_TERMINATE_AT", 100)).status, 0);  // each mapped chunk lengthens the file
+  EXPECT_NE(run(inMemory, failingDisk("DISK_TERMINATE_AT", 12)).status, 0);  // once it is mapped, each 2 MiB is a call
   runWell(inMemory + Words{"--resume"});
   EXPECT_GT(fs::file_size(output), 100'000'000);
   EXPECT_EQ(differences(contentOf(output), expected), "");
@@ -191,8 +191,8 @@ TEST_F(Hdf5File, TakesNoMoreMemoryForAMillionEventsOrASlowDisk) {
   EXPECT_LT(peakOf(Words{"--events", "30000", "--set", "source.rows=90"} + onDisk,
                    fresh + failingDisk("DISK_DELAY_US", 50'000)),
             bound);
-  // Of a file in memory, the pages of two stretches of 32 MiB may also count as the process's.
-  EXPECT_LT(peakOf(million, fresh), bound + (64 << 20));
+  // Of a file in memory, the pages of two mappings of 52 MiB may also count as the process's.
+  EXPECT_LT(peakOf(million, fresh), bound + (104 << 20));
 }
 
 TEST_F(Hdf5File, HasSmallerChunksInASmallerMemoryBudget) {
