@@ -92,7 +92,7 @@ unsigned chooseBatch(const Plan& plan) {
     if (preferred) least = std::min(*preferred, least.value_or(*preferred));
   }
   // A stream's events wait for their batch to fill, and then for all of it to be read.
-  constexpr std::uint32_t mostOfStream = 8;
+  constexpr std::uint32_t mostOfStream = 4;
   const auto* streaming = dynamic_cast<const StreamingSource*>(&plan.sourceComponent());
   return std::clamp(least.value_or(1), 1U, streaming != nullptr && streaming->isStream() ? mostOfStream : ~0U);
 }

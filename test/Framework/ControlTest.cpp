@@ -104,6 +104,21 @@ TEST_P(OnDevice, AModulesOwnPolicyWins) {
               StartsWith("event 5, module 'last'"));
 }
 
+TEST_P(OnDevice, ReadingABatchSideBySideChangesNeitherItsBytesNorItsFirstFailure) {
+  const std::vector<std::string> reading{"source.blocking=true", "source.pinned=true", "batch=16"};
+  onProduce = [](const std::string& /*name*/, Event& event) { event.warn("read"); };
+  const Summary summary = runAndCompare({"last"}, reading);
+  EXPECT_EQ(summary.warnings.at(0).count, 60);
+  EXPECT_EQ(summary.warnings.at(0).firstEvent, 0);
+
+  onProduce = [](const std::string& /*name*/, Event& event) {
+    if (event.number() >= 6) throw Error("unreadable");
+  };
+  EXPECT_THAT(failureOf(pipeline(), with({"keep=last", "source.blocking=true", "batch=16", "events=16"})),
+              StartsWith("event 6, "));
+  onProduce = nullptr;
+}
+
 TEST_P(OnDevice, RedoesOnTheCpuWhatTheDeviceCannotHold) {
   const Summary summary =
       runAndCompare({"last", "after"}, {"batch=8", "memory=1MiB", "on_error=cpu", "events=30",

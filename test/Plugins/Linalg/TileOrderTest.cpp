@@ -113,7 +113,8 @@ TEST_P(Tiles, TrsmTakesItsPlaceInTheCallersQueue) {
   const auto solver = makeDenseSolver({{GetParam()}, 16});
   const Array factor = makeArray(40, 40, Order::ByRow, Precision::Float64, onlyLower(signOf));
   const Array x = Array::zeros(40, 1, Order::ByColumn, Precision::Float64);
-  solver->trsm(1, factor.view, Triangle::Lower, x.view, x.view, nullptr);  // loads the kernels, which does wait
+  // Loading kernels does wait, and which ones are needed depends on alpha too.
+  solver->trsm(3, factor.view, Triangle::Lower, x.view, x.view, nullptr);
 
   WorkQueue caller = WorkDevice(GetParam(), 0).makeQueue();
   std::promise<void> hasReturned;

@@ -105,6 +105,22 @@ TEST_P(ValidateOnDevice, PassesRightCodeInAnyOrderOfKeyedRows) {
   EXPECT_EQ(run.product("<b>.links").at("objects"), 200);
 }
 
+TEST_P(ValidateOnDevice, ACutMayNameAnOutputByItsModulesLabel) {
+  const Validated run = validate({}, R"toml(
+    [modules.beads]
+    type = "MakeBeads"
+    grains = "third"
+    [modules.some]
+    type = "Filter"
+    cut = "count(beads) > 1"
+    [outputs.chosen]
+    type = "Count"
+    keep = ["some"]
+  )toml");
+  EXPECT_EQ(run.status, 0) << run.out << run.err;
+  EXPECT_THAT(run.out, HasSubstr("\n  some."));
+}
+
 TEST_P(ValidateOnDevice, LocatesAFlippedBit) {
   const Validated run = expectCaught("bit", "event 5, row 3, mass: 4 (cpu) against 4.0000005 (" + backend + ")\n");
   EXPECT_EQ(run.product("second.grains").at("differing"), 1);
