@@ -76,6 +76,8 @@ class BatchSink : public Sink {
  public:
   // The batch is valid during the call, unless it is retained. Let go of it by finish or suspend.
   virtual void consumeBatch(const EventBatch& batch) = 0;
+  // Rows that lie apart are copied together. A sink that says yes gets such a batch in several calls instead.
+  virtual bool takesParts() const { return false; }
 
  private:
   void consume(const Event& /*event*/) final {}

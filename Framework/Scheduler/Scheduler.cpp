@@ -315,11 +315,16 @@ void Scheduler::consumeBatch(ScheduledSlot& slot, std::uint32_t node, BatchSink&
     const auto copyOnDevice = [&](std::uint32_t product, const std::vector<std::uint32_t>& positions) {
       return deviceBatches_.copy(slot.chains->workspace(), product, positions, shared_from_this());
     };
-    const std::shared_ptr<BatchContents> batch = gatherBatch(slot, node, leftOut, copyOnDevice);
-    if (batch->numbers.empty() && batch->skipped.empty() && batch->rejected.empty()) return;
-    batch->job = job_;
-    batch->holdSlot = [this, &slot] { return hold(slot); };
-    sink.consumeBatch(EventBatch(batch));
+    const auto size = static_cast<std::uint32_t>(slot.size());
+    for (std::uint32_t first = 0, end = 0; first < size; first = end) {
+      end = sink.takesParts() ? endOfAdjoiningRows(slot, node, leftOut, first) : size;
+      const std::shared_ptr<BatchContents> batch = gatherBatch(slot, node, leftOut, first, end, copyOnDevice);
+      if (batch->numbers.empty() && batch->skipped.empty() && batch->rejected.empty()) continue;
+      batch->job = job_;
+      const bool isWhole = end - first == size;
+      batch->holdSlot = [this, &slot, isWhole] { return isWhole ? hold(slot) : nullptr; };
+      sink.consumeBatch(EventBatch(batch));
+    }
   } catch (...) {
     rethrowIn(slot.describeEvents() + ", " + plan_.nodes[node].describe() + ", consume");
   }

@@ -59,11 +59,28 @@ BatchContents::Product gatherProduct(Slot& slot, std::uint32_t id, const std::ve
 
 }  // namespace
 
+std::uint32_t endOfAdjoiningRows(Slot& slot, std::uint32_t node, const EventSelection& leftOut, std::uint32_t first) {
+  auto end = static_cast<std::uint32_t>(slot.size());
+  if (slot.skipped) return end;
+  for (const std::uint32_t id : productsReadBy(slot.plan.nodes[node])) {
+    if (slot.plan.products[id].port->type.schema == nullptr) continue;
+    std::optional<std::uint32_t> latest;
+    for (std::uint32_t position = first; position < end; ++position) {
+      if (leftOut.contains(slot.numbers[position]) || slot.rejectingLabel(node, position) != nullptr) continue;
+      const AnyView rows = slot.view(id, position);
+      if (rows.size == 0) continue;
+      if (latest && !follows(slot.view(id, *latest), rows)) end = position;
+      latest = position;
+    }
+  }
+  return end;
+}
+
 std::shared_ptr<BatchContents> gatherBatch(Slot& slot, std::uint32_t node, const EventSelection& leftOut,
-                                           const DeviceCopier& copyOnDevice) {
+                                           std::uint32_t first, std::uint32_t end, const DeviceCopier& copyOnDevice) {
   auto batch = std::make_shared<BatchContents>();
   std::vector<std::uint32_t> positions;
-  for (std::uint32_t position = 0; position < slot.size(); ++position) {
+  for (std::uint32_t position = first; position < end; ++position) {
     const std::uint64_t number = slot.numbers[position];
     if (leftOut.contains(number)) continue;
     if (slot.skipped) {

@@ -36,8 +36,11 @@ struct BatchContents {
 using DeviceCopier =
     std::function<BatchContents::Product(std::uint32_t product, const std::vector<std::uint32_t>& positions)>;
 
-// What the sink at this node is to see of the slot's events.
+// The position up to which, from `first`, the sink at this node can see the slot's events without a copy.
+std::uint32_t endOfAdjoiningRows(Slot& slot, std::uint32_t node, const EventSelection& leftOut, std::uint32_t first);
+
+// What that sink is to see of the events from position `first` up to `end`.
 std::shared_ptr<BatchContents> gatherBatch(Slot& slot, std::uint32_t node, const EventSelection& leftOut,
-                                           const DeviceCopier& copyOnDevice);
+                                           std::uint32_t first, std::uint32_t end, const DeviceCopier& copyOnDevice);
 
 }  // namespace penstock::detail

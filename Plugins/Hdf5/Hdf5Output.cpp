@@ -20,6 +20,7 @@ std::uint64_t countEvents(const std::vector<EventRange>& ranges) {
 class Hdf5Output : public BatchSink {
  public:
   bool blocks() const override { return true; }
+  bool takesParts() const override { return true; }
   bool allowsRanks() const override { return true; }
   std::vector<std::string> incidentalKeys() const override { return {"checkpoint_seconds", "direct_io"}; }
 

@@ -5,11 +5,13 @@ from __future__ import annotations
 import atexit
 import contextlib
 import ctypes
+import functools
 import logging
 import os
 import threading
 import time
 from collections.abc import Generator, Iterator
+from typing import Any
 
 from penstock import _core
 from penstock.batches import Batch
@@ -24,6 +26,14 @@ _active: set[_Watch] = set()
 _process_with_jobs: int | None = None
 
 
+@functools.cache
+def _bar_class() -> Any:
+    """A plain tqdm would leave a thread behind, and its lock would fix the start method of multiprocessing."""
+    from tqdm.auto import tqdm
+
+    return type("Bar", (tqdm,), {"monitor_interval": 0, "_lock": threading.RLock()})
+
+
 class _Watch:
     def __init__(self, run: _core.Run) -> None:
         self.run = run
@@ -31,10 +41,8 @@ class _Watch:
         self._thread = threading.get_ident()
         self._last_look = time.monotonic()
         # Made now, since its imports would hold up the batches for tens of milliseconds.
-        from tqdm.auto import tqdm
-
-        self._bar = tqdm(total=1, leave=False, disable=None, delay=_SECONDS_BEFORE_BAR, mininterval=0, miniters=0,
-                         bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}")
+        self._bar = _bar_class()(total=1, leave=False, disable=None, delay=_SECONDS_BEFORE_BAR, mininterval=0,
+                                 miniters=0, bar_format="{l_bar}{bar}| {elapsed}<{remaining}{postfix}")
 
     def next(self) -> _core.Batch | None:
         self.wait()

@@ -176,6 +176,29 @@ TEST_P(Library, AnOutputTakesWholeBatchesWithoutTheRejectedEvents) {
   EXPECT_EQ(rejected, 8U);
 }
 
+struct KeepsParts : KeepsBatches {
+  bool takesParts() const override { return true; }
+};
+
+TEST_P(Library, AnOutputThatTakesPartsGetsABatchCutAtItsGaps) {
+  const auto output = std::make_shared<KeepsParts>();
+  Job(addingFive({"modules.some.type=TestFilter", "modules.some.numbers=added", "modules.some.least=5", "batch=14",
+                  "outputs.mine.numbers=added", "outputs.mine.when=some", "source.count=14"}),
+      {.components = {{"outputs.mine", output}}})
+      .run();
+  std::vector<std::vector<std::uint64_t>> parts;
+  std::size_t rejected = 0;
+  for (const EventBatch& batch : output->kept) {
+    expectFiveAdded(batch, batch.get(output->numbers));
+    parts.emplace_back(batch.numbers().begin(), batch.numbers().end());
+    rejected += batch.rejected().size();
+  }
+  using Parts = decltype(parts);
+  // The rejected events 6 and 8 have rows, and 3 and 10 have none. On the CPU each event's rows lie apart.
+  EXPECT_EQ(parts, (GetParam() == "cpu" ? Parts{{2}, {4}, {5}, {9}, {11}, {12}} : Parts{{2, 4, 5}, {9, 11, 12}}));
+  EXPECT_EQ(rejected, 8U);
+}
+
 struct CallsBack : Sink {
   explicit CallsBack(std::function<void(const Event&)> function) : call(std::move(function)) {}
 

@@ -126,6 +126,14 @@ def test_python_may_end_in_the_middle_of_a_job(ending):
     assert ended.returncode == 0 and "Traceback" not in ended.stderr, ended.stderr
 
 
+def test_a_job_leaves_the_start_method_open_and_no_thread_behind():
+    script = """if True:
+        import multiprocessing, threading, penstock
+        penstock.Job.load(penstock.shipped("pixel-loose.toml"), {"process.events": 1, "source.pool": 1}).run()
+        print(multiprocessing.get_start_method(allow_none=True), threading.active_count())"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["None", "1"]
+
+
 def test_a_forked_child_is_told_to_spawn(ramps):
     ramps.run()
     with multiprocessing.get_context("fork").Pool(1) as pool, pytest.raises(penstock.UsageError, match="spawn"):

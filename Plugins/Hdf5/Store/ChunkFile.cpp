@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/magic.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/vfs.h>
 
 #include <algorithm>
@@ -59,7 +60,11 @@ ChunkFile::Place ChunkFile::takeMapped(std::uint64_t address, std::uint64_t byte
   const std::uint64_t ahead = (address + bytes) / hugePageBytes * hugePageBytes + leadBytes;
   const std::uint64_t end = ahead + hugePageBytes;
   const bool passesPage = end > reservedEnd_;
-  if (passesPage) file_.resize(reservedEnd_ = end);
+  if (passesPage) {
+    rlimit limit{};  // the lead must not fail a file that fits
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && end > limit.rlim_cur) return {address};
+    file_.resize(reservedEnd_ = end);
+  }
   if (end > windowEnd_) {
     windowStart_ = address / hugePageBytes * hugePageBytes;
     windowEnd_ = end + stretchBytes;

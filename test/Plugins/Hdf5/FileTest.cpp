@@ -51,11 +51,12 @@ TEST_F(Hdf5File, ALargeOneIsTheSameInMemoryAsOnADiskAndResumesThere) {
   const TempDirectory disk("/var/tmp");
   output = disk.path() / "out.h5";
   const Content expected = unbrokenContent(large + Words{"--set", "outputs.file.path=" + output.string()});
+  const std::uintmax_t mostBytes = fs::file_size(output) + (4 << 20);
   const TempDirectory memory("/dev/shm");
   output = memory.path() / "out.h5";
   const Words inMemory = large + Words{"--batch", "5", "--set", "outputs.file.path=" + output.string()};
   EXPECT_NE(run(inMemory, failingDisk("DISK_TERMINATE_AT", 12)).status, 0);  // once it is mapped, each 2 MiB is a call
-  runWell(inMemory + Words{"--resume"});
+  EXPECT_EQ(run(inMemory + Words{"--resume"}, {"prlimit", "--fsize=" + std::to_string(mostBytes)}).status, 0);
   EXPECT_GT(fs::file_size(output), 100'000'000);
   EXPECT_EQ(differences(contentOf(output), expected), "");
 }
