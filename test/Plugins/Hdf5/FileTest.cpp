@@ -51,7 +51,8 @@ TEST_F(Hdf5File, ALargeOneIsTheSameInMemoryAsOnADiskAndResumesThere) {
   const TempDirectory disk("/var/tmp");
   output = disk.path() / "out.h5";
   const Content expected = unbrokenContent(large + Words{"--set", "outputs.file.path=" + output.string()});
-  const std::uintmax_t mostBytes = fs::file_size(output) + (4 << 20);
+  std::size_t mostBytes = 8 << 20;  // for the metadata and the last chunks' unused ends
+  for (const auto& [name, bytes] : expected) mostBytes += bytes.size();
   const TempDirectory memory("/dev/shm");
   output = memory.path() / "out.h5";
   const Words inMemory = large + Words{"--batch", "5", "--set", "outputs.file.path=" + output.string()};
