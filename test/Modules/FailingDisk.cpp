@@ -1,7 +1,7 @@
 // For LD_PRELOAD. It counts the calls that change files. At call number DISK_KILL_AT the process is killed, and from
 // DISK_FULL_AT on the disk is full; either way, the write that it strikes is cut short. DISK_DELAY_US slows each write.
 // DISK_TERMINATE_AT raises SIGTERM, and counts only ftruncate, which an output first calls for its first event.
-// DISK_KILL_AFTER_US kills the process that long after the first call.
+// DISK_KILL_AFTER_US kills the process that long after the first call. DISK_READ_DELAY_US slows each read.
 
 #include <dlfcn.h>
 #include <sys/types.h>
@@ -63,6 +63,7 @@ int change(const char* name, bool needsSpace, Arguments... arguments) {
 
 // Under other names, so that the C library's declarations do not matter.
 ssize_t failingWrite(int file, const void* bytes, size_t count, off_t address) asm("pwrite");
+ssize_t slowRead(int file, void* bytes, size_t count, off_t address) asm("pread");
 int failingSync(int file) asm("fsync");
 int failingTruncate(int file, off_t bytes) asm("ftruncate");
 int failingRename(const char* from, const char* to) asm("rename");
@@ -76,6 +77,12 @@ ssize_t failingWrite(int file, const void* bytes, size_t count, off_t address) {
   const auto written = callReal<ssize_t>("pwrite", file, bytes, call.kills || call.fills ? count / 2 : count, address);
   if (call.kills) std::raise(SIGKILL);
   return written;
+}
+
+ssize_t slowRead(int file, void* bytes, size_t count, off_t address) {
+  const timespec delay{0, setting("DISK_READ_DELAY_US") * 1000};
+  if (delay.tv_nsec > 0) nanosleep(&delay, nullptr);
+  return callReal<ssize_t>("pread", file, bytes, count, address);
 }
 
 int failingSync(int file) { return change("fsync", true, file); }

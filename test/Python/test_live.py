@@ -71,7 +71,8 @@ def in_sizes(folder="out"):
 def wait_until(condition, job):
     deadline = time.monotonic() + 120
     while not condition():
-        assert job.poll() is None and time.monotonic() < deadline
+        assert job.poll() is None, job.stderr.read()
+        assert time.monotonic() < deadline
         time.sleep(0.002)
 
 
@@ -117,6 +118,25 @@ def test_files_are_taken_however_they_are_written(start):
     Path("in/END").touch()
     assert job.wait(120) == 0, job.stderr.read()
     assert in_blocks() == in_sizes() == list(range(240))
+
+
+@pytest.mark.parametrize("with_header", [True, False])
+def test_a_file_of_full_size_may_be_filled_between_any_two_reads(start, with_header):
+    job = start(env=os.environ | {"LD_PRELOAD": str(BIN / "../lib/libFailingDisk.so"), "DISK_READ_DELAY_US": "2000"})
+    Path("in/first.raw").write_bytes(raw([0, 20]))
+    wait_until(in_blocks, job)
+    for index in range(1, 21):
+        data = raw([20 + index], with_header)
+        early = 0 if with_header else 4  # the version, which says that an event has begun
+        with Path(f"in/{index}.raw").open("wb", buffering=0) as file:
+            file.truncate(len(data))
+            file.write(data[:early])
+            time.sleep(index / 2000)
+            file.write(data[early:])
+        time.sleep(0.04)
+    Path("in/END").touch()
+    assert job.wait(120) == 0, job.stderr.read()
+    assert sorted(in_blocks()) == [0, *range(20, 41)]
 
 
 @pytest.mark.parametrize(("data", "cause"), [

@@ -85,10 +85,15 @@ class FrdFollower {
     if (!event) return std::nullopt;
     event->checkHeader(file.path());
     if (event->end() > file.size()) return std::nullopt;
-    return hasEnded_ || findHeader(file, event->end()) || isAllThere(file, *event) ? event : std::nullopt;
+    if (hasEnded_) return event;
+    if (!findHeader(file, event->end()) && !isAllThere(file, *event)) return std::nullopt;
+    // The header may have been half written when it was read.
+    const std::optional<FrdEvent> again = findHeader(file, offset);
+    return again && again->header == event->header ? event : std::nullopt;
   }
 
   std::optional<FrdEvent> findFirstEvent(const InputFile& file) const {
+    if (!findHeader(file, 0)) return std::nullopt;  // a file header may yet take the place of the zeros
     const std::optional<FrdFileHeader> stated = readFrdFileHeader(file);
     return stated ? findEvent(file, stated->bytes) : std::nullopt;
   }
