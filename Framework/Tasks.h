@@ -14,7 +14,8 @@ struct TaskPlace {
   unsigned localCores = 0;  // that those have together; 0 if that is unknown
   // Open MPI's mpirun started them, so every job of theirs has to be run by them all.
   bool areRanks = false;
-  std::string launch{};  // the same for them all; it tells them from the tasks of another launch
+  bool areCounted = true;  // if the launcher does not say how many there are, `tasks` is the least that can be
+  std::string launch{};    // the same for them all; it tells them from the tasks of another launch
 };
 
 // From the variables that the launcher has set. It waits for nobody.

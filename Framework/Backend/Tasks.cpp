@@ -64,11 +64,17 @@ TaskPlace placeUnderPmi(const char* variableOfTasks) {
   const pid_t launcher = findLauncher(variableOfTasks);
   const std::vector<std::string> words = entriesOfProcess(launcher, "cmdline", '\0');
   const auto flag = std::ranges::find(words, "--control-port");
-  return {.task = variableNumber("PMI_RANK"),
-          .tasks = variableNumber("PMI_SIZE"),
-          .localTask = variableNumber("MPI_LOCALRANKID"),
-          .localTasks = variableNumber("MPI_LOCALNRANKS"),
+  // With -pmi-port only the launcher's socket tells the number, and asking there would disturb a program's own MPI.
+  const bool areCounted = variableText("PMI_PORT").empty() || variableNumber("PMI_SIZE") > 0;
+  const unsigned task = variableNumber(areCounted ? "PMI_RANK" : "PMI_ID");
+  const unsigned localTask = variableNumber("MPI_LOCALRANKID");
+  const unsigned localTasks = variableNumber("MPI_LOCALNRANKS");
+  return {.task = task,
+          .tasks = areCounted ? variableNumber("PMI_SIZE") : std::max(task + 1, localTasks),
+          .localTask = localTask,
+          .localTasks = localTasks,
           .localCores = coresOfLauncher(launcher),
+          .areCounted = areCounted,
           .launch = "pmi " + (words.end() - flag > 1 ? flag[1] : "")};
 }
 
@@ -101,7 +107,7 @@ TaskPlace placeAsGiven() {
 
 TaskPlace taskPlace() {
   TaskPlace place = placeAsGiven();
-  if (place.tasks < 2 || place.task >= place.tasks) return {};
+  if (place.tasks < 2 || place.task >= place.tasks) return {.areCounted = place.areCounted};
   place.localTask = std::min(place.localTask, place.task);
   place.localTasks = std::clamp(place.localTasks, place.localTask + 1, place.tasks);
   return place;

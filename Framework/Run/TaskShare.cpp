@@ -60,10 +60,15 @@ double secondsToMeet() {
 
 void takeShareOfTask(JobFile& job, const std::function<void(std::string_view)>& log) {
   const TaskPlace place = taskPlace();
-  if (place.tasks == 1 || place.areRanks) return;
+  if ((place.tasks == 1 && place.areCounted) || place.areRanks) return;
   const Plan plan = makePlan(job);
   const bool isTrial = !plan.process->scratchOutputs->empty();  // of bench, which has only inherited the variables
   if (isTrial || plan.processSection.find("shard") != nullptr) return;
+  if (!place.areCounted) {
+    throw UsageError(
+        "MPICH's launcher was given -pmi-port, so it has not said how many tasks there are, and each would run the "
+        "whole job. Leave that flag out, or give each of the N tasks --shard $PMI_ID/N");
+  }
 
   const PlaceInJob share = callRoll(meetingPlace(), place, errandOf(plan), secondsToMeet());
   if (share.allHaveSameDevices && plan.processSection.find("devices") != nullptr) {

@@ -134,6 +134,20 @@ TEST_F(Farm, TasksOfMpichShareTheEventsAndTheDevices) {
   EXPECT_EQ(run.out, "24 24\n2\n1\n24 24\n3\n2\n") << run.err;
 }
 
+TEST_F(Farm, TasksOfMpichThatAreNotToldTheirNumberNeedAShard) {
+  const ProgramRun run = runScript(R"sh(
+    export PMI_PORT=unused:0 MPI_LOCALNRANKS=1 MPI_LOCALRANKID=0
+    for PMI_ID in 0 1; do
+      export PMI_ID
+      penstock run job.toml 2>log || echo $?
+      grep -o -- -pmi-port log
+      penstock run job.toml --shard $PMI_ID/2 | events
+    done
+    is_whole tables)sh");
+  EXPECT_EQ(run.status, 0) << run.err;
+  EXPECT_EQ(run.out, "2\n-pmi-port\n24\n2\n-pmi-port\n24\n") << run.err;
+}
+
 TEST_F(Farm, TheTrialsOfBenchAreNoTasks) {
   const ProgramRun run = runScript(R"sh(
     SLURM_STEP_NUM_TASKS=4 SLURM_PROCID=1 PENSTOCK_ROLL_CALL_SECONDS=0.1 \
