@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <functional>
+#include <memory>
 #include <span>
 
 namespace penstock {
@@ -17,7 +18,12 @@ unsigned coreCount();
 // replaces.
 void copyPastCaches(std::span<const std::byte> bytes, std::byte* to);
 
+inline constexpr std::size_t hugePageBytes = 2 << 20;
+
 // For a large array that is not yet touched: small pages would take longer to get than to fill. It is only a hint.
 void preferHugePages(void* start, std::size_t bytes);
+
+// Untouched memory that starts on a huge page, and is unmapped with its last owner. Null if there is none.
+std::shared_ptr<std::byte> mapAtHugePage(std::size_t bytes);
 
 }  // namespace penstock

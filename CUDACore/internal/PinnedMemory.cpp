@@ -12,8 +12,6 @@
 namespace penstock::gpu {
 namespace {
 
-constexpr std::size_t hugePageBytes = 2 << 20;
-
 constexpr std::size_t slabBytes = hugePageBytes;
 constexpr std::size_t smallPageBytes = 4096;
 
@@ -29,10 +27,9 @@ PinnedBlocks& pinnedBlocks = *new PinnedBlocks;
 // The driver pins page by page, so huge pages are much quicker to pin. Null if that cannot be done.
 PinnedBlock registerHugePages(std::size_t bytes) {
   const std::size_t rounded = (bytes + hugePageBytes - 1) / hugePageBytes * hugePageBytes;
-  const std::size_t mapped = rounded + hugePageBytes;
-  void* const start = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) return nullptr;
-  std::byte* const block = static_cast<std::byte*>(start) + -reinterpret_cast<std::uintptr_t>(start) % hugePageBytes;
+  const std::shared_ptr<std::byte> mapping = mapAtHugePage(rounded);
+  if (!mapping) return nullptr;
+  std::byte* const block = mapping.get();
   preferHugePages(block, rounded);
   madvise(block, rounded, MADV_DONTFORK);  // or a fork would have to copy the pinned pages
   for (std::size_t offset = 0; offset < rounded; offset += hugePageBytes) block[offset] = {};
@@ -40,15 +37,15 @@ PinnedBlock registerHugePages(std::size_t bytes) {
   void* onDevice = nullptr;
   if (cudaHostRegister(block, bytes, cudaHostRegisterMapped | cudaHostRegisterPortable) == cudaSuccess) {
     if (cudaHostGetDevicePointer(&onDevice, block, 0) == cudaSuccess && onDevice == block) {
-      return {block, [start, mapped](std::byte* unused) {
+      // A weak pointer keeps the deleter alive, so it lets go of the mapping itself.
+      return {block, [kept = mapping](std::byte* unused) mutable {
                 cudaHostUnregister(unused);
-                munmap(start, mapped);
+                kept.reset();
               }};
     }
     cudaHostUnregister(block);
   }
   cudaGetLastError();
-  munmap(start, mapped);
   return nullptr;
 }
 

@@ -6,11 +6,6 @@
 #include "Framework/Parallel.h"
 
 namespace penstock::detail {
-namespace {
-
-constexpr std::size_t heldPageBytes = 2 << 20;  // huge pages are much quicker to pin
-
-}  // namespace
 
 bool HeldRows::Pinned::contains(const std::byte* address) const {
   return std::ranges::any_of(blocks_, [&](std::span<const std::byte> block) {
@@ -19,24 +14,25 @@ bool HeldRows::Pinned::contains(const std::byte* address) const {
 }
 
 void HeldRows::Free::operator()(std::byte* memory) const {
-  ::operator delete (memory, std::align_val_t{heldPageBytes});
+  ::operator delete (memory, std::align_val_t{hugePageBytes});
 }
 
-// Rows never reach a block's end, so those of two blocks are never taken for one run.
+// Rows never reach a block's end, so those of two blocks are never taken for one run. Huge pages are quicker to pin.
 std::byte* HeldRows::allocate(std::uint32_t product, std::size_t bytes) {
-  const std::size_t padded = (bytes / heldPageBytes + 1) * heldPageBytes;
+  const std::size_t padded = (bytes / hugePageBytes + 1) * hugePageBytes;
   std::unique_ptr<std::byte, Free> memory(
-      static_cast<std::byte*>(::operator new (padded, std::align_val_t{heldPageBytes})));
+      static_cast<std::byte*>(::operator new (padded, std::align_val_t{hugePageBytes})));
   preferHugePages(memory.get(), padded);
   const std::scoped_lock lock(mutex_);
   return blocks_.emplace_back(Block{product, std::move(memory), padded}).memory.get();
 }
 
-HeldRows::Pinned HeldRows::pin(Device& device, std::span<const std::uint32_t> products, std::size_t mostBytes) const {
+HeldRows::Pinned HeldRows::pin(Device& device, const std::function<bool(std::uint32_t product)>& isWanted,
+                               std::size_t mostBytes) const {
   const std::scoped_lock lock(mutex_);
   Pinned pinned;
   for (const Block& block : blocks_) {
-    if (block.bytes > mostBytes || std::ranges::count(products, block.product) == 0) continue;
+    if (block.bytes > mostBytes || !isWanted(block.product)) continue;
     std::shared_ptr<void> locked = device.pin({block.memory.get(), block.bytes});
     if (!locked) continue;
     mostBytes -= block.bytes;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -26,8 +27,8 @@ class HeldRows {
   };
 
   std::byte* allocate(std::uint32_t product, std::size_t bytes);
-  // Those of the `products` that the device agrees to, up to `mostBytes` in all.
-  Pinned pin(Device& device, std::span<const std::uint32_t> products, std::size_t mostBytes) const;
+  // Those of the wanted products that the device agrees to, up to `mostBytes` in all.
+  Pinned pin(Device& device, const std::function<bool(std::uint32_t product)>& isWanted, std::size_t mostBytes) const;
 
  private:
   struct Free {

@@ -196,6 +196,11 @@ const Node* Plan::findLabelled(std::string_view label) const {
   return found == nodes.end() ? nullptr : &*found;
 }
 
+bool Plan::isUploaded(std::uint32_t product) const {
+  return std::ranges::any_of(chains,
+                             [&](const Chain& chain) { return std::ranges::count(chain.uploads, product) > 0; });
+}
+
 bool Plan::isMadeForAllEventsOf(const Node& reader, std::uint32_t product) const {
   return std::ranges::includes(reader.filters, nodes[products[product].node].filters);
 }

@@ -140,6 +140,7 @@ struct Plan {
   Sink& sinkAt(std::uint32_t node) const { return static_cast<Sink&>(*nodes[node].component); }
   const Node* findLabelled(std::string_view label) const;
   bool isMadeOnDevice(std::uint32_t product) const;
+  bool isUploaded(std::uint32_t product) const;
   // Whether every event that the reader sees has passed the filters of the product's maker.
   bool isMadeForAllEventsOf(const Node& reader, std::uint32_t product) const;
   bool readsTable(std::uint32_t table, bool onDevice) const;

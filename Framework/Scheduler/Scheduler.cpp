@@ -25,12 +25,6 @@ bool mayReadSideBySide(const Plan& plan) {
          std::ranges::none_of(source.declaredPorts(), isState);
 }
 
-std::vector<std::uint32_t> uploadsOf(const Plan& plan) {
-  std::vector<std::uint32_t> products;
-  for (const Chain& chain : plan.chains) products.insert(products.end(), chain.uploads.begin(), chain.uploads.end());
-  return products;
-}
-
 }  // namespace
 
 // A finished step runs its first ready successor itself. A lone worker keeps them all, since nobody could take one.
@@ -89,8 +83,10 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
     devices_.push_back(
         std::make_unique<DeviceContext>(std::move(device), devices_.size(), plan_, pinnable, job_->tables, onStarved));
   }
-  if (!devices_.empty())
-    pinnedRows_ = job_->heldRows->pin(devices_.front()->device(), uploadsOf(plan_), host.share / 4);
+  if (!devices_.empty()) {
+    const auto isUploaded = [this](std::uint32_t product) { return plan_.isUploaded(product); };
+    pinnedRows_ = job_->heldRows->pin(devices_.front()->device(), isUploaded, host.share / 4);
+  }
   for (std::uint32_t number = 0; number < concurrency.streams; ++number) {
     ScheduledSlot& slot = *slots_.emplace_back(std::make_unique<ScheduledSlot>(plan_, job_->tables, concurrency.batch));
     slot.number = number;

@@ -53,8 +53,7 @@ const void* Event::allocatePages(const Port& port, std::size_t rows) {
   const Schema& schema = *port.type.schema;
   detail::HostCell& cell = write(port);
   const std::size_t bytes = detail::layoutBytes(schema, rows) + (schema.columns.size() + 1) * pageBytes;
-  const bool isUploaded = std::ranges::any_of(
-      slot_->plan.chains, [&](const detail::Chain& chain) { return std::ranges::count(chain.uploads, port.id) > 0; });
+  const bool isUploaded = slot_->plan.isUploaded(port.id);
   if (bytes > cell.pageBytes) {
     // Small events that differ in size would otherwise set one record after another.
     const std::size_t room = bytes + (bytes <= mostWithSlack ? bytes / 4 : 0);

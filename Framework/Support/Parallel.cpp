@@ -66,10 +66,17 @@ void copyPastCaches(std::span<const std::byte> bytes, std::byte* to) {
 }
 
 void preferHugePages(void* start, std::size_t bytes) {
-  constexpr std::size_t hugePage = 2 << 20;
-  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % hugePage;
-  if (bytes >= skipped + hugePage)
-    madvise(static_cast<char*>(start) + skipped, (bytes - skipped) / hugePage * hugePage, MADV_HUGEPAGE);
+  const std::size_t skipped = -reinterpret_cast<std::uintptr_t>(start) % hugePageBytes;
+  if (bytes >= skipped + hugePageBytes)
+    madvise(static_cast<char*>(start) + skipped, (bytes - skipped) / hugePageBytes * hugePageBytes, MADV_HUGEPAGE);
+}
+
+std::shared_ptr<std::byte> mapAtHugePage(std::size_t bytes) {
+  const std::size_t room = bytes + hugePageBytes;
+  void* const start = mmap(nullptr, room, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  return {static_cast<std::byte*>(start) + -reinterpret_cast<std::uintptr_t>(start) % hugePageBytes,
+          [start, room](std::byte* /*aligned*/) { munmap(start, room); }};
 }
 
 }  // namespace penstock

@@ -9,12 +9,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "Framework/Parallel.h"
+
 namespace penstock::hdf5 {
 namespace {
 
 constexpr std::uint64_t stretchBytes = 32 << 20;
 constexpr std::uint64_t mostReservedBytes = 256 << 20;
-constexpr std::uint64_t hugePageBytes = 2 << 20;
 constexpr std::uint64_t leadBytes = 8 * hugePageBytes;
 // Older headers lack these.
 constexpr int populateForWriting = 23;  // MADV_POPULATE_WRITE of Linux 5.14
@@ -27,13 +28,10 @@ bool isMemoryBacked(const File& file) {
 
 // `address` is a multiple of hugePageBytes, and so is the result. Null if it cannot be mapped.
 std::shared_ptr<std::byte> mapForHugePages(const File& file, std::uint64_t address, std::size_t bytes) {
-  const std::size_t room = bytes + hugePageBytes;
-  void* const start = mmap(nullptr, room, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (start == MAP_FAILED) return nullptr;
-  std::byte* const aligned = static_cast<std::byte*>(start) + -reinterpret_cast<std::uintptr_t>(start) % hugePageBytes;
-  const std::shared_ptr<std::byte> mapping(aligned, [start, room](std::byte* /*aligned*/) { munmap(start, room); });
-  const void* const mapped = mmap(aligned, bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED, file.descriptor(),
-                                  static_cast<off_t>(address));
+  const std::shared_ptr<std::byte> mapping = mapAtHugePage(bytes);
+  if (!mapping) return nullptr;
+  const void* const mapped = mmap(mapping.get(), bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+                                  file.descriptor(), static_cast<off_t>(address));
   return mapped == MAP_FAILED ? nullptr : mapping;
 }
 
