@@ -39,8 +39,9 @@ struct Extent {
     return static_cast<std::uint8_t>(8 * static_cast<std::uint32_t>(gap()) / static_cast<std::uint32_t>(sum()));
   }
   PENSTOCK_HOST_DEVICE float balance() const {
-    const float size = static_cast<float>(gap()) / static_cast<float>(sum());
-    return size * static_cast<float>(1 - 2 * static_cast<int>(atGreatest < atLeast));
+    // A GPU divides zero slowly.
+    const float size = static_cast<float>(gap() == 0 ? 1 : gap()) / static_cast<float>(sum());
+    return size * static_cast<float>(static_cast<int>(atGreatest > atLeast) - static_cast<int>(atGreatest < atLeast));
   }
 };
 

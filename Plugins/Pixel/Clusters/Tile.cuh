@@ -73,7 +73,9 @@ struct Tile {
 __device__ inline std::uint32_t rowIn(std::uint32_t key) { return key & 0xFF; }
 __device__ inline std::uint32_t columnIn(std::uint32_t key) { return key >> 8 & 0x1FF; }
 __device__ inline std::uint32_t firstDigiIn(std::uint32_t key) { return key >> 17; }
-__device__ inline std::uint32_t bucketOf(std::uint32_t key) { return key * 0x9E3779B1U >> (32 - bucketBits); }
+// A key has 27 bits, and this permutes them into the highest 27.
+__device__ inline std::uint32_t hashOf(std::uint32_t key) { return key * (0x4F1BBCDU << 5); }
+__device__ inline std::uint32_t bucketOf(std::uint32_t key) { return hashOf(key) >> (32 - bucketBits); }
 // Adding 1 to a key gives the next row. Both fields have spare values, so a step over the border matches no pixel.
 inline constexpr std::uint32_t columnStep = 1U << 8;
 
@@ -113,6 +115,16 @@ struct InSharedMemory : Links {
   __device__ std::uint32_t key(const Tile& /*tile*/, std::uint32_t digi) const { return shared.keys[digi]; }
   __device__ std::uint32_t charge(const Tile& /*tile*/, std::uint32_t digi) const { return shared.charges[digi]; }
 
+  // A link has the rest of its digi's hash in its upper half, so a search loads no keys.
+  __device__ static std::uint32_t linkTo(std::uint32_t digi, std::uint32_t key) {
+    return hashOf(key) << bucketBits | digi;
+  }
+  __device__ std::uint32_t find(const Tile& /*tile*/, std::uint32_t link, std::uint32_t key) const {
+    constexpr std::uint32_t digiBits = 0xFFFF;
+    while ((link != none) & ((link ^ linkTo(0, key)) > digiBits)) link = next[link & digiBits];
+    return link == none ? none : link & digiBits;
+  }
+
   Shared& shared;
 };
 
@@ -123,6 +135,12 @@ struct InGlobalMemory : Links {
   __device__ std::uint32_t load(const Tile& tile, std::uint32_t digi) const { return tile.keyOf(digi); }
   __device__ std::uint32_t key(const Tile& tile, std::uint32_t digi) const { return tile.keyOf(digi); }
   __device__ std::uint32_t charge(const Tile& tile, std::uint32_t digi) const { return tile.digis.charge[digi]; }
+
+  __device__ static std::uint32_t linkTo(std::uint32_t digi, std::uint32_t /*key*/) { return digi; }
+  __device__ std::uint32_t find(const Tile& tile, std::uint32_t link, std::uint32_t key) const {
+    while (link != none && tile.keyOf(link) != key) link = next[link];
+    return link;
+  }
 };
 
 // While groups are being joined. A parent is never above its child, so each atomicMin both reads and halves the path.
@@ -155,36 +173,38 @@ __device__ __forceinline__ std::uint32_t rootOf(const std::uint32_t* parents, st
   return digi;
 }
 
+// Of the four neighbours that come before a pixel, at most two need joining: a twin stands for all of them, the one
+// beside it touches the other three, and the two below touch each other.
+template <class Store>
+__device__ __forceinline__ void joinEarlierNeighbours(const Tile& tile, const Store& store, const Shared& shared,
+                                                      std::uint32_t digi, std::uint32_t key) {
+  const auto find = [&](std::uint32_t other) { return store.find(tile, shared.heads[bucketOf(other)], other); };
+  std::uint32_t first = store.find(tile, store.next[digi], key);
+  std::uint32_t second = none;
+  if (first == none) first = find(key - columnStep);
+  if (first == none) {
+    first = find(key - 1);
+    if (first == none) first = find(key - columnStep - 1);
+    second = find(key - columnStep + 1);
+  }
+  // `none` is the greatest number, so most warps skip the second join.
+  const std::uint32_t joined = min(first, second) == none ? digi : join(store.parents, digi, min(first, second));
+  if (max(first, second) != none) join(store.parents, joined, max(first, second));
+}
+
 template <class Store>
 __device__ __forceinline__ void joinNeighbours(const Tile& tile, const Store& store, Shared& shared) {
   for (std::uint32_t digi = threadIdx.x; digi < tile.size; digi += threads) {
     const std::uint32_t key = store.load(tile, digi);
     if (key == none) continue;
     store.parents[digi] = digi;
-    store.next[digi] = atomicExch(&shared.heads[bucketOf(key)], digi);
+    store.next[digi] = atomicExch(&shared.heads[bucketOf(key)], Store::linkTo(digi, key));
   }
   __syncthreads();
-  const auto findFrom = [&](std::uint32_t other, std::uint32_t key) {
-    while (other != none && store.key(tile, other) != key) other = store.next[other];
-    return other;
-  };
-  const auto find = [&](std::uint32_t key) { return findFrom(shared.heads[bucketOf(key)], key); };
-  for (std::uint32_t digi = threadIdx.x; digi < tile.size; digi += threads) {
-    const std::uint32_t key = store.key(tile, digi);
-    if (key == none) continue;
-    // Of the four neighbours that come before a pixel, at most two need joining: a twin stands for all of them, the one
-    // beside it touches the other three, and the two below touch each other.
-    std::uint32_t first = findFrom(store.next[digi], key);
-    std::uint32_t second = none;
-    if (first == none) first = find(key - columnStep);
-    if (first == none) {
-      first = find(key - 1);
-      if (first == none) first = find(key - columnStep - 1);
-      second = find(key - columnStep + 1);
-    }
-    // `none` is the greatest number, so most warps skip the second join.
-    const std::uint32_t joined = min(first, second) == none ? digi : join(store.parents, digi, min(first, second));
-    if (max(first, second) != none) join(store.parents, joined, max(first, second));
+  for (std::uint32_t digi = threadIdx.x; digi - gpu::laneNumber() < tile.size; digi += threads) {
+    if (const std::uint32_t key = digi < tile.size ? store.key(tile, digi) : none; key != none)
+      joinEarlierNeighbours(tile, store, shared, digi, key);
+    __syncwarp();  // or the lanes that have joined would go through the next digis apart from the others
   }
   __syncthreads();
 }
