@@ -53,11 +53,12 @@ void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const ConstVie
   for (std::size_t first = endPassed; first < end; first += lanes) {
     const std::size_t count = std::min(lanes, end - first);
     for (std::size_t lane = 0; lane < count; ++lane) {
-      forEachFitInput<points>(sensors.modules, sensors.layers, hits, tracks.hits[passed[first + lane]],
-                              [&](int point, const FitInput& input) {
-                                for (int value = 0; value < FitInput::Count; ++value)
-                                  block.inputs[point][value][lane] = input.values[value];
-                              });
+      FitInput inputs[points];
+      gatherFitInputs(sensors.modules, sensors.layers, hits, tracks.hits[passed[first + lane]], inputs);
+      for (int point = 0; point < points; ++point) {
+        for (int value = 0; value < FitInput::Count; ++value)
+          block.inputs[point][value][lane] = inputs[point].values[value];
+      }
     }
     for (std::size_t next = first + lanes; next < std::min(first + 2 * lanes, end); ++next) {
       for (const std::int32_t hit : std::span(tracks.hits[passed[next]], points)) prefetchInput(sensors, hits, hit);
@@ -66,7 +67,9 @@ void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const ConstVie
     for (std::size_t lane = 0; lane < count; ++lane) {
       const std::uint32_t track = passed[endPassed] = passed[first + lane];
       const auto outputOf = [&](int output) { return block.outputs[output][lane]; };
-      endPassed += storeAndCut(cuts.quality, points, outputOf, tracks, track) ? 1 : 0;
+      if (!isFiniteFit(outputOf)) continue;
+      storeFit(outputOf, tracks, track, tracks.covariance[track]);
+      endPassed += fitPassesCuts(cuts.quality, points, outputOf) ? 1 : 0;
     }
   }
   passed.resize(endPassed);

@@ -10,10 +10,11 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
   const std::size_t hits = ports.hits.room;
   const std::size_t connections = ports.connectionRoom.rows;
   const std::size_t tracks = ports.trackRoom.rows;
+  auto* batch = stream.scratch<BatchState>(1);
   return {ports,
           static_cast<std::uint32_t>(tables.origins.size()),
           static_cast<std::uint32_t>(tables.middles.size()),
-          stream.scratch<BatchState>(1),
+          batch,
           DeviceRings::allocate(stream, hits, tables.layerCount()),
           stream.zeroedScratch<EventTally>(events),
           stream.scratch<std::uint32_t>(events * tables.origins.size()),
@@ -29,11 +30,11 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
           stream.scratch<MentionSource>(2 * connections),
           stream.scratch<float>(2 * connections + steepnessAtOnce),
           stream.scratch<DoubletState>(2 * connections),
+          stream.scratch<Atomic64>(2 * connections),
           stream.scratch<Chain>(tracks),
           stream.scratch<ChainGroup>(tracks),
-          stream.scratch<FitTask>(tracks),
-          {stream.scratch<FitTask>(usesScore ? tracks : 0), stream.scratch<FitTask>(usesScore ? tracks : 0),
-           stream.scratch<FitTask>(tracks)},
+          {{stream.scratch<FitTask>(tracks), stream.scratch<FitTask>(tracks)}, &batch->fitCounts},
+          {{stream.scratch<FitTask>(usesScore ? tracks : 0), stream.scratch<FitTask>(tracks)}, &batch->hopefulCounts},
           usesScore ? stream.zeroedScratch<CollisionProfile>(events) : nullptr,
           usesScore ? stream.scratch<float>(tracks) : nullptr};
 }
@@ -51,7 +52,10 @@ void findTracks(Stream& stream, const TrackCuts& cuts, const LayerTables& tables
   listMentions(stream, cuts, work);
   removeFishbones(stream, cuts, work);
   findNtuplets(stream, cuts, work);
-  fitAndGrade(stream, cuts, work);
+  orderTracks(stream, cuts, work);
+  fitAndScore(stream, cuts, work);
+  if (cuts.score.isUsed) addHoleTerms(stream, cuts, work);
+  settleContest(stream, cuts, work);
 }
 
 }  // namespace penstock::tracking::ntuplets

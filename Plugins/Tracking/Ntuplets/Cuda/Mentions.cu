@@ -94,7 +94,8 @@ __global__ void __launch_bounds__(mentionThreads) describeMentions(const __grid_
   work.mentions[number] = {bone, work.hits.module[firstHit + innerTag.row]};
   work.sources[number] = {among, found.event, side};
   work.steepness[number] = steepnessOf(bone);
-  work.doublets[number] = {key, 0, {none, false, {}}};
+  work.doublets[number] = {key, {none, false, {}}};
+  work.bestTrackOfDoublet[number] = 0;
 }
 
 }  // namespace

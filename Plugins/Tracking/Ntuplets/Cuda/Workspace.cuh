@@ -10,15 +10,11 @@
 
 namespace penstock::tracking::ntuplets {
 
-// The steps after the fit. Each has a list of the tracks that have come so far, which keeps its lanes busy.
-enum GradingStep : std::uint8_t { ScoringClusters, ScoringHoles, Competing, GradingSteps };
-
 struct BatchState {
   Atomic64 connections;
   std::uint32_t mentions;
-  std::uint32_t tripletFits;
-  std::uint32_t longerFits;
-  std::uint32_t hopeful[GradingSteps];
+  Atomic64 fitCounts;
+  Atomic64 hopefulCounts;
 };
 
 // Each connection mentions its two doublets, and the mentions of those that end on one hit lie together. A doublet is
@@ -47,9 +43,8 @@ struct alignas(16) MentionSource {
 
 inline constexpr std::uint32_t steepnessAtOnce = 4;
 
-struct DoubletState {
+struct alignas(16) DoubletState {
   DoubletKey key;
-  Atomic64 bestTrack;
   struct alignas(8) Links {
     std::uint32_t firstOutward;  // a connection
     bool removed;
@@ -80,6 +75,50 @@ struct alignas(16) FitTask {
   bool isExtended;
 };
 
+// Two lists of the tracks that go on to a step, which keep that step's lanes busy. They share a counter, since atomics
+// on one address queue.
+struct TaskLists {
+  static constexpr std::uint32_t neither = 2;
+
+  FitTask* tasks[2];
+  Atomic64* counts;
+
+  // The whole warp calls it, each lane with its own list or `neither`.
+  __device__ void add(std::uint32_t list, const FitTask& task) const {
+    const std::uint32_t first = __ballot_sync(allLanes, list == 0);
+    const std::uint32_t second = __ballot_sync(allLanes, list == 1);
+    if ((first | second) == 0) return;
+    Atomic64 before = 0;
+    if (laneNumber() == 0) before = atomicAdd(counts, static_cast<Atomic64>(__popc(second)) << 32 | __popc(first));
+    const std::uint32_t place = countOf(list, __shfl_sync(allLanes, before, 0)) + rankAmong(list == 0 ? first : second);
+    if (list != neither) (list == 0 ? tasks[0] : tasks[1])[place] = task;
+  }
+  // Calls `work(exists, task)` with whole warps, in any grid. A lane past the end gets its warp's first task.
+  template <class Work>
+  __device__ void forEach(std::uint32_t list, const Work& work) const {
+    const std::uint32_t count = size(list);
+    for (std::uint32_t first = uniform(gpu::firstItem()); first < count; first += gpu::itemStep()) {
+      const bool exists = first + laneNumber() < count;
+      work(exists, tasks[list][exists ? first + laneNumber() : first]);
+    }
+  }
+  // With a thread for each. False past the end.
+  __device__ bool take(std::uint32_t list, FitTask& task) const {
+    if (gpu::firstItem() >= size(list)) return false;
+    task = tasks[list][gpu::firstItem()];
+    return true;
+  }
+  __device__ std::uint32_t size(std::uint32_t list) const { return countOf(list, *counts); }
+
+ private:
+  __device__ static std::uint32_t countOf(std::uint32_t list, Atomic64 both) {
+    return static_cast<std::uint32_t>(list == 0 ? both : both >> 32);
+  }
+};
+
+enum FitKind : std::uint8_t { Triplets, LongerTracks };
+enum GradingStep : std::uint8_t { ScoringHoles, Competing };
+
 struct Workspace : TrackingPorts {
   std::uint32_t pairCount;
   std::uint32_t middleCount;
@@ -104,19 +143,28 @@ struct Workspace : TrackingPorts {
   MentionSource* sources;
   float* steepness;  // a first test of whether two are parallel
   DoubletState* doublets;
+  Atomic64* bestTrackOfDoublet;
 
   // For each track.
   Chain* chains;
   ChainGroup* chainGroups;
-  FitTask* fitTasks;  // triplets from the front and longer tracks from the back, so that a warp has one kind
-  FitTask* hopeful[GradingSteps];
+  TaskLists fits;     // by FitKind
+  TaskLists hopeful;  // by GradingStep
 
   // Only in a selection by score: for each event, and for each track.
   CollisionProfile* collisions;
   float* scores;
 
   __device__ bool hasConnection(std::uint32_t number) const {
-    return hits.events() != 0 && number < batch->connections;
+    return (hits.events() != 0) & (number < batch->connections);
+  }
+  __device__ Sensors sensors() const {
+    const bool hasPatches = patches.address != nullptr;
+    return {geometry.data(), static_cast<std::uint32_t>(geometry.size()), layers.data(),
+            hasPatches ? patches.data() : nullptr, hasPatches ? static_cast<std::uint32_t>(patches.size()) : 0};
+  }
+  __device__ FittedTrackView viewOf(const FitTask& track) const {
+    return {tracks, track.row, hits.fromRow(track.firstHit), track.hits};
   }
   __device__ std::uint32_t& tracksOfPair(std::uint32_t event, std::uint32_t pair) const {
     return pairTracks[event * pairCount + pair];
@@ -126,11 +174,20 @@ struct Workspace : TrackingPorts {
   }
 };
 
+// For a list that usually has a small share of the tracks: a block with no work would still hold its many registers.
+inline unsigned blocksForFewTracks(const Workspace& work, unsigned threads) {
+  constexpr std::uint32_t leastTracks = 4096;
+  return gpu::blocksFor(std::max(work.tracks.room / 6, leastTracks), threads);
+}
+
 // The stages, in order. The automaton comes after the first.
 void sortHits(const Stream& stream, const Workspace& work);
 void listMentions(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
 void removeFishbones(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
 void findNtuplets(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
-void fitAndGrade(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
+void orderTracks(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
+void fitAndScore(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
+void addHoleTerms(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
+void settleContest(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
 
 }  // namespace penstock::tracking::ntuplets

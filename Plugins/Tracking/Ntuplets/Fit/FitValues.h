@@ -12,26 +12,33 @@ namespace penstock::tracking::ntuplets {
 inline constexpr std::uint32_t mostFittedHits = 4;
 
 // Of one hit. Each of its module's two axes has a variance, and then the three components of its direction.
+// The last hit needs no material.
 struct FitInput {
   enum : std::uint8_t { X, Y, Z, RadiationLengths, FirstAxis, SecondAxis = FirstAxis + 4, Count = SecondAxis + 4 };
   float values[Count];
 };
 
-// Calls `take(point, input)` for each of a track's first hits.
-template <int points, class Take>
-PENSTOCK_HOST_DEVICE void forEachFitInput(const ModuleGeometry* geometry, const LayerModules* layers,
-                                          const Hits::Columns<true>& hits, const std::int32_t* rows, const Take& take) {
-  std::uint32_t layer = 0;
+// Of a track's first hits.
+template <int points>
+PENSTOCK_HOST_DEVICE void gatherFitInputs(const ModuleGeometry* geometry, const LayerModules* layers,
+                                          const Hits::Columns<true>& hits, const std::int32_t* rows,
+                                          FitInput (&inputs)[points]) {
+  // The search for the layers comes last, so that all other loads wait side by side.
+  std::uint32_t modules[points];
   for (int point = 0; point < points; ++point) {
     const std::int32_t hit = rows[point];
-    const float* alongX = geometry[hits.module[hit]].x.direction;
-    const float* alongY = geometry[hits.module[hit]].y.direction;
-    layer = layerFrom(layer, layers, hits.module[hit]);
+    modules[point] = hits.module[hit];
+    const float* alongX = geometry[modules[point]].x.direction;
+    const float* alongY = geometry[modules[point]].y.direction;
+    inputs[point] = {{hits.x[hit], hits.y[hit], hits.z[hit], 0, hits.x_variance[hit], alongX[0], alongX[1], alongX[2],
+                      hits.y_variance[hit], alongY[0], alongY[1], alongY[2]}};
+  }
+  std::uint32_t layer = 0;
+  for (int point = 0; point + 1 < points; ++point) {
+    layer = layerFrom(layer, layers, modules[point]);
     // A track without a hit on the first layer has still crossed the beam pipe, and may have crossed a dead module.
     const float unseen = point == 0 && layer > 0 ? 0.5F * layers[0].radiationLengths : 0;
-    take(point,
-         FitInput{{hits.x[hit], hits.y[hit], hits.z[hit], layers[layer].radiationLengths + unseen, hits.x_variance[hit],
-                   alongX[0], alongX[1], alongX[2], hits.y_variance[hit], alongY[0], alongY[1], alongY[2]}});
+    inputs[point].values[FitInput::RadiationLengths] = layers[layer].radiationLengths + unseen;
   }
 }
 
@@ -58,15 +65,21 @@ struct FitOutput {
   };
 };
 
-// Stores `value(output)` for each FitOutput, and returns true if the track passes the cuts. A fit that is not all
-// finite leaves the row as it was: the back ends' NaNs have different bits.
+// These take `value(output)` for each FitOutput. A fit that is not all finite is not stored, since the back ends' NaNs
+// have different bits.
 template <class Value>
-PENSTOCK_HOST_DEVICE bool storeAndCut(const QualityCuts& cuts, std::uint32_t hits, const Value& value,
-                                      const Tracks::Columns<false>& tracks, std::size_t row) {
+PENSTOCK_HOST_DEVICE bool isFiniteFit(const Value& value) {
+  bool isFinite = true;
+  for (int output = 0; output < FitOutput::Count; ++output)
+    isFinite &= fabsf(value(output)) <= std::numeric_limits<float>::max();
+  return isFinite;
+}
+
+// It leaves out the entries of `covariance` that are always zero.
+template <class Value>
+PENSTOCK_HOST_DEVICE void storeFit(const Value& value, const Tracks::Columns<false>& tracks, std::size_t row,
+                                   float* covariance) {
   using Out = FitOutput;
-  for (int output = 0; output < Out::Count; ++output) {
-    if (!(fabsf(value(output)) <= std::numeric_limits<float>::max())) return false;
-  }
   tracks.phi[row] = value(Out::Phi);
   tracks.tip[row] = value(Out::Tip);
   tracks.q_over_pt[row] = value(Out::QOverPt);
@@ -75,7 +88,6 @@ PENSTOCK_HOST_DEVICE bool storeAndCut(const QualityCuts& cuts, std::uint32_t hit
   tracks.pt[row] = value(Out::Pt);
   tracks.eta[row] = value(Out::Eta);
   tracks.chi2[row] = value(Out::Chi2);
-  float* covariance = tracks.covariance[row];
   for (int column = 0; column < 3; ++column) covariance[varianceIndex(0) + column] = value(Out::PhiVariance + column);
   for (int column = 0; column < 2; ++column) {
     covariance[varianceIndex(1) + column] = value(Out::TipVariance + column);
@@ -83,7 +95,11 @@ PENSTOCK_HOST_DEVICE bool storeAndCut(const QualityCuts& cuts, std::uint32_t hit
   }
   covariance[varianceIndex(2)] = value(Out::QOverPtVariance);
   covariance[varianceIndex(4)] = value(Out::ZipVariance);
+}
 
+template <class Value>
+PENSTOCK_HOST_DEVICE bool fitPassesCuts(const QualityCuts& cuts, std::uint32_t hits, const Value& value) {
+  using Out = FitOutput;
   return passesCuts(cuts, hits, value(Out::Pt), value(Out::Tip), value(Out::Zip), value(Out::Chi2));
 }
 

@@ -89,12 +89,15 @@ struct Sensors {
 
 inline constexpr float farOutside = -100;
 
-// The greatest clearance on any live sensor of a layer, for a passage through its surface.
+PENSTOCK_HOST_DEVICE inline float placeAlong(const LayerPatches& layer, const Passage& passage) {
+  return layer.isBarrel ? passage.at.z : passage.radius();
+}
+
+// The greatest clearance on any live sensor of a layer, for a passage through its surface between its ends.
 PENSTOCK_HOST_DEVICE inline float clearanceOn(const LayerPatches& layer, const Passage& passage,
                                               const Sensors& sensors) {
-  const float along = layer.isBarrel ? passage.at.z : passage.radius();
+  const float along = placeAlong(layer, passage);
   float greatest = farOutside;
-  if (!(along > layer.least && along < layer.most)) return greatest;
   for (const std::uint16_t number :
        layer.modules[layer.sliceAt(along)][LayerPatches::sectorAt(passage.at.x, passage.at.y)]) {
     if (number >= sensors.moduleCount) break;

@@ -5,6 +5,12 @@
 
 #include "Plugins/Tracking/Ntuplets/Score/Path.h"
 
+#ifdef __CUDA_ARCH__
+#define PENSTOCK_TRACKING_UNROLL_ON_GPU _Pragma("unroll")
+#else
+#define PENSTOCK_TRACKING_UNROLL_ON_GPU
+#endif
+
 namespace penstock::tracking::ntuplets {
 
 // From a logistic regression, which docs/tracking/pixel-tracks.md describes.
@@ -37,30 +43,76 @@ struct FittedTrackView {
   std::uint32_t length;
 };
 
-// Its passages through its own hits.
-struct TrackPath {
-  Passage passages[mostTrackHits]{};
-  std::uint32_t layers[mostTrackHits];
-  std::uint32_t length;
-  float curvature;
+struct LayerCrossing {
+  Passage passage;
+  float variance;  // of its place
+};
 
+// Its passages through its own hits. All loops have a fixed length, which keeps them in a GPU's registers.
+class TrackPath {
+ public:
   PENSTOCK_HOST_DEVICE TrackPath(const FittedTrackView& track, float ptPerRadius, const Sensors& sensors)
-      : length(track.length), curvature(track.tracks.q_over_pt[track.row] * ptPerRadius) {
+      : length_(track.length),
+        curvature_(track.tracks.q_over_pt[track.row] * ptPerRadius),
+        pt_(track.tracks.pt[track.row]) {
     const std::int32_t* rows = track.tracks.hits[track.row];
-    const auto fromBeamSpot = [&](std::uint32_t point) {
-      return Vector{track.hits.x[rows[point]], track.hits.y[rows[point]], track.hits.z[rows[point]]};
-    };
-    const ModuleGeometry& first = sensors.modules[track.hits.module[rows[0]]];
+    Vector fromBeamSpot[mostTrackHits];
+    std::uint32_t modules[mostTrackHits];
+    for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
+      const std::int32_t hit = rows[point < length_ ? point : length_ - 2];  // the last looks back
+      fromBeamSpot[point] = {track.hits.x[hit], track.hits.y[hit], track.hits.z[hit]};
+      modules[point] = track.hits.module[hit];
+    }
+    const ModuleGeometry& first = sensors.modules[modules[0]];
     const Vector beamSpot = vectorAt(first.centre) + vectorAt(first.x.direction) * track.hits.x_local[rows[0]] +
-                            vectorAt(first.y.direction) * track.hits.y_local[rows[0]] - fromBeamSpot(0);
-    for (std::uint32_t point = 0; point < length; ++point) {
-      const bool isLast = point + 1 == length;
-      passages[point] = {fromBeamSpot(point) + beamSpot,
-                         headingAt(fromBeamSpot(point), fromBeamSpot(isLast ? point - 1 : point + 1), isLast ? -1 : 1,
-                                   curvature, track.tracks.cot_theta[track.row])};
-      layers[point] = layerFrom(point == 0 ? 0 : layers[point - 1], sensors.layers, track.hits.module[rows[point]]);
+                            vectorAt(first.y.direction) * track.hits.y_local[rows[0]] - fromBeamSpot[0];
+    const float cotTheta = track.tracks.cot_theta[track.row];
+    std::uint32_t layer = 0;
+    PENSTOCK_TRACKING_UNROLL_ON_GPU
+    for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
+      if (point < length_) {
+        const Vector other = fromBeamSpot[point + 1 < mostTrackHits ? point + 1 : point - 1];
+        passages_[point] = {fromBeamSpot[point] + beamSpot,
+                            headingAt(fromBeamSpot[point], other, point + 1 == length_ ? -1 : 1, curvature_, cotTheta)};
+        layer = layerFrom(layer, sensors.layers, modules[point]);
+      }
+      layers_[point] = layer;
     }
   }
+
+  // Sets `crossing`, if so.
+  PENSTOCK_HOST_DEVICE bool crossesWithoutHit(std::uint32_t number, const Sensors& sensors,
+                                              LayerCrossing& crossing) const {
+    constexpr float mostArc = 20;
+    constexpr float mostTurn = 0.6F;
+    bool hasHit = false;
+    for (const std::uint32_t own : layers_) hasHit |= own == number;
+    if (hasHit) return false;
+    const LayerPatches& layer = sensors.patches[number];
+    Passage nearest = passages_[0];
+    float arc = mostArc;
+    PENSTOCK_TRACKING_UNROLL_ON_GPU
+    for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
+      if (point >= length_) break;
+      const float own = passages_[point].arcTo(layer);
+      if (fabsf(own) < fabsf(arc)) arc = own, nearest = passages_[point];
+    }
+    if (!(arc < mostArc && arc > -nearest.radius() && fabsf(arc * curvature_) < mostTurn)) return false;
+    const Passage near = nearest.after(arc, curvature_);
+    const Passage passage = near.after(near.arcTo(layer), curvature_);
+    const float along = placeAlong(layer, passage);
+    if (!(along > layer.least && along < layer.most)) return false;
+    // The prediction is off by 100 um at a hit, and further on by 1 mrad and by scattering of 3 mrad GeV.
+    crossing = {passage, 1e-4F + arc * arc * (1e-6F * (1 + squared(near.heading.z)) + 9e-6F / (pt_ * pt_))};
+    return true;
+  }
+
+ private:
+  Passage passages_[mostTrackHits]{};
+  std::uint32_t layers_[mostTrackHits]{};  // the last one fills the rest
+  std::uint32_t length_;
+  float curvature_;
+  float pt_;
 };
 
 // Compares a cluster's size along one axis with the path of the track's charge, which the Lorentz drift tilts.
@@ -75,25 +127,12 @@ PENSTOCK_HOST_DEVICE inline float clusterTerm(std::int16_t size, float slope, co
 
 // Minus the logarithm of the chance that the track leaves no hit on a layer: 0 in a gap or a dead module, and 4.6 in
 // the midst of a live one.
-PENSTOCK_HOST_DEVICE inline float holeTerm(const TrackPath& path, float pt, const LayerPatches& layer,
+PENSTOCK_HOST_DEVICE inline float holeTerm(const LayerCrossing& crossing, const LayerPatches& layer,
                                            const Sensors& sensors) {
-  constexpr float mostArc = 20;
-  constexpr float mostTurn = 0.6F;
   constexpr float sensorInefficiency = 0.01F;
-  std::uint32_t nearest = 0;
-  float arc = mostArc;
-  for (std::uint32_t point = 0; point < path.length; ++point) {
-    const float own = path.passages[point].arcTo(layer);
-    if (fabsf(own) < fabsf(arc)) arc = own, nearest = point;
-  }
-  if (!(arc < mostArc && arc > -path.passages[nearest].radius() && fabsf(arc * path.curvature) < mostTurn)) return 0;
-  const Passage near = path.passages[nearest].after(arc, path.curvature);
-  const float clearance = clearanceOn(layer, near.after(near.arcTo(layer), path.curvature), sensors);
+  const float clearance = clearanceOn(layer, crossing.passage, sensors);
   if (clearance == farOutside) return 0;
-
-  // The prediction is off by 100 um at a hit, and further on by 1 mrad and by scattering of 3 mrad GeV.
-  const float variance = 1e-4F + arc * arc * (1e-6F * (1 + squared(near.heading.z)) + 9e-6F / (pt * pt));
-  const float tail = 0.5F * squared(1 - fabsf(clearance) / sqrtf(clearance * clearance + 2 * variance));
+  const float tail = 0.5F * squared(1 - fabsf(clearance) / sqrtf(clearance * clearance + 2 * crossing.variance));
   return -quickLog(sensorInefficiency + (1 - sensorInefficiency) * (clearance > 0 ? tail : 1 - tail));
 }
 
@@ -158,9 +197,7 @@ PENSTOCK_HOST_DEVICE inline float withClusters(float score, const TrackCuts& cut
                        track.hits.size_x[hit],
                        track.hits.size_y[hit]};
   }
-#ifdef __CUDA_ARCH__
-#pragma unroll
-#endif
+  PENSTOCK_TRACKING_UNROLL_ON_GPU
   for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
     if (point == track.length) break;
     const Cluster& own = clusters[point];
@@ -175,17 +212,13 @@ PENSTOCK_HOST_DEVICE inline float withClusters(float score, const TrackCuts& cut
 }
 
 // For a track that is not extended.
-PENSTOCK_HOST_DEVICE inline float withHoles(float score, const TrackCuts& cuts, const Sensors& sensors,
-                                            const FittedTrackView& track) {
+inline float withHoles(float score, const TrackCuts& cuts, const Sensors& sensors, const FittedTrackView& track) {
   const float least = leastOwnScore(cuts.score, track.length);
   const float weight = weightsFor(track.length).holes;
   const TrackPath path(track, static_cast<float>(cuts.fit.ptPerRadius), sensors);
-  for (std::uint32_t layer = 0, point = 0; layer < sensors.patchedLayers && score >= least; ++layer) {
-    if (point < path.length && path.layers[point] == layer) {
-      ++point;
-    } else {
-      score += weight * holeTerm(path, track.tracks.pt[track.row], sensors.patches[layer], sensors);
-    }
+  for (std::uint32_t layer = 0; layer < sensors.patchedLayers && score >= least; ++layer) {
+    if (LayerCrossing crossing{}; path.crossesWithoutHit(layer, sensors, crossing))
+      score += weight * holeTerm(crossing, sensors.patches[layer], sensors);
   }
   return score;
 }
