@@ -10,10 +10,13 @@ constexpr unsigned threads = 256;
 constexpr unsigned digisAtOnce = 4;
 constexpr unsigned digisPerBlock = digisAtOnce * threads;
 constexpr unsigned modulesPerThread = (moduleCount + threads - 1) / threads;
+// As many as its threads allow.
 #if __CUDA_ARCH__ == 750
-constexpr unsigned tilesPerMultiprocessor = 2;
+constexpr unsigned tilesPerMultiprocessor = 1;
+#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+constexpr unsigned tilesPerMultiprocessor = 3;
 #else
-constexpr unsigned tilesPerMultiprocessor = 4;
+constexpr unsigned tilesPerMultiprocessor = 2;
 #endif
 
 // One for each event, zeroed.

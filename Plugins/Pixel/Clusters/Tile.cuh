@@ -12,9 +12,9 @@
 
 namespace penstock::pixel::tile {
 
-inline constexpr unsigned threads = 384;
+inline constexpr unsigned threads = 576;
 inline constexpr unsigned tileDigis = 1024;
-inline constexpr unsigned digisPerThread = 5;  // odd, so that a warp's runs fall into different banks
+inline constexpr unsigned digisPerThread = 3;  // odd, so that a warp's runs fall into different banks
 // A tile's last module runs on past its end. Up to here, all fits in shared memory.
 inline constexpr unsigned sharedDigis = threads * digisPerThread;
 inline constexpr unsigned bucketBits = 11;
