@@ -53,12 +53,8 @@ void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const ConstVie
   for (std::size_t first = endPassed; first < end; first += lanes) {
     const std::size_t count = std::min(lanes, end - first);
     for (std::size_t lane = 0; lane < count; ++lane) {
-      FitInput inputs[points];
-      gatherFitInputs(sensors.modules, sensors.layers, hits, tracks.hits[passed[first + lane]], inputs);
-      for (int point = 0; point < points; ++point) {
-        for (int value = 0; value < FitInput::Count; ++value)
-          block.inputs[point][value][lane] = inputs[point].values[value];
-      }
+      gatherFitInputs<points>(sensors.modules, sensors.layers, hits, tracks.hits[passed[first + lane]],
+                              [&](int point, int input) -> float& { return block.inputs[point][input][lane]; });
     }
     for (std::size_t next = first + lanes; next < std::min(first + 2 * lanes, end); ++next) {
       for (const std::int32_t hit : std::span(tracks.hits[passed[next]], points)) prefetchInput(sensors, hits, hit);

@@ -11,12 +11,11 @@ constexpr unsigned fitThreads = 128;
 template <int points>
 __device__ void fit(const Workspace& work, const FitConstants& constants, const FitTask& track,
                     float (&outputs)[FitOutput::Count]) {
-  FitInput inputs[points];
-  gatherFitInputs(work.geometry.data(), work.layers.data(), work.hits.fromRow(track.firstHit),
-                  work.tracks.hits[track.row], inputs);
-  fitTrack<points>(
-      constants, [&](int point, int input) { return inputs[point].values[input]; },
-      [&](int output, float value) { outputs[output] = value; });
+  float inputs[points][FitInput::Count];
+  const auto inputOf = [&](int point, int input) -> float& { return inputs[point][input]; };
+  gatherFitInputs<points>(work.geometry.data(), work.layers.data(), work.hits.fromRow(track.firstHit),
+                          work.tracks.hits[track.row], inputOf);
+  fitTrack<points>(constants, inputOf, [&](int output, float value) { outputs[output] = value; });
 }
 
 // A warp's covariances go through shared memory, so that a store covers two rows and not a number of each.

@@ -15,30 +15,34 @@ inline constexpr std::uint32_t mostFittedHits = 4;
 // The last hit needs no material.
 struct FitInput {
   enum : std::uint8_t { X, Y, Z, RadiationLengths, FirstAxis, SecondAxis = FirstAxis + 4, Count = SecondAxis + 4 };
-  float values[Count];
 };
 
-// Of a track's first hits.
-template <int points>
+// Assigns to `input(point, which)` each FitInput of a track's first hits.
+template <int points, class Input>
 PENSTOCK_HOST_DEVICE void gatherFitInputs(const ModuleGeometry* geometry, const LayerModules* layers,
                                           const Hits::Columns<true>& hits, const std::int32_t* rows,
-                                          FitInput (&inputs)[points]) {
+                                          const Input& input) {
   // The search for the layers comes last, so that all other loads wait side by side.
   std::uint32_t modules[points];
   for (int point = 0; point < points; ++point) {
     const std::int32_t hit = rows[point];
     modules[point] = hits.module[hit];
-    const float* alongX = geometry[modules[point]].x.direction;
-    const float* alongY = geometry[modules[point]].y.direction;
-    inputs[point] = {{hits.x[hit], hits.y[hit], hits.z[hit], 0, hits.x_variance[hit], alongX[0], alongX[1], alongX[2],
-                      hits.y_variance[hit], alongY[0], alongY[1], alongY[2]}};
+    input(point, FitInput::X) = hits.x[hit];
+    input(point, FitInput::Y) = hits.y[hit];
+    input(point, FitInput::Z) = hits.z[hit];
+    input(point, FitInput::FirstAxis) = hits.x_variance[hit];
+    input(point, FitInput::SecondAxis) = hits.y_variance[hit];
+    for (int part = 0; part < 3; ++part) {
+      input(point, FitInput::FirstAxis + 1 + part) = geometry[modules[point]].x.direction[part];
+      input(point, FitInput::SecondAxis + 1 + part) = geometry[modules[point]].y.direction[part];
+    }
   }
   std::uint32_t layer = 0;
   for (int point = 0; point + 1 < points; ++point) {
     layer = layerFrom(layer, layers, modules[point]);
     // A track without a hit on the first layer has still crossed the beam pipe, and may have crossed a dead module.
     const float unseen = point == 0 && layer > 0 ? 0.5F * layers[0].radiationLengths : 0;
-    inputs[point].values[FitInput::RadiationLengths] = layers[layer].radiationLengths + unseen;
+    input(point, FitInput::RadiationLengths) = layers[layer].radiationLengths + unseen;
   }
 }
 
