@@ -3,6 +3,7 @@
 // `penstock merge` checks that the outputs belong together, and leaves the joining to their format. An OutputFile or
 // OutputFolder needs none of this, unless it writes in finish.
 
+#include <algorithm>
 #include <vector>
 
 #include "Framework/OutputFile.h"
@@ -14,6 +15,26 @@ struct MergeTask {
   std::vector<std::vector<std::filesystem::path>> jobs;
   std::filesystem::path output;  // to be claimed as any other
   Provenance provenance;         // of the whole
+  // For each job, where its events' numbers start: at 0, unless it is a later piece of an output that rolled over.
+  std::vector<std::uint64_t> firstNumbers;
+};
+
+// For a format that stores events' numbers. A job's are raised only as far as they must be to follow those before, so
+// pieces that are given in their order keep theirs.
+class MergedNumbering {
+ public:
+  void beginJob(std::uint64_t firstNumber) {
+    first_ = firstNumber;
+    shift_ = std::max(next_, firstNumber) - firstNumber;
+  }
+  std::uint64_t of(std::uint64_t number) const { return shift_ + number; }
+  // `end` is past its greatest stored number. Rejected events may have come after that, so `events` counts them too.
+  void endJob(std::uint64_t end, std::uint64_t events) { next_ = of(std::max(end, first_ + events)); }
+
+ private:
+  std::uint64_t first_ = 0;
+  std::uint64_t shift_ = 0;
+  std::uint64_t next_ = 0;
 };
 
 struct MergedFormat {
@@ -35,6 +56,9 @@ std::string mergeOutputs(const std::vector<std::filesystem::path>& inputs, const
                          bool overwrite);
 
 namespace detail {
+
+// Begins the line of a piece's identity that has its first number.
+inline constexpr std::string_view pieceLineStart = "source.(piece) = from number ";
 
 bool registerMergedFormat(const MergedFormat& format) noexcept;
 

@@ -90,6 +90,8 @@ struct IdentityLines {
     for (std::string line; std::getline(lines, line);) {
       const std::size_t equals = line.find(" = ");
       const std::string value = equals == std::string::npos ? "" : line.substr(equals + 3);
+      if (line.starts_with(detail::pieceLineStart))
+        std::istringstream(line.substr(detail::pieceLineStart.size())) >> firstNumber;
       if (line.starts_with(mergedInputKey)) {
         inputs.push_back(readInput(value));
       } else if (line.starts_with("process.events") || line.starts_with("events in the source")) {
@@ -121,6 +123,7 @@ struct IdentityLines {
 
   std::string method;
   std::vector<MergedInput> inputs;
+  std::uint64_t firstNumber = 0;
 };
 
 std::vector<MergedJob> groupByJob(const std::vector<MergedPart>& parts) {
@@ -178,7 +181,9 @@ void requireAllShards(const MergedJob& job, const std::vector<MergedJob>& jobs) 
 std::string identityOfWhole(const std::vector<MergedJob>& jobs) {
   const auto firstOf = [](const MergedJob& job) -> const MergedPart& { return *job.begin()->second; };
   if (jobs.size() == 1) return firstOf(jobs.front()).provenance.identity;
-  std::string identity = IdentityLines(firstOf(jobs.front()).provenance.identity).method;
+  const IdentityLines first(firstOf(jobs.front()).provenance.identity);
+  std::string identity = first.method;
+  if (first.firstNumber > 0) identity += fmt::format("{}{}\n", detail::pieceLineStart, first.firstNumber);
   std::multimap<std::string, std::pair<detail::EventSelection, fs::path>> held;  // by source
   for (const MergedJob& job : jobs) {
     for (const MergedInput& input : IdentityLines(firstOf(job).provenance.identity).inputs) {
@@ -218,11 +223,13 @@ std::string mergeOutputs(const std::vector<fs::path>& inputs, const fs::path& ou
   for (const fs::path& input : inputs) addParts(input, parts);
   if (parts.empty()) throw UsageError("there is nothing to merge");
   const std::vector<MergedJob> jobs = groupByJob(parts);
-  MergeTask task{{}, output, {}};
+  MergeTask task;
+  task.output = output;
   std::vector<const detail::RecordedOutput*> recorded;
   for (const MergedJob& job : jobs) {
     requireAllShards(job, jobs);
     task.jobs.emplace_back();
+    task.firstNumbers.push_back(IdentityLines(job.begin()->second->provenance.identity).firstNumber);
     for (const auto& [shard, part] : job) {
       task.jobs.back().push_back(part->path);
       if (part->recorded) recorded.push_back(&*part->recorded);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <malloc.h>
 
+#include "Framework/Merge.h"
 #include "Framework/Scheduler/JobState.h"
 #include "Framework/Support/EventFault.h"
 
@@ -114,7 +115,7 @@ std::vector<Plot> RollingOutput::plots() const {
 
 void RollingOutput::openPiece(std::uint64_t number) {
   const EventId id = job_.plan.sourceComponent().id(number);
-  const std::string line = fmt::format("source.(piece) = from number {}, run {}, event {}\n", number, id.run, id.event);
+  const std::string line = fmt::format("{}{}, run {}, event {}\n", pieceLineStart, number, id.run, id.event);
   const Period period = periodOf(number);
   const Roll& roll = node_.roll.value();
   const std::string mark = (roll.withRun ? fmt::format("-run{}", period.first) : "") +

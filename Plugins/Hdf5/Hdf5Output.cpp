@@ -65,7 +65,7 @@ class Hdf5Output : public BatchSink {
     if (parts().empty()) openPart(0)->close();
     const std::vector<std::filesystem::path> sealed = sealParts();
     const std::filesystem::path whole = sealed.size() == 1 ? sealed.front() : claim_->newScratch();
-    if (sealed.size() > 1) join({{sealed}, whole, job_->provenance()}, chunkBytes_);
+    if (sealed.size() > 1) join({{sealed}, whole, job_->provenance(), {0}}, chunkBytes_);
     claim_->publish(whole);
     results.add("written", Reader(claim_->path()).describeEvents());
   }

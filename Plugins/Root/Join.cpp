@@ -28,8 +28,9 @@ class Joining {
       : first_(task.jobs.front().front()),
         writer_(claim, emptyRecordLike(first_.record(), task.provenance), Writer::fullClusterBytes) {}
 
-  // The shards of a job follow one another in its events. The next job's are numbered on.
-  void addJob(const std::vector<std::filesystem::path>& shards) {
+  // The shards of a job follow one another in its events.
+  void addJob(const std::vector<std::filesystem::path>& shards, std::uint64_t firstNumber) {
+    numbering_.beginJob(firstNumber);
     events_ = end_ = 0;
     for (const std::filesystem::path& path : shards) {
       Reader input(path);
@@ -37,8 +38,7 @@ class Joining {
       addRecord(input.record());
       for (std::size_t cluster = 0; cluster < input.record().clusters.size(); ++cluster) copy(input.readWhole(cluster));
     }
-    // Rejected events are only counted, and some may have come after the last of the others.
-    shift_ += std::max(end_, events_);
+    numbering_.endJob(end_, events_);
   }
 
   std::string publish() { return writer_.publish(); }
@@ -47,7 +47,7 @@ class Joining {
   std::uint64_t renumber(std::uint64_t number) {
     ++events_;
     end_ = std::max(end_, number + 1);
-    return shift_ + number;
+    return numbering_.of(number);
   }
 
   void addRecord(const Record& part) {
@@ -79,8 +79,8 @@ class Joining {
   Reader first_;
   Writer writer_;
   std::set<std::pair<std::uint64_t, std::uint64_t>> listed_;  // of skippedEarlier, by job and number
+  MergedNumbering numbering_;
   // Of the job that is being added.
-  std::uint64_t shift_ = 0;
   std::uint64_t events_ = 0;
   std::uint64_t end_ = 0;
 };
@@ -90,7 +90,7 @@ std::string joinNtuples(const MergeTask& task) {
   rules.whyNotFinished = [](const std::filesystem::path& /*file*/) { return "a merge always starts again"; };
   const OutputClaim claim(task.output, rules);
   Joining joining(claim, task);
-  for (const std::vector<std::filesystem::path>& shards : task.jobs) joining.addJob(shards);
+  for (std::size_t job = 0; job < task.jobs.size(); ++job) joining.addJob(task.jobs[job], task.firstNumbers[job]);
   return joining.publish();
 }
 PENSTOCK_MERGED_FORMAT("RootOutput", Reader::provenanceOf, joinNtuples);

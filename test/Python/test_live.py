@@ -198,6 +198,26 @@ def test_a_signal_closes_the_outputs_and_resume_goes_on(start):
     assert penstock.open("all.h5").event.tolist() == in_blocks()
 
 
+def test_merged_pieces_keep_their_numbers():
+    Path("in/a.raw").write_bytes(raw(range(90)))
+    Path("in/END").touch()
+    place = "source.header.event_number - 20 * source.header.luminosity_block"
+    assert run("--set", f"outputs.blocks.when=all({place} < 15)").returncode == 0
+    pieces = sorted(Path("out").glob("events.piece-*.h5"))
+    kept = [number for number in range(90) if number % 20 < 15]
+
+    def merged(name, *inputs):
+        subprocess.run([BIN / "penstock", "merge", "--output", name, *inputs], check=True, capture_output=True)
+        with h5py.File(name) as file:
+            return file["events/number"][:].tolist()
+
+    assert merged("all.h5", *pieces) == kept
+    assert merged("gaps.h5", pieces[1], pieces[3]) == kept[15:30] + kept[45:60]
+    assert merged("early.h5", *pieces[:2]) + merged("late.h5", *pieces[2:]) == kept
+    assert merged("both.h5", "early.h5", "late.h5") == kept
+    assert merged("turned.h5", pieces[1], pieces[0]) == [*range(20, 35), *range(40, 55)]
+
+
 def test_every_event_is_stored_once_after_fifty_kills():
     """Meanwhile files come in any order, closed pieces are taken away, and so are the inputs that they hold."""
     library = BIN / "../lib/libFailingDisk.so"

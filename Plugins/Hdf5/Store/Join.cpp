@@ -17,17 +17,17 @@ class Joining {
   Joining(const Reader& first, const std::filesystem::path& path, std::uint64_t chunkBytes)
       : first_(first), state_{chunkBytes}, store_(path, layout(), first.description().compression, state_) {}
 
-  void addJob(const std::vector<std::filesystem::path>& files) {
+  void addJob(const std::vector<std::filesystem::path>& files, std::uint64_t firstNumber) {
+    numbering_.beginJob(firstNumber);
     Job job;
     for (const std::filesystem::path& path : files) survey(Reader(path), job);
     copyKept(job.next);
     std::ranges::sort(job.skipped, {}, &SkippedEvent::number);
     for (SkippedEvent& event : job.skipped) {
-      event.number += shift_;
+      event.number = numbering_.of(event.number);
       store_.appendSkipped(layout().skipped, event);
     }
-    // Rejected events are only counted, and some may have come after the last of the others.
-    shift_ += std::max(job.end, job.events);
+    numbering_.endJob(job.end, job.events);
   }
 
   void finish(const Provenance& provenance) {
@@ -88,7 +88,7 @@ class Joining {
       if (!input) input = std::make_unique<Reader>(path);
       const std::uint64_t first = position;
       do {
-        copyIdentifiers(*input, position++, shift_ + entry.key());
+        copyIdentifiers(*input, position++, entry.key());
         if (position == input->size(table)) break;
         entry.key() = input->dataset(table.number)[position];
       } while (next.empty() || entry.key() < next.begin()->first);
@@ -98,11 +98,11 @@ class Joining {
   }
 
   void copyIdentifiers(const Reader& input, std::uint64_t position, std::uint64_t number) {
-    if (number < nextNumber_) {
-      input.fail(fmt::format("its event {} is out of order, or in another file too", number - shift_));
+    if (numbering_.of(number) < nextNumber_) {
+      input.fail(fmt::format("its event {} is out of order, or in another file too", number));
     }
-    nextNumber_ = number + 1;
-    store_.appendEvent(layout().kept, number, input.id(layout().kept, position));
+    nextNumber_ = numbering_.of(number) + 1;
+    store_.appendEvent(layout().kept, numbering_.of(number), input.id(layout().kept, position));
   }
 
   void copyList(const Reader& input, const Layout::List& list, std::uint64_t first, std::uint64_t end) {
@@ -122,7 +122,7 @@ class Joining {
   ChunkStore store_;
   Totals totals_;
   std::set<std::pair<std::uint64_t, std::uint64_t>> skippedEarlier_;
-  std::uint64_t shift_ = 0;  // of this job's numbers
+  MergedNumbering numbering_;
   std::uint64_t nextNumber_ = 0;
 };
 
@@ -131,7 +131,7 @@ std::string joinEvents(const MergeTask& task) {
                             return "a merge always starts again";
                           }});
   const std::filesystem::path whole = claim.newScratch();
-  join({task.jobs, whole, task.provenance}, ChunkStore::fullChunkBytes);
+  join({task.jobs, whole, task.provenance, task.firstNumbers}, ChunkStore::fullChunkBytes);
   claim.publish(whole);
   return Reader(claim.path()).describeEvents();
 }
@@ -142,7 +142,7 @@ PENSTOCK_MERGED_FORMAT("Hdf5Output", Reader::provenanceOf, joinEvents);
 void join(const MergeTask& task, std::uint64_t chunkBytes) {
   const Reader first(task.jobs.front().front());
   Joining joining(first, task.output, chunkBytes);
-  for (const std::vector<std::filesystem::path>& files : task.jobs) joining.addJob(files);
+  for (std::size_t job = 0; job < task.jobs.size(); ++job) joining.addJob(task.jobs[job], task.firstNumbers[job]);
   joining.finish(task.provenance);
 }
 

@@ -90,6 +90,16 @@ def test_merged_shards_are_the_whole_job_and_other_inputs_are_numbered_on(progra
     assert [event["number"] for event in record_of("both.root")["skipped"]] == [13, 110, 207, 313, 410, 507]
 
 
+def test_merged_pieces_keep_their_numbers(program):
+    program.run(RECORDS | output(KEPT, "whole.root"))
+    program.run(RECORDS | output(KEPT, roll="1kB"))
+    pieces = sorted(Path().glob("out.piece-*.root"))
+    assert len(pieces) > 2
+    program("merge", "-o", "merged.root", *pieces)
+    assert penstock.open("merged.root").tolist() == penstock.open("whole.root").tolist()
+    assert [event["number"] for event in record_of("merged.root")["skipped"]] == [13, 110, 207]
+
+
 def test_no_events_and_a_name_that_root_would_take_apart(program):
     name = "a $HOME ?x=1#y:z.root"
     program.run(RECORDS | {"process.events": 0} | output(KEPT, name))
