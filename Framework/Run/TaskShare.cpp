@@ -66,8 +66,9 @@ void takeShareOfTask(JobFile& job, const std::function<void(std::string_view)>& 
   if (isTrial || plan.processSection.find("shard") != nullptr) return;
   if (!place.areCounted) {
     throw UsageError(
-        "MPICH's launcher was given -pmi-port, so it has not said how many tasks there are, and each would run the "
-        "whole job. Leave that flag out, or give each of the N tasks --shard $PMI_ID/N");
+        "MPICH's launcher was given -pmi-port, so it has not said how many tasks there are, and each might run the "
+        "whole job. Leave that flag out, or start each of the N tasks as: "
+        "sh -c 'exec penstock run JOB --shard $PMI_ID/N'");
   }
 
   const PlaceInJob share = callRoll(meetingPlace(), place, errandOf(plan), secondsToMeet());
