@@ -13,7 +13,7 @@ constexpr unsigned modulesPerThread = (moduleCount + threads - 1) / threads;
 // As many as its threads allow.
 #if __CUDA_ARCH__ == 750
 constexpr unsigned tilesPerMultiprocessor = 1;
-#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000 || __CUDA_ARCH__ == 1030
 constexpr unsigned tilesPerMultiprocessor = 3;
 #else
 constexpr unsigned tilesPerMultiprocessor = 2;

@@ -73,7 +73,8 @@ struct Tile {
 __device__ inline std::uint32_t rowIn(std::uint32_t key) { return key & 0xFF; }
 __device__ inline std::uint32_t columnIn(std::uint32_t key) { return key >> 8 & 0x1FF; }
 __device__ inline std::uint32_t firstDigiIn(std::uint32_t key) { return key >> 17; }
-// A key has 27 bits, and this permutes them into the highest 27.
+// A key has 27 bits, and this permutes them into the highest 27, so equal hashes mean equal keys.
+static_assert(tileDigis << 17 <= 1U << 27 && 27 - bucketBits <= 16);
 __device__ inline std::uint32_t hashOf(std::uint32_t key) { return key * (0x4F1BBCDU << 5); }
 __device__ inline std::uint32_t bucketOf(std::uint32_t key) { return hashOf(key) >> (32 - bucketBits); }
 // Adding 1 to a key gives the next row. Both fields have spare values, so a step over the border matches no pixel.

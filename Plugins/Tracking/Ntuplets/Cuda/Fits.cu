@@ -20,10 +20,10 @@ __device__ void fit(const Workspace& work, const FitConstants& constants, const 
 
 // A warp's covariances go through shared memory, so that a store covers two rows and not a number of each.
 struct Covariances {
-  static constexpr std::uint32_t entries = varianceIndex(4) + 1;
   static constexpr std::uint32_t lanesForRow = warpLanes / 2;
+  static_assert(covarianceEntries <= lanesForRow);
 
-  float values[warpLanes][entries];
+  float values[warpLanes][covarianceEntries];
   std::uint32_t rows[warpLanes];  // `none` for a lane without a track
 
   // The whole warp calls it.
@@ -33,7 +33,8 @@ struct Covariances {
 #pragma unroll
     for (std::uint32_t step = 0; step < warpLanes; step += 2) {
       const std::uint32_t lane = step + laneNumber() / lanesForRow;
-      if ((entry < entries) & (rows[lane] != none)) tracks.covariance[rows[lane]][entry] = values[lane][entry];
+      if ((entry < covarianceEntries) & (rows[lane] != none))
+        tracks.covariance[rows[lane]][entry] = values[lane][entry];
     }
     __syncwarp();
   }
@@ -42,7 +43,7 @@ struct Covariances {
 // Returns the track's next step.
 template <int points>
 __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts, const FitTask& track,
-                                   float (&covariance)[Covariances::entries]) {
+                                   float (&covariance)[covarianceEntries]) {
   const bool startsLate =
       work.hits.module[track.firstHit + work.tracks.hits[track.row][0]] >= work.layers[1].firstModule;
   float outputs[FitOutput::Count];
@@ -82,7 +83,7 @@ __global__ void __launch_bounds__(fitThreads, kind == Triplets ? 5 : 4)
   work.fits.forEach(kind, [&](bool exists, FitTask track) {
     if constexpr (kind == Triplets) track.hits = points;  // so that the compiler knows
     covariances.rows[laneNumber()] = exists ? track.row : none;
-    float(&covariance)[Covariances::entries] = covariances.values[laneNumber()];
+    float(&covariance)[covarianceEntries] = covariances.values[laneNumber()];
     work.hopeful.add(exists ? fitAndCut<points>(work, cuts, track, covariance) : TaskLists::neither, track);
     covariances.storeIn(work.tracks);
   });

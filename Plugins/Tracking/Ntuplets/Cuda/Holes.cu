@@ -21,7 +21,7 @@ class HoleScoring {
 
   __device__ void add(bool crosses, const Entry& entry) {
     const std::uint32_t votes = __ballot_sync(allLanes, crosses);
-    if (size_ + __popc(votes) > warpLanes) catchUp();
+    if (size_ + __popc(votes) > warpLanes) addWaitingTerms();
     if (crosses) {
       const std::uint32_t place = size_ + rankAmong(votes);
       entries_[place] = entry;
@@ -30,8 +30,14 @@ class HoleScoring {
     size_ += __popc(votes);
   }
 
-  // Returns the score. A track's terms are added in the order of its layers.
-  __device__ float catchUp() {
+  __device__ float finish() {
+    addWaitingTerms();
+    return score_;
+  }
+
+ private:
+  // A track's are added in the order of its layers.
+  __device__ void addWaitingTerms() {
     __syncwarp();
     float term = 0;
     if (laneNumber() < size_) {
@@ -45,10 +51,8 @@ class HoleScoring {
     }
     __syncwarp();
     size_ = 0;
-    return score_;
   }
 
- private:
   const Sensors& sensors_;
   Entry* entries_;
   float score_;
@@ -72,7 +76,7 @@ __global__ void __launch_bounds__(holeThreads)
       const bool crosses = exists && path.crossesWithoutHit(layer, sensors, crossing);
       scoring.add(crosses, {crossing, layer});
     }
-    const float score = scoring.catchUp();
+    const float score = scoring.finish();
     if (exists) work.scores[track.row] = score;
     work.hopeful.add(exists && score >= least ? Competing : TaskLists::neither, track);
   });

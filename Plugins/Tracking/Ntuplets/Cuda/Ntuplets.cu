@@ -31,7 +31,8 @@ __device__ bool forEachNtuplet(const Workspace& work, std::uint32_t minHits, Cha
   return extended || length + 1 < minHits || visit(chain);
 }
 
-// A connection with both its doublets, whose loads wait side by side.
+// A connection with both its doublets, whose loads wait side by side. In an event that has failed they may have no
+// names, and are then other doublets of the batch.
 struct Start {
   Connection connection;
   DoubletState inner;
@@ -53,7 +54,7 @@ __global__ void __launch_bounds__(threads)
   const Start start(work, number);
   const std::uint32_t event = start.connection.event;
   const PairOrigin origin = work.origins[start.inner.key.pair()];
-  const std::uint32_t firstHit = work.hits.begin(event) + start.inner.key.inner();
+  const std::uint32_t innerHit = work.hits.begin(event) + start.inner.key.inner();
   work.offsetInOrigin[number] = none;
   if ((work.events[event].outcome != Outcome::Done) | !origin.starts | start.inner.links.removed | start.outer.removed)
     return;
@@ -67,7 +68,7 @@ __global__ void __launch_bounds__(threads)
     return ++count <= cuts.automaton.maxPerHit;
   });
   if (count == 0) return;
-  const std::uint32_t offset = atomicAdd(&work.tracksFrom(origin.startColumn, firstHit), count);
+  const std::uint32_t offset = atomicAdd(&work.tracksFrom(origin.startColumn, innerHit), count);
   work.offsetInOrigin[number] = offset;
   if (offset + count > cuts.automaton.maxPerHit) work.events[event].outcome = Outcome::TooBusy;
 }

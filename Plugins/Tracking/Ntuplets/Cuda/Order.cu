@@ -73,11 +73,11 @@ __device__ std::uint32_t rankInGroup(const Workspace& work, const ChainKeys& own
 
 // The block clears as many rows as it has threads, in contiguous stores.
 __device__ void clearFits(const DeviceView<Tracks>& tracks, std::uint32_t total) {
-  constexpr std::uint32_t entries = varianceIndex(4) + 1;
   const std::uint32_t firstRow = blockIdx.x * orderThreads;
   const std::uint32_t rows = min(total - firstRow, orderThreads);
   auto* covariances = reinterpret_cast<float*>(tracks.covariance + firstRow);
-  for (std::uint32_t entry = threadIdx.x; entry < rows * entries; entry += orderThreads) covariances[entry] = 0;
+  for (std::uint32_t entry = threadIdx.x; entry < rows * covarianceEntries; entry += orderThreads)
+    covariances[entry] = 0;
   if (threadIdx.x >= rows) return;
   const std::uint32_t row = firstRow + threadIdx.x;
   tracks.phi[row] = tracks.tip[row] = tracks.q_over_pt[row] = tracks.cot_theta[row] = 0;

@@ -42,6 +42,7 @@ struct alignas(16) MentionSource {
 };
 
 inline constexpr std::uint32_t steepnessAtOnce = 4;
+inline constexpr std::uint32_t covarianceEntries = varianceIndex(4) + 1;
 
 struct alignas(16) DoubletState {
   DoubletKey key;
@@ -94,10 +95,12 @@ struct TaskLists {
     if (list != neither) (list == 0 ? tasks[0] : tasks[1])[place] = task;
   }
   // Calls `work(exists, task)` with whole warps, in any grid. A lane past the end gets its warp's first task.
+  // `work` may add to the other list, but not to this one.
   template <class Work>
   __device__ void forEach(std::uint32_t list, const Work& work) const {
     const std::uint32_t count = size(list);
-    for (std::uint32_t first = uniform(gpu::firstItem()); first < count; first += gpu::itemStep()) {
+    const std::uint32_t firstOfWarp = uniform(gpu::firstItem() - laneNumber());
+    for (std::uint32_t first = firstOfWarp; first < count; first += gpu::itemStep()) {
       const bool exists = first + laneNumber() < count;
       work(exists, tasks[list][exists ? first + laneNumber() : first]);
     }

@@ -69,7 +69,7 @@ struct FitOutput {
   };
 };
 
-// These take `value(output)` for each FitOutput. A fit that is not all finite is not stored, since the back ends' NaNs
+// These take `value(output)` for each FitOutput. A fit that is not all finite leaves zeros, since the back ends' NaNs
 // have different bits.
 template <class Value>
 PENSTOCK_HOST_DEVICE bool isFiniteFit(const Value& value) {

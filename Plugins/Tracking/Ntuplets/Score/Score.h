@@ -80,7 +80,7 @@ class TrackPath {
     }
   }
 
-  // Sets `crossing`, if so.
+  // For the layer of that number. If it returns true, `crossing` says where.
   PENSTOCK_HOST_DEVICE bool crossesWithoutHit(std::uint32_t number, const Sensors& sensors,
                                               LayerCrossing& crossing) const {
     constexpr float mostArc = 20;
