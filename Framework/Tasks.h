@@ -16,6 +16,9 @@ struct TaskPlace {
   bool areRanks = false;
   bool areCounted = true;  // if the launcher does not say how many there are, `tasks` is the least that can be
   std::string launch{};    // the same for them all; it tells them from the tasks of another launch
+
+  // There are or may be others, and they are not ranks that run every job together.
+  bool isOneOfSeparateTasks() const { return (tasks > 1 || !areCounted) && !areRanks; }
 };
 
 // From the variables that the launcher has set. It waits for nobody.

@@ -60,7 +60,7 @@ double secondsToMeet() {
 
 void takeShareOfTask(JobFile& job, const std::function<void(std::string_view)>& log) {
   const TaskPlace place = taskPlace();
-  if ((place.tasks == 1 && place.areCounted) || place.areRanks) return;
+  if (!place.isOneOfSeparateTasks()) return;
   const Plan plan = makePlan(job);
   const bool isTrial = !plan.process->scratchOutputs->empty();  // of bench, which has only inherited the variables
   if (isTrial || plan.processSection.find("shard") != nullptr) return;

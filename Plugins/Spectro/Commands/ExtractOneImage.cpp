@@ -89,10 +89,7 @@ bool isQuiet(const CommandLine& line) {
 }
 
 // With --mpi the tasks are there for one frame, which needs only the first. The ranks of mpirun must all make the job.
-bool leavesFrameToFirstTask(const CommandLine& line) {
-  const TaskPlace place = taskPlace();
-  return line.has("mpi") && place.tasks > 1 && !place.areRanks;
-}
+bool leavesFrameToFirstTask(const CommandLine& line) { return line.has("mpi") && taskPlace().isOneOfSeparateTasks(); }
 
 bool isSpareTask(const CommandLine& line) { return leavesFrameToFirstTask(line) && taskPlace().task > 0; }
 

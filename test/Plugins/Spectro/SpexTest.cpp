@@ -229,6 +229,15 @@ TEST_F(Spex, LeavesTheFrameToTheFirstTaskOfSrun) {
   }
 }
 
+TEST_F(Spex, LeavesTheFrameToTheFirstTaskOfMpichThatIsAloneOnItsMachine) {
+  for (const std::string task : {"1", "0"}) {
+    Words command = spexCommand({"--mpi"});
+    command.insert(command.begin(), {"env", "PMI_PORT=unused:0", "MPI_LOCALNRANKS=1", "PMI_ID=" + task});
+    EXPECT_EQ(test::runProgram(command).status, 0);
+    EXPECT_EQ(std::filesystem::exists(path("frame.fits")), task == "0");
+  }
+}
+
 TEST_F(Spex, ReplacesOnlyAFileOfTheSameKindAndNeverAnInput) {
   const Words all{"-m", path("model.fits"), "--report", path("page.html")};
   frameOf(all);
