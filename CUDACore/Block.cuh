@@ -18,6 +18,19 @@ __device__ inline T sumOverLanes(T value) {
   return value;
 }
 
+// Up to and with each lane of a warp that calls it together. In this form it takes half the instructions.
+__device__ inline std::uint32_t inclusiveWarpSum(std::uint32_t value) {
+#pragma unroll
+  for (unsigned distance = 1; distance < warpLanes; distance *= 2) {
+    asm volatile(
+        "{ .reg .u32 earlier; .reg .pred exists; shfl.sync.up.b32 earlier|exists, %0, %1, 0, -1;"
+        "  @exists add.u32 %0, %0, earlier; }"
+        : "+r"(value)
+        : "r"(distance));
+  }
+  return value;
+}
+
 // The sum of the first `count` values, for every lane of a warp that calls it together. With a count for each event,
 // it gives an event's offset.
 __device__ inline std::uint64_t warpSumOfFirst(const std::uint32_t* values, std::uint32_t count) {

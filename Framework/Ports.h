@@ -60,6 +60,7 @@ class Port {
 
   PortKind kind;
   bool isOptional = false;
+  bool isRead = true;  // of an output, from prepare on: if false, nothing looks at its rows
   ProductType type;
   std::string name;
   std::string help;
@@ -138,12 +139,10 @@ struct AnyInput : detail::Port {
 };
 
 // A collection that is known only by its column list, which must outlive it. It feeds any input whose collection has
-// that name and those columns.
+// that name and those columns. Unless it `isRead`, it need not be created.
 struct AnyOutput : detail::Port {
   AnyOutput(Component* owner, const std::string& portName, const Schema& schema)
       : Port(owner, detail::PortKind::Output, {nullptr, &schema}, portName.c_str(), "") {}
-
-  bool isRead = false;  // known before prepare; if false, it need not be created
 };
 
 // A filter is a module with an Output<Decision>, of one row for each event. A module or an output with

@@ -217,6 +217,7 @@ std::unique_ptr<Component> Node::makeTwin(const Section& keys) const {
     Port& port = *twin->declaredPorts()[index];
     port.id = own.id;
     port.kind = own.kind;
+    port.isRead = own.isRead;
     port.type = own.type;
     if (own.kind == PortKind::AnyInputs)
       static_cast<AnyInputs&>(port).products = static_cast<const AnyInputs&>(own).products;

@@ -313,9 +313,8 @@ class Wiring {
   void listOutputs(Node& node) const {
     for (Port* port : portsOf(node)) {
       if (!isOutput(*port) || plan_.products[port->id].path) continue;
-      const bool isAny = port->type.identity == nullptr;
-      if (isAny) static_cast<AnyOutput*>(port)->isRead = isRead(port->id);
-      if (!isAny || isRead(port->id)) node.outputs.push_back(port->id);
+      port->isRead = isRead(port->id);
+      if (port->isRead || port->type.identity != nullptr) node.outputs.push_back(port->id);
     }
   }
 

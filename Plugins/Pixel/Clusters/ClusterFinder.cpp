@@ -74,10 +74,12 @@ PENSTOCK_VECTORISED void storeBalances(std::span<const std::array<double, 4>> ch
 
 }  // namespace
 
-void ClusterFinder::run(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters, Buffer<DigiLinks>& links) {
+void ClusterFinder::run(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters, Buffer<DigiLinks>* links) {
   clusters.resize(0);
-  links.resize(digis.size);
-  std::fill_n(links.cluster, links.size, noRow);
+  if (links != nullptr) {
+    links->resize(digis.size);
+    std::fill_n(links->cluster, links->size, noRow);
+  }
   image_.resize(imageRows * (moduleColumns + 2));
   findRuns(digis);
   for (std::uint32_t module = 0; module < moduleCount;) {
@@ -88,7 +90,8 @@ void ClusterFinder::run(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters
     constexpr std::int32_t nowhere = std::numeric_limits<std::int32_t>::min();
     groups_.assign(numberGroups(), Group{SideCharges{}, Sides{nowhere, nowhere, nowhere, nowhere}, 0, 0, noRow});
     measureGroups({members_.data(), endMember_}, digis_.data(), groupOf_.data(), groups_.data());
-    store(digis, cuts, clusters, links);
+    store(digis, cuts, clusters);
+    if (links != nullptr) storeLinks(links->cluster);
   }
 }
 
@@ -198,8 +201,7 @@ std::uint32_t ClusterFinder::numberGroups() {
   return count;
 }
 
-void ClusterFinder::store(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters,
-                          const View<DigiLinks>& links) {
+void ClusterFinder::store(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters) {
   const std::size_t first = clusters.size;
   clusters.resize(first + inWholeVectors(groups_.size()));
   keptSides_.resize(std::max(keptSides_.size(), inWholeVectors(groups_.size())));
@@ -221,10 +223,12 @@ void ClusterFinder::store(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Cluste
   }
   storeBalances({keptSides, inWholeVectors(row - first)}, rows.fromRow(first));
   clusters.resize(row);
+}
+
+void ClusterFinder::storeLinks(std::int32_t* links) const {
   const std::size_t end = endMember_;
 #pragma GCC unroll 4
-  for (std::size_t member = 1; member < end; ++member)
-    links.cluster[digis_[member]] = groups_[groupOf_[member]].cluster;
+  for (std::size_t member = 1; member < end; ++member) links[digis_[member]] = groups_[groupOf_[member]].cluster;
 }
 
 }  // namespace penstock::pixel

@@ -16,7 +16,8 @@ namespace penstock::pixel {
 // a tree, and is then measured. What touches what is close to random, so hardly any step branches on that.
 class ClusterFinder {
  public:
-  void run(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters, Buffer<DigiLinks>& links);
+  // `links` may be null.
+  void run(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters, Buffer<DigiLinks>* links);
 
   // A number for each side of a group: its greatest row and column, and then its least.
   using Sides [[gnu::vector_size(16)]] = std::int32_t;
@@ -55,7 +56,8 @@ class ClusterFinder {
   void growTrees();
   void findRoots();
   std::uint32_t numberGroups();
-  void store(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters, const View<DigiLinks>& links);
+  void store(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters>& clusters);
+  void storeLinks(std::int32_t* links) const;
 
   std::vector<Run> runsInOrder_;
   Groups<Run> runs_;                  // of consecutive digis, by module

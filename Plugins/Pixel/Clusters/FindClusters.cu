@@ -1,3 +1,5 @@
+#include <cub/block/block_scan.cuh>
+
 #include "Plugins/Pixel/Clusters/Tile.cuh"
 
 namespace penstock::pixel {
@@ -10,13 +12,11 @@ constexpr unsigned threads = 256;
 constexpr unsigned digisAtOnce = 4;
 constexpr unsigned digisPerBlock = digisAtOnce * threads;
 constexpr unsigned modulesPerThread = (moduleCount + threads - 1) / threads;
-// As many as its threads allow.
+// As many as its threads and its shared memory allow.
 #if __CUDA_ARCH__ == 750
 constexpr unsigned tilesPerMultiprocessor = 1;
-#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000 || __CUDA_ARCH__ == 1030
-constexpr unsigned tilesPerMultiprocessor = 3;
 #else
-constexpr unsigned tilesPerMultiprocessor = 2;
+constexpr unsigned tilesPerMultiprocessor = 4;
 #endif
 
 // One for each event, zeroed.
@@ -30,27 +30,30 @@ struct Scratch {
   std::uint32_t* clustersOfEvent;
   std::uint32_t* foundCount;
   FoundCluster* found;
-  tile::Links links;
+  tile::GlobalLinks links;
 };
 
 __global__ void __launch_bounds__(threads) findModuleSpans(DeviceClustering task, Scratch scratch) {
   const std::uint32_t event = blockIdx.y;
   if (event >= task.digis.events()) return;
   const ConstView<Digis> digis = task.digis.event(event);
-  std::int32_t* links = task.links.event(event).cluster;
   ModuleSpan* spans = scratch.events[event].spans;
-  for (std::uint32_t digi = gpu::firstItem(); digi < digis.size; digi += gpu::itemStep()) {
-    const std::uint32_t module = digis.module[digi];
-    const bool startsRun = digi == 0 || digis.module[digi - 1] != module;
-    const bool endsRun = digi + 1 == digis.size || digis.module[digi + 1] != module;
-    links[digi] = noRow;
-    if (module < moduleCount && startsRun) atomicMax(&spans[module].invertedFirst, ~digi);
-    if (module < moduleCount && endsRun) atomicMax(&spans[module].end, digi + 1);
+  const auto size = static_cast<std::uint32_t>(digis.size);
+  // A run ends and the next starts before each digi, and after the last.
+  for (std::uint32_t first = digisAtOnce * gpu::firstItem(); first <= size; first += digisAtOnce * gpu::itemStep()) {
+    std::uint32_t modules[digisAtOnce + 1];
+    for (unsigned item = 0; item <= digisAtOnce; ++item)
+      modules[item] = first + item - 1 < size ? digis.module[first + item - 1] : noModule;
+    for (unsigned item = 0; item < digisAtOnce; ++item) {
+      if (modules[item] == modules[item + 1]) continue;
+      if (modules[item] < moduleCount) atomicMax(&spans[modules[item]].end, first + item);
+      if (modules[item + 1] < moduleCount) atomicMax(&spans[modules[item + 1]].invertedFirst, ~(first + item));
+    }
   }
 }
 
 __global__ void __launch_bounds__(tile::threads, tilesPerMultiprocessor)
-    clusterTiles(DeviceClustering task, Scratch scratch) {
+    clusterTiles(const __grid_constant__ DeviceClustering task, const __grid_constant__ Scratch scratch) {
   __shared__ tile::Shared shared;
   const std::uint32_t event = blockIdx.y;
   if (event >= task.digis.events()) return;
@@ -59,42 +62,15 @@ __global__ void __launch_bounds__(tile::threads, tilesPerMultiprocessor)
   EventCounts& counts = scratch.events[event];
 
   for (std::uint32_t start = blockIdx.x * tile::tileDigis; start < eventSize; start += gridDim.x * tile::tileDigis) {
+    if (start != blockIdx.x * tile::tileDigis) __syncthreads();
     const std::uint32_t row = eventStart + start;
-    const auto digis = task.digis.fromRow(row);
-    if (threadIdx.x == 0) shared.end = start;
-    __syncthreads();
-    for (std::uint32_t bucket = threadIdx.x; bucket < tile::buckets; bucket += tile::threads)
-      shared.heads[bucket] = tile::none;
-    for (std::uint32_t digi = threadIdx.x; digi < tile::tileDigis; digi += tile::threads) {
-      shared.clustersOfModule[digi] = 0;
-      if (start + digi >= eventSize || digis.module[digi] >= moduleCount) continue;
-      const ModuleSpan span = counts.spans[digis.module[digi]];
-      if (span.first() == start + digi) atomicMax(&shared.end, span.end);
-    }
-    __syncthreads();
-
-    const tile::Tile work{digis,
-                          task.links.cluster + row,
-                          event,
-                          start,
-                          shared.end - start,
-                          counts.spans,
-                          task.cuts,
-                          scratch.found,
-                          task.room.rows,
-                          scratch.foundCount,
-                          scratch.clustersOfEvent + event};
-    if (work.size <= tile::sharedDigis) {
-      tile::cluster(work, tile::InSharedMemory(shared), shared);
-    } else {
-      tile::cluster(
-          work,
-          tile::InGlobalMemory{{scratch.links.parents + row, scratch.links.next + row, scratch.links.groups + row}},
-          shared);
-    }
-    for (std::uint32_t digi = threadIdx.x; digi < tile::tileDigis; digi += tile::threads) {
-      if (shared.clustersOfModule[digi] != 0) counts.clusters[digis.module[digi]] = shared.clustersOfModule[digi];
-    }
+    const bool hasStray = tile::clusterTile(
+        {task.digis, row, start, min(eventSize - start, tile::tileDigis), counts.spans},
+        {scratch.links.parents + row, scratch.links.next + row, scratch.links.groups + row},
+        {task.cuts, event, scratch.found, task.room.rows, scratch.foundCount, scratch.clustersOfEvent + event,
+         counts.clusters, task.linksAreRead ? task.links.cluster + row : nullptr},
+        shared);
+    if (hasStray) task.strayDigi.raise(event);
   }
 }
 
@@ -122,12 +98,8 @@ __global__ void __launch_bounds__(threads) scanModules(DeviceClustering task, Sc
   task.room.claim(*scratch.foundCount);
 }
 
-__global__ void __launch_bounds__(threads) placeClusters(DeviceClustering task, Scratch scratch) {
-  const std::uint32_t event = blockIdx.y;
-  if (event >= task.digis.events()) return;
-  const ConstView<Digis> digis = task.digis.event(event);
-  std::int32_t* links = task.links.event(event).cluster;
-  const std::uint32_t* firstOfModule = scratch.events[event].clusters;
+// From ranks within modules to rows of the event.
+__device__ void placeLinks(const ConstView<Digis>& digis, std::int32_t* links, const std::uint32_t* firstOfModule) {
   for (std::uint32_t first = gpu::firstItem(); first < digis.size; first += digisAtOnce * gpu::itemStep()) {
     // All loads come before the first store, so that they wait side by side.
     std::int32_t ranks[digisAtOnce];
@@ -140,20 +112,23 @@ __global__ void __launch_bounds__(threads) placeClusters(DeviceClustering task, 
 #pragma unroll
     for (unsigned item = 0; item < digisAtOnce; ++item) {
       const std::uint32_t digi = first + item * gpu::itemStep();
-      if (digi >= digis.size) break;
-      if (ranks[item] != noRow) {
+      if (digi < digis.size && ranks[item] != noRow)
         links[digi] = ranks[item] + static_cast<std::int32_t>(firsts[item]);
-      } else if (isStray(digis, digi)) {  // the tiles have left it out
-        task.strayDigi.raise(event);
-      }
     }
   }
+}
+
+__global__ void __launch_bounds__(threads) placeClusters(DeviceClustering task, Scratch scratch) {
+  const std::uint32_t event = blockIdx.y;
+  if (event >= task.digis.events()) return;
+  if (task.linksAreRead)
+    placeLinks(task.digis.event(event), task.links.event(event).cluster, scratch.events[event].clusters);
 
   // The found clusters are in no order, so this event's range of them only shares out the work.
   const DeviceView<Clusters>& clusters = task.clusters;
   for (std::uint32_t index = clusters.begin(event) + gpu::firstItem(); index < clusters.end(event);
        index += gpu::itemStep()) {
-    const FoundCluster found = scratch.found[index];
+    const FoundCluster found = gpu::readOnly(scratch.found[index]);
     const std::uint32_t row =
         clusters.begin(found.event) + scratch.events[found.event].clusters[found.module] + found.rank;
     clusters.module[row] = found.module;

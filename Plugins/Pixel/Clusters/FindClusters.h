@@ -12,6 +12,7 @@ struct DeviceClustering {
   DeviceView<Clusters> clusters;
   DeviceRoom room;
   DeviceView<DigiLinks> links;
+  bool linksAreRead;  // or else they are left unset
   DeviceFailure strayDigi;
 };
 

@@ -25,18 +25,24 @@ struct Extent {
   Charge atGreatest = 0;
 
   PENSTOCK_HOST_DEVICE void add(std::uint32_t index, std::uint32_t charge) {
-    atLeast = (index < least ? 0 : atLeast) + (index <= least ? charge : 0);
-    atGreatest = (index > greatest ? 0 : atGreatest) + (index >= greatest ? charge : 0);
+    if (index < least) atLeast = 0;
+    if (index <= least) atLeast += charge;
+    if (index > greatest) atGreatest = 0;
+    if (index >= greatest) atGreatest += charge;
     least = index < least ? index : least;
     greatest = index > greatest ? index : greatest;
   }
 
   PENSTOCK_HOST_DEVICE Charge sum() const { return atLeast + atGreatest == 0 ? 1 : atLeast + atGreatest; }
   PENSTOCK_HOST_DEVICE Charge gap() const { return atGreatest > atLeast ? atGreatest - atLeast : atLeast - atGreatest; }
+  // 8 gap / sum, a bit at a time, which is quicker than a GPU's division.
   PENSTOCK_HOST_DEVICE std::uint8_t eighths() const {
-    if (sum() >= 1 << 28) return static_cast<std::uint8_t>(8 * gap() / sum());
-    // A division of 64 bits is several times slower.
-    return static_cast<std::uint8_t>(8 * static_cast<std::uint32_t>(gap()) / static_cast<std::uint32_t>(sum()));
+    Charge rest = gap();
+    std::uint32_t whole = 0;
+    for (std::uint32_t bit = 8; bit > 0; bit /= 2, rest *= 2) {
+      if (rest >= sum()) rest -= sum(), whole += bit;
+    }
+    return static_cast<std::uint8_t>(whole);
   }
   PENSTOCK_HOST_DEVICE float balance() const {
     // A GPU divides zero slowly.

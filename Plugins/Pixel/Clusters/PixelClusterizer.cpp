@@ -10,7 +10,8 @@ class PixelClusterizer : public Module {
  public:
   void produce(Event& event) const {
     if (hasStray(event.get(digis_))) throw Error(strayDigi_.message());
-    event.get(finder_).run(event.get(digis_), cuts(), event.create(clusters_), event.create(links_));
+    Buffer<DigiLinks>& links = event.create(links_);
+    event.get(finder_).run(event.get(digis_), cuts(), event.create(clusters_), links_.isRead ? &links : nullptr);
   }
 
 #if PENSTOCK_WITH_CUDA
@@ -18,7 +19,7 @@ class PixelClusterizer : public Module {
     const auto digis = batch.get(digis_);
     const DeviceRoom room = batch.get(room_);
     findClusters(batch, {digis, cuts(), batch.create(clusters_, room.rows), room, batch.create(links_, digis),
-                         batch.get(strayDigi_)});
+                         links_.isRead, batch.get(strayDigi_)});
   }
 #endif
 

@@ -1,4 +1,5 @@
 #include "CUDACore/Launch.h"
+#include "CUDACore/Records.h"
 #include "Plugins/Pixel/Hits/FindHits.h"
 #include "Plugins/Pixel/Hits/Formulas.h"
 
@@ -13,8 +14,8 @@ __global__ void __launch_bounds__(hitThreads)
   const std::uint32_t row = gpu::firstItem();
   if (row >= clusters.size()) return;
   const bool fails = isStray(clusters, row);
-  const ModuleGeometry place = geometry[min(std::uint32_t{clusters.module[row]}, moduleCount - 1)];
-  makeHit(row, clusters, place, beamSpot[0], hits);
+  const ModuleGeometry place = gpu::readOnly(geometry[min(std::uint32_t{clusters.module[row]}, moduleCount - 1)]);
+  makeHit(row, clusters, place, gpu::readOnly(beamSpot[0]), hits);
   if (!fails) return;
   hits.module[row] = 0;  // later kernels still see the event's hits
   std::uint32_t event = 0;

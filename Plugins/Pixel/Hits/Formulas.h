@@ -30,6 +30,13 @@ struct ColumnAxis {
   }
 };
 
+struct AxisExtent {
+  int least;
+  int greatest;
+  float balance;
+  int eighths;
+};
+
 struct AxisMeasurement {
   float position;
   float variance;
@@ -37,8 +44,9 @@ struct AxisMeasurement {
 };
 
 template <class Axis>
-PENSTOCK_HOST_DEVICE AxisMeasurement measure(int least, int greatest, float balance, int eighths,
-                                             const ModuleGeometry::Axis& axis, const ModuleGeometry& geometry) {
+PENSTOCK_HOST_DEVICE AxisMeasurement measure(const AxisExtent& extent, const ModuleGeometry::Axis& axis,
+                                             const ModuleGeometry& geometry) {
+  const auto [least, greatest, balance, eighths] = extent;
   const int innerStart = Axis::lowerEdge(least + 1);
   const int innerEnd = Axis::lowerEdge(greatest);
   const int bigEnds = Axis::isBig(least) + Axis::isBig(greatest);
@@ -78,10 +86,13 @@ PENSTOCK_HOST_DEVICE inline void makeHit(std::size_t row, const Clusters::Column
                                          const Hits::Columns<false>& hits) {
   const std::uint16_t module = clusters.module[row];
   const std::uint64_t charge = clusters.charge[row];
-  const AxisMeasurement x = measure<RowAxis>(clusters.least_row[row], clusters.greatest_row[row],
-                                             clusters.balance_x[row], clusters.eighths_x[row], geometry.x, geometry);
-  const AxisMeasurement y = measure<ColumnAxis>(clusters.least_column[row], clusters.greatest_column[row],
-                                                clusters.balance_y[row], clusters.eighths_y[row], geometry.y, geometry);
+  // All loads come before the first division, which they would otherwise wait behind.
+  const AxisExtent rows{clusters.least_row[row], clusters.greatest_row[row], clusters.balance_x[row],
+                        clusters.eighths_x[row]};
+  const AxisExtent columns{clusters.least_column[row], clusters.greatest_column[row], clusters.balance_y[row],
+                           clusters.eighths_y[row]};
+  const AxisMeasurement x = measure<RowAxis>(rows, geometry.x, geometry);
+  const AxisMeasurement y = measure<ColumnAxis>(columns, geometry.y, geometry);
   float global[3];
   for (int axis = 0; axis < 3; ++axis) {
     global[axis] = geometry.x.direction[axis] * x.position + geometry.y.direction[axis] * y.position +

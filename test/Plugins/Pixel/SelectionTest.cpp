@@ -60,6 +60,17 @@ TEST_P(Selection, LeavesTheVerticesAndTheirLinksAsTheyWere) {
   }
 }
 
+TEST_P(Selection, TheClustersAreTheSameWhetherOrNotTheirLinksAreRead) {
+  const test::Collected both = run("pixel.toml", {"clusters"});
+  const test::Collected alone = run("pixel.toml", {"clusters.clusters"});
+  for (std::size_t number = 0; number < both.events.size(); ++number) {
+    const auto& products = both.events[number].products;
+    EXPECT_GT(products.at("clusters.links").size, 0);
+    EXPECT_TRUE(products.at("clusters.clusters").columns ==
+                alone.events.at(number).products.at("clusters.clusters").columns);
+  }
+}
+
 TEST_P(Selection, MayKeepNothing) {
   const test::Collected found = run("pixel-loose.toml", {"loose"}, {"modules.tracks.max_zip=0"});
   ASSERT_EQ(found.events.size(), 5);
