@@ -69,24 +69,24 @@ struct GainLayout {
   Module modules[moduleCount];
 };
 
-// One for each module.
+// One for each module. What track finding reads together lies within 16 bytes, which a GPU loads at once.
 struct alignas(16) ModuleGeometry {
   struct Axis {
+    float direction[3];  // a global unit vector
     float pitch;
-    float lorentzShift;
     float lorentzWidth;
+    float lorentzShift;
     float origin;  // of the detector, in the module's coordinates
     float errorOfSeveralPixels;
     float errorOfOnePixel;
     float errorOfOneBigPixel;
-    float direction[3];  // a global unit vector
   };
-  Axis x;
-  Axis y;
-  float centre[3];
   float normal[3];
-  float originZ;
   float thickness;
+  alignas(16) Axis x;
+  float originZ;
+  alignas(16) Axis y;
+  alignas(16) float centre[3];
   std::uint16_t deadChips;  // a bit for each chipAt() that gives no data
 
   // The pixels at the edges of a chip have twice the pitch.

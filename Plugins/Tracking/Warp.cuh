@@ -1,11 +1,15 @@
 #pragma once
 
 #include "CUDACore/Block.cuh"
+#include "CUDACore/Records.h"
 
 namespace penstock::tracking {
 
 using gpu::allLanes;
+using gpu::inclusiveWarpSum;
 using gpu::laneNumber;
+using gpu::readOnly;
+using gpu::storeWhole;
 using gpu::warpLanes;
 using Atomic64 = unsigned long long;
 
@@ -18,27 +22,20 @@ __device__ inline std::uint32_t rankAmong(std::uint32_t votes) {
   return __popc(votes & before);
 }
 
-// With no bit set it gives `none`, and `withoutBit` then 0.
+// With no bit set it gives `none`, and `bitsBelow` then 0.
 __device__ inline std::uint32_t highestBit(std::uint32_t bits) {
   std::uint32_t bit;
   asm("bfind.u32 %0, %1;" : "=r"(bit) : "r"(bits));
   return bit;
 }
-__device__ inline std::uint32_t withoutBit(std::uint32_t bits, std::uint32_t bit) {
-  return bits & ~(1U << bit % warpLanes);
+// All of them, from 32 on.
+__device__ inline std::uint32_t bitsBelow(std::uint32_t bits, std::uint32_t bit) {
+  asm("szext.clamp.u32 %0, %0, %1;" : "+r"(bits) : "r"(bit));
+  return bits;
 }
 
 // For a value that all lanes have alike: tells the compiler so, which makes branches on it cheaper.
 __device__ inline std::uint32_t uniform(std::uint32_t value) { return __shfl_sync(allLanes, value, 0); }
-
-template <class Count>
-__device__ Count inclusiveWarpSum(Count value) {
-  for (unsigned distance = 1; distance < warpLanes; distance *= 2) {
-    const Count earlier = __shfl_up_sync(allLanes, value, distance);
-    if (laneNumber() >= distance) value += earlier;
-  }
-  return value;
-}
 
 // Gives each lane that is among `votes` its own index from `counter`, with one atomic. The whole warp calls it.
 template <class Count>

@@ -127,14 +127,14 @@ GainLayout::Module readGainRange(const ConditionsFile& file, std::uint32_t modul
 // `index` is 0 for x and 1 for y.
 ModuleGeometry::Axis readAxis(const ConditionsFile& file, std::uint64_t record, std::uint64_t index) {
   const std::uint64_t errors = record + 40 + 12 * index;
-  ModuleGeometry::Axis axis{readLength(file, 8 + 4 * index, "a pitch"),
-                            readLength(file, record + 12 + 4 * index, "a Lorentz shift"),
-                            readLength(file, record + 20 + 4 * index, "a Lorentz width"),
-                            readLength(file, record + 28 + 4 * index, "a coordinate of the origin"),
-                            readLength(file, errors, "a position error"),
-                            readLength(file, errors + 4, "a position error"),
-                            readLength(file, errors + 8, "a position error"),
-                            {}};
+  ModuleGeometry::Axis axis{};
+  axis.pitch = readLength(file, 8 + 4 * index, "a pitch");
+  axis.lorentzShift = readLength(file, record + 12 + 4 * index, "a Lorentz shift");
+  axis.lorentzWidth = readLength(file, record + 20 + 4 * index, "a Lorentz width");
+  axis.origin = readLength(file, record + 28 + 4 * index, "a coordinate of the origin");
+  axis.errorOfSeveralPixels = readLength(file, errors, "a position error");
+  axis.errorOfOnePixel = readLength(file, errors + 4, "a position error");
+  axis.errorOfOneBigPixel = readLength(file, errors + 8, "a position error");
   for (std::uint64_t component = 0; component < 3; ++component) {
     axis.direction[component] = readBounded(file, record + 76 + 12 * index + 4 * component, "a unit vector's part", 2);
   }

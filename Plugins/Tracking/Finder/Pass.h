@@ -19,6 +19,7 @@ struct Pass {
   AutomatonCuts cuts;
   std::uint32_t firstMiddle;  // in the table of middle layers
   std::uint32_t endMiddle;
+  std::uint32_t pairs;  // that those have in all
   Spectrum spectrum;
   float maxQOverPt;
   std::uint32_t seedsPerHit;  // of those with one middle hit, the best so many are followed

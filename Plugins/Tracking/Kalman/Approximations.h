@@ -1,6 +1,7 @@
 #pragma once
 
-// Quick functions in single precision. They use only + - * / and comparisons, which the CPU and the GPU round alike.
+// Quick functions in single precision. They use only + - * /, fmaf and comparisons, which the CPU and the GPU round
+// alike.
 
 #include <bit>
 #include <cmath>
@@ -29,6 +30,25 @@ PENSTOCK_HOST_DEVICE inline float quickLog(float value) {
   const float x = std::bit_cast<float>(bits - exponent * (1 << 23)) - 1;
   return static_cast<float>(exponent) * 0.69314718F +
          x * (0.999887F + x * (-0.499699F + x * (0.338227F + x * (-0.272259F + x * 0.176588F))));
+}
+
+// Good to 0.031, for a positive number.
+PENSTOCK_HOST_DEVICE inline float crudeLog(float value) {
+  return fmaf(static_cast<float>(std::bit_cast<std::int32_t>(value)), 0.69314718F / (1 << 23), -88.F);
+}
+
+// By two of Newton's steps, for a number from 1e-30 to 1e30. Good to 0.00001 of the result.
+PENSTOCK_HOST_DEVICE inline float quickInverse(float value) {
+  auto result = std::bit_cast<float>(0x7EF311C7U - std::bit_cast<std::uint32_t>(value));
+  for (int step = 0; step < 2; ++step) result *= fmaf(-value, result, 2);
+  return result;
+}
+
+// Likewise.
+PENSTOCK_HOST_DEVICE inline float quickInverseRoot(float value) {
+  auto result = std::bit_cast<float>(0x5F375A86U - (std::bit_cast<std::uint32_t>(value) >> 1));
+  for (int step = 0; step < 2; ++step) result *= fmaf(-0.5F * value * result, result, 1.5F);
+  return result;
 }
 
 // The direction of (x, y) in turns, from 0 to 1. Good to 0.00002 rad.

@@ -4,6 +4,7 @@
 
 #include <cmath>
 
+#include "CUDACore/Records.h"
 #include "DataFormats/PixelConditions.h"
 #include "DataFormats/Tracks.h"
 #include "Plugins/Tracking/Automaton/Criteria.h"
@@ -23,14 +24,12 @@ PENSTOCK_HOST_DEVICE inline bool isPlausibleHit(float x, float y, float z, float
 }
 
 PENSTOCK_HOST_DEVICE inline RingHit ringHitOf(const ConstView<Hits>& hits, std::uint32_t row) {
-  return {{hits.z[row], hits.r[row]}, {hits.x[row], hits.y[row]}, hits.iphi[row], hits.size_y[row], row};
-}
-
-// The search starts at `layer`, which must not be past the module's.
-PENSTOCK_HOST_DEVICE inline std::uint32_t layerFrom(std::uint32_t layer, const LayerModules* layers,
-                                                    std::uint32_t module) {
-  while (module >= layers[layer + 1].firstModule) ++layer;
-  return layer;
+  using gpu::readOnly;
+  return {{readOnly(hits.z[row]), readOnly(hits.r[row])},
+          {readOnly(hits.x[row]), readOnly(hits.y[row])},
+          readOnly(hits.iphi[row]),
+          readOnly(hits.size_y[row]),
+          row};
 }
 
 // Names a doublet within its event. Keys compare in doublet order: by pair, by inner hit, by the outer hit's coarse
@@ -40,10 +39,10 @@ struct DoubletKey {
   static constexpr std::uint32_t unitsPerStepBits = 16 - stepBits;
   std::uint64_t bits;
 
-  PENSTOCK_HOST_DEVICE static DoubletKey of(const LayerPair& pair, std::uint32_t inner, std::int32_t innerPhi,
-                                            std::uint32_t outer, std::int32_t outerPhi) {
-    const std::int32_t steps = (outerPhi >> unitsPerStepBits) - ((innerPhi - pair.maxDeltaPhi) >> unitsPerStepBits);
-    const std::uint64_t origin = std::uint64_t{pair.number} << hitBits | inner;
+  PENSTOCK_HOST_DEVICE static DoubletKey of(std::uint32_t pair, std::int32_t maxDeltaPhi, std::uint32_t inner,
+                                            std::int32_t innerPhi, std::uint32_t outer, std::int32_t outerPhi) {
+    const std::int32_t steps = (outerPhi >> unitsPerStepBits) - ((innerPhi - maxDeltaPhi) >> unitsPerStepBits);
+    const std::uint64_t origin = std::uint64_t{pair} << hitBits | inner;
     const std::uint32_t step = static_cast<std::uint32_t>(steps) % (1U << stepBits);
     return {origin << 32 | step << hitBits | (mostHits - 1 - outer)};
   }

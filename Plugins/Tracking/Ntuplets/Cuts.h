@@ -28,6 +28,7 @@ struct QualityCuts {
 
 struct ScoreCuts {
   bool isUsed;
+  bool dropsHopeless;
   float minScore;
   float beamVariance;
 };
@@ -51,10 +52,11 @@ struct LayerModules {
 };
 
 // One for each layer pair, in the order of the list.
-struct PairOrigin {
+struct alignas(8) PairOrigin {
   std::uint16_t inner;
   bool starts;
   std::uint8_t startColumn;  // counts the starting pairs of its inner layer
+  std::int32_t maxDeltaPhi;
 };
 
 // The detector's layers, and how they pair.

@@ -108,7 +108,7 @@ LayerTables TrackParameters::tables() const {
       throw UsageError(fmt::format("row {} of layer_pairs repeats layers {} and {}", number, pair.inner, pair.outer));
     }
     const std::uint32_t column = pair.starts ? tables.layers[pair.inner].startingPairs++ : 0;
-    tables.origins.push_back({pair.inner, pair.starts, static_cast<std::uint8_t>(column)});
+    tables.origins.push_back({pair.inner, pair.starts, static_cast<std::uint8_t>(column), pair.maxDeltaPhi});
   }
   tables.add(pairs, maxKinks);
   if (std::ranges::none_of(pairs, &LayerPair::starts) || tables.middles.empty()) {
@@ -135,7 +135,8 @@ TrackCuts TrackParameters::cuts() const {
   cuts.quality = {*chi2Scale_,        *chi2MaxPt_,      {}, *maxZip_, *tripletMaxTip_, *tripletMinPt_,
                   *quadrupletMaxTip_, *quadrupletMinPt_};
   std::ranges::copy(*chi2Coefficients_, cuts.quality.chi2Coefficients);
-  cuts.score = {*selection_ == "score", *minScore_, *beamWidth_ * *beamWidth_};
+  const bool usesScore = *selection_ == "score";
+  cuts.score = {usesScore, usesScore && !*keepHopeless_, *minScore_, *beamWidth_ * *beamWidth_};
   cuts.maxTracks = *maxTracks_;
   return cuts;
 }

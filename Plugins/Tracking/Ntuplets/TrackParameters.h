@@ -91,6 +91,9 @@ class TrackParameters {
                                     Choices{"score", "cuts"}};
   Parameter<float> minScore_{owner_, "min_score", 0, "Least score of a loose track; higher is purer and less efficient",
                              Range{-1000, 1000}};
+  Parameter<bool> keepHopeless_{owner_, "keep_hopeless", true,
+                                "False leaves out triplets that cannot pass the score, which is quicker and changes no "
+                                "loose track"};
   Parameter<float> beamWidth_{
       owner_, "beam_width", 0.0015F,
       "Standard deviation of the collisions' x and y about the beam spot, with the error of that spot, cm",

@@ -180,13 +180,15 @@ PassTables Tuning::tablesFor(const Detector& detector) const {
       if (const auto layer = detector.findLayer(name)) kinks[*layer] = kink;
     }
     const auto firstMiddle = static_cast<std::uint32_t>(tables.middles.size());
+    const std::size_t firstPair = tables.pairs.size();
     tables.add(pairs, kinks);
     const float leastRadius = pass.minPt / ptPerRadius;
     const AutomatonCuts cuts{
         pass.maxZ0,       pass.isPrompt ? squared(2 * leastRadius) : 0, 0, 1, unlimited, anyCount, anyCount,
         ~std::uint64_t{0}};
-    tables.passes.push_back({cuts, firstMiddle, static_cast<std::uint32_t>(tables.middles.size()), spectrum,
-                             1 / pass.minPt, pass.seedsPerHit, pass.minSeedScore, pass.minScore});
+    tables.passes.push_back({cuts, firstMiddle, static_cast<std::uint32_t>(tables.middles.size()),
+                             static_cast<std::uint32_t>(tables.pairs.size() - firstPair), spectrum, 1 / pass.minPt,
+                             pass.seedsPerHit, pass.minSeedScore, pass.minScore});
   }
   return tables;
 }

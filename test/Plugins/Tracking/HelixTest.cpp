@@ -12,6 +12,10 @@ TEST(Approximations, AreAsGoodAsTheySay) {
   for (int draw = 0; draw < 10'000; ++draw) {
     const double exponent = random.uniform(-60, 60);
     ASSERT_NEAR(quickLog(static_cast<float>(std::exp(exponent))), exponent, 1e-4);
+    const auto value = static_cast<float>(std::exp(exponent));
+    ASSERT_NEAR(crudeLog(value), exponent, 0.031);
+    ASSERT_NEAR(quickInverse(value) * value, 1, 1e-5);
+    ASSERT_NEAR(quickInverseRoot(value) * std::sqrt(value), 1, 1e-5);
     const double angle = random.uniform(0, fullTurn);
     ASSERT_NEAR(turnsOf(static_cast<float>(std::cos(angle)), static_cast<float>(std::sin(angle))) * fullTurn, angle,
                 2e-5);

@@ -8,12 +8,41 @@ namespace {
 constexpr unsigned warpsPerBlock = 4;
 constexpr unsigned connectThreads = warpsPerBlock * warpLanes;
 
+// Also if it is beyond the limit on combinations, but has not been told yet.
 __device__ bool hasFailed(const DeviceAutomaton& work, std::uint32_t event) {
-  return *static_cast<volatile Outcome*>(&work.tallies[event].outcome) != Outcome::Done;
+  const volatile EventTally& tally = work.tallies[event];
+  return (tally.outcome != Outcome::Done) | (tally.combinations > work.cuts.maxCombinations);
+}
+
+// One warp for each middle layer of each event.
+__global__ void __launch_bounds__(warpLanes) linkRings(const __grid_constant__ LinkedAutomaton work) {
+  const std::uint32_t event = blockIdx.y;
+  if (event >= work.hits.events() || hasFailed(work, event)) return;
+  const MiddleLayer middle = work.middles[work.firstMiddle + blockIdx.x];
+  bool isConsistent = work.rings.shapeOf(event, middle.layer).isConsistent;
+  float mostR = 0;
+  for (std::uint32_t number = middle.firstOutward; number < middle.end; ++number) {
+    const RingShape outer = work.rings.shapeOf(event, work.pairs[number].outer);
+    isConsistent &= outer.isConsistent;
+    mostR = fmaxf(mostR, outer.mostR);
+  }
+  for (std::uint32_t number = middle.firstInward + laneNumber(); number < middle.end; number += warpLanes) {
+    const LayerPair pair = work.pairs[number];
+    const std::uint32_t layer = number < middle.firstOutward ? pair.inner : pair.outer;
+    const RingShape ring = work.rings.shapeOf(event, layer);
+    work.linksOf(event, middle)[number - middle.firstInward] = {
+        {work.rings.binsOf(event, layer), work.rings.groups + ring.firstGroup},
+        {ring.firstPlace, ring.size, pair.maxDeltaPhi, pair.maxDeltaR},
+        {ring.leastR, ring.mostR, static_cast<float>(pair.maxDeltaPhi)},
+        {isConsistent && ring.isConsistent
+             ? BeamAllowance::of(work.cuts.maxCurvature, pair.maxBeamDistance, ring.leastR, mostR)
+             : BeamAllowance{}},
+        pair};
+  }
 }
 
 // The middle layers are cut into shares, with a hit for each thread, and a block takes one share at a time.
-__global__ void __launch_bounds__(connectThreads, 7) connectDoublets(const __grid_constant__ DeviceAutomaton work) {
+__global__ void __launch_bounds__(connectThreads, 7) connectDoublets(const __grid_constant__ LinkedAutomaton work) {
   __shared__ ConnectionSearch::Storage memories[warpsPerBlock];
   const std::uint32_t warp = uniform(threadIdx.x / warpLanes);
   const std::uint32_t event = blockIdx.y;
@@ -36,22 +65,24 @@ __global__ void __launch_bounds__(connectThreads, 7) connectDoublets(const __gri
           __shfl_sync(allLanes, ring.firstPlace + (share - (sharesSoFar - shares)) * connectThreads, lane) +
           warp * warpLanes;
       const std::uint32_t end = __shfl_sync(allLanes, ring.firstPlace + ring.size, lane);
-      const MiddleHits at = middleHitsOf(work, event, firstMiddle + lane);
+      const MiddleHits at = work.middleHits(event, firstMiddle + lane);
       if (begin < end && !ConnectionSearch(at, memories[warp]).run(begin, end)) return;
     }
     share -= allShares;
   }
 }
 
-__global__ void countPairsOfDoublets(const __grid_constant__ DeviceAutomaton work) {
+__global__ void countPairsOfDoublets(const __grid_constant__ LinkedAutomaton work) {
   const std::uint32_t event = blockIdx.y;
   if (event >= work.hits.events()) return;
   volatile EventTally& tally = work.tallies[event];
+  if (tally.combinations > work.cuts.maxCombinations && tally.outcome == Outcome::Done)
+    tally.outcome = Outcome::TooBusy;
   const bool isInDoubt =
       !hasFailed(work, event) && tally.combinations + tally.mostPairsOfDoublets > work.cuts.maxCombinations;
   if (!__any_sync(allLanes, isInDoubt)) return;
   for (std::uint32_t number = work.firstMiddle; number < work.endMiddle; ++number) {
-    const MiddleHits at = middleHitsOf(work, event, number);
+    const MiddleHits at = work.middleHits(event, number);
     const RingShape ring = work.rings.shapeOf(event, work.middles[number].layer);
     for (std::uint32_t hit = gpu::firstItem(); hit < ring.size && !hasFailed(work, event); hit += gpu::itemStep()) {
       const Sides doublets = countDoublets(at, at.end(ring.firstPlace + hit));
@@ -64,8 +95,12 @@ __global__ void countPairsOfDoublets(const __grid_constant__ DeviceAutomaton wor
 
 }  // namespace
 
-void findConnections(const Stream& stream, const DeviceAutomaton& work, std::size_t usualMiddleHits) {
+void findConnections(Stream& stream, const DeviceAutomaton& automaton, std::uint32_t pairs,
+                     std::size_t usualMiddleHits) {
   constexpr unsigned countingBlocks = 8;
+  if (pairs == 0) return;
+  const LinkedAutomaton work{automaton, stream.scratch<RingLink>(std::size_t{stream.maxEvents()} * pairs), pairs};
+  gpu::launch(stream, {{work.endMiddle - work.firstMiddle, stream.maxEvents()}, warpLanes}, linkRings, work);
   gpu::launch(stream, {{gpu::blocksFor(usualMiddleHits, connectThreads), stream.maxEvents()}, connectThreads},
               connectDoublets, work);
   gpu::launch(stream, {{countingBlocks, stream.maxEvents()}, connectThreads}, countPairsOfDoublets, work);

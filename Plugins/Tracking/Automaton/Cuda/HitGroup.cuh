@@ -1,32 +1,12 @@
 #pragma once
 
 // An index in z / r for 32 hits that follow one another in a ring. Two loads tell which of them may lie in a range.
-// Its answers hold all hits that are in the range and a few more, so nothing that is stored depends on its rounding.
-
-#include <cmath>
 
 #include "Plugins/Tracking/Automaton/Criteria.h"
+#include "Plugins/Tracking/Automaton/Cuda/Rough.h"
 #include "Plugins/Tracking/Warp.cuh"
 
 namespace penstock::tracking {
-
-// One instruction each, and good to two units in the last place.
-__device__ inline float roughInverse(float value) {
-  float result;
-  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
-  return result;
-}
-
-__device__ inline float roughRoot(float value) {
-  float result;
-  asm("sqrt.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(value));
-  return result;
-}
-
-// As a share of a formula's largest term. It covers the rounding of a search and of the exact test several times.
-inline constexpr float searchRounding = 4e-6F;
-// In cm. Nothing is divided by less.
-inline constexpr float shortestLength = 1e-3F;
 
 // The hits with |z / r - slope - offset / r| <= width, which may be infinite.
 struct LineBand {
@@ -81,21 +61,21 @@ struct HitGroup {
     const std::uint32_t twos = __ballot_sync(allLanes, (bin & 2) != 0);
     const std::uint32_t odd = __ballot_sync(allLanes, (bin & 1) != 0);
     if (laneNumber() == 0) {
-      frame = own;
+      storeWhole(frame, own);
     } else {
-      reinterpret_cast<uint4*>(hitsBelow)[laneNumber() - 1] = {
-          below, below | (equal & ~(twos | odd)), below | (equal & ~twos), below | (equal & ~(twos & odd))};
+      storeWhole(reinterpret_cast<uint4*>(hitsBelow)[laneNumber() - 1],
+                 {below, below | (equal & ~(twos | odd)), below | (equal & ~twos), below | (equal & ~(twos & odd))});
     }
   }
 
   __device__ std::uint32_t hitsIn(const LineBand& band) const {
-    const Frame own = frame;
+    const Frame own = readOnly(frame);
     return hitsAround(fmaf(band.offset, own.centre, fmaf(band.slope, own.scale, own.start)),
                       fmaf(fabsf(band.offset), own.halfRange, fmaf(band.width, own.scale, searchRounding)));
   }
 
   __device__ std::uint32_t hitsIn(const Fan& fan) const {
-    const Frame own = frame;
+    const Frame own = readOnly(frame);
     return hitsAround(fmaf(fan.slope, own.scale, own.start),
                       fmaf(fan.narrowing, own.halfRange - own.centre, fmaf(fan.width, own.scale, searchRounding)));
   }
@@ -107,7 +87,9 @@ struct HitGroup {
   }
 
   __device__ std::uint32_t hitsAround(float position, float reach) const {
-    return (hitsBelow + 1)[binOf(position + reach)] & ~hitsBelow[binOf(position - reach)];
+    const auto* words = reinterpret_cast<const std::uint32_t*>(this);
+    constexpr std::size_t first = sizeof(Frame) / sizeof(std::uint32_t);
+    return readOnly((words + binOf(position + reach))[first + 1]) & ~readOnly((words + binOf(position - reach))[first]);
   }
 
   // It passes over NaN.

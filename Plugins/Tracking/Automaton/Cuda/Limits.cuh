@@ -3,7 +3,7 @@
 // The limits on an event's doublets. The search never finds the inner ones, so it bounds their number by the hits in
 // the windows, and they are counted only for a hit or an event whose bound is over a limit.
 
-#include "Plugins/Tracking/Automaton/Cuda/Automaton.cuh"
+#include "Plugins/Tracking/Automaton/Cuda/Links.cuh"
 
 namespace penstock::tracking {
 
@@ -14,10 +14,12 @@ struct Sides {
 
 __device__ inline Sides hitsInWindows(const MiddleHits& at, std::int32_t phi) {
   Sides hits{0, 0};
-  for (std::uint32_t number = 0; number < at.inwardPairs; ++number)
-    hits.inner += at.window(at.pairs[number].inner, at.pairs[number], phi).hits();
-  for (std::uint32_t number = at.inwardPairs; number < at.allPairs; ++number)
-    hits.outer += at.window(at.pairs[number].outer, at.pairs[number], phi).hits();
+#pragma unroll 2
+  for (std::uint32_t number = 0; number < at.allLinks; ++number) {
+    const RingWindow window = LinkedRing(at.links[number]).wholeWindow(phi);
+    hits.inner += number < at.inwardLinks ? window.hits + window.hitsFromStart : 0;
+    hits.outer += number < at.inwardLinks ? 0 : window.hits + window.hitsFromStart;
+  }
   return hits;
 }
 
@@ -25,17 +27,18 @@ __device__ inline Sides hitsInWindows(const MiddleHits& at, std::int32_t phi) {
 __device__ inline Sides countDoublets(const MiddleHits& at, const DoubletEnd& middle) {
   Sides doublets{0, 0};
 #pragma unroll 1
-  for (std::uint32_t number = 0; number < at.allPairs; ++number) {
-    const LayerPair& pair = at.pairs[number];
-    const bool inwards = number < at.inwardPairs;
-    const RingWindow window = at.window(inwards ? pair.inner : pair.outer, pair, middle.phi);
+  for (std::uint32_t number = 0; number < at.allLinks; ++number) {
+    const LayerPair& pair = at.links[number].pair;
+    const LinkedRing ring(at.links[number]);
+    const RingWindow window = ring.wholeWindow(middle.phi);
+    const bool inwards = number < at.inwardLinks;
     std::uint32_t count = inwards ? doublets.inner : doublets.outer;
 #pragma unroll 1
-    for (std::uint32_t position = window.begin; position < window.end && count <= at.work.cuts.maxPerHit; ++position) {
-      if (window.inRing(position) >= window.ring.size) continue;
-      const DoubletEnd other = at.end(window.ring.firstPlace + window.inRing(position));
+    for (std::uint32_t hit = 0; hit < window.hits + window.hitsFromStart && count <= at.work.cuts.maxPerHit; ++hit) {
+      const DoubletEnd other = at.end(ring.places.first + (hit < window.hits ? window.begin + hit : hit - window.hits));
       const DoubletEnd inner = inwards ? other : middle;
-      count += mayBeInner(pair, inner) && at.isDoublet(pair, inner, inwards ? middle : other) ? 1 : 0;
+      const DoubletEnd outer = inwards ? middle : other;
+      count += mayBeInner(pair, inner) && at.isDoublet(pair, inner, outer) ? 1 : 0;
     }
     doublets = inwards ? Sides{count, doublets.outer} : Sides{doublets.inner, count};
   }
@@ -45,9 +48,16 @@ __device__ inline Sides countDoublets(const MiddleHits& at, const DoubletEnd& mi
 // The whole warp calls it, with no hits in the windows of a lane that has no middle hit. False if the event has failed.
 __device__ inline bool admitMiddleHits(const MiddleHits& at, const DoubletEnd& middle, Sides windows) {
   const AutomatonCuts& cuts = at.work.cuts;
-  const Atomic64 tests = gpu::sumOverLanes(Atomic64{windows.inner} + windows.outer);
-  if (!at.charge(&EventTally::combinations, tests, cuts.maxCombinations)) return false;
-  const Sides doublets = max(windows.inner, windows.outer) > cuts.maxPerHit ? countDoublets(at, middle) : Sides{0, 0};
+  Atomic64* combinations = &at.work.tallies[at.event].combinations;
+  const Atomic64 tests = gpu::sumOverLanes(windows.inner + windows.outer);
+  const bool isCrowded = max(windows.inner, windows.outer) > cuts.maxPerHit;
+  if (!__any_sync(allLanes, isCrowded)) {
+    if (laneNumber() == 0) atomicAdd(combinations, tests);  // it is left to later warps to wait for the sum
+    __syncwarp();
+    return true;
+  }
+  if (!at.require(laneNumber() != 0 || atomicAdd(combinations, tests) + tests <= cuts.maxCombinations)) return false;
+  const Sides doublets = isCrowded ? countDoublets(at, middle) : Sides{0, 0};
   return at.require(doublets.outer == 0 || max(doublets.inner, doublets.outer) <= cuts.maxPerHit);
 }
 

@@ -6,39 +6,54 @@
 #include <cub/block/block_scan.cuh>
 
 #include "Plugins/Tracking/Automaton/Cuda/HitGroup.cuh"
+#include "Plugins/Tracking/Automaton/Cuda/PhiWindow.h"
 
 namespace penstock::tracking {
 
-struct alignas(8) HitTag {
+// All but x and y, which a search reads of few hits.
+struct alignas(16) RingEnd {
+  HitRz rz;
   std::int16_t phi;
   std::int16_t size;
-  std::uint32_t row;  // in its event
+  std::uint32_t row;  // in the batch
+
+  __device__ DoubletEnd asEnd() const { return {rz, phi, static_cast<float>(std::int32_t{size})}; }
 };
 
 struct alignas(16) RingShape {
   std::uint32_t firstPlace;
   std::uint32_t size;
-  std::uint32_t firstGroup;  // in the batch
+  std::uint32_t firstGroup;
+  bool isConsistent;  // the phi and r of all its hits are those of their x and y
   float leastR;
+  float mostR;
 };
 
-// A hit's `place` is its index among its event's.
+__device__ inline bool isConsistent(const RingHit& hit) {
+  const float angle = static_cast<float>(std::int32_t{hit.phi}) * (1 / unitsPerRadian);
+  const float square = hit.rz.r * hit.rz.r;
+  const float alongX = fmaf(hit.rz.r, __cosf(angle), -hit.xy.x);
+  const float alongY = fmaf(hit.rz.r, __sinf(angle), -hit.xy.y);
+  constexpr float mostAngle = 0.98F * mostPhiError / unitsPerRadian;
+  return (fmaf(alongX, alongX, alongY * alongY) <= mostAngle * mostAngle * square) &
+         (fabsf(fmaf(hit.xy.x, hit.xy.x, fmaf(hit.xy.y, hit.xy.y, -square))) <= 2 * mostRadiusError * square);
+}
+
+// A hit's `place` is its index here, in the batch. Those of an event are its rows, in another order.
 struct DeviceRings {
   static constexpr unsigned fillThreads = 512;
 
-  HitRz* rz;
-  HitXy* xy;
-  HitTag* tags;
-  std::uint32_t* binStarts;  // places: phiBins + 1 for each event and layer
+  RingEnd* ends;
+  HitXy* across;
+  std::uint32_t* binStarts;  // within the ring: phiBins + 1 for each event and layer
   RingShape* shapes;         // for each event and layer
   HitGroup* groups;
   std::uint32_t layers;
 
   static DeviceRings allocate(Stream& stream, std::size_t hits, std::uint32_t layers) {
     const std::size_t rings = std::size_t{stream.maxEvents()} * layers;
-    return {stream.scratch<HitRz>(hits),
+    return {stream.scratch<RingEnd>(hits),
             stream.scratch<HitXy>(hits),
-            stream.scratch<HitTag>(hits),
             stream.scratch<std::uint32_t>(rings * (phiBins + 1)),
             stream.scratch<RingShape>(rings),
             stream.scratch<HitGroup>(hits / warpLanes + rings),
@@ -53,8 +68,8 @@ struct DeviceRings {
     return shapes[event * layers + layer];
   }
 
-  // A whole block fills one layer's ring, from place `begin` on, with those items from `begin` to `end` that are
-  // wanted. `phiOf(item)` and `hitOf(item)` describe them.
+  // A whole block fills one layer's ring, from the event's place `begin` on, with those items from `begin` to `end`
+  // that are wanted. `phiOf(item)` describes them, and `hitOf(item)` gives a RingHit.
   template <class IsWanted, class PhiOf, class HitOf>
   __device__ void fill(std::uint32_t event, std::uint32_t firstHit, std::uint32_t layer, std::uint32_t begin,
                        std::uint32_t end, const IsWanted& isWanted, const PhiOf& phiOf, const HitOf& hitOf) const {
@@ -63,9 +78,10 @@ struct DeviceRings {
     using Scan = cub::BlockScan<std::uint32_t, fillThreads, cub::BLOCK_SCAN_WARP_SCANS>;
     __shared__ typename Scan::TempStorage scanStorage;
     __shared__ std::uint32_t bins[phiBins];
-    __shared__ std::uint32_t leastR;  // its bits
+    __shared__ std::uint32_t leastR;  // the bits of both
+    __shared__ std::uint32_t mostR;
 
-    if (threadIdx.x == 0) leastR = __float_as_uint(INFINITY);
+    if (threadIdx.x == 0) leastR = __float_as_uint(INFINITY), mostR = 0;
     for (unsigned bin = threadIdx.x; bin < phiBins; bin += fillThreads) bins[bin] = 0;
     __syncthreads();
 #pragma unroll 4
@@ -81,12 +97,15 @@ struct DeviceRings {
     std::uint32_t* ownStarts = binsOf(event, layer);
     for (unsigned index = 0; index < binsPerThread; ++index) {
       const unsigned bin = threadIdx.x * binsPerThread + index;
-      ownStarts[bin] = bins[bin] = begin + starts[index];
+      ownStarts[bin] = bins[bin] = starts[index];
     }
-    if (threadIdx.x == 0) ownStarts[phiBins] = begin + total;
+    if (threadIdx.x == 0) ownStarts[phiBins] = total;
     __syncthreads();
 
+    const std::uint32_t firstPlace = firstHit + begin;
     std::uint32_t ownLeastR = __float_as_uint(INFINITY);
+    std::uint32_t ownMostR = 0;
+    bool allConsistent = true;
     for (std::uint32_t first = begin + threadIdx.x; first < end; first += hitsAtOnce * fillThreads) {
       RingHit hits[hitsAtOnce];  // so that their loads wait side by side
       for (unsigned index = 0; index < hitsAtOnce; ++index)
@@ -95,21 +114,26 @@ struct DeviceRings {
       for (unsigned index = 0; index < hitsAtOnce; ++index) {
         if (const std::uint32_t item = first + index * fillThreads; item >= end || !isWanted(item)) continue;
         const RingHit& hit = hits[index];
-        const std::uint32_t place = firstHit + atomicAdd(&bins[phiBinOf(hit.phi)], 1);
-        rz[place] = hit.rz;
-        xy[place] = hit.xy;
-        tags[place] = {hit.phi, hit.size, hit.row};
+        const std::uint32_t place = firstPlace + atomicAdd(&bins[phiBinOf(hit.phi)], 1);
+        storeWhole(ends[place], {hit.rz, hit.phi, hit.size, firstHit + hit.row});
+        storeWhole(across[place], hit.xy);
         ownLeastR = min(ownLeastR, __float_as_uint(fabsf(hit.rz.r)));
+        ownMostR = max(ownMostR, __float_as_uint(fabsf(hit.rz.r)));
+        allConsistent &= isConsistent(hit);
       }
     }
     atomicMin(&leastR, ownLeastR);
-    __syncthreads();
+    atomicMax(&mostR, ownMostR);
+    allConsistent = __syncthreads_and(allConsistent) != 0;
 
     // Each ring may end in a group that is not full.
-    const std::uint32_t firstGroup = (firstHit + begin) / warpLanes + event * layers + layer;
-    if (threadIdx.x == 0) shapeOf(event, layer) = {begin, total, firstGroup, __uint_as_float(leastR)};
+    const std::uint32_t firstGroup = firstPlace / warpLanes + event * layers + layer;
+    if (threadIdx.x == 0) {
+      shapeOf(event, layer) = {
+          firstPlace, total, firstGroup, allConsistent, __uint_as_float(leastR), __uint_as_float(mostR)};
+    }
     for (std::uint32_t hit = threadIdx.x; hit - laneNumber() < total; hit += fillThreads) {
-      groups[firstGroup + hit / warpLanes].build(hit < total, rz[firstHit + begin + min(hit, total - 1)]);
+      groups[firstGroup + hit / warpLanes].build(hit < total, ends[firstPlace + min(hit, total - 1)].rz);
     }
   }
 };

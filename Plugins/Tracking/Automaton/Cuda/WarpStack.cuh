@@ -4,6 +4,9 @@
 
 namespace penstock::tracking {
 
+// A step of a search is for a full warp, or for the last few entries of a stack.
+enum class Lanes : std::uint8_t { All, Some };
+
 // Work that a warp gathers in shared memory, until there is some for every lane. The whole warp calls each function.
 template <class Entry, std::uint32_t mostForEachLane = 1>
 class WarpStack {
@@ -31,15 +34,16 @@ class WarpStack {
     for (std::uint32_t index = 0; index < mostForEachLane; ++index) {
       const std::uint32_t bit = highestBit(bits);
       if (bits != 0) own[index] = first + bit;
-      bits = withoutBit(bits, bit);
+      bits = bitsBelow(bits, bit);
     }
     size_ += __shfl_sync(allLanes, upToHere, warpLanes - 1);
   }
 
   // From a stack that is not empty. A lane that is left without gets false, and a copy of another's.
+  template <Lanes lanes>
   __device__ bool pop(Entry& entry) {
-    const bool isBusy = laneNumber() < size_;
-    size_ -= min(size_, warpLanes);
+    const bool isBusy = lanes == Lanes::All || laneNumber() < size_;
+    size_ -= lanes == Lanes::All ? warpLanes : min(size_, warpLanes);
     __syncwarp();
     entry = entries_[size_ + (isBusy ? laneNumber() : 0)];
     __syncwarp();

@@ -18,7 +18,6 @@ __global__ void countCells(const __grid_constant__ FinderWork work) {
     work.taken[hit] = 0;
     work.bids[hit] = 0;
     work.startsTrack[hit] = 0;
-    work.rings.rz[hit] = {};
     if (end - work.hits.begin(event) > mostEventHits || !isUsableHit(geometry, work.hits, hit)) {
       work.tallies[event].outcome = Outcome::BadHits;
       continue;

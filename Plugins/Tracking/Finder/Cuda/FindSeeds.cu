@@ -27,11 +27,10 @@ __global__ void __launch_bounds__(judgeThreads)
   const std::uint32_t count = work.claimed(work.connectionRoom, work.counts[pass].connections);
   for (std::uint32_t index = gpu::firstItem(); index < count; index += gpu::itemStep()) {
     const FoundConnection found = work.connections[index];
-    const HitTag* tags = work.rings.tags + work.hits.begin(found.event);
-    const SeedHits hits{found.event, tags[found.first.place()].row, tags[found.middle].row,
-                        tags[found.last.place()].row};
+    const std::uint32_t begin = work.hits.begin(found.event);
+    const SeedHits hits{found.event, found.first - begin, found.middle - begin, found.last - begin};
     Atomic64 key = SeedKey::of(work.sceneOf(hits.event, pass), hits.first, hits.middle, hits.last).bits;
-    Atomic64* best = work.bestSeeds + std::size_t{work.hits.begin(hits.event) + hits.middle} * mostSeedsPerHit;
+    Atomic64* best = work.bestSeeds + std::size_t{found.middle} * mostSeedsPerHit;
     for (std::uint32_t rank = 0; rank < ranks && key != 0; ++rank) key = min(key, atomicMax(best + rank, key));
   }
 }
@@ -54,12 +53,12 @@ __global__ void listSeeds(const __grid_constant__ FinderWork work, std::uint32_t
 
 }  // namespace
 
-void findSeeds(const Stream& stream, const FinderWork& work, const Pass& pass, std::uint32_t number) {
+void findSeeds(Stream& stream, const FinderWork& work, const Pass& pass, std::uint32_t number) {
   gpu::launch(stream, {dim3(stream.maxEvents(), work.layers), DeviceRings::fillThreads}, ringFreeHits, work);
   findConnections(stream,
                   {pass.cuts, work.middles, pass.firstMiddle, pass.endMiddle, work.pairs, work.hits, work.rings,
                    work.tallies, work.connections, work.connectionRoom.rows, &work.counts[number].connections},
-                  work.hits.room / stream.maxEvents() / 4);
+                  pass.pairs, work.hits.room / stream.maxEvents() / 4);
   gpu::launch(stream, {gpu::blocksFor(work.connectionRoom.rows, 4 * judgeThreads), judgeThreads}, judgeSeeds, work,
               number, pass.seedsPerHit);
   gpu::launch(stream, work.overHits(stream), listSeeds, work, number, pass.seedsPerHit);

@@ -101,7 +101,7 @@ __device__ inline Atomic64 appendTo(Atomic64* length) {
 
 // The stages. The three in the middle make one pass.
 void fillGrid(const Stream& stream, const FinderWork& work);
-void findSeeds(const Stream& stream, const FinderWork& work, const Pass& pass, std::uint32_t number);
+void findSeeds(Stream& stream, const FinderWork& work, const Pass& pass, std::uint32_t number);
 void followSeeds(const Stream& stream, const FinderWork& work, std::uint32_t number);
 void resolveCandidates(const Stream& stream, const FinderWork& work, const Pass& pass, std::uint32_t number);
 void writeWholeTracks(Stream& stream, const FinderWork& work);

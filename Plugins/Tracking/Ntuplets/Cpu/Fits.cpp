@@ -28,17 +28,8 @@ void fitLanes(const FitConstants constants, FitBlock<points>& block) {
 PENSTOCK_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<3>& block) { fitLanes(constants, block); }
 PENSTOCK_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<4>& block) { fitLanes(constants, block); }
 
-// The next block's inputs come from memory while this one is fitted. GCC drops a call that only prefetches.
-[[gnu::always_inline]] inline void prefetchInput(const Sensors& sensors, const ConstView<Hits>& hits,
-                                                 std::int32_t hit) {
-  for (const float* column : {hits.x, hits.y, hits.z, hits.x_variance, hits.y_variance})
-    __builtin_prefetch(column + hit);
-  __builtin_prefetch(sensors.modules[hits.module[hit]].x.direction);
-  __builtin_prefetch(sensors.modules[hits.module[hit]].y.direction);
-}
-
 template <int points>
-void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
+void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const TrackHit* hits,
                    std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks, std::vector<std::uint32_t>& passed) {
   // First all that are to be fitted; those that pass then close up.
   std::size_t end = passed.size();
@@ -56,8 +47,9 @@ void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const ConstVie
       gatherFitInputs<points>(sensors.modules, sensors.layers, hits, tracks.hits[passed[first + lane]],
                               [&](int point, int input) -> float& { return block.inputs[point][input][lane]; });
     }
+    // The next block's hits come from memory while this one is fitted.
     for (std::size_t next = first + lanes; next < std::min(first + 2 * lanes, end); ++next) {
-      for (const std::int32_t hit : std::span(tracks.hits[passed[next]], points)) prefetchInput(sensors, hits, hit);
+      for (const std::int32_t hit : std::span(tracks.hits[passed[next]], points)) __builtin_prefetch(hits + hit);
     }
     fitBlock(cuts.fit, block);
     for (std::size_t lane = 0; lane < count; ++lane) {
@@ -73,8 +65,8 @@ void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const ConstVie
 
 }  // namespace
 
-void fitAndCut(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
-               std::span<const Ntuplet> ntuplets, const View<Tracks>& tracks, std::vector<std::uint32_t>& passed) {
+void fitAndCut(const TrackCuts& cuts, const Sensors& sensors, const TrackHit* hits, std::span<const Ntuplet> ntuplets,
+               const View<Tracks>& tracks, std::vector<std::uint32_t>& passed) {
   passed.clear();
   fitAndCutWith<3>(cuts, sensors, hits, ntuplets, tracks, passed);
   fitAndCutWith<4>(cuts, sensors, hits, ntuplets, tracks, passed);

@@ -16,14 +16,14 @@ void Grader::markShorter(std::span<const Ntuplet> ntuplets, std::size_t doublets
   }
 }
 
-void Grader::grade(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
+void Grader::grade(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits, const TrackHit* packed,
                    std::span<const Ntuplet> ntuplets, std::span<const std::uint32_t> passed,
                    const View<Tracks>& tracks) {
   scored_.resize(passed.size());
   std::ranges::transform(passed, scored_.begin(), [&](std::uint32_t track) {
     return ScoredTrack{track, ntuplets[track].hits, 0};
   });
-  if (cuts.score.isUsed) scoreTracks(cuts, sensors, hits, tracks, scored_);
+  if (cuts.score.isUsed) scoreTracks(cuts, sensors, {hits, packed}, tracks, scored_);
   entries_.clear();
   for (const auto [track, length, score] : scored_) {
     entries_.push_back({track, {cuts.score, tracks, track, length, score, static_cast<std::uint32_t>(hits.size)}});

@@ -15,7 +15,7 @@ class Grader {
   // Before the fit: a track that shares a doublet with one of more hits is a duplicate, and any other is bad.
   void markShorter(std::span<const Ntuplet> ntuplets, std::size_t doublets, const View<Tracks>& tracks);
   // Scores those that have `passed` the cuts, and lets them compete.
-  void grade(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits,
+  void grade(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits, const TrackHit* packed,
              std::span<const Ntuplet> ntuplets, std::span<const std::uint32_t> passed, const View<Tracks>& tracks);
 
  private:

@@ -24,7 +24,7 @@ void NtupletFinder::extend(std::uint32_t minHits, std::size_t mostNtuplets, std:
 }
 
 bool NtupletFinder::find(const TrackCuts& cuts, std::span<const PairOrigin> pairs, const DoubletGraph& graph,
-                         std::span<const std::uint8_t> removed) {
+                         std::span<const std::uint8_t> removed, const IsHopeless& isHopeless) {
   const std::span doublets = graph.doublets();
   const std::size_t discarded = doublets.size();
   outward_.fill(discarded + 1, [&](const auto& add) {
@@ -46,8 +46,12 @@ bool NtupletFinder::find(const TrackCuts& cuts, std::span<const PairOrigin> pair
     const std::uint32_t origin = doublets[start].origin();
     beforeOrigin = std::max(beforeOrigin, ntuplets_.size() * (std::exchange(previousOrigin, origin) != origin));
     const std::size_t mostNtuplets = std::min<std::size_t>(beforeOrigin + cuts.automaton.maxPerHit, cuts.maxTracks);
-    extend(cuts.minHits, mostNtuplets, start);
-    if (ntuplets_.size() > mostNtuplets) return false;
+    for (const std::uint32_t next : outward_[start]) {
+      const bool isDropped = cuts.score.dropsHopeless && cuts.minHits == 3 && outward_[next].empty() &&
+                             isHopeless(doublets[start], doublets[next]);
+      if (!isDropped) extend(cuts.minHits, mostNtuplets, next, start);
+      if (ntuplets_.size() > mostNtuplets) return false;
+    }
   }
   return true;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -16,9 +17,11 @@ struct Ntuplet {
 
 class NtupletFinder {
  public:
+  using IsHopeless = std::function<bool(DoubletKey inner, DoubletKey outer)>;
+
   // False if the event is beyond the limit on tracks, in all or from one hit.
   [[nodiscard]] bool find(const TrackCuts& cuts, std::span<const PairOrigin> pairs, const DoubletGraph& graph,
-                          std::span<const std::uint8_t> removed);
+                          std::span<const std::uint8_t> removed, const IsHopeless& isHopeless);
 
   // In the order of their doublets.
   std::span<const Ntuplet> ntuplets() const { return ntuplets_; }

@@ -52,7 +52,7 @@ PENSTOCK_VECTORISED void findClusterTerms(ClusterBlock& block, std::size_t count
 
 class Scoring {
  public:
-  Scoring(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits, const View<Tracks>& tracks)
+  Scoring(const TrackCuts& cuts, const Sensors& sensors, const EventHits& hits, const View<Tracks>& tracks)
       : cuts_(cuts), sensors_(sensors), hits_(hits), tracks_(tracks) {}
 
   // Moves those that can still reach the cut to the front, and returns them.
@@ -66,7 +66,7 @@ class Scoring {
   }
 
   void startWithFit(ScoredTrack& entry) const {
-    entry.score = scoreOfFit(cuts_.score, weightsOf(entry), summaryOf(viewOf(entry), sensors_, isExtended(entry)));
+    entry.score = scoreOfFit(cuts_.score, weightsOf(entry), summaryOf(viewOf(entry), isExtended(entry)));
   }
 
   // For at most a block of tracks.
@@ -98,11 +98,13 @@ class Scoring {
   void gather(const ScoredTrack& entry, std::uint32_t point, ClusterBlock& block, std::size_t lane) const {
     const int sense = point + 1 == entry.length ? -1 : 1;
     const std::int32_t* row = tracks_.hits[entry.track] + point;
-    const ModuleGeometry& module = sensors_.modules[hits_.module[*row]];
-    block.own[0][lane] = hits_.x[*row];
-    block.own[1][lane] = hits_.y[*row];
-    block.other[0][lane] = hits_.x[row[sense]];
-    block.other[1][lane] = hits_.y[row[sense]];
+    const TrackHit& own = hits_.packed[*row];
+    const Vector other = hits_.packed[row[sense]].at;
+    const ModuleGeometry& module = sensors_.modules[own.module];
+    block.own[0][lane] = own.at.x;
+    block.own[1][lane] = own.at.y;
+    block.other[0][lane] = other.x;
+    block.other[1][lane] = other.y;
     block.sense[lane] = static_cast<float>(sense);
     block.curvature[lane] = tracks_.q_over_pt[entry.track] * static_cast<float>(cuts_.fit.ptPerRadius);
     block.cotTheta[lane] = tracks_.cot_theta[entry.track];
@@ -116,13 +118,13 @@ class Scoring {
       along.pitch[lane] = axis.pitch;
       along.lorentzWidth[lane] = axis.lorentzWidth;
     };
-    gatherAxis(block.axes[0], module.x, hits_.size_x[*row]);
-    gatherAxis(block.axes[1], module.y, hits_.size_y[*row]);
+    gatherAxis(block.axes[0], module.x, own.xSize);
+    gatherAxis(block.axes[1], module.y, own.ySize);
   }
 
   TrackCuts cuts_;
   Sensors sensors_;
-  ConstView<Hits> hits_;
+  EventHits hits_;
   View<Tracks> tracks_;
   ScoreWeights weights_[3]{weightsFor(3), weightsFor(4), weightsFor(5)};
   float least_[2]{leastOwnScore(cuts_.score, 3), leastOwnScore(cuts_.score, 4)};
@@ -130,7 +132,7 @@ class Scoring {
 
 }  // namespace
 
-void scoreTracks(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits, const View<Tracks>& tracks,
+void scoreTracks(const TrackCuts& cuts, const Sensors& sensors, const EventHits& hits, const View<Tracks>& tracks,
                  std::vector<ScoredTrack>& scored) {
   const Scoring scoring(cuts, sensors, hits, tracks);
   auto kept = scored.begin();

@@ -14,7 +14,7 @@ struct ScoredTrack {
 
 // Gives each track its ownScore, bit for bit, and drops those that it rejects. It takes a step at a time for all
 // tracks, so that the step for the clusters vectorises.
-void scoreTracks(const TrackCuts& cuts, const Sensors& sensors, const ConstView<Hits>& hits, const View<Tracks>& tracks,
+void scoreTracks(const TrackCuts& cuts, const Sensors& sensors, const EventHits& hits, const View<Tracks>& tracks,
                  std::vector<ScoredTrack>& scored);
 
 }  // namespace penstock::tracking::ntuplets

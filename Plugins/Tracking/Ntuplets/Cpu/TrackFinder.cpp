@@ -5,6 +5,7 @@
 
 #include "Framework/Vectorised.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/Fits.h"
+#include "Plugins/Tracking/Ntuplets/Score/Hopeless.h"
 
 namespace penstock::tracking::ntuplets {
 namespace {
@@ -16,6 +17,17 @@ PENSTOCK_VECTORISED bool areUsable(const ConstView<Hits>& hits, std::size_t firs
     usable &= (hits.module[hit] >= firstModule) & isPlausibleHit(hits.x[hit], hits.y[hit], hits.z[hit], hits.r[hit]);
   }
   return usable != 0;
+}
+
+DoubletKey keyOf(const LayerPair& pair, const RingHit& inner, const RingHit& outer) {
+  return DoubletKey::of(pair.number, pair.maxDeltaPhi, inner.row, inner.phi, outer.row, outer.phi);
+}
+
+// Its clones have fmaf as one instruction.
+PENSTOCK_VECTORISED bool areHopeless(const TrackCuts& cuts, const LayerTables& tables, const ModuleGeometry* geometry,
+                                     const TrackHit* hits, DoubletKey inner, DoubletKey outer) {
+  return isHopeless(cuts, geometry, tables.layers.data(),
+                    {hits[inner.inner()], hits[outer.inner()], hits[outer.outer()]});
 }
 
 void writeUnfitted(std::span<const Ntuplet> ntuplets, std::span<const DoubletKey> doublets,
@@ -41,6 +53,7 @@ void writeUnfitted(std::span<const Ntuplet> ntuplets, std::span<const DoubletKey
 bool TrackFinder::sortIntoRings(std::span<const LayerModules> layers, const ConstView<Hits>& hits) {
   if (hits.size > mostHits) return false;
   rings_.resize(layers.size() - 1);
+  packed_.resize(std::max(packed_.size(), hits.size));
   std::uint32_t hit = 0;
   for (std::size_t layer = 0; layer < rings_.size(); ++layer) {
     const std::uint32_t first = hit;
@@ -49,7 +62,10 @@ bool TrackFinder::sortIntoRings(std::span<const LayerModules> layers, const Cons
           hits.module;
     if (!areUsable(hits, first, hit, layers[layer].firstModule)) return false;
     ringHits_.resize(std::max<std::size_t>(ringHits_.size(), hit - first));
-    for (std::uint32_t row = first; row < hit; ++row) ringHits_[row - first] = ringHitOf(hits, row);
+    for (std::uint32_t row = first; row < hit; ++row) {
+      ringHits_[row - first] = ringHitOf(hits, row);
+      packed_[row] = TrackHit::of(hits, row, layer);
+    }
     rings_[layer].fill({ringHits_.data(), hit - first});
   }
   return hit == hits.size;
@@ -63,15 +79,17 @@ Outcome TrackFinder::find(const TrackCuts& cuts, const LayerTables& tables, std:
   const auto addConnections = [&](std::span<const Triplet> triplets) {
     for (const Triplet& triplet : triplets) {
       const auto [first, middle, last] = triplet.hits;
-      connections_.push_back({DoubletKey::of(*triplet.inner, first->row, first->phi, middle->row, middle->phi),
-                              DoubletKey::of(*triplet.outer, middle->row, middle->phi, last->row, last->phi)});
+      connections_.push_back({keyOf(*triplet.inner, *first, *middle), keyOf(*triplet.outer, *middle, *last)});
     }
   };
   if (!connectionFinder_.find(cuts.automaton, tables.middles, tables.pairs, rings_, addConnections))
     return Outcome::TooBusy;
   if (!graph_.build(connections_, hits.size, cuts.automaton.maxPerHit)) return Outcome::TooBusy;
   const auto removed = fishbones_.run(cuts.fishboneCosineSquared, hits, graph_.doublets());
-  if (!ntupletFinder_.find(cuts, tables.origins, graph_, removed)) return Outcome::TooBusy;
+  const auto isHopelessTriplet = [&](DoubletKey inner, DoubletKey outer) {
+    return areHopeless(cuts, tables, geometry.data(), packed_.data(), inner, outer);
+  };
+  if (!ntupletFinder_.find(cuts, tables.origins, graph_, removed, isHopelessTriplet)) return Outcome::TooBusy;
 
   const std::span<const Ntuplet> ntuplets = ntupletFinder_.ntuplets();
   tracks.resize(ntuplets.size());
@@ -79,8 +97,8 @@ Outcome TrackFinder::find(const TrackCuts& cuts, const LayerTables& tables, std:
   const Sensors sensors{geometry.data(), static_cast<std::uint32_t>(geometry.size()), tables.layers.data(),
                         patches.data(), static_cast<std::uint32_t>(patches.size())};
   grader_.markShorter(ntuplets, graph_.doublets().size(), tracks);
-  fitAndCut(cuts, sensors, hits, ntuplets, tracks, passed_);
-  grader_.grade(cuts, sensors, hits, ntuplets, passed_, tracks);
+  fitAndCut(cuts, sensors, packed_.data(), ntuplets, tracks, passed_);
+  grader_.grade(cuts, sensors, hits, packed_.data(), ntuplets, passed_, tracks);
   return Outcome::Done;
 }
 

@@ -24,6 +24,7 @@ class TrackFinder {
 
   std::vector<RingHit> ringHits_;
   std::vector<Ring> rings_;
+  std::vector<TrackHit> packed_;
   ConnectionFinder connectionFinder_;
   std::vector<ConnectedKeys> connections_;
   DoubletGraph graph_;

@@ -20,53 +20,56 @@ __device__ Contender contenderOf(const Workspace& work, const ScoreCuts& cuts, c
 // A contender is loose until it loses.
 __global__ void __launch_bounds__(contestThreads)
     bidForDoublets(const __grid_constant__ Workspace work, ScoreCuts cuts) {
-  FitTask track;
-  if (!work.hopeful.take(Competing, track)) return;
-  const Chain chain = work.chains[track.chain];
-  const Atomic64 bid = contenderOf(work, cuts, track).bidForDoublets();
-  work.tracks.quality[track.row] = looseTrack;
-  for (const std::uint32_t doublet : chain.doublets) {
-    if (doublet != none) atomicMax(&work.bestTrackOfDoublet[doublet], bid);
-  }
+  work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
+    if (!exists) return;
+    const Chain chain = work.chains[track.chain];
+    const Atomic64 bid = contenderOf(work, cuts, track).bidForDoublets();
+    work.tracks.quality[track.row] = looseTrack;
+    for (const std::uint32_t doublet : chain.doublets) {
+      if (doublet != none) atomicMax(&work.bestTrackOfDoublet[doublet], bid);
+    }
+  });
 }
 
 __global__ void __launch_bounds__(contestThreads)
     settleDoublets(const __grid_constant__ Workspace work, ScoreCuts cuts) {
-  FitTask track;
-  if (!work.hopeful.take(Competing, track)) return;
-  const Chain chain = work.chains[track.chain];
-  const Contender contender = contenderOf(work, cuts, track);
-  bool outbid = false;
-  for (const std::uint32_t doublet : chain.doublets) {
-    outbid |= work.bestTrackOfDoublet[doublet != none ? doublet : chain.doublets[0]] != contender.bidForDoublets();
-  }
-  if (outbid) {
-    work.tracks.quality[track.row] = duplicateTrack;
-    return;
-  }
-  for (const std::int32_t hit : work.tracks.hits[track.row]) {
-    if (hit != noRow) atomicMax(&work.bestTrackOfHit[track.firstHit + hit], Atomic64{contender.bidForHits()});
-  }
-  if (contender.marksCollision())
-    atomicAdd(&work.collisions[track.event].counts[CollisionProfile::binOf(work.tracks.zip[track.row])], 1U);
+  work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
+    if (!exists) return;
+    const Chain chain = work.chains[track.chain];
+    const Contender contender = contenderOf(work, cuts, track);
+    bool outbid = false;
+    for (const std::uint32_t doublet : chain.doublets) {
+      outbid |= work.bestTrackOfDoublet[doublet != none ? doublet : chain.doublets[0]] != contender.bidForDoublets();
+    }
+    if (outbid) {
+      work.tracks.quality[track.row] = duplicateTrack;
+      return;
+    }
+    for (const std::int32_t hit : work.tracks.hits[track.row]) {
+      if (hit != noRow) atomicMax(&work.bestTrackOfHit[track.firstHit + hit], Atomic64{contender.bidForHits()});
+    }
+    if (contender.marksCollision())
+      atomicAdd(&work.collisions[track.event].counts[CollisionProfile::binOf(work.tracks.zip[track.row])], 1U);
+  });
 }
 
 __global__ void __launch_bounds__(contestThreads) settleHits(const __grid_constant__ Workspace work, ScoreCuts cuts) {
-  FitTask track;
-  if (!work.hopeful.take(Competing, track) || work.tracks.quality[track.row] != looseTrack) return;
-  const Contender contender = contenderOf(work, cuts, track);
-  std::uint32_t lost = 0;
-  for (const std::int32_t hit : work.tracks.hits[track.row]) {
-    lost += hit != noRow && work.bestTrackOfHit[track.firstHit + hit] != contender.bidForHits() ? 1 : 0;
-  }
-  work.tracks.quality[track.row] =
-      contender.finalQuality(lost, work.tracks, cuts.isUsed ? work.collisions + track.event : nullptr);
+  work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
+    if (!exists || work.tracks.quality[track.row] != looseTrack) return;
+    const Contender contender = contenderOf(work, cuts, track);
+    std::uint32_t lost = 0;
+    for (const std::int32_t hit : work.tracks.hits[track.row]) {
+      lost += hit != noRow && work.bestTrackOfHit[track.firstHit + hit] != contender.bidForHits() ? 1 : 0;
+    }
+    work.tracks.quality[track.row] =
+        contender.finalQuality(lost, work.tracks, cuts.isUsed ? work.collisions + track.event : nullptr);
+  });
 }
 
 }  // namespace
 
 void settleContest(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  const gpu::Shape perTrack{gpu::blocksFor(work.tracks.room, contestThreads), contestThreads};
+  const gpu::Shape perTrack{blocksForFewTracks(work, contestThreads), contestThreads};
   gpu::launch(stream, perTrack, bidForDoublets, work, cuts.score);
   gpu::launch(stream, perTrack, settleDoublets, work, cuts.score);
   gpu::launch(stream, perTrack, settleHits, work, cuts.score);

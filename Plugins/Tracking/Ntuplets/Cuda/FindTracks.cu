@@ -18,6 +18,7 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
           DeviceRings::allocate(stream, hits, tables.layerCount()),
           stream.zeroedScratch<EventTally>(events),
           stream.scratch<std::uint32_t>(events * tables.origins.size()),
+          stream.scratch<TrackHit>(hits),
           stream.scratch<MentionsOfHit>(hits),
           stream.scratch<Atomic64>(hits),
           stream.scratch<std::uint32_t>(
@@ -25,10 +26,8 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
           stream.scratch<FoundConnection>(connections),
           stream.scratch<Connection>(connections),
           stream.scratch<std::uint32_t>(connections),
-          stream.scratch<std::uint32_t>(2 * connections),
-          stream.scratch<Mention>(2 * connections),
-          stream.scratch<MentionSource>(2 * connections),
-          stream.scratch<float>(2 * connections + steepnessAtOnce),
+          stream.scratch<UnsortedMentions>(connections),
+          stream.scratch<Mention>(2 * connections + mentionsAtOnce),
           stream.scratch<DoubletState>(2 * connections),
           stream.scratch<Atomic64>(2 * connections),
           stream.scratch<Chain>(tracks),
@@ -48,7 +47,7 @@ void findTracks(Stream& stream, const TrackCuts& cuts, const LayerTables& tables
   findConnections(stream,
                   {cuts.automaton, work.middles, 0, work.middleCount, work.pairs, work.hits, work.rings, work.events,
                    work.found, work.connectionRoom.rows, &work.batch->connections},
-                  usualMiddleHits);
+                  static_cast<std::uint32_t>(tables.pairs.size()), usualMiddleHits);
   listMentions(stream, cuts, work);
   removeFishbones(stream, cuts, work);
   findNtuplets(stream, cuts, work);

@@ -3,98 +3,136 @@
 namespace penstock::tracking::ntuplets {
 namespace {
 
-constexpr unsigned fishboneThreads = 128;
+constexpr unsigned fishboneThreads = 256;
 
-struct Parallelism {
-  float leastCosineSquared;
-  float mostSine;  // which bounds the difference in steepness
-};
-
-// A bit for each of `count` values, from 1 to 32, that is within `tolerance` of `own`. NaN is near everything.
-__device__ std::uint32_t valuesNear(float own, float tolerance, const float* values, std::uint32_t count) {
-  struct alignas(16) Step {
-    float values[steepnessAtOnce];
-  };
-  const auto* first = reinterpret_cast<const Step*>(values);
-  const Step* next = first + (count + steepnessAtOnce - 1) / steepnessAtOnce;
-  std::uint32_t misses = 0;
+// A bit for each of `count` mentions, from 1 to 32, whose gap from `own` has none of the `farBits`.
+__device__ std::uint32_t mentionsNear(Direction own, std::uint32_t farBits, const Mention* first, std::uint32_t count) {
+  const Mention* next = first + (count + mentionsAtOnce - 1) / mentionsAtOnce * mentionsAtOnce;
+  std::uint32_t near = 0;
 #pragma unroll 1
   do {
-    const Step step = *--next;
-    for (int index = steepnessAtOnce - 1; index >= 0; --index)
-      misses = __funnelshift_l(__float_as_uint(tolerance - fabsf(step.values[index] - own)), misses, 1);
+    next -= mentionsAtOnce;
+    near <<= mentionsAtOnce;
+    for (std::uint32_t index = 0; index < mentionsAtOnce; ++index) {
+      if ((own.gapTo(readOnly(next[index].direction)) & farBits) == 0) near |= 1U << index;
+    }
   } while (next != first);
-  return ~misses & (allLanes >> (warpLanes - count));
+  return bitsBelow(near, count);
 }
 
-// Calls `visit(number, mention)` for the other mentions on the same hit that are parallel to this one.
-template <class Visit>
-__device__ void forEachParallel(const Workspace& work, Parallelism cut, MentionsOfHit among, std::uint32_t self,
-                                const Bone& bone, const Visit& visit) {
-  const float steepness = work.steepness[self];
-  const std::uint32_t end = among.first + among.count;
-  std::uint32_t allowed = allLanes << among.first % steepnessAtOnce;
-  for (std::uint32_t first = among.first - among.first % steepnessAtOnce; first < end; first += warpLanes) {
-    std::uint32_t near = valuesNear(steepness, cut.mostSine, work.steepness + first, min(end - first, warpLanes));
-    near &= allowed & ~(self - first < warpLanes ? 1U << (self - first) : 0);
-    allowed = allLanes;
-    while (near != 0) {
-      const std::uint32_t bit = highestBit(near);
-      near = withoutBit(near, bit);
-      const Mention other = work.mentions[first + bit];
-      if (areParallel(cut.leastCosineSquared, bone, other.bone)) visit(first + bit, other);
+// One mention, among all that end on its hit.
+struct Neighbourhood {
+  std::uint32_t self;
+  Mention own;
+  MentionsOfHit among;
+
+  __device__ Neighbourhood(const Workspace& work, std::uint32_t number)
+      : self(number), own(readOnly(work.mentions[number])), among(readOnly(work.mentionsOfHit[own.outer])) {}
+
+  // Calls `visit(mention)` for the others that may be parallel to it.
+  template <class Visit>
+  __device__ void forEachNear(const Workspace& work, const Visit& visit) const {
+    const std::uint32_t farBits = work.batch->hasShortBone ? 0 : Direction::farBits;
+    const std::uint32_t end = among.first + among.count;
+    for (std::uint32_t first = among.first; first < end; first += warpLanes) {
+      std::uint32_t near = mentionsNear(own.direction, farBits, work.mentions + first, min(end - first, warpLanes));
+      near &= ~(self - first < warpLanes ? 1U << (self - first) : 0);
+      while (near != 0) {
+        const std::uint32_t bit = highestBit(near);
+        near = bitsBelow(near, bit);
+        visit(readOnly(work.mentions[first + bit]));
+      }
     }
   }
-}
+};
 
-// One thread for each mention. It goes through the mentions that end on the same hit, to learn its doublet's name and
-// which doublets that one removes.
-__global__ void __launch_bounds__(fishboneThreads)
-    nameAndRemoveDoublets(const __grid_constant__ Workspace work, Parallelism cut) {
-  const std::uint32_t self = gpu::firstItem();
-  if (!work.hasConnection(self / 2)) return;
-  const MentionSource source = work.sources[self];
-  const DoubletKey key = work.doublets[self].key;
-  const Mention own = work.mentions[self];
-  if (work.events[source.event].outcome != Outcome::Done) return;
-  const auto competes = [&](DoubletKey otherKey, const Mention& other) {
-    return (otherKey.bits > key.bits) & (other.innerModule != own.innerModule);
-  };
+struct Rib {
+  Bone bone;
+  std::uint32_t innerModule;
+  DoubletKey key;
 
+  __device__ Rib(const Workspace& work, const Mention& mention) : key(work.doublets[mention.side].key) {
+    const TrackHit inner = readOnly(work.packedHits[mention.inner]);
+    const Vector step = inner.at - readOnly(work.packedHits[mention.outer]).at;
+    bone = {step.x, step.y, step.z};
+    innerModule = inner.module;
+  }
+
+  __device__ bool meetsLater(float leastCosineSquared, const Rib& other) const {
+    return (other.key.bits > key.bits) & (other.innerModule != innerModule) &
+           areParallel(leastCosineSquared, bone, other.bone);
+  }
+};
+
+// In doublet order, it removes the later ones until it meets a shorter one, which removes it.
+__device__ void meetRivals(const Workspace& work, float leastCosineSquared, const Neighbourhood& around) {
   constexpr std::uint64_t noKey = ~std::uint64_t{0};
+  const Mention& mention = around.own;
+  const Rib own(work, mention);
   std::uint64_t firstShorter = noKey;
   std::uint64_t firstLonger = noKey;
-  std::uint32_t name = self;
-  forEachParallel(work, cut, source.among, self, own.bone, [&](std::uint32_t number, const Mention& other) {
-    const DoubletKey otherKey = work.doublets[number].key;
-    if (otherKey.bits == key.bits) name = min(name, number);
-    if (!competes(otherKey, other)) return;
+  around.forEachNear(work, [&](const Mention& near) {
+    if (near.inner == mention.inner) return;
+    const Rib other(work, near);
+    if (!own.meetsLater(leastCosineSquared, other)) return;
     const bool shorter = own.bone.lengthSquared() > other.bone.lengthSquared();
-    if (shorter && otherKey.bits < firstShorter) firstShorter = otherKey.bits;
-    if (!shorter && otherKey.bits < firstLonger) firstLonger = otherKey.bits;
+    if (shorter && other.key.bits < firstShorter) firstShorter = other.key.bits;
+    if (!shorter && other.key.bits < firstLonger) firstLonger = other.key.bits;
   });
-
-  Connection& connection = work.connections[source.side / 2];
-  connection.doublets[source.side % 2] = name;
-  if (source.side % 2 == 0)
-    connection.nextOutward = atomicExch(&work.doublets[name].links.firstOutward, source.side / 2);
-  if (name != self) return;
-
-  // In doublet order, it removes the later ones until it meets a shorter one, which removes it.
-  if (firstShorter != noKey) work.doublets[self].links.removed = true;
+  if (firstShorter != noKey) work.doublets[mention.side].links.removed = true;
   if (firstLonger >= firstShorter) return;
-  forEachParallel(work, cut, source.among, self, own.bone, [&](std::uint32_t number, const Mention& other) {
-    const DoubletKey otherKey = work.doublets[number].key;
-    if (otherKey.bits < firstShorter && competes(otherKey, other)) work.doublets[number].links.removed = true;
+  around.forEachNear(work, [&](const Mention& near) {
+    const Rib other(work, near);
+    if (other.key.bits < firstShorter && own.meetsLater(leastCosineSquared, other))
+      work.doublets[near.side].links.removed = true;
   });
+}
+
+// Tells a mention's connection the name of its doublet. Most mentions find none that is parallel, and write nothing.
+// True if it is that name, and another doublet may be parallel.
+__device__ bool nameDoublet(const Workspace& work, std::uint32_t maxPerHit, const Neighbourhood& around) {
+  const Mention& own = around.own;
+  Connection& connection = work.connections[own.side / 2];
+  if (around.among.count > maxPerHit) {
+    work.events[connection.event].outcome = Outcome::TooBusy;
+    return false;
+  }
+
+  std::uint32_t name = own.side;
+  bool endsConnection = false;
+  bool hasRival = false;
+  around.forEachNear(work, [&](const Mention& other) {
+    hasRival |= other.inner != own.inner;
+    if (other.inner != own.inner) return;
+    name = min(name, other.side);
+    endsConnection |= other.side % 2 == 1;
+  });
+  if (name != own.side) connection.doublets[own.side % 2] = name;
+  if (endsConnection && own.side % 2 == 0)
+    connection.nextOutward = atomicExch(&work.doublets[name].links.firstOutward, own.side / 2);
+  return hasRival && name == own.side;
+}
+
+// One thread for each mention. Few have rivals, so those are gathered for the block's first threads.
+__global__ void __launch_bounds__(fishboneThreads)
+    nameAndRemoveDoublets(const __grid_constant__ Workspace work, float leastCosineSquared, std::uint32_t maxPerHit) {
+  __shared__ std::uint32_t rivalled[fishboneThreads];
+  __shared__ std::uint32_t listed;
+  if (threadIdx.x == 0) listed = 0;
+  __syncthreads();
+  const std::uint32_t self = gpu::firstItem();
+  const bool hasRival = work.hasConnection(self / 2) && nameDoublet(work, maxPerHit, {work, self});
+  const std::uint32_t place = takeIndex(&listed, __ballot_sync(allLanes, hasRival));
+  if (hasRival) rivalled[place] = self;
+  __syncthreads();
+  if (threadIdx.x < listed) meetRivals(work, leastCosineSquared, {work, rivalled[threadIdx.x]});
 }
 
 }  // namespace
 
 void removeFishbones(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  const float mostSine = std::sqrt(1 - cuts.fishboneCosineSquared + searchRounding) + searchRounding;
   gpu::launch(stream, {gpu::blocksFor(work.connectionRoom.rows, fishboneThreads / 2), fishboneThreads},
-              nameAndRemoveDoublets, work, Parallelism{cuts.fishboneCosineSquared, mostSine});
+              nameAndRemoveDoublets, work, cuts.fishboneCosineSquared, cuts.automaton.maxPerHit);
 }
 
 }  // namespace penstock::tracking::ntuplets

@@ -13,7 +13,7 @@ __device__ void fit(const Workspace& work, const FitConstants& constants, const 
                     float (&outputs)[FitOutput::Count]) {
   float inputs[points][FitInput::Count];
   const auto inputOf = [&](int point, int input) -> float& { return inputs[point][input]; };
-  gatherFitInputs<points>(work.geometry.data(), work.layers.data(), work.hits.fromRow(track.firstHit),
+  gatherFitInputs<points>(work.geometry.data(), work.layers.data(), work.packedHits + track.firstHit,
                           work.tracks.hits[track.row], inputOf);
   fitTrack<points>(constants, inputOf, [&](int output, float value) { outputs[output] = value; });
 }
@@ -44,8 +44,7 @@ struct Covariances {
 template <int points>
 __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts, const FitTask& track,
                                    float (&covariance)[covarianceEntries]) {
-  const bool startsLate =
-      work.hits.module[track.firstHit + work.tracks.hits[track.row][0]] >= work.layers[1].firstModule;
+  const bool startsLate = readOnly(work.packedHits[track.firstHit + work.tracks.hits[track.row][0]]).layer > 0;
   float outputs[FitOutput::Count];
   fit<points>(work, cuts.fit, track, outputs);
   const auto outputOf = [&](int output) { return outputs[output]; };
@@ -93,7 +92,7 @@ __global__ void __launch_bounds__(fitThreads, kind == Triplets ? 5 : 4)
 
 void fitAndScore(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
   gpu::launch(stream, {blocksForFewTracks(work, fitThreads), fitThreads}, fitTracks<LongerTracks>, work, cuts);
-  gpu::launch(stream, {gpu::blocksFor(work.tracks.room, fitThreads), fitThreads}, fitTracks<Triplets>, work, cuts);
+  gpu::launch(stream, {blocksForFewTracks(work, fitThreads), fitThreads}, fitTracks<Triplets>, work, cuts);
 }
 
 }  // namespace penstock::tracking::ntuplets

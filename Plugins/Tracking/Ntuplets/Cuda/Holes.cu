@@ -62,7 +62,7 @@ class HoleScoring {
   std::uint32_t ownPlaces_ = 0;
 };
 
-__global__ void __launch_bounds__(holeThreads)
+__global__ void __launch_bounds__(holeThreads, 9)
     scoreHoles(const __grid_constant__ Workspace work, const __grid_constant__ TrackCuts cuts) {
   __shared__ HoleScoring::Entry entries[holeThreads];
   const Sensors sensors = work.sensors();

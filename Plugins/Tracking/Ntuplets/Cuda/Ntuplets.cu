@@ -13,37 +13,40 @@ constexpr unsigned scanThreads = 256;
 // Calls `visit(chain)` for each n-tuplet that begins with `chain`, until it returns false. The last of the `length`
 // doublets so far has `links`.
 template <std::uint32_t length, class Visit>
-__device__ bool forEachNtuplet(const Workspace& work, std::uint32_t minHits, Chain chain, DoubletState::Links links,
-                               const Visit& visit) {
+__device__ bool forEachExtension(const Workspace& work, std::uint32_t minHits, Chain chain, DoubletState::Links links,
+                                 const Visit& visit) {
   bool extended = false;
   if constexpr (length + 1 < mostTrackHits) {
     for (std::uint32_t number = links.firstOutward; number != none;) {
-      const Connection connection = work.connections[number];
+      const Connection connection = readOnly(work.connections[number]);
       const DoubletState::Links onward = work.doublets[connection.doublets[1]].links;
       number = connection.nextOutward;
       if (onward.removed) continue;
       extended = true;
       Chain longer = chain;
       longer.doublets[length] = connection.doublets[1];
-      if (!forEachNtuplet<length + 1>(work, minHits, longer, onward, visit)) return false;
+      if (!forEachExtension<length + 1>(work, minHits, longer, onward, visit)) return false;
     }
   }
   return extended || length + 1 < minHits || visit(chain);
 }
 
-// A connection with both its doublets, whose loads wait side by side. In an event that has failed they may have no
-// names, and are then other doublets of the batch.
+// A connection with both its doublets, whose loads wait side by side.
 struct Start {
   Connection connection;
   DoubletState inner;
   DoubletState::Links outer;
 
   __device__ Start(const Workspace& work, std::uint32_t number)
-      : connection(work.connections[number]),
+      : connection(readOnly(work.connections[number])),
         inner(work.doublets[connection.doublets[0]]),
         outer(work.doublets[connection.doublets[1]].links) {}
 
-  __device__ Chain chain() const { return {connection.doublets[0], connection.doublets[1], none, none}; }
+  template <class Visit>
+  __device__ void forEachNtuplet(const Workspace& work, std::uint32_t minHits, const Visit& visit) const {
+    const Chain chain{connection.doublets[0], connection.doublets[1], none, none};
+    forEachExtension<2>(work, connection.isHopeless ? max(minHits, 4U) : minHits, chain, outer, visit);
+  }
 };
 
 // One thread for each connection.
@@ -60,7 +63,7 @@ __global__ void __launch_bounds__(threads)
     return;
 
   std::uint32_t count = 0;
-  forEachNtuplet<2>(work, cuts.minHits, start.chain(), start.outer, [&](const Chain& chain) {
+  start.forEachNtuplet(work, cuts.minHits, [&](const Chain& chain) {
     const std::uint32_t hits = chain.hits();
     for (const std::uint32_t doublet : chain.doublets) {
       if (hits > 3 && doublet != none) work.doublets[doublet].links.onTrack[hits - 3] = true;
@@ -84,10 +87,10 @@ __global__ void __launch_bounds__(scanThreads) scanOrigins(const __grid_constant
 
   std::uint64_t total = 0;
   if (pair.starts && work.events[event].outcome == Outcome::Done) {
-    std::uint32_t* origins = &work.tracksFrom(pair.startColumn, work.hits.begin(event));
-    const std::uint32_t* bins = work.rings.binsOf(event, pair.inner);
-    const std::uint32_t end = bins[phiBins];
-    for (std::uint32_t chunk = bins[0]; chunk < end; chunk += scanThreads * perThread) {
+    const RingShape ring = work.rings.shapeOf(event, pair.inner);
+    std::uint32_t* origins = &work.tracksFrom(pair.startColumn, ring.firstPlace);
+    const std::uint32_t end = ring.size;
+    for (std::uint32_t chunk = 0; chunk < end; chunk += scanThreads * perThread) {
       const std::uint32_t first = chunk + threadIdx.x * perThread;
       std::uint32_t counts[perThread];
       std::uint64_t offset = 0;
@@ -155,7 +158,7 @@ __global__ void __launch_bounds__(threads) listChains(const __grid_constant__ Wo
       work.tracksFrom(work.origins[key.pair()].startColumn, work.hits.begin(event) + key.inner());
   if (work.events[event].outcome != Outcome::Done) return;
   std::uint32_t next = begin + offset;
-  forEachNtuplet<2>(work, minHits, start.chain(), start.outer, [&](const Chain& chain) {
+  start.forEachNtuplet(work, minHits, [&](const Chain& chain) {
     work.chains[next] = chain;
     work.chainGroups[next++] = {event, begin};
     return true;

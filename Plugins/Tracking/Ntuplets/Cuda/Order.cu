@@ -29,7 +29,8 @@ __device__ ChainFacts factsOf(const Workspace& work, std::uint32_t number) {
   const Chain chain = work.chains[number];
   ChainFacts facts{.hits = chain.hits()};
   for (std::uint32_t step = 0; step < mostTrackHits - 1; ++step) {
-    const DoubletState doublet = chain.doublets[step] == none ? DoubletState{} : work.doublets[chain.doublets[step]];
+    const DoubletState doublet =
+        chain.doublets[step] == none ? DoubletState{} : readOnly(work.doublets[chain.doublets[step]]);
     facts.keys.at[step] = doublet.key;
     facts.isExtended |= ((facts.hits < 4) & doublet.links.onTrack[1]) | ((facts.hits < 5) & doublet.links.onTrack[2]);
   }

@@ -18,7 +18,7 @@ __device__ std::uint32_t firstHitOf(std::uint32_t firstModule, const std::uint16
   return begin;
 }
 
-// One block for each layer of each event. It also checks the hits, and clears all that later kernels add to.
+// One block for each layer of each event. It also checks and packs the hits, and clears all that later kernels add to.
 __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const __grid_constant__ Workspace work) {
   __shared__ std::uint32_t bounds[2];
 
@@ -41,20 +41,19 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
     if (laneNumber() == 0) bounds[warp] = bound;
   }
   __syncthreads();
-  for (std::uint32_t row = bounds[0] + threadIdx.x; row < bounds[1]; row += blockDim.x) {
-    work.mentionsOfHit[firstHit + row] = {0, 0};
+  for (std::uint32_t row = bounds[0] + threadIdx.x; row < bounds[1]; row += DeviceRings::fillThreads) {
+    const TrackHit hit = TrackHit::of(hits, row, layer);
+    bad |= (hit.module < own.firstModule) | (hit.module >= endModule);
+    bad |= !isPlausibleHit(hit.at.x, hit.at.y, hit.at.z, readOnly(hits.r[row]));
+    storeWhole(work.packedHits[firstHit + row], hit);
+    storeWhole(work.mentionsOfHit[firstHit + row], {0, 0});
     work.bestTrackOfHit[firstHit + row] = 0;
     for (unsigned column = 0; column < own.startingPairs; ++column) work.tracksFrom(column, firstHit + row) = 0;
   }
-  const auto checkedHit = [&](std::uint32_t row) {
-    const RingHit hit = ringHitOf(hits, row);
-    bad |= (hits.module[row] < own.firstModule) | (hits.module[row] >= endModule);
-    bad |= !isPlausibleHit(hit.xy.x, hit.xy.y, hit.rz.z, hit.rz.r);
-    return hit;
-  };
   work.rings.fill(
       event, firstHit, layer, bounds[0], bounds[1], [](std::uint32_t /*row*/) { return true; },
-      [&](std::uint32_t row) { return hits.iphi[row]; }, checkedHit);
+      [&](std::uint32_t row) { return readOnly(hits.iphi[row]); },
+      [&](std::uint32_t row) { return ringHitOf(hits, row); });
 
   if (bad || work.geometry.size() != work.layers[gridDim.y].firstModule) work.events[event].outcome = Outcome::BadHits;
 }

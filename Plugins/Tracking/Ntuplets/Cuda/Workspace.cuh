@@ -5,6 +5,7 @@
 
 #include "Plugins/Tracking/Automaton/Cuda/Automaton.cuh"
 #include "Plugins/Tracking/Ntuplets/Criteria.h"
+#include "Plugins/Tracking/Ntuplets/Cuda/Direction.h"
 #include "Plugins/Tracking/Ntuplets/Cuda/FindTracks.h"
 #include "Plugins/Tracking/Ntuplets/Score/Score.h"
 
@@ -13,35 +14,39 @@ namespace penstock::tracking::ntuplets {
 struct BatchState {
   Atomic64 connections;
   std::uint32_t mentions;
+  bool hasShortBone;  // which has no Direction
   Atomic64 fitCounts;
   Atomic64 hopefulCounts;
 };
 
-// Each connection mentions its two doublets, and the mentions of those that end on one hit lie together. A doublet is
-// named by the least of its mentions, and only that one's DoubletState is used beyond its key.
+// Each connection mentions its two doublets, as sides 2 n and 2 n + 1. A doublet is named by the least of its sides,
+// and only that one's DoubletState is used beyond its key.
 struct alignas(16) Connection {
-  std::uint32_t event;
-  std::uint32_t nextOutward;  // of the same inner doublet
+  std::uint16_t event;
+  bool isHopeless;            // as a track by itself
+  std::uint32_t nextOutward;  // of the same inner doublet, if a connection ends with that
   std::uint32_t doublets[2];
 };
 
+// The mentions of the doublets that end on one hit lie together.
 struct alignas(8) MentionsOfHit {
   std::uint32_t first;
   std::uint32_t count;
 };
 
+struct alignas(16) UnsortedMentions {
+  std::uint32_t ranks[2];  // among those of their hits
+  Direction directions[2];
+};
+
 struct alignas(16) Mention {
-  Bone bone;
-  std::uint32_t innerModule;
+  Direction direction;
+  std::uint32_t inner;  // rows in the batch
+  std::uint32_t outer;
+  std::uint32_t side;
 };
 
-struct alignas(16) MentionSource {
-  MentionsOfHit among;
-  std::uint32_t event;
-  std::uint32_t side;  // twice its connection, plus one for the outer doublet
-};
-
-inline constexpr std::uint32_t steepnessAtOnce = 4;
+inline constexpr std::uint32_t mentionsAtOnce = 4;
 inline constexpr std::uint32_t covarianceEntries = varianceIndex(4) + 1;
 
 struct alignas(16) DoubletState {
@@ -92,7 +97,7 @@ struct TaskLists {
     Atomic64 before = 0;
     if (laneNumber() == 0) before = atomicAdd(counts, static_cast<Atomic64>(__popc(second)) << 32 | __popc(first));
     const std::uint32_t place = countOf(list, __shfl_sync(allLanes, before, 0)) + rankAmong(list == 0 ? first : second);
-    if (list != neither) (list == 0 ? tasks[0] : tasks[1])[place] = task;
+    if (list != neither) storeWhole((list == 0 ? tasks[0] : tasks[1])[place], task);
   }
   // Calls `work(exists, task)` with whole warps, in any grid. A lane past the end gets its warp's first task.
   // `work` may add to the other list, but not to this one.
@@ -102,14 +107,8 @@ struct TaskLists {
     const std::uint32_t firstOfWarp = uniform(gpu::firstItem() - laneNumber());
     for (std::uint32_t first = firstOfWarp; first < count; first += gpu::itemStep()) {
       const bool exists = first + laneNumber() < count;
-      work(exists, tasks[list][exists ? first + laneNumber() : first]);
+      work(exists, readOnly(tasks[list][exists ? first + laneNumber() : first]));
     }
-  }
-  // With a thread for each. False past the end.
-  __device__ bool take(std::uint32_t list, FitTask& task) const {
-    if (gpu::firstItem() >= size(list)) return false;
-    task = tasks[list][gpu::firstItem()];
-    return true;
   }
   __device__ std::uint32_t size(std::uint32_t list) const { return countOf(list, *counts); }
 
@@ -133,7 +132,8 @@ struct Workspace : TrackingPorts {
   std::uint32_t* pairTracks;  // for each pair: a count, and then an offset within the event
 
   // For each hit of the batch.
-  MentionsOfHit* mentionsOfHit;  // by place
+  TrackHit* packedHits;
+  MentionsOfHit* mentionsOfHit;
   Atomic64* bestTrackOfHit;
   std::uint32_t* originTracks;  // a column for each start pair: a count, and then an offset within the pair
 
@@ -141,11 +141,9 @@ struct Workspace : TrackingPorts {
   FoundConnection* found;
   Connection* connections;
   std::uint32_t* offsetInOrigin;  // `none` if it starts no track
-  std::uint32_t* sides;
+  UnsortedMentions* unsorted;
   Mention* mentions;
-  MentionSource* sources;
-  float* steepness;  // a first test of whether two are parallel
-  DoubletState* doublets;
+  DoubletState* doublets;  // by side
   Atomic64* bestTrackOfDoublet;
 
   // For each track.
@@ -167,7 +165,7 @@ struct Workspace : TrackingPorts {
             hasPatches ? patches.data() : nullptr, hasPatches ? static_cast<std::uint32_t>(patches.size()) : 0};
   }
   __device__ FittedTrackView viewOf(const FitTask& track) const {
-    return {tracks, track.row, hits.fromRow(track.firstHit), track.hits};
+    return {tracks, track.row, {hits.fromRow(track.firstHit), packedHits + track.firstHit}, track.hits};
   }
   __device__ std::uint32_t& tracksOfPair(std::uint32_t event, std::uint32_t pair) const {
     return pairTracks[event * pairCount + pair];
@@ -180,7 +178,7 @@ struct Workspace : TrackingPorts {
 // For a list that usually has a small share of the tracks: a block with no work would still hold its many registers.
 inline unsigned blocksForFewTracks(const Workspace& work, unsigned threads) {
   constexpr std::uint32_t leastTracks = 4096;
-  return gpu::blocksFor(std::max(work.tracks.room / 6, leastTracks), threads);
+  return gpu::blocksFor(std::max(work.tracks.room / 4, leastTracks), threads);
 }
 
 // The stages, in order. The automaton comes after the first.

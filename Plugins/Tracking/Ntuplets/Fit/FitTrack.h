@@ -5,10 +5,10 @@
 
 #include "DataFormats/Detector.h"
 #include "Plugins/Tracking/Elementary.h"
-#include "Plugins/Tracking/Kalman/Approximations.h"
 #include "Plugins/Tracking/Ntuplets/Fit/BrokenLine.h"
 #include "Plugins/Tracking/Ntuplets/Fit/Circle.h"
 #include "Plugins/Tracking/Ntuplets/Fit/FitValues.h"
+#include "Plugins/Tracking/Ntuplets/Fit/Scattering.h"
 
 // The CPU vectorises across tracks, which it can do only if no loop is left within one.
 #ifdef __CUDACC__
@@ -74,38 +74,27 @@ PENSTOCK_HOST_DEVICE void fitFirstHelix(Helix<points>& helix) {
   }
 }
 
-inline constexpr double highlandVariance = 0.0136 * 0.0136;  // GeV^2
-inline constexpr double highlandLogWeight = 0.038;
-
 template <int points>
 PENSTOCK_HOST_DEVICE double inverseMomentumOf(const Helix<points>& helix, const FitConstants& constants) {
-  constexpr double highestPt = 20;
   const double pt = constants.ptPerRadius * helix.radius;
-  return helix.cosDip / (pt < highestPt ? pt : highestPt);
+  return helix.cosDip / (pt < highestScatteredPt ? pt : highestScatteredPt);
 }
 
-// Highland's formula for a pion. `normal` is the part of the module's in x and y.
+// `normal` is the part of the module's in x and y.
 template <int points>
 PENSTOCK_HOST_DEVICE void addModuleScattering(Helix<points>& helix, int point, double inverseMomentum,
                                               float radiationLengths, Vector2 normal, double normalZ) {
-  constexpr double pionMassSquared = 0.0195;
-  constexpr float leastCosine = 0.05F;
   const double cosine = helix.cosDip * (helix.charge * normal.cross(helix.outward[point]) + helix.slope * normalZ);
-  const float material = radiationLengths / larger(fabsf(static_cast<float>(cosine)), leastCosine);
-  const double factor = (1 + highlandLogWeight * quickLog(material)) * inverseMomentum;
-  helix.moduleScattering[point] =
-      highlandVariance * material * factor * factor * (1 + pionMassSquared * inverseMomentum * inverseMomentum);
+  const float material = radiationLengths / larger(fabsf(static_cast<float>(cosine)), leastScatteringCosine);
+  helix.moduleScattering[point] = scatteringInModule(material, quickLog(material), inverseMomentum);
 }
 
-// The same for material that is spread along the path, with its variance scaled to suit short steps.
 template <int points>
 PENSTOCK_HOST_DEVICE void addScattering(Helix<points>& helix, double inverseMomentum, const FitConstants& constants) {
-  constexpr double strength = 0.7 * highlandVariance;
   PENSTOCK_TRACKING_UNROLL
   for (int step = 0; step < points - 1; ++step) {
     const double material = fabs(helix.path[step + 1] - helix.path[step]) * constants.radiationLengthsPerCm;
-    const double factor = (1 + highlandLogWeight * portableLog(material)) * inverseMomentum;
-    helix.scattering[step] = strength * material * factor * factor;
+    helix.scattering[step] = scatteringInGap(material, portableLog(material), inverseMomentum);
   }
 }
 

@@ -6,6 +6,7 @@
 
 #include "DataFormats/PixelConditions.h"
 #include "Plugins/Tracking/Ntuplets/Criteria.h"
+#include "Plugins/Tracking/Ntuplets/TrackHit.h"
 
 namespace penstock::tracking::ntuplets {
 
@@ -17,32 +18,30 @@ struct FitInput {
   enum : std::uint8_t { X, Y, Z, RadiationLengths, FirstAxis, SecondAxis = FirstAxis + 4, Count = SecondAxis + 4 };
 };
 
+// A track without a hit on the first layer has still crossed the beam pipe, and may have crossed a dead module.
+PENSTOCK_HOST_DEVICE inline float radiationLengthsAt(const LayerModules* layers, std::uint32_t layer, bool isFirstHit) {
+  const float innermost = gpu::readOnly(layers[0].radiationLengths);
+  return gpu::readOnly(layers[layer].radiationLengths) + (isFirstHit & (layer > 0) ? 0.5F * innermost : 0);
+}
+
 // Assigns to `input(point, which)` each FitInput of a track's first hits.
 template <int points, class Input>
 PENSTOCK_HOST_DEVICE void gatherFitInputs(const ModuleGeometry* geometry, const LayerModules* layers,
-                                          const Hits::Columns<true>& hits, const std::int32_t* rows,
-                                          const Input& input) {
-  // The search for the layers comes last, so that all other loads wait side by side.
-  std::uint32_t modules[points];
+                                          const TrackHit* hits, const std::int32_t* rows, const Input& input) {
   for (int point = 0; point < points; ++point) {
-    const std::int32_t hit = rows[point];
-    modules[point] = hits.module[hit];
-    input(point, FitInput::X) = hits.x[hit];
-    input(point, FitInput::Y) = hits.y[hit];
-    input(point, FitInput::Z) = hits.z[hit];
-    input(point, FitInput::FirstAxis) = hits.x_variance[hit];
-    input(point, FitInput::SecondAxis) = hits.y_variance[hit];
+    const TrackHit& hit = gpu::readOnly(hits[rows[point]]);
+    input(point, FitInput::X) = hit.at.x;
+    input(point, FitInput::Y) = hit.at.y;
+    input(point, FitInput::Z) = hit.at.z;
+    input(point, FitInput::FirstAxis) = hit.xVariance;
+    input(point, FitInput::SecondAxis) = hit.yVariance;
+    const ModuleGeometry& module = gpu::readOnly(geometry[hit.module]);
     for (int part = 0; part < 3; ++part) {
-      input(point, FitInput::FirstAxis + 1 + part) = geometry[modules[point]].x.direction[part];
-      input(point, FitInput::SecondAxis + 1 + part) = geometry[modules[point]].y.direction[part];
+      input(point, FitInput::FirstAxis + 1 + part) = module.x.direction[part];
+      input(point, FitInput::SecondAxis + 1 + part) = module.y.direction[part];
     }
-  }
-  std::uint32_t layer = 0;
-  for (int point = 0; point + 1 < points; ++point) {
-    layer = layerFrom(layer, layers, modules[point]);
-    // A track without a hit on the first layer has still crossed the beam pipe, and may have crossed a dead module.
-    const float unseen = point == 0 && layer > 0 ? 0.5F * layers[0].radiationLengths : 0;
-    input(point, FitInput::RadiationLengths) = layers[layer].radiationLengths + unseen;
+    if (point + 1 < points)
+      input(point, FitInput::RadiationLengths) = radiationLengthsAt(layers, hit.layer, point == 0);
   }
 }
 

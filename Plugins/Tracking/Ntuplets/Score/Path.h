@@ -2,6 +2,7 @@
 
 // A fitted track as it passes its own hits, and the sensors that it meets elsewhere.
 
+#include "CUDACore/Records.h"
 #include "DataFormats/Detector.h"
 #include "Plugins/Tracking/Kalman/Approximations.h"
 #include "Plugins/Tracking/Ntuplets/Criteria.h"
@@ -101,7 +102,7 @@ PENSTOCK_HOST_DEVICE inline float clearanceOn(const LayerPatches& layer, const P
   for (const std::uint16_t number :
        layer.modules[layer.sliceAt(along)][LayerPatches::sectorAt(passage.at.x, passage.at.y)]) {
     if (number >= sensors.moduleCount) break;
-    const ModuleGeometry& module = sensors.modules[number];
+    const ModuleGeometry& module = gpu::readOnly(sensors.modules[number]);
     const Incidence incidence(passage, module);
     if (module.deadChips == 0 || !incidence.isOnDeadChip(module))
       greatest = larger(incidence.clearance(module), greatest);

@@ -4,6 +4,7 @@
 // penalty with a long tail, so that no single oddity of a real detector costs a good track.
 
 #include "Plugins/Tracking/Ntuplets/Score/Path.h"
+#include "Plugins/Tracking/Ntuplets/TrackHit.h"
 
 #ifdef __CUDA_ARCH__
 #define PENSTOCK_TRACKING_UNROLL_ON_GPU _Pragma("unroll")
@@ -39,8 +40,21 @@ inline constexpr float mostCollisionTerm = 3;
 struct FittedTrackView {
   Tracks::Columns<false> tracks;
   std::size_t row;
-  Hits::Columns<true> hits;  // of its event
+  EventHits hits;
   std::uint32_t length;
+
+  // All at once, so that the loads wait side by side. Past its end comes the one before its last, to look back at.
+  PENSTOCK_HOST_DEVICE void fetchHits(TrackHit (&own)[mostTrackHits]) const {
+    for (std::uint32_t point = 0; point < mostTrackHits; ++point)
+      own[point] = gpu::readOnly(hits.packed[tracks.hits[row][point < length ? point : length - 2]]);
+  }
+
+  // Where it is heading at one of those.
+  PENSTOCK_HOST_DEVICE Vector heading(const TrackHit (&own)[mostTrackHits], std::uint32_t point, float curvature,
+                                      float cotTheta) const {
+    const Vector other = own[point + 1 < mostTrackHits ? point + 1 : point - 1].at;
+    return headingAt(own[point].at, other, point + 1 == length ? -1 : 1, curvature, cotTheta);
+  }
 };
 
 struct LayerCrossing {
@@ -55,28 +69,19 @@ class TrackPath {
       : length_(track.length),
         curvature_(track.tracks.q_over_pt[track.row] * ptPerRadius),
         pt_(track.tracks.pt[track.row]) {
-    const std::int32_t* rows = track.tracks.hits[track.row];
-    Vector fromBeamSpot[mostTrackHits];
-    std::uint32_t modules[mostTrackHits];
-    for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
-      const std::int32_t hit = rows[point < length_ ? point : length_ - 2];  // the last looks back
-      fromBeamSpot[point] = {track.hits.x[hit], track.hits.y[hit], track.hits.z[hit]};
-      modules[point] = track.hits.module[hit];
-    }
-    const ModuleGeometry& first = sensors.modules[modules[0]];
-    const Vector beamSpot = vectorAt(first.centre) + vectorAt(first.x.direction) * track.hits.x_local[rows[0]] +
-                            vectorAt(first.y.direction) * track.hits.y_local[rows[0]] - fromBeamSpot[0];
+    TrackHit hits[mostTrackHits];
+    track.fetchHits(hits);
+    const std::int32_t firstRow = track.tracks.hits[track.row][0];
+    const ModuleGeometry& first = gpu::readOnly(sensors.modules[hits[0].module]);
+    const Vector beamSpot = vectorAt(first.centre) +
+                            vectorAt(first.x.direction) * track.hits.columns.x_local[firstRow] +
+                            vectorAt(first.y.direction) * track.hits.columns.y_local[firstRow] - hits[0].at;
     const float cotTheta = track.tracks.cot_theta[track.row];
-    std::uint32_t layer = 0;
     PENSTOCK_TRACKING_UNROLL_ON_GPU
     for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
-      if (point < length_) {
-        const Vector other = fromBeamSpot[point + 1 < mostTrackHits ? point + 1 : point - 1];
-        passages_[point] = {fromBeamSpot[point] + beamSpot,
-                            headingAt(fromBeamSpot[point], other, point + 1 == length_ ? -1 : 1, curvature_, cotTheta)};
-        layer = layerFrom(layer, sensors.layers, modules[point]);
-      }
-      layers_[point] = layer;
+      layers_[point] = hits[point].layer;
+      if (point < length_)
+        passages_[point] = {hits[point].at + beamSpot, track.heading(hits, point, curvature_, cotTheta)};
     }
   }
 
@@ -109,10 +114,18 @@ class TrackPath {
 
  private:
   Passage passages_[mostTrackHits]{};
-  std::uint32_t layers_[mostTrackHits]{};  // the last one fills the rest
+  std::uint32_t layers_[mostTrackHits]{};  // one of them fills the rest
   std::uint32_t length_;
   float curvature_;
   float pt_;
+};
+
+// In pixels.
+struct ClusterModel {
+  static constexpr float leastPixels = 0.7F;
+  static constexpr float surplus = 0.55F;
+  static constexpr float spread = 0.8F;  // squared
+  static constexpr float spreadGrowth = 0.015F;
 };
 
 // Compares a cluster's size along one axis with the path of the track's charge, which the Lorentz drift tilts.
@@ -120,9 +133,9 @@ PENSTOCK_HOST_DEVICE inline float clusterTerm(std::int16_t size, float slope, co
                                               float thickness, const ScoreWeights& weights) {
   if (size <= 0) return 0;
   const float pixels = fabsf(thickness * slope - axis.lorentzWidth) / axis.pitch;
-  const float excess = static_cast<float>(size) / 8 - larger(pixels, 0.7F) - 0.55F;
+  const float excess = static_cast<float>(size) / 8 - larger(pixels, ClusterModel::leastPixels) - ClusterModel::surplus;
   return (excess < 0 ? weights.shortClusters : weights.longClusters) *
-         quickLog(1 + excess * excess / (0.8F + 0.015F * pixels * pixels));
+         quickLog(1 + excess * excess / (ClusterModel::spread + ClusterModel::spreadGrowth * pixels * pixels));
 }
 
 // Minus the logarithm of the chance that the track leaves no hit on a layer: 0 in a gap or a dead module, and 4.6 in
@@ -152,15 +165,14 @@ struct FitSummary {
   bool isExtended;  // it shares a doublet with a longer track, which then has the hits that it lacks
 };
 
-PENSTOCK_HOST_DEVICE inline FitSummary summaryOf(const FittedTrackView& track, const Sensors& sensors,
-                                                 bool isExtended) {
+PENSTOCK_HOST_DEVICE inline FitSummary summaryOf(const FittedTrackView& track, bool isExtended) {
   const Tracks::Columns<false>& tracks = track.tracks;
   return {track.length,
           tracks.pt[track.row],
           tracks.tip[track.row],
           tracks.covariance[track.row][varianceIndex(1)],
           tracks.chi2[track.row],
-          track.hits.module[tracks.hits[track.row][0]] >= sensors.layers[1].firstModule,
+          track.hits.packed[tracks.hits[track.row][0]].layer > 0,
           isExtended};
 }
 
@@ -180,33 +192,18 @@ PENSTOCK_HOST_DEVICE inline float scoreOfFit(const ScoreCuts& cuts, const ScoreW
 PENSTOCK_HOST_DEVICE inline float withClusters(float score, const TrackCuts& cuts, const Sensors& sensors,
                                                const FittedTrackView& track) {
   const ScoreWeights weights = weightsFor(track.length);
-  const std::int32_t* rows = track.tracks.hits[track.row];
   const float curvature = track.tracks.q_over_pt[track.row] * static_cast<float>(cuts.fit.ptPerRadius);
   const float cotTheta = track.tracks.cot_theta[track.row];
-  // All hits are loaded before the first is used, so that the loads wait side by side.
-  struct Cluster {
-    Vector at;
-    std::uint32_t module;
-    std::int16_t sizeX;
-    std::int16_t sizeY;
-  } clusters[mostTrackHits];
-  for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
-    const std::int32_t hit = rows[point < track.length ? point : track.length - 2];  // the last looks back
-    clusters[point] = {{track.hits.x[hit], track.hits.y[hit], 0},
-                       track.hits.module[hit],
-                       track.hits.size_x[hit],
-                       track.hits.size_y[hit]};
-  }
+  TrackHit hits[mostTrackHits];
+  track.fetchHits(hits);
   PENSTOCK_TRACKING_UNROLL_ON_GPU
   for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
     if (point == track.length) break;
-    const Cluster& own = clusters[point];
-    const Vector other = clusters[point + 1 < mostTrackHits ? point + 1 : point - 1].at;
-    const ModuleGeometry module = sensors.modules[own.module];  // a copy takes fewer loads
-    const Incidence incidence(
-        {own.at, headingAt(own.at, other, point + 1 == track.length ? -1 : 1, curvature, cotTheta)}, module);
-    score += clusterTerm(own.sizeX, incidence.xSlope, module.x, module.thickness, weights) +
-             clusterTerm(own.sizeY, incidence.ySlope, module.y, module.thickness, weights);
+    const TrackHit& own = hits[point];
+    const ModuleGeometry& module = gpu::readOnly(sensors.modules[own.module]);
+    const Incidence incidence({own.at, track.heading(hits, point, curvature, cotTheta)}, module);
+    score += clusterTerm(own.xSize, incidence.xSlope, module.x, module.thickness, weights) +
+             clusterTerm(own.ySize, incidence.ySlope, module.y, module.thickness, weights);
   }
   return score;
 }

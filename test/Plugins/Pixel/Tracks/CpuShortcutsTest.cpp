@@ -88,9 +88,8 @@ TEST(CpuDoubletGraph, NumbersDoubletsInTheirOrderAtSparseAndCrowdedHits) {
   for (const std::uint32_t hits : {3, 40, 5000}) {
     Random random(hits, 0);
     const auto anyKey = [&] {
-      LayerPair pair{};
-      pair.number = random.below(3) * 127;
-      return DoubletKey::of(pair, random.below(hits), 0, random.below(hits), static_cast<int>(random.below(2000)));
+      const std::uint32_t pair = random.below(3) * 127;
+      return DoubletKey::of(pair, 0, random.below(hits), 0, random.below(hits), static_cast<int>(random.below(2000)));
     };
     std::vector<ConnectedKeys> connections(2000);
     std::set<std::uint64_t> keys;
@@ -121,12 +120,12 @@ TEST(CpuScores, AreTheSharedFormulasBitForBit) {
   std::vector<LayerModules> layers(barrels + 1);
   for (std::uint16_t layer = 0; layer < barrels; ++layer) {
     const float radius = 3.F * static_cast<float>(layer + 1);
-    modules[layer] = {{0.01F, 0, between(random, -0.01, 0.01), 0, 0, 0, 0, {0.1F, 0.99F, 0.01F}},
-                      {0.015F, 0, 0.001F, 0, 0, 0, 0, {0.01F, 0.02F, 1}},
-                      {radius, 0, 0},
-                      {0.99F, -0.1F, 0.01F},
-                      1,
+    modules[layer] = {{0.99F, -0.1F, 0.01F},
                       0.03F,
+                      {{0.1F, 0.99F, 0.01F}, 0.01F, between(random, -0.01, 0.01), 0, 0, 0, 0, 0},
+                      1,
+                      {{0.01F, 0.02F, 1}, 0.015F, 0.001F, 0, 0, 0, 0, 0},
+                      {radius, 0, 0},
                       0x0101};
     patches[layer] = {radius, -30, 30, true, {}};
     for (auto& slice : patches[layer].modules) {
@@ -135,6 +134,7 @@ TEST(CpuScores, AreTheSharedFormulasBitForBit) {
     layers[layer + 1].firstModule = layer + 1;
   }
   Buffer<Hits> hits(std::size_t{count} * mostTrackHits);
+  std::vector<TrackHit> packed;
   Buffer<Tracks> tracks(count);
   std::vector<ScoredTrack> all;
   for (std::uint32_t track = 0, hit = 0; track < count; ++track) {
@@ -155,25 +155,27 @@ TEST(CpuScores, AreTheSharedFormulasBitForBit) {
       hits.y_local[hit] = hits.z[hit] = hits.x[hit] * tracks.cot_theta[track];
       hits.size_x[hit] = static_cast<std::int16_t>(between(random, -4, 20));
       hits.size_y[hit] = static_cast<std::int16_t>(between(random, -4, 20));
+      packed.push_back(TrackHit::of(ConstView<Hits>(hits), hit, firstLayer + point));
     }
   }
   const Sensors sensors{modules.data(), barrels, layers.data(), patches.data(), barrels};
+  const EventHits eventHits{ConstView<Hits>(hits), packed.data()};
   for (const float minScore : {-1000.F, -3.F, 0.F, 4.F}) {
     TrackCuts cuts{};
     cuts.fit.ptPerRadius = 0.0114;
-    cuts.score = {true, minScore, 2e-6F};
+    cuts.score = {true, false, minScore, 2e-6F};
     std::vector<std::pair<std::uint32_t, float>> expected;
     for (const ScoredTrack& one : all) {
       const bool isExtended = tracks.quality[one.track] == duplicateTrack;
-      const FittedTrackView track{tracks, one.track, ConstView<Hits>(hits), one.length};
+      const FittedTrackView track{tracks, one.track, eventHits, one.length};
       const float least = leastOwnScore(cuts.score, one.length);
-      float score = scoreOfFit(cuts.score, weightsFor(one.length), summaryOf(track, sensors, isExtended));
+      float score = scoreOfFit(cuts.score, weightsFor(one.length), summaryOf(track, isExtended));
       if (score >= least) score = withClusters(score, cuts, sensors, track);
       if (score >= least && !isExtended) score = withHoles(score, cuts, sensors, track);
       if (score >= least) expected.emplace_back(one.track, score);
     }
     std::vector<ScoredTrack> scored = all;
-    scoreTracks(cuts, sensors, hits, tracks, scored);
+    scoreTracks(cuts, sensors, eventHits, tracks, scored);
     decltype(expected) found;
     for (const ScoredTrack& one : scored) found.emplace_back(one.track, one.score);
     EXPECT_EQ(found, expected);

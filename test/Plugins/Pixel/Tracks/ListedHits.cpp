@@ -41,7 +41,8 @@ class TrackTestHits : public Source {
       hits.y[row] = hit.y;
       hits.z[row] = hit.z;
       hits.r[row] = std::sqrt(hit.x * hit.x + hit.y * hit.y);
-      hits.iphi[row] = std::isfinite(hits.r[row]) ? azimuth16(hit.x, hit.y) : std::int16_t{0};
+      hits.iphi[row] =
+          static_cast<std::int16_t>(std::isfinite(hits.r[row]) ? azimuth16(hit.x, hit.y) + hit.phiError : 0);
     }
   }
 

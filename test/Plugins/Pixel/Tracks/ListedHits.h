@@ -17,6 +17,7 @@ struct ListedHit {
   float y;
   float z;
   std::int16_t size = 0;
+  std::int16_t phiError = 0;  // added to its iphi
 };
 using HitList = std::vector<ListedHit>;
 using Settings = std::vector<std::string>;

@@ -149,6 +149,61 @@ TEST_P(TrackProperties, HoldAtAnyScaleOfDetectorAndCuts) {
   EXPECT_GT(found, 300);
 }
 
+// Hits that come from a file may have any iphi. The GPU must then not conclude from it where their circles go.
+TEST_P(TrackProperties, HoldIfPhiDisagreesWithThePosition) {
+  RandomEvents random(1);
+  std::vector<HitList> events(12);
+  for (std::size_t event = 0; event < events.size(); ++event) {
+    events[event] = random.next();
+    for (ListedHit& hit : events[event]) {
+      if (event % 2 == 0 || hit.module >= pixel::firstModuleOf(2))
+        hit.phiError = static_cast<std::int16_t>(random.between(-20, 20) * static_cast<double>(event));
+    }
+  }
+  std::size_t found = 0;
+  for (const StoredEvent& event : tracksOf(events, {"modules.tracks.max_beam_distance_first_layer=0.01"}).events)
+    found += event.get<Tracks>().size;
+  EXPECT_GT(found, 500);
+}
+
+// Returns how many rows of `all` are missing from `fewer`, which must have the others unchanged and in order.
+std::size_t countDroppedTriplets(const StoredEvent& all, const StoredEvent& fewer) {
+  const auto tracks = all.get<Tracks>();
+  const auto kept = fewer.get<Tracks>();
+  std::size_t next = 0;
+  for (std::size_t track = 0; track < tracks.size; ++track) {
+    if (next < kept.size && hitsOf(kept, next) == hitsOf(tracks, track)) {
+      EXPECT_EQ(kept.quality[next], tracks.quality[track]);
+      EXPECT_EQ(kept.chi2[next++], tracks.chi2[track]);
+    } else {
+      EXPECT_EQ(hitsOf(tracks, track).size(), 3);
+      EXPECT_NE(tracks.quality[track], pixel::looseTrack);
+    }
+  }
+  EXPECT_EQ(next, kept.size);
+  return tracks.size - kept.size;
+}
+
+TEST_P(TrackProperties, DroppingHopelessTripletsChangesNoOtherTrack) {
+  const JobFile job = JobFile::read(sourceDirectory() / "jobs/pixel.toml");
+  for (unsigned seed = 0; seed < 4; ++seed) {
+    SCOPED_TRACE(seed);
+    RandomEvents random(seed);
+    Settings settings{"source.pool=0", "process.events=2", fmt::format("source.seed={}", seed)};
+    if (seed > 0) {
+      settings.push_back(fmt::format("modules.tracks.min_score={}", random.between(-3, 4)));
+      settings.push_back(fmt::format("modules.tracks.alignment_error={}", random.between(0, 0.004)));
+      settings.push_back(fmt::format("modules.tracks.triplet_min_pt={}", random.between(0, 1)));
+      settings.push_back(fmt::format("modules.tracks.layer_radiation_lengths=[{}]", random.between(0, 0.04)));
+    }
+    const Collected all = tracksOf(job, settings);
+    settings.emplace_back("modules.tracks.keep_hopeless=false");
+    const Collected fewer = tracksOf(job, settings);
+    for (std::size_t event = 0; event < all.events.size(); ++event)
+      EXPECT_GT(countDroppedTriplets(all.events[event], fewer.events[event]), 100);
+  }
+}
+
 Collected simulatedTracks(const std::string& job, int pileup, int events) {
   return tracksOf(JobFile::read(sourceDirectory() / "jobs" / job),
                   {"source.pool=0", fmt::format("source.pileup={}", pileup), fmt::format("process.events={}", events)});

@@ -1,0 +1,146 @@
+#pragma once
+
+// How a warp sees the rings around its middle hits.
+
+#include "Plugins/Tracking/Automaton/Cuda/Automaton.cuh"
+
+namespace penstock::tracking {
+
+// The hits in the bins that a window in phi touches: some from `begin` on, and then some from the ring's start.
+struct RingWindow {
+  std::uint32_t begin;
+  std::uint32_t hits;
+  std::uint32_t hitsFromStart;
+};
+
+// One of a middle layer's pairs in one event, with the ring at its other end. Each part takes one load.
+struct RingLink {
+  struct alignas(16) Tables {
+    const std::uint32_t* binStarts;
+    const HitGroup* groups;
+  } tables;
+  struct alignas(16) Places {
+    std::uint32_t first;
+    std::uint32_t count;
+    std::int32_t maxDeltaPhi;
+    float maxDeltaR;
+  } places;
+  struct alignas(16) Radii {
+    float least;
+    float most;
+    float maxDeltaPhi;
+  } radii;
+  struct alignas(16) Allowance : BeamAllowance {
+  } allowance;  // only inwards
+  LayerPair pair;
+};
+
+// The parts of a link that find hits by phi.
+struct LinkedRing {
+  RingLink::Tables tables;
+  RingLink::Places places;
+
+  __device__ explicit LinkedRing(const RingLink& link) : tables(readOnly(link.tables)), places(readOnly(link.places)) {}
+
+  __device__ RingWindow window(std::int32_t leastPhi, std::int32_t mostPhi) const {
+    const std::uint32_t firstBin = phiBinOf(leastPhi);
+    const std::uint32_t lastBin = phiBinOf(mostPhi);
+    const std::uint32_t begin = readOnly(tables.binStarts[firstBin]);
+    const std::uint32_t end = readOnly((tables.binStarts + 1)[lastBin]);
+    return {begin, (lastBin < firstBin ? places.count : end) - begin, lastBin < firstBin ? end : 0};
+  }
+  __device__ RingWindow wholeWindow(std::int32_t phi) const {
+    return window(phi - places.maxDeltaPhi, phi + places.maxDeltaPhi);
+  }
+
+  // The whole warp calls it, each lane with its own window and region. It calls `use(place, bits)` with a bit for each
+  // of 32 hits from `place` on that may be in both, until that returns false.
+  template <class Region, class Use>
+  __device__ bool search(RingWindow window, const Region& region, const Use& use) const {
+    while (__any_sync(allLanes, (window.hits | window.hitsFromStart) != 0)) {
+      const std::uint32_t lastGroup = min(window.begin + window.hits, places.count - 1) / warpLanes;
+      const auto hitsFrom = [&](std::uint32_t position) {
+        return tables.groups[min(position / warpLanes, lastGroup)].hitsIn(region);
+      };
+      std::uint32_t position = window.begin;
+      auto left = static_cast<std::int32_t>(window.hits);
+      std::uint32_t earlier = hitsFrom(position);
+      std::uint32_t later = hitsFrom(position + warpLanes);
+      while (true) {
+        if (!use(places.first + position, bitsBelow(__funnelshift_r(earlier, later, position), left))) return false;
+        left = max(left - std::int32_t{warpLanes}, 0);
+        if (!__any_sync(allLanes, left > 0)) break;
+        position += warpLanes;
+        earlier = later;
+        later = hitsFrom(position + warpLanes);
+      }
+      window = {0, window.hitsFromStart, 0};
+    }
+    return true;
+  }
+};
+
+// The event and the layer from which a block takes its middle hits.
+struct MiddleHits {
+  const DeviceAutomaton& work;
+  std::uint32_t event;
+  const RingLink* links;  // the inward ones first
+  std::uint32_t inwardLinks;
+  std::uint32_t allLinks;
+  float maxKink;
+
+  __device__ HitRz rz(std::uint32_t place) const { return readOnly(work.rings.ends[place].rz); }
+  __device__ HitXy xy(std::uint32_t place) const { return readOnly(work.rings.across[place]); }
+  __device__ RingEnd whole(std::uint32_t place) const { return readOnly(work.rings.ends[place]); }
+  __device__ DoubletEnd end(std::uint32_t place) const { return whole(place).asEnd(); }
+
+  // Of the links from `first` up to `end`, the one whose ring has that hit.
+  __device__ const RingLink& linkTo(std::uint32_t place, std::uint32_t first, std::uint32_t end) const {
+    std::uint32_t found = first;
+#pragma unroll 1
+    for (std::uint32_t number = first + 1; number < end; ++number) {
+      const RingLink::Places places = readOnly(links[number].places);
+      if (place - places.first < places.count) found = number;
+    }
+    return links[found];
+  }
+
+  // Of an inner hit that may be one.
+  __device__ bool isDoublet(const LayerPair& pair, const DoubletEnd& inner, const DoubletEnd& outer) const {
+    const bool sized =
+        pair.barrelToDisk ? sizeFitsSlope(work.cuts, pair, inner, outer) : sizesAgree(pair, inner, outer);
+    return pointsAtBeamSpot(work.cuts.maxZ0, pair.maxDeltaR, inner.at, outer.at) &
+           bendsLittle(work.cuts, pair, inner, outer) & sized;
+  }
+
+  // The whole warp calls it. It fails the event, and returns false, if any lane finds it beyond a limit.
+  __device__ bool require(bool withinLimit) const {
+    if (!withinLimit) work.tallies[event].outcome = Outcome::TooBusy;
+    return __all_sync(allLanes, withinLimit) != 0;
+  }
+};
+
+struct LinkedAutomaton : DeviceAutomaton {
+  RingLink* links;
+  std::uint32_t linksPerEvent;
+
+  __device__ RingLink* linksOf(std::uint32_t event, const MiddleLayer& middle) const {
+    return links + (event * linksPerEvent + middle.firstInward - middles[firstMiddle].firstInward);
+  }
+
+  // The whole warp calls it.
+  __device__ MiddleHits middleHits(std::uint32_t event, std::uint32_t number) const {
+    const MiddleLayer middle = middles[number];
+    const RingLink* own = linksOf(event, middle);
+    asm("" : "+l"(own));  // in a uniform register, it would be copied to others for each load
+    __builtin_assume(__isGlobal(own));
+    return {*this,
+            event,
+            own,
+            uniform(middle.firstOutward - middle.firstInward),
+            uniform(middle.end - middle.firstInward),
+            middle.maxKink};
+  }
+};
+
+}  // namespace penstock::tracking

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <algorithm>
+
+#include "DataFormats/Detector.h"
+#include "Plugins/Tracking/Automaton/Cuda/Rough.h"
+
+namespace penstock::tracking::ntuplets {
+
+// A first test of whether two bones are parallel. It has the size of each part of a unit vector, in steps of which
+// parallel bones differ by three at most. The parts are added up far apart, so one subtraction compares them all.
+struct Direction {
+  static constexpr std::uint32_t eachPart = 1 | 1U << 10 | 1U << 21;
+  static constexpr std::uint32_t mostSteps = 3;
+  // These are clear in the `gap` between parallel bones.
+  static constexpr std::uint32_t farBits = ~((2 * mostSteps + 1) * eachPart);
+
+  std::uint32_t parts;
+
+  static float scaleFor(float leastCosineSquared) {
+    const float cosine = std::sqrt(std::max(leastCosineSquared - searchRounding, 0.F));
+    return 0.95F * mostSteps / std::sqrt(2 - 2 * cosine);
+  }
+
+  // For a bone that is longer than shortestLength.
+  PENSTOCK_HOST_DEVICE static Direction of(Vector bone, float scale) {
+    const float factor = scale * roughInverse(roughRoot(bone.dot(bone)));
+    const auto steps = [factor](float part) { return static_cast<std::uint32_t>(fabsf(part) * factor); };
+    return {steps(bone.x) + (steps(bone.y) << 10) + (steps(bone.z) << 21)};
+  }
+
+  PENSTOCK_HOST_DEVICE std::uint32_t gapTo(Direction other) const {
+    return other.parts + (mostSteps * eachPart - parts);
+  }
+};
+
+}  // namespace penstock::tracking::ntuplets
