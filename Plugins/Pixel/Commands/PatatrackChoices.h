@@ -17,6 +17,7 @@ inline void chooseAsPatatrack(std::string_view label, JobFile& job) {
   constexpr Choice choices[] = {{"tracks", "selection", "cuts"},
                                 {"tracks", "alignment_error", "0"},
                                 {"tracks", "layer_radiation_lengths", "[0]"},
+                                {"tracks", "patatrack_errors", "true"},
                                 {"tracks", "radiation_lengths_per_cm", "0.00375"},
                                 {"vertices", "max_distance", "0.07"},
                                 {"vertices", "max_seed_error", "0.01"},

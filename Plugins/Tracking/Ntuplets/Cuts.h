@@ -12,7 +12,8 @@ inline constexpr std::uint32_t mostLayerPairs = 256;
 struct FitConstants {
   double ptPerRadius;
   double radiationLengthsPerCm;
-  double alignmentVariance;  // of a module's place, along any axis
+  double alignmentVariance;           // of a module's place, along any axis
+  double senseOfNegativeTracks = -1;  // in their hits' errors; Patatrack has 1
 };
 
 struct QualityCuts {

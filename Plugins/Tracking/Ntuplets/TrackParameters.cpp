@@ -129,7 +129,7 @@ TrackCuts TrackParameters::cuts() const {
                     *maxCurvature_, *maxConnections_,
                     *maxPerHit_,    *maxCombinations_};
   cuts.fit = {static_cast<float>(0.0114256972711507 * fieldScale), *radiationLengthsPerCm_,
-              *alignmentError_ * *alignmentError_};
+              *alignmentError_ * *alignmentError_, *patatrackErrors_ ? 1. : -1.};
   cuts.fishboneCosineSquared = *fishboneCosineSquared_;
   cuts.minHits = *minHits_;
   cuts.quality = {*chi2Scale_,        *chi2MaxPt_,      {}, *maxZip_, *tripletMaxTip_, *tripletMinPt_,

@@ -85,6 +85,8 @@ class TrackParameters {
   Parameter<double> alignmentError_{owner_, "alignment_error", 0.002,
                                     "Error of each module's place along any axis, which the fit adds to its hits', cm",
                                     Range{0, 1}};
+  Parameter<bool> patatrackErrors_{owner_, "patatrack_errors", false,
+                                   "Only for comparing with Patatrack, which gives negative tracks wrong errors in z"};
 
   Parameter<std::string> selection_{owner_, "selection", "score",
                                     "What makes a track loose: the cuts below and then its score, or the cuts alone",

@@ -98,12 +98,12 @@ PENSTOCK_HOST_DEVICE void addScattering(Helix<points>& helix, double inverseMome
   }
 }
 
-// Adds the error along one axis of a hit's module.
+// Adds the error along one axis of a hit's module. `sense` is 1 for a clockwise track, and -1 for another.
 template <int points>
-PENSTOCK_HOST_DEVICE void addHitError(Helix<points>& helix, int point, double variance, Vector2 transverse,
-                                      double alongZ) {
+PENSTOCK_HOST_DEVICE void addHitError(Helix<points>& helix, int point, double sense, double variance,
+                                      Vector2 transverse, double alongZ) {
   const double radial = helix.outward[point].dot(transverse);
-  const double offLine = helix.cosDip * (helix.slope * helix.outward[point].cross(transverse) + alongZ);
+  const double offLine = helix.cosDip * (sense * helix.slope * helix.outward[point].cross(transverse) + alongZ);
   helix.radialVariance[point] += variance * radial * radial;
   helix.lineVariance[point] += variance * offLine * offLine;
 }
@@ -250,11 +250,12 @@ PENSTOCK_HOST_DEVICE void fitTrack(const FitConstants& constants, const Input& i
     addModuleScattering(helix, point, inverseMomentum, input(point, FitInput::RadiationLengths), {normal.x, normal.y},
                         normal.z);
   }
+  const double sense = helix.charge > 0 ? 1 : constants.senseOfNegativeTracks;
   PENSTOCK_TRACKING_UNROLL
   for (int point = 0; point < points; ++point) {
     helix.radialVariance[point] = helix.lineVariance[point] = constants.alignmentVariance;
     for (int axis = FitInput::FirstAxis; axis < FitInput::Count; axis += FitInput::SecondAxis - FitInput::FirstAxis) {
-      addHitError(helix, point, input(point, axis), {input(point, axis + 1), input(point, axis + 2)},
+      addHitError(helix, point, sense, input(point, axis), {input(point, axis + 1), input(point, axis + 2)},
                   input(point, axis + 3));
     }
   }

@@ -55,7 +55,7 @@ struct TripletHelix {
   }
 };
 
-// A hit's errors, as a helix sees them.
+// A hit's errors, as a helix sees them. That in z is the larger of those for the two senses of turning.
 struct TripletErrors {
   float radial;
   float inZ;  // at a given arc

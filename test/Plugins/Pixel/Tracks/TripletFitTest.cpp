@@ -90,6 +90,36 @@ struct RandomTriplet {
   }
 };
 
+TEST(Triplets, HaveTheSameErrorsAsTheirMirrorImagesOfTheOtherCharge) {
+  Random random(2, 0);
+  for (int draw = 0; draw < 1000; ++draw) {
+    RandomTriplet triplet(random);
+    const Fitted one = triplet.fit();
+    for (TrackHit& hit : triplet.hits) hit.at.y *= -1;
+    for (ModuleGeometry& module : triplet.modules) module.x.direction[1] *= -1, module.y.direction[1] *= -1;
+    const Fitted other = triplet.fit();
+    ASSERT_LT(one[FitOutput::QOverPt] * other[FitOutput::QOverPt], 0);
+    for (const int output : {FitOutput::Chi2, FitOutput::ZipVariance, FitOutput::CotThetaVariance,
+                             FitOutput::TipVariance, FitOutput::QOverPtVariance}) {
+      ASSERT_NEAR(other[output] / one[output], 1, 1e-5) << draw << ", output " << output;
+    }
+  }
+}
+
+TEST(Triplets, GainNoErrorFromAHitThatIsUncertainAlongThem) {
+  Random random(3, 0);
+  for (int draw = 0; draw < 1000; ++draw) {
+    RandomTriplet triplet(random);
+    const TripletHelix helix({triplet.hits[0].at, triplet.hits[1].at, triplet.hits[2].at});
+    const Vector along = RandomTriplet::unit(helix.headings[0] + Vector{0, 0, helix.slope});
+    std::ranges::copy(std::array{along.x, along.y, along.z}, triplet.modules[0].y.direction);
+    triplet.hits[0].yVariance = 0;
+    const float without = triplet.fit()[FitOutput::ZipVariance];
+    triplet.hits[0].yVariance = 1e-4F;
+    ASSERT_NEAR(triplet.fit()[FitOutput::ZipVariance] / without, 1, 1e-3) << draw;
+  }
+}
+
 TEST(Triplets, AreNeverHopelessIfTheyJustPassAndMostlyIfTheyClearlyFail) {
   constexpr int count = 100'000;
   Random random(1, 0);
