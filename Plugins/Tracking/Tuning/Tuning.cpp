@@ -183,9 +183,16 @@ PassTables Tuning::tablesFor(const Detector& detector) const {
     const std::size_t firstPair = tables.pairs.size();
     tables.add(pairs, kinks);
     const float leastRadius = pass.minPt / ptPerRadius;
-    const AutomatonCuts cuts{
-        pass.maxZ0,       pass.isPrompt ? squared(2 * leastRadius) : 0, 0, 1, unlimited, anyCount, anyCount,
-        ~std::uint64_t{0}};
+    // A seed that bends more is below the pass's pT anyway. With this limit, a GPU can search a narrow window in phi.
+    constexpr float mostFieldOverCentral = 1.25F;
+    const AutomatonCuts cuts{.maxZ0 = pass.maxZ0,
+                             .leastDiameterSquared = pass.isPrompt ? squared(2 * leastRadius) : 0,
+                             .sizePerSlope = 0,
+                             .kinkPt = 1,
+                             .maxCurvature = pass.isPrompt ? mostFieldOverCentral / leastRadius : unlimited,
+                             .maxConnections = anyCount,
+                             .maxPerHit = anyCount,
+                             .maxCombinations = ~std::uint64_t{0}};
     tables.passes.push_back({cuts, firstMiddle, static_cast<std::uint32_t>(tables.middles.size()),
                              static_cast<std::uint32_t>(tables.pairs.size() - firstPair), spectrum, 1 / pass.minPt,
                              pass.seedsPerHit, pass.minSeedScore, pass.minScore});
