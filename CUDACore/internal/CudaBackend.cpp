@@ -62,10 +62,7 @@ class CudaDevice : public Device {
 
   std::shared_ptr<void> pin(std::span<std::byte> pages) override {
     select();
-    if (cudaHostRegister(pages.data(), pages.size(), cudaHostRegisterPortable) != cudaSuccess) {
-      cudaGetLastError();
-      return nullptr;
-    }
+    if (!pinInPlace(pages)) return nullptr;
     return {pages.data(), [index = index_](void* start) {
               cudaSetDevice(index);
               cudaHostUnregister(start);

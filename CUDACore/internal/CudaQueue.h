@@ -27,6 +27,7 @@ class CudaQueue : public Queue {
   void activate() override;
   NativeStream native() const override { return {device_, reinterpret_cast<std::uintptr_t>(stream_)}; }
   void copyToDevice(std::byte* device, const std::byte* pinned, std::size_t bytes) override;
+  void copyAllToDevice(std::span<const PinnedCopy> copies) override;
   void fill(std::byte* device, std::uint8_t value, std::size_t bytes) override;
   void pack(std::span<const PackedRange> ranges) override;
   void gather(const GatheredEvents& events, std::span<const GatheredColumn> columns) override;

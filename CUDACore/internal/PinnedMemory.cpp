@@ -34,19 +34,12 @@ PinnedBlock registerHugePages(std::size_t bytes) {
   madvise(block, rounded, MADV_DONTFORK);  // or a fork would have to copy the pinned pages
   for (std::size_t offset = 0; offset < rounded; offset += hugePageBytes) block[offset] = {};
 
-  void* onDevice = nullptr;
-  if (cudaHostRegister(block, bytes, cudaHostRegisterMapped | cudaHostRegisterPortable) == cudaSuccess) {
-    if (cudaHostGetDevicePointer(&onDevice, block, 0) == cudaSuccess && onDevice == block) {
-      // A weak pointer keeps the deleter alive, so it lets go of the mapping itself.
-      return {block, [kept = mapping](std::byte* unused) mutable {
-                cudaHostUnregister(unused);
-                kept.reset();
-              }};
-    }
-    cudaHostUnregister(block);
-  }
-  cudaGetLastError();
-  return nullptr;
+  if (!pinInPlace({block, bytes})) return nullptr;
+  // A weak pointer keeps the deleter alive, so it lets go of the mapping itself.
+  return {block, [kept = mapping](std::byte* unused) mutable {
+            cudaHostUnregister(unused);
+            kept.reset();
+          }};
 }
 
 cudaError_t allocateWhole(PinnedBlock& block, std::size_t bytes) {
@@ -75,6 +68,16 @@ cudaError_t cutFromSlab(PinnedBlock& block, std::size_t bytes) {
 }
 
 }  // namespace
+
+bool pinInPlace(std::span<std::byte> pages) {
+  void* onDevice = nullptr;
+  if (cudaHostRegister(pages.data(), pages.size(), cudaHostRegisterMapped | cudaHostRegisterPortable) == cudaSuccess) {
+    if (cudaHostGetDevicePointer(&onDevice, pages.data(), 0) == cudaSuccess && onDevice == pages.data()) return true;
+    cudaHostUnregister(pages.data());
+  }
+  cudaGetLastError();
+  return false;
+}
 
 cudaError_t allocatePinned(void** memory, std::size_t bytes) {
   PinnedBlock block;

@@ -62,6 +62,12 @@ struct GatheredColumn {
   std::uint32_t rowBytes;
 };
 
+struct PinnedCopy {
+  std::byte* device;
+  const std::byte* pinned;
+  std::size_t bytes;
+};
+
 // Runs work in the order it was queued. One thread uses it at a time, and only `wait` blocks.
 class Queue {
  public:
@@ -71,6 +77,10 @@ class Queue {
   virtual void activate() = 0;
   virtual NativeStream native() const { return {}; }
   virtual void copyToDevice(std::byte* device, const std::byte* pinned, std::size_t bytes) = 0;
+  // In any order, so that the link need not pause between them.
+  virtual void copyAllToDevice(std::span<const PinnedCopy> copies) {
+    for (const PinnedCopy& copy : copies) copyToDevice(copy.device, copy.pinned, copy.bytes);
+  }
   virtual void fill(std::byte* device, std::uint8_t value, std::size_t bytes) = 0;
   virtual void pack(std::span<const PackedRange> ranges) = 0;
   // At most 64 columns.
@@ -108,8 +118,8 @@ class Device {
   // Null when there is no such memory left. The device can write to pinned memory at the same address.
   virtual std::byte* allocate(MemoryKind kind, std::size_t bytes) = 0;
   virtual void free(MemoryKind kind, std::byte* memory) noexcept = 0;
-  // Lets every device of the back end copy from these whole pages, for as long as the result is kept. Null if it
-  // cannot.
+  // Lets every device of the back end read these whole pages at the same address, for as long as the result is kept.
+  // Null if it cannot.
   virtual std::shared_ptr<void> pin(std::span<std::byte> pages) = 0;
 };
 

@@ -48,23 +48,17 @@ bool isAlreadyPinned(Workspace& space, std::uint32_t product) {
   });
 }
 
-// Each copy costs a call and a pause on the link, so pieces that follow one another on both sides go as one.
-void copyPinnedPieces(Workspace& space, std::uint32_t product, std::byte* columns) {
-  std::span<const std::byte> run;
-  std::byte* runTarget = nullptr;
-  const auto queueRun = [&] {
-    if (!run.empty()) space.queue->copyToDevice(runTarget, run.data(), run.size());
-  };
+// Each copy has a cost of its own, so pieces that follow one another on both sides go as one.
+void listPinnedPieces(Workspace& space, std::uint32_t product, std::byte* columns, std::vector<PinnedCopy>& copies) {
+  const std::size_t first = copies.size();
   forEachPiece(space, product, columns, [&](std::span<const std::byte> piece, std::byte* target) {
-    if (piece.data() == run.data() + run.size() && target == runTarget + run.size()) {
-      run = {run.data(), run.size() + piece.size()};
-      return;
+    PinnedCopy* last = copies.size() > first ? &copies.back() : nullptr;
+    if (last != nullptr && piece.data() == last->pinned + last->bytes && target == last->device + last->bytes) {
+      last->bytes += piece.size();
+    } else {
+      copies.push_back({target, piece.data(), piece.size()});
     }
-    queueRun();
-    run = piece;
-    runTarget = target;
   });
-  queueRun();
 }
 
 void writeOffsets(Workspace& space, std::uint32_t product, std::uint32_t* offsets) {
@@ -88,8 +82,10 @@ void Upload::queue(Workspace& space) {
   fillHeader(space, space.header.at(block.pinned));
   block.advance(aligned(space.header.bytes()));
   listCarriedEvents(space, block);
+  copies_.clear();
   for (const std::uint32_t product : order_) addInput(space, product, block);
-  space.queue->copyToDevice(block.device, block.pinned, block.used);
+  copies_.push_back({block.device, block.pinned, block.used});
+  space.queue->copyAllToDevice(copies_);
 }
 
 std::size_t Upload::columnBytes(const Workspace& space, std::uint32_t product) const {
@@ -127,7 +123,7 @@ void Upload::listCarriedEvents(Workspace& space, Block& block) {
   }
 }
 
-void Upload::addInput(Workspace& space, std::uint32_t product, Block& block) const {
+void Upload::addInput(Workspace& space, std::uint32_t product, Block& block) {
   std::uint32_t* offsets = block.listOn(block.pinned);
   writeOffsets(space, product, offsets);
   DeviceProduct& onDevice =
@@ -135,7 +131,7 @@ void Upload::addInput(Workspace& space, std::uint32_t product, Block& block) con
   block.advance(space.listBytes());
   if (isAlreadyPinned(space, product)) {
     onDevice.columns = space.allocate(MemoryKind::Device, columnBytes(space, product));
-    copyPinnedPieces(space, product, onDevice.columns);
+    listPinnedPieces(space, product, onDevice.columns, copies_);
     return;
   }
   onDevice.columns = block.device + block.next;

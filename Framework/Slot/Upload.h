@@ -34,10 +34,11 @@ class Upload {
   std::size_t fitRooms(Workspace& space);
   std::size_t columnBytes(const Workspace& space, std::uint32_t product) const;
   static void listCarriedEvents(Workspace& space, Block& block);
-  void addInput(Workspace& space, std::uint32_t product, Block& block) const;
+  void addInput(Workspace& space, std::uint32_t product, Block& block);
 
   std::vector<RoomSize> rooms_;  // by product
   std::vector<std::uint32_t> order_;
+  std::vector<PinnedCopy> copies_;
 };
 
 // Gives the chain the products that earlier chains left on the device, less the events that a filter has since

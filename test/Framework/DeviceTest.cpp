@@ -1,7 +1,9 @@
 // The asynchronous machinery, on the emulated device and on a GPU.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <algorithm>
 #include <random>
 
 #include "test/Framework/OnDevice.h"
@@ -40,6 +42,18 @@ TEST_P(OnDevice, GivesTheSameBytesUnderAnySettings) {
          "sync=" + pick({"false", "false", "true"}), "source.blocking=" + pick({"false", "true"}),
          "source." + pick({"pinned=false", "pinned=true", "held=true"}),
          pick({"modules.middle.backend=cpu", "warmup=9", "graphs=false"})});
+  }
+}
+
+// A GPU fetches small, aligned pieces with a kernel, and copies the others.
+TEST_P(OnDevice, PinnedRowsOfAnySizeArriveWhole) {
+  std::mt19937 random(11);
+  for (const char* batch : {"batch=3", "batch=16", "batch=100"}) {
+    std::vector<unsigned> sizes{0, 1, 2048, 2049, 140'000};
+    while (sizes.size() < 37) sizes.push_back(random() % (1U << random() % 14));
+    std::ranges::shuffle(sizes, random);
+    runAndCompare({"first"}, {batch, "streams=2", "source.count=120", "source.pinned=true",
+                              fmt::format("source.sizes=[{}]", fmt::join(sizes, ","))});
   }
 }
 
