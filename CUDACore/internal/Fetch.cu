@@ -1,5 +1,5 @@
-// The transfer in of many small pieces. A copy engine pauses after each, and so gets a third of the link's rate. A
-// kernel that reads mapped pinned memory does not.
+// The transfer in of many small pieces. A copy engine pauses after each, and with events of 250 kB gets a third of
+// the link's rate. A kernel that reads mapped pinned memory does not.
 
 #include <algorithm>
 #include <utility>
@@ -13,7 +13,7 @@ namespace {
 using FetchedWord = std::uint32_t;
 
 constexpr unsigned piecesPerLaunch = 64;  // within the 4 KB of a kernel's arguments
-constexpr unsigned fetchThreads = 256;
+constexpr unsigned fetchThreads = 128;
 constexpr unsigned loadsAtOnce = 16;
 constexpr std::ptrdiff_t leastPieces = 4;
 constexpr std::size_t mostPieceBytes = 1 << 20;
