@@ -15,7 +15,7 @@ using FetchedWord = std::uint32_t;
 constexpr unsigned piecesPerLaunch = 64;  // within the 4 KB of a kernel's arguments
 constexpr unsigned fetchThreads = 128;
 constexpr unsigned loadsAtOnce = 16;
-constexpr std::ptrdiff_t leastPieces = 4;
+constexpr std::ptrdiff_t leastPieces = 8;  // fewer blocks than that would not fill the link
 constexpr std::size_t mostPieceBytes = 1 << 20;
 
 struct Pieces {
@@ -56,7 +56,11 @@ void CudaQueue::copyAllToDevice(std::span<const PinnedCopy> copies) {
     if (count > 0) launch(stream_, {std::exchange(count, 0), fetchThreads}, fetchPieces, pieces);
   };
   for (const PinnedCopy& copy : copies) {
-    suitsKernel(copy) ? void(pieces.piece[count++] = copy) : copyToDevice(copy.device, copy.pinned, copy.bytes);
+    if (suitsKernel(copy)) {
+      pieces.piece[count++] = copy;
+    } else {
+      copyToDevice(copy.device, copy.pinned, copy.bytes);
+    }
     if (count == piecesPerLaunch) fetch();
   }
   fetch();

@@ -183,13 +183,14 @@ PassTables Tuning::tablesFor(const Detector& detector) const {
     const std::size_t firstPair = tables.pairs.size();
     tables.add(pairs, kinks);
     const float leastRadius = pass.minPt / ptPerRadius;
-    // A seed that bends more is below the pass's pT anyway. With this limit, a GPU can search a narrow window in phi.
-    constexpr float mostFieldOverCentral = 1.25F;
+    // A prompt pass holds its doublets to that radius. Holding three hits to it too lets a GPU search a narrow window
+    // in phi. The margin is for the field's change along a track, by which a seed of the least pT can bend more.
+    constexpr float curvatureMargin = 1.25F;
     const AutomatonCuts cuts{.maxZ0 = pass.maxZ0,
                              .leastDiameterSquared = pass.isPrompt ? squared(2 * leastRadius) : 0,
                              .sizePerSlope = 0,
                              .kinkPt = 1,
-                             .maxCurvature = pass.isPrompt ? mostFieldOverCentral / leastRadius : unlimited,
+                             .maxCurvature = pass.isPrompt ? curvatureMargin / leastRadius : unlimited,
                              .maxConnections = anyCount,
                              .maxPerHit = anyCount,
                              .maxCombinations = ~std::uint64_t{0}};
