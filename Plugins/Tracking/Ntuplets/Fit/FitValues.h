@@ -21,7 +21,7 @@ struct FitInput {
 // A track without a hit on the first layer has still crossed the beam pipe, and may have crossed a dead module.
 PENSTOCK_HOST_DEVICE inline float radiationLengthsAt(const LayerModules* layers, std::uint32_t layer, bool isFirstHit) {
   const float innermost = gpu::readOnly(layers[0].radiationLengths);
-  return gpu::readOnly(layers[layer].radiationLengths) + (isFirstHit & (layer > 0) ? 0.5F * innermost : 0);
+  return gpu::readOnly(layers[layer].radiationLengths) + ((isFirstHit & (layer > 0)) ? 0.5F * innermost : 0);
 }
 
 // Assigns to `input(point, which)` each FitInput of a track's first hits.

@@ -49,9 +49,10 @@ struct TripletHelix {
     }
     slope = span.z * perSpan * fmaf(-1.F / 6, squared(halfCurvature * (chords[0] + chords[1])), 1);
     tip = fmaf(-halfCurvature, radiusSquared[0], planarCross(headings[0], hits[0]));
-    isGentle = (squared(halfCurvature) * radiusSquared[2] < 0.09F) & (25 * squared(tip) < radiusSquared[0]) &
-               (fabsf(halfCurvature * tip) < 0.01F) & (planarDot(headings[0], hits[0]) > 0) &
-               (perSpan * (chords[0] + chords[1]) < 1.1F);
+    const bool bendsLittle = squared(halfCurvature) * radiusSquared[2] < 0.09F;
+    const bool passesNearBeam = 25 * squared(tip) < radiusSquared[0];
+    isGentle = bendsLittle & passesNearBeam & (fabsf(halfCurvature * tip) < 0.01F) &
+               (planarDot(headings[0], hits[0]) > 0) & (perSpan * (chords[0] + chords[1]) < 1.1F);
   }
 };
 

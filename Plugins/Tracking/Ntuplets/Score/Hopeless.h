@@ -36,7 +36,8 @@ class ClusterOdds {
     PENSTOCK_HOST_DEVICE void multiply(float more, float less) { above *= more, below *= less; }
     // It errs low where the products have left their range.
     PENSTOCK_HOST_DEVICE float log() const {
-      return (below > 1e-30F) & (above < 1e30F) ? quickLog(above * quickInverse(below)) : 0;
+      const bool isInRange = (below > 1e-30F) & (above < 1e30F);
+      return isInRange ? quickLog(above * quickInverse(below)) : 0;
     }
   };
 
@@ -82,9 +83,9 @@ PENSTOCK_HOST_DEVICE inline bool isHopeless(const TrackCuts& cuts, const ModuleG
   const FitSummary summary{
       3, fit.pt, helix.tip, varianceMargin * fit.tipVariance, fit.chi2 * (1 / varianceMargin), hits[0].layer > 0, true};
   const float mostScore = scoreOfFit(cuts.score, weights, summary) + clusters.sum(weights) + scoreMargin;
-  return helix.isGentle & hasErrors &
-         ((ptMargin * fit.pt < smaller(cuts.quality.tripletMinPt, highestKnownPt)) |
-          (mostScore < leastOwnScore(cuts.score, 3)));
+  const bool isTooSoft = ptMargin * fit.pt < smaller(cuts.quality.tripletMinPt, highestKnownPt);
+  const bool scoresTooLow = mostScore < leastOwnScore(cuts.score, 3);
+  return helix.isGentle & hasErrors & (isTooSoft | scoresTooLow);
 }
 
 }  // namespace penstock::tracking::ntuplets
