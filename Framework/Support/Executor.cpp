@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <atomic>
 #include <optional>
+#include <utility>
 
 #include "Framework/Parallel.h"
 
@@ -25,21 +26,31 @@ class TbbWorkers : public Executor {
   TbbWorkers(const TbbWorkers&) = delete;
   TbbWorkers& operator=(const TbbWorkers&) = delete;
 
-  // The job's last task can finish before the thread that submitted it has left the arena's code.
+  // A job can end before its last task has returned, and before the thread that submitted that has left the arena.
   ~TbbWorkers() override {
-    while (submitting_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
+    while (unfinished_.load(std::memory_order_acquire) != 0) std::this_thread::yield();
   }
 
   void submit(std::function<void()> task) override {
-    submitting_.fetch_add(1, std::memory_order_relaxed);
-    arena_.enqueue(std::move(task));
-    submitting_.fetch_sub(1, std::memory_order_release);
+    unfinished_.fetch_add(2, std::memory_order_relaxed);
+    arena_.enqueue(CountedTask{std::move(task), &unfinished_});
+    unfinished_.fetch_sub(1, std::memory_order_release);
   }
 
  private:
+  struct CountedTask {
+    mutable std::function<void()> work;  // oneTBB calls a constant task
+    std::atomic<unsigned>* unfinished;
+
+    void operator()() const {
+      std::exchange(work, nullptr)();
+      unfinished->fetch_sub(1, std::memory_order_release);
+    }
+  };
+
   std::optional<tbb::global_control> limit_;
   tbb::task_arena arena_;
-  std::atomic<unsigned> submitting_ = 0;
+  std::atomic<unsigned> unfinished_ = 0;  // tasks, and calls of submit
 };
 
 }  // namespace
