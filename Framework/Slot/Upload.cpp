@@ -50,7 +50,7 @@ bool isAlreadyPinned(Workspace& space, std::uint32_t product) {
 
 // Each copy has a cost of its own, so pieces that follow one another on both sides go as one.
 void listPinnedPieces(Workspace& space, std::uint32_t product, std::byte* columns, std::vector<PinnedCopy>& copies) {
-  const std::size_t first = copies.size();
+  const std::size_t first = copies.size();  // those of other products may go to other allocations
   forEachPiece(space, product, columns, [&](std::span<const std::byte> piece, std::byte* target) {
     PinnedCopy* last = copies.size() > first ? &copies.back() : nullptr;
     if (last != nullptr && piece.data() == last->pinned + last->bytes && target == last->device + last->bytes) {

@@ -103,14 +103,13 @@ struct TaskLists {
   // `work` may add to the other list, but not to this one.
   template <class Work>
   __device__ void forEach(std::uint32_t list, const Work& work) const {
-    const std::uint32_t count = size(list);
+    const std::uint32_t count = countOf(list, *counts);
     const std::uint32_t firstOfWarp = uniform(gpu::firstItem() - laneNumber());
     for (std::uint32_t first = firstOfWarp; first < count; first += gpu::itemStep()) {
       const bool exists = first + laneNumber() < count;
       work(exists, readOnly(tasks[list][exists ? first + laneNumber() : first]));
     }
   }
-  __device__ std::uint32_t size(std::uint32_t list) const { return countOf(list, *counts); }
 
  private:
   __device__ static std::uint32_t countOf(std::uint32_t list, Atomic64 both) {
