@@ -210,6 +210,7 @@ class ConnectionSearch {
                   ends[2].row,
                   static_cast<std::uint16_t>(at_.event),
                   {static_cast<std::uint8_t>(pair.number), static_cast<std::uint8_t>(outerPair.number)}});
+      for (int hit = 1; hit < 3 && at_.work.endings != nullptr; ++hit) atomicAdd(&at_.work.endings[ends[hit].row], 1);
     }
     __syncwarp();  // which also tells the compiler that the loops around it are the same in all lanes
     return at_.require(before + count <= cuts.maxConnections);

@@ -26,7 +26,7 @@ __global__ void __launch_bounds__(contestThreads)
     const Atomic64 bid = contenderOf(work, cuts, track).bidForDoublets();
     work.tracks.quality[track.row] = looseTrack;
     for (const std::uint32_t doublet : chain.doublets) {
-      if (doublet != none) atomicMax(&work.bestTrackOfDoublet[doublet], bid);
+      if (doublet != none) atomicMax(&work.doublets[doublet].bestBid(), bid);
     }
   });
 }
@@ -39,7 +39,7 @@ __global__ void __launch_bounds__(contestThreads)
     const Contender contender = contenderOf(work, cuts, track);
     bool outbid = false;
     for (const std::uint32_t doublet : chain.doublets) {
-      outbid |= work.bestTrackOfDoublet[doublet != none ? doublet : chain.doublets[0]] != contender.bidForDoublets();
+      outbid |= work.doublets[doublet != none ? doublet : chain.doublets[0]].bestBid() != contender.bidForDoublets();
     }
     if (outbid) {
       work.tracks.quality[track.row] = duplicateTrack;

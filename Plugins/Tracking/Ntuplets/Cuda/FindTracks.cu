@@ -19,6 +19,7 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
           stream.zeroedScratch<EventTally>(events),
           stream.scratch<std::uint32_t>(events * tables.origins.size()),
           stream.scratch<TrackHit>(hits),
+          stream.scratch<std::uint32_t>(hits),
           stream.scratch<MentionsOfHit>(hits),
           stream.scratch<Atomic64>(hits),
           stream.scratch<std::uint32_t>(
@@ -26,10 +27,8 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
           stream.scratch<FoundConnection>(connections),
           stream.scratch<Connection>(connections),
           stream.scratch<std::uint32_t>(connections),
-          stream.scratch<UnsortedMentions>(connections),
           stream.scratch<Mention>(2 * connections + mentionsAtOnce),
           stream.scratch<DoubletState>(2 * connections),
-          stream.scratch<Atomic64>(2 * connections),
           stream.scratch<Chain>(tracks),
           stream.scratch<ChainGroup>(tracks),
           {{stream.scratch<FitTask>(tracks), stream.scratch<FitTask>(tracks)}, &batch->fitCounts},
@@ -46,7 +45,7 @@ void findTracks(Stream& stream, const TrackCuts& cuts, const LayerTables& tables
   const std::size_t usualMiddleHits = std::size_t{work.hits.room} / stream.maxEvents() * 5 / 8;
   findConnections(stream,
                   {cuts.automaton, work.middles, 0, work.middleCount, work.pairs, work.hits, work.rings, work.events,
-                   work.found, work.connectionRoom.rows, &work.batch->connections},
+                   work.found, work.connectionRoom.rows, &work.batch->connections, work.mentionCounts},
                   static_cast<std::uint32_t>(tables.pairs.size()), usualMiddleHits);
   listMentions(stream, cuts, work);
   removeFishbones(stream, cuts, work);

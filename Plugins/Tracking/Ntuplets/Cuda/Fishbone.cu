@@ -33,8 +33,8 @@ struct Neighbourhood {
   template <class Visit>
   __device__ void forEachNear(const Workspace& work, const Visit& visit) const {
     const std::uint32_t farBits = work.batch->hasShortBone ? 0 : Direction::farBits;
-    const std::uint32_t end = among.first + among.count;
-    for (std::uint32_t first = among.first; first < end; first += warpLanes) {
+    const std::uint32_t end = among.end;
+    for (std::uint32_t first = end - among.count; first < end; first += warpLanes) {
       std::uint32_t near = mentionsNear(own.direction, farBits, work.mentions + first, min(end - first, warpLanes));
       near &= ~(self - first < warpLanes ? 1U << (self - first) : 0);
       while (near != 0) {
@@ -99,16 +99,17 @@ __device__ bool nameDoublet(const Workspace& work, std::uint32_t maxPerHit, cons
   }
 
   std::uint32_t name = own.side;
-  bool endsConnection = false;
+  bool isShared = false;  // between the end of one connection and the start of another
   bool hasRival = false;
   around.forEachNear(work, [&](const Mention& other) {
     hasRival |= other.inner != own.inner;
     if (other.inner != own.inner) return;
     name = min(name, other.side);
-    endsConnection |= other.side % 2 == 1;
+    isShared |= (other.side ^ own.side) % 2 == 1;
   });
   if (name != own.side) connection.doublets[own.side % 2] = name;
-  if (endsConnection && own.side % 2 == 0)
+  if (isShared && own.side % 2 == 1) work.offsetInOrigin[own.side / 2] = 0;
+  if (isShared && own.side % 2 == 0)
     connection.nextOutward = atomicExch(&work.doublets[name].links.firstOutward, own.side / 2);
   return hasRival && name == own.side;
 }

@@ -9,6 +9,28 @@ namespace {
 
 constexpr unsigned threads = 128;
 constexpr unsigned scanThreads = 256;
+constexpr unsigned connectionsPerThread = 4;
+
+// Calls `visit(number)` for each connection that may start a track. Few do, so a warp first gathers those of its share.
+template <class Visit>
+__device__ void forEachStart(const Workspace& work, const Visit& visit) {
+  __shared__ std::uint32_t gathered[threads * connectionsPerThread];
+  std::uint32_t* ofWarp = gathered + (threadIdx.x - laneNumber()) * connectionsPerThread;
+  const std::uint32_t first = (gpu::firstItem() - laneNumber()) * connectionsPerThread + laneNumber();
+  bool mayStart[connectionsPerThread];
+  for (unsigned item = 0; item < connectionsPerThread; ++item) {
+    const std::uint32_t number = first + item * warpLanes;
+    mayStart[item] = work.hasConnection(number) && work.offsetInOrigin[number] != none;
+  }
+  std::uint32_t count = 0;
+  for (unsigned item = 0; item < connectionsPerThread; ++item) {
+    const std::uint32_t votes = __ballot_sync(allLanes, mayStart[item]);
+    if (mayStart[item]) ofWarp[count + rankAmong(votes)] = first + item * warpLanes;
+    count += __popc(votes);
+  }
+  __syncwarp();
+  for (std::uint32_t index = laneNumber(); index < count; index += warpLanes) visit(ofWarp[index]);
+}
 
 // Calls `visit(chain)` for each n-tuplet that begins with `chain`, until it returns false. The last of the `length`
 // doublets so far has `links`.
@@ -49,31 +71,33 @@ struct Start {
   }
 };
 
-// One thread for each connection.
-__global__ void __launch_bounds__(threads)
-    countNtuplets(const __grid_constant__ TrackCuts cuts, const __grid_constant__ Workspace work) {
-  const std::uint32_t number = gpu::firstItem();
-  if (!work.hasConnection(number)) return;
+// Returns the offset of the connection's n-tuplets within their origin, or `none`.
+__device__ std::uint32_t countNtupletsFrom(const Workspace& work, const TrackCuts& cuts, std::uint32_t number) {
   const Start start(work, number);
   const std::uint32_t event = start.connection.event;
   const PairOrigin origin = work.origins[start.inner.key.pair()];
   const std::uint32_t innerHit = work.hits.begin(event) + start.inner.key.inner();
-  work.offsetInOrigin[number] = none;
   if ((work.events[event].outcome != Outcome::Done) | !origin.starts | start.inner.links.removed | start.outer.removed)
-    return;
+    return none;
 
   std::uint32_t count = 0;
   start.forEachNtuplet(work, cuts.minHits, [&](const Chain& chain) {
     const std::uint32_t hits = chain.hits();
     for (const std::uint32_t doublet : chain.doublets) {
-      if (hits > 3 && doublet != none) work.doublets[doublet].links.onTrack[hits - 3] = true;
+      if (hits > 3 && doublet != none) work.doublets[doublet].links.onTrack[hits - 4] = true;
     }
     return ++count <= cuts.automaton.maxPerHit;
   });
-  if (count == 0) return;
+  if (count == 0) return none;
   const std::uint32_t offset = atomicAdd(&work.tracksFrom(origin.startColumn, innerHit), count);
-  work.offsetInOrigin[number] = offset;
   if (offset + count > cuts.automaton.maxPerHit) work.events[event].outcome = Outcome::TooBusy;
+  return offset;
+}
+
+__global__ void __launch_bounds__(threads)
+    countNtuplets(const __grid_constant__ TrackCuts cuts, const __grid_constant__ Workspace work) {
+  forEachStart(work,
+               [&](std::uint32_t number) { work.offsetInOrigin[number] = countNtupletsFrom(work, cuts, number); });
 }
 
 // One block for each layer pair of each event.
@@ -144,12 +168,8 @@ __global__ void __launch_bounds__(threads)
   }
 }
 
-// One thread for each connection.
-__global__ void __launch_bounds__(threads) listChains(const __grid_constant__ Workspace work, std::uint32_t minHits) {
-  const std::uint32_t number = gpu::firstItem();
-  if (!work.hasConnection(number)) return;
+__device__ void listChainsFrom(const Workspace& work, std::uint32_t minHits, std::uint32_t number) {
   const std::uint32_t offset = work.offsetInOrigin[number];
-  if (offset == none) return;
   const Start start(work, number);
   const std::uint32_t event = start.connection.event;
   const DoubletKey key = start.inner.key;
@@ -165,10 +185,14 @@ __global__ void __launch_bounds__(threads) listChains(const __grid_constant__ Wo
   });
 }
 
+__global__ void __launch_bounds__(threads) listChains(const __grid_constant__ Workspace work, std::uint32_t minHits) {
+  forEachStart(work, [&](std::uint32_t number) { listChainsFrom(work, minHits, number); });
+}
+
 }  // namespace
 
 void findNtuplets(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  const gpu::Shape perConnection{gpu::blocksFor(work.connectionRoom.rows, threads), threads};
+  const gpu::Shape perConnection{gpu::blocksFor(work.connectionRoom.rows, threads * connectionsPerThread), threads};
   gpu::launch(stream, perConnection, countNtuplets, cuts, work);
   gpu::launch(stream, {dim3(stream.maxEvents(), work.pairCount), scanThreads}, scanOrigins, work);
   gpu::launch(stream, {1, threads}, placeEvents, work, cuts.maxTracks);

@@ -32,7 +32,7 @@ __device__ ChainFacts factsOf(const Workspace& work, std::uint32_t number) {
     const DoubletState doublet =
         chain.doublets[step] == none ? DoubletState{} : readOnly(work.doublets[chain.doublets[step]]);
     facts.keys.at[step] = doublet.key;
-    facts.isExtended |= ((facts.hits < 4) & doublet.links.onTrack[1]) | ((facts.hits < 5) & doublet.links.onTrack[2]);
+    facts.isExtended |= ((facts.hits < 4) & doublet.links.onTrack[0]) | ((facts.hits < 5) & doublet.links.onTrack[1]);
   }
   return facts;
 }

@@ -46,7 +46,7 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
     bad |= (hit.module < own.firstModule) | (hit.module >= endModule);
     bad |= !isPlausibleHit(hit.at.x, hit.at.y, hit.at.z, readOnly(hits.r[row]));
     storeWhole(work.packedHits[firstHit + row], hit);
-    storeWhole(work.mentionsOfHit[firstHit + row], {0, 0});
+    work.mentionCounts[firstHit + row] = 0;
     work.bestTrackOfHit[firstHit + row] = 0;
     for (unsigned column = 0; column < own.startingPairs; ++column) work.tracksFrom(column, firstHit + row) = 0;
   }

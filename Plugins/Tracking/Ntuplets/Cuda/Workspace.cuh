@@ -30,13 +30,8 @@ struct alignas(16) Connection {
 
 // The mentions of the doublets that end on one hit lie together.
 struct alignas(8) MentionsOfHit {
-  std::uint32_t first;
+  std::uint32_t end;  // of those that are there so far
   std::uint32_t count;
-};
-
-struct alignas(16) UnsortedMentions {
-  std::uint32_t ranks[2];  // among those of their hits
-  Direction directions[2];
 };
 
 struct alignas(16) Mention {
@@ -54,8 +49,12 @@ struct alignas(16) DoubletState {
   struct alignas(8) Links {
     std::uint32_t firstOutward;  // a connection
     bool removed;
-    bool onTrack[3];  // of 3, 4 and 5 hits; only the last two are ever set
+    bool onTrack[2];  // of 4 and of 5 hits
+    std::uint8_t zero = 0;
   } links;
+
+  // Once the tracks have their rows, the links give way to the bids. They are less than any, so need no clearing.
+  __device__ Atomic64& bestBid() { return reinterpret_cast<Atomic64&>(links); }
 };
 
 // A track before it has its row. The chains with one origin (first hit and layer pair) lie together, as their rows
@@ -132,6 +131,7 @@ struct Workspace : TrackingPorts {
 
   // For each hit of the batch.
   TrackHit* packedHits;
+  std::uint32_t* mentionCounts;
   MentionsOfHit* mentionsOfHit;
   Atomic64* bestTrackOfHit;
   std::uint32_t* originTracks;  // a column for each start pair: a count, and then an offset within the pair
@@ -139,11 +139,9 @@ struct Workspace : TrackingPorts {
   // For each connection, or for each of its two mentions.
   FoundConnection* found;
   Connection* connections;
-  std::uint32_t* offsetInOrigin;  // `none` if it starts no track
-  UnsortedMentions* unsorted;
+  std::uint32_t* offsetInOrigin;  // `none` while it is known to start no track
   Mention* mentions;
   DoubletState* doublets;  // by side
-  Atomic64* bestTrackOfDoublet;
 
   // For each track.
   Chain* chains;
