@@ -3,6 +3,7 @@
 // Small steps that save a batched algorithm a launch. Blocks are one-dimensional, in whole warps.
 
 #include "CUDACore/Launch.h"
+#include "CUDACore/Records.h"
 
 namespace penstock::gpu {
 
@@ -37,6 +38,25 @@ __device__ inline std::uint64_t warpSumOfFirst(const std::uint32_t* values, std:
   std::uint64_t sum = 0;
   for (std::uint32_t index = laneNumber(); index < count; index += warpLanes) sum += values[index];
   return sumOverLanes(sum);
+}
+
+// Stores a record of 32 bytes for each of a warp's first `count` lanes, from `first` on. A lane can store only half of
+// one at a time, which costs as much as all of it, so neighbours exchange halves. The whole warp calls it.
+template <class T>
+__device__ void storeRecords(T* first, std::uint32_t count, const std::type_identity_t<T>& value) {
+  static_assert(sizeof(T) == 2 * sizeof(uint4) && alignof(T) >= alignof(uint4));
+  const auto halves = std::bit_cast<detail::Pieces<T>>(value);
+  const bool isOdd = laneNumber() % 2 == 1;
+  const auto swap = [&](std::uint32_t low, std::uint32_t high) {
+    return __shfl_xor_sync(allLanes, isOdd ? low : high, 1);
+  };
+  const uint4 low = halves.at[0];
+  const uint4 high = halves.at[1];
+  const uint4 other{swap(low.x, high.x), swap(low.y, high.y), swap(low.z, high.z), swap(low.w, high.w)};
+  const std::uint32_t even = laneNumber() & ~1U;
+  uint4* own = reinterpret_cast<uint4*>(first + even) + (isOdd ? 1 : 0);
+  if (even < count) __stwb(own, isOdd ? other : low);
+  if (even + 1 < count) __stwb(own + 2, isOdd ? high : other);
 }
 
 // events(), the same for a whole block even while another block's claim overflows. It is a barrier.

@@ -5,11 +5,11 @@
 namespace penstock::pixel {
 namespace {
 
-using tile::FoundCluster;
 using tile::ModuleSpan;
 
 constexpr unsigned threads = 256;
 constexpr unsigned digisAtOnce = 4;
+constexpr unsigned clustersAtOnce = 2;
 constexpr unsigned digisPerBlock = digisAtOnce * threads;
 constexpr unsigned modulesPerThread = (moduleCount + threads - 1) / threads;
 // As many as its threads and its shared memory allow.
@@ -29,7 +29,7 @@ struct Scratch {
   EventCounts* events;
   std::uint32_t* clustersOfEvent;
   std::uint32_t* foundCount;
-  FoundCluster* found;
+  tile::FoundClusters found;
   tile::GlobalLinks links;
 };
 
@@ -99,7 +99,12 @@ __global__ void __launch_bounds__(threads) scanModules(DeviceClustering task, Sc
 }
 
 // From ranks within modules to rows of the event.
-__device__ void placeLinks(const ConstView<Digis>& digis, std::int32_t* links, const std::uint32_t* firstOfModule) {
+__global__ void __launch_bounds__(threads) placeLinks(DeviceClustering task, Scratch scratch) {
+  const std::uint32_t event = blockIdx.y;
+  if (event >= task.digis.events()) return;
+  const ConstView<Digis> digis = task.digis.event(event);
+  std::int32_t* links = task.links.event(event).cluster;
+  const std::uint32_t* firstOfModule = scratch.events[event].clusters;
   for (std::uint32_t first = gpu::firstItem(); first < digis.size; first += digisAtOnce * gpu::itemStep()) {
     // All loads come before the first store, so that they wait side by side.
     std::int32_t ranks[digisAtOnce];
@@ -119,28 +124,35 @@ __device__ void placeLinks(const ConstView<Digis>& digis, std::int32_t* links, c
 }
 
 __global__ void __launch_bounds__(threads) placeClusters(DeviceClustering task, Scratch scratch) {
-  const std::uint32_t event = blockIdx.y;
-  if (event >= task.digis.events()) return;
-  if (task.linksAreRead)
-    placeLinks(task.digis.event(event), task.links.event(event).cluster, scratch.events[event].clusters);
-
-  // The found clusters are in no order, so this event's range of them only shares out the work.
   const DeviceView<Clusters>& clusters = task.clusters;
-  for (std::uint32_t index = clusters.begin(event) + gpu::firstItem(); index < clusters.end(event);
-       index += gpu::itemStep()) {
-    const FoundCluster found = gpu::readOnly(scratch.found[index]);
-    const std::uint32_t row =
-        clusters.begin(found.event) + scratch.events[found.event].clusters[found.module] + found.rank;
-    clusters.module[row] = found.module;
-    clusters.charge[row] = found.charge;
-    clusters.least_row[row] = found.leastRow;
-    clusters.greatest_row[row] = found.greatestRow;
-    clusters.least_column[row] = found.leastColumn;
-    clusters.greatest_column[row] = found.greatestColumn;
-    clusters.balance_x[row] = found.balanceX;
-    clusters.balance_y[row] = found.balanceY;
-    clusters.eighths_x[row] = found.eighthsX;
-    clusters.eighths_y[row] = found.eighthsY;
+  const std::uint32_t count = *scratch.foundCount;
+  const std::uint32_t first = blockIdx.x * threads * clustersAtOnce + threadIdx.x;
+  if ((task.digis.events() == 0) | (first >= count)) return;
+  tile::FoundPlace places[clustersAtOnce];
+  tile::FoundCharges charges[clustersAtOnce];
+  std::uint32_t rows[clustersAtOnce];
+  for (unsigned item = 0; item < clustersAtOnce; ++item) {
+    places[item] = gpu::readOnly(scratch.found.places[min(first + item * threads, count - 1)]);
+    charges[item] = gpu::readOnly(scratch.found.charges[min(first + item * threads, count - 1)]);
+  }
+  for (unsigned item = 0; item < clustersAtOnce; ++item) {
+    const tile::FoundPlace& place = places[item];
+    rows[item] = clusters.begin(place.event) + scratch.events[place.event].clusters[place.module] + place.rank;
+  }
+#pragma unroll
+  for (unsigned item = 0; item < clustersAtOnce; ++item) {
+    if (first + item * threads >= count) break;
+    const std::uint32_t row = rows[item];
+    clusters.module[row] = places[item].module;
+    clusters.charge[row] = charges[item].charge;
+    clusters.least_row[row] = places[item].leastRow;
+    clusters.greatest_row[row] = places[item].greatestRow;
+    clusters.least_column[row] = places[item].leastColumn;
+    clusters.greatest_column[row] = places[item].greatestColumn;
+    clusters.balance_x[row] = charges[item].balanceX;
+    clusters.balance_y[row] = charges[item].balanceY;
+    clusters.eighths_x[row] = places[item].eighthsX;
+    clusters.eighths_y[row] = places[item].eighthsY;
   }
 }
 
@@ -151,11 +163,12 @@ void findClusters(Stream& stream, const DeviceClustering& task) {
   const std::size_t eventWords = sizeof(EventCounts) / sizeof(std::uint32_t) * events;
   std::uint32_t* zeroed = stream.zeroedScratch<std::uint32_t>(eventWords + events + 1);
   const auto perDigi = [&] { return stream.scratch<std::uint32_t>(task.digis.room); };
-  const Scratch scratch{reinterpret_cast<EventCounts*>(zeroed),
-                        zeroed + eventWords,
-                        zeroed + eventWords + events,
-                        stream.scratch<FoundCluster>(task.room.rows),
-                        {perDigi(), perDigi(), perDigi()}};
+  const Scratch scratch{
+      reinterpret_cast<EventCounts*>(zeroed),
+      zeroed + eventWords,
+      zeroed + eventWords + events,
+      {stream.scratch<tile::FoundCharges>(task.room.rows), stream.scratch<tile::FoundPlace>(task.room.rows)},
+      {perDigi(), perDigi(), perDigi()}};
 
   const std::uint32_t digisPerEvent = task.digis.room / events;
   const dim3 digiBlocks(gpu::blocksFor(digisPerEvent, digisPerBlock), events);
@@ -163,7 +176,9 @@ void findClusters(Stream& stream, const DeviceClustering& task) {
   gpu::launch(stream, {{gpu::blocksFor(digisPerEvent, tile::tileDigis), events}, tile::threads}, clusterTiles, task,
               scratch);
   gpu::launch(stream, {events, threads}, scanModules, task, scratch);
-  gpu::launch(stream, {digiBlocks, threads}, placeClusters, task, scratch);
+  gpu::launch(stream, {gpu::blocksFor(task.room.rows, clustersAtOnce * threads), threads}, placeClusters, task,
+              scratch);
+  if (task.linksAreRead) gpu::launch(stream, {digiBlocks, threads}, placeLinks, task, scratch);
 }
 
 }  // namespace penstock::pixel

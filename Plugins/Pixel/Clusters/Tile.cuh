@@ -8,11 +8,13 @@
 
 namespace penstock::pixel::tile {
 
-// A kept cluster, before its place in the event is known.
-struct alignas(16) FoundCluster {
+// A kept cluster, before its place in the event is known. Its halves are in two arrays, so that a warp's stores adjoin.
+struct alignas(16) FoundCharges {
   std::uint64_t charge;
   float balanceX;
   float balanceY;
+};
+struct alignas(16) FoundPlace {
   std::uint32_t rank;  // in its module
   std::uint16_t event;
   std::uint16_t module;
@@ -23,11 +25,15 @@ struct alignas(16) FoundCluster {
   std::uint8_t eighthsX;
   std::uint8_t eighthsY;
 };
+struct FoundClusters {
+  FoundCharges* charges;
+  FoundPlace* places;
+};
 
 struct TileResults {
   ChargeCuts cuts;
   std::uint32_t event;
-  FoundCluster* found;
+  FoundClusters found;
   std::uint32_t foundRoom;
   std::uint32_t* foundCount;
   std::uint32_t* eventCount;
@@ -89,9 +95,10 @@ __device__ __forceinline__ void measureGroups(const Tile& tile, const Store& sto
   if (rank + 1 == shared.clustersOfModule[firstDigiIn(member.key)]) results.moduleCounts[ownModule] = rank + 1;
   const std::uint32_t place = shared.firstPlace + shared.places[threadIdx.x];
   if (place >= results.foundRoom) return;
+  gpu::storeWhole(results.found.charges[place], {charge, rows.balance(), columns.balance()});
   gpu::storeWhole(
-      results.found[place],
-      {charge, rows.balance(), columns.balance(), rank, static_cast<std::uint16_t>(results.event), ownModule,
+      results.found.places[place],
+      {rank, static_cast<std::uint16_t>(results.event), ownModule,
        static_cast<std::uint16_t>(columnIn(columns.least) - 1),
        static_cast<std::uint16_t>(columnIn(columns.greatest) - 1), static_cast<std::uint8_t>(rows.least - 1),
        static_cast<std::uint8_t>(rows.greatest - 1), rows.eighths(), columns.eighths()});
@@ -143,7 +150,7 @@ __device__ __forceinline__ bool clusterTile(Tile tile, const GlobalLinks& links,
   Tile::Digi digis[digisPerThread];
   for (unsigned round = 0; round < digisPerThread; ++round)
     digis[round] = tile.read(min(round * threads + threadIdx.x, tile.size - 1));
-  if (16 * threadIdx.x < tile.size) asm volatile("prefetch.global.L1 [%0];" : : "l"(&tile.charge(16 * threadIdx.x)));
+  if (16 * threadIdx.x < tile.size) gpu::prefetch(&tile.charge(16 * threadIdx.x));
   clearBuckets(shared);
   if (8 * threadIdx.x < tileDigis) reinterpret_cast<uint4*>(shared.clustersOfModule)[threadIdx.x] = {};
   if (threadIdx.x == 0) shared.end = tile.size;

@@ -189,7 +189,7 @@ void markDeadChips(DetectorConditions& conditions) {
     for (const RocCabling& roc :
          std::span(conditions.cabling).subspan(cablingEntry(fed.id, 1, 1), std::size_t{linksPerFed} * rocsPerLink)) {
       if (roc.skipped) continue;
-      const ModulePixel pixel = locatePixel(anyPixelWord, roc.detectorId, roc.position);
+      const ModulePixel pixel = RocFrame::of(roc.detectorId, roc.position).locate(anyPixelWord);
       conditions.geometry[roc.module].deadChips &= ~(1U << chipAt(pixel.row, pixel.column));
     }
   }

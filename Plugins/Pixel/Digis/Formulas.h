@@ -95,6 +95,12 @@ PENSTOCK_HOST_DEVICE constexpr std::uint32_t linkOf(std::uint32_t word) { return
 PENSTOCK_HOST_DEVICE constexpr std::uint32_t rocOf(std::uint32_t word) { return bitField(word, 21, 5); }
 PENSTOCK_HOST_DEVICE constexpr bool isRoc(std::uint32_t roc) { return roc >= 1 && roc <= rocsPerLink; }
 PENSTOCK_HOST_DEVICE constexpr bool isLink(std::uint32_t link) { return link >= 1 && link <= linksPerFed; }
+PENSTOCK_HOST_DEVICE constexpr bool isOfRoc(std::uint32_t word) {
+  return (static_cast<int>(isLink(linkOf(word))) & static_cast<int>(isRoc(rocOf(word)))) != 0;
+}
+PENSTOCK_HOST_DEVICE constexpr std::uint32_t cablingEntryOf(std::uint32_t word, std::uint32_t fed) {
+  return cablingEntry(fed, linkOf(word), rocOf(word));
+}
 
 // That of the first ROC on the word's link.
 PENSTOCK_HOST_DEVICE inline std::uint32_t detectorOfLink(std::uint32_t word, std::uint32_t fed,
@@ -120,23 +126,35 @@ struct ModulePixel {
   bool exists;
 };
 
-// Where a word of the ROC at `position` in its module points. Like chargeOf, it has no branch, so that it vectorises.
-PENSTOCK_HOST_DEVICE inline ModulePixel locatePixel(std::uint32_t word, std::uint32_t detectorId,
-                                                    std::uint32_t position) {
-  const bool isBarrel = bitField(detectorId, 25, 3) == 1;
-  const bool isFirstLayer = isBarrel & (bitField(detectorId, 20, 4) == 1);
-  const std::uint32_t address = bitField(word, 8, 8);
-  // An address above 161 wraps the row round to a huge number.
-  const std::uint32_t rocRow = isFirstLayer ? bitField(word, 8, 7) : rocRows - address / 2;
-  const std::uint32_t rocColumn = isFirstLayer ? bitField(word, 15, 6) : 2 * bitField(word, 16, 5) + address % 2;
+// How a ROC lies in its module. Like chargeOf, this has no branch, so that it vectorises.
+struct RocFrame {
+  std::uint32_t firstRow;
+  std::uint32_t firstColumn;
+  std::int32_t sense;  // of its columns. Its rows have the other
+  bool isFirstLayer;
 
-  // The two rows of ROCs face each other, and some modules are mounted half a turn round.
-  const bool isTurned = !(isFirstLayer | (isBarrel & (bitField(detectorId, 2, 10) >= 5)));
-  const bool inUpperHalf = (position < rocsPerModule / 2) != isTurned;
-  const std::uint32_t along = position % (rocsPerModule / 2) * rocColumns + rocColumn;
-  return {inUpperHalf ? moduleRows - 1 - rocRow : rocRow, inUpperHalf ? along : moduleColumns - 1 - along,
-          static_cast<bool>((rocRow < rocRows) & (rocColumn < rocColumns))};
-}
+  // `position` is its place in the module.
+  PENSTOCK_HOST_DEVICE static RocFrame of(std::uint32_t detectorId, std::uint32_t position) {
+    const bool isBarrel = bitField(detectorId, 25, 3) == 1;
+    const bool isFirstLayer = isBarrel & (bitField(detectorId, 20, 4) == 1);
+    // The two rows of ROCs face each other, and some modules are mounted half a turn round.
+    const bool isTurned = !(isFirstLayer | (isBarrel & (bitField(detectorId, 2, 10) >= 5)));
+    const bool inUpperHalf = (position < rocsPerModule / 2) != isTurned;
+    const std::uint32_t along = position % (rocsPerModule / 2) * rocColumns;
+    return {inUpperHalf ? moduleRows - 1 : 0, inUpperHalf ? along : moduleColumns - 1 - along, inUpperHalf ? 1 : -1,
+            isFirstLayer};
+  }
+
+  // Where one of its words points.
+  PENSTOCK_HOST_DEVICE ModulePixel locate(std::uint32_t word) const {
+    const std::uint32_t address = bitField(word, 8, 8);
+    // An address above 161 wraps the row round to a huge number.
+    const std::uint32_t row = isFirstLayer ? bitField(word, 8, 7) : rocRows - address / 2;
+    const std::uint32_t column = isFirstLayer ? bitField(word, 15, 6) : 2 * bitField(word, 16, 5) + address % 2;
+    return {firstRow - sense * row, firstColumn + sense * column,
+            static_cast<bool>((row < rocRows) & (column < rocColumns))};
+  }
+};
 
 PENSTOCK_HOST_DEVICE inline DecodedWord decodeWord(std::uint32_t word, std::uint32_t fed, const RocCabling* cabling) {
   if (word == 0) return {};
@@ -149,7 +167,7 @@ PENSTOCK_HOST_DEVICE inline DecodedWord decodeWord(std::uint32_t word, std::uint
     return entry.detectorId == noDetector ? errorOf(invalidRoc, detectorOfLink(word, fed, cabling))
                                           : errorOf(maskedChip);
   }
-  const ModulePixel pixel = locatePixel(word, entry.detectorId, entry.position);
+  const ModulePixel pixel = RocFrame::of(entry.detectorId, entry.position).locate(word);
   if (!pixel.exists) return errorOf(addressOutOfRange, entry.detectorId);
   return {entry.module, static_cast<std::uint8_t>(pixel.row), static_cast<std::uint16_t>(pixel.column)};
 }

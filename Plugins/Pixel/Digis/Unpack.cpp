@@ -36,10 +36,9 @@ struct PixelBlock {
 PENSTOCK_VECTORISED void locateBlock(std::span<const std::uint32_t> words, std::uint32_t fed,
                                      const UnpackingTables tables, PixelBlock& __restrict block) {
   const std::size_t count = std::min(words.size(), blockWords);
-  const auto isOfRoc = [](std::uint32_t word) { return static_cast<int>(isLink(linkOf(word))) & isRoc(rocOf(word)); };
   PixelBlock::Lanes entries, detectors, positions, skipped;  // NOLINT(readability-isolate-declaration)
   for (std::size_t lane = 0; lane < count; ++lane) {
-    entries[lane] = isOfRoc(words[lane]) ? cablingEntry(fed, linkOf(words[lane]), rocOf(words[lane])) : 0;
+    entries[lane] = isOfRoc(words[lane]) ? cablingEntryOf(words[lane], fed) : 0;
   }
 #pragma GCC unroll 4
   for (std::size_t lane = 0; lane < count; ++lane) {
@@ -51,8 +50,11 @@ PENSTOCK_VECTORISED void locateBlock(std::span<const std::uint32_t> words, std::
   }
   PixelBlock::Lanes gainModules;
   for (std::size_t lane = 0; lane < count; ++lane) {
-    ModulePixel pixel = locatePixel(words[lane], detectors[lane], positions[lane]);  // GCC keeps a const one in memory
-    const std::uint32_t valid = (isOfRoc(words[lane]) & (skipped[lane] == 0) & pixel.exists) != 0 ? ~0U : 0;
+    // GCC keeps const ones in memory.
+    RocFrame frame = RocFrame::of(detectors[lane], positions[lane]);
+    ModulePixel pixel = frame.locate(words[lane]);
+    const std::uint32_t valid =
+        (static_cast<int>(isOfRoc(words[lane])) & (skipped[lane] == 0) & pixel.exists) != 0 ? ~0U : 0;
     block.rows[lane] = pixel.row & valid;
     block.columns[lane] = pixel.column & valid;
     gainModules[lane] = block.modules[lane] & valid;

@@ -8,7 +8,10 @@ namespace {
 
 constexpr unsigned fedThreads = 160;
 static_assert(fedThreads >= fedCount && fedThreads >= errorKinds);
-constexpr unsigned wordThreads = 128;
+constexpr unsigned rocThreads = 256;
+constexpr unsigned wordThreads = 64;
+constexpr unsigned wordsAtOnce = 4;
+constexpr unsigned errorThreads = 128;
 
 // One for each event and each place in the list of FEDs.
 struct alignas(16) FedWork {
@@ -20,31 +23,39 @@ struct alignas(16) FedWork {
   bool hasWordErrors;
 };
 
+// All that a word needs of its ROC, in one load.
+struct alignas(16) RocFacts {
+  GainLayout::Module place;
+  std::uint16_t module = noModule;  // also if it is skipped
+  std::uint16_t firstColumn;
+  std::uint8_t firstRow;
+  std::int8_t sense;
+  std::uint8_t isFirstLayer;
+};
+
 struct UnpackScratch {
+  RocFacts* rocs;  // for each cablingEntry()
   FedWork* feds;
   std::uint32_t* fragmentRows;  // beside `feds`, for those with framing errors
   std::uint32_t* digiCounts;
   std::uint32_t* errorCounts;
 };
 
-struct Digi {
-  std::uint16_t module = noModule;
-  std::uint8_t row = 0;
-  std::uint16_t column = 0;
-  std::uint16_t charge = 0;
-};
-
-__device__ Digi calibrate(DecodedWord pixel, std::uint32_t word, const GainConstants& gains,
-                          const GainLayout::Module* places, const GainCode* codes) {
-  if (pixel.module == noModule) return {};
-  const GainCode code = codes[gainCodeIndex(places[pixel.module], pixel.column, gains.blockOf(pixel.row))];
-  if (isDeadOrNoisy(code.pedestal, gains)) return {};
-  return {pixel.module, pixel.row, pixel.column,
-          static_cast<std::uint16_t>(chargeOf(word, pixel.module, code.gain, code.pedestal, gains))};
+__device__ void countError(const DeviceUnpacking& task, std::uint32_t event, ErrorCode code, std::uint32_t times = 1) {
+  atomicAdd(&task.tallies.counts[event][code - channelDisabled], times);
 }
 
-__device__ void countError(const DeviceUnpacking& task, std::uint32_t event, ErrorCode code) {
-  atomicAdd(&task.tallies.counts[event][code - channelDisabled], 1U);
+// The conditions may be others for each batch. The first entry is no ROC's.
+__global__ void __launch_bounds__(rocThreads) describeRocs(DeviceUnpacking task, RocFacts* rocs) {
+  const std::uint32_t index = gpu::firstItem();
+  if (index >= cablingEntries) return;
+  const RocCabling entry = index > 0 && index < task.cabling.size() ? gpu::readOnly(task.cabling[index]) : RocCabling{};
+  const RocFrame frame = RocFrame::of(entry.detectorId, entry.position);
+  gpu::storeWhole(rocs[index], entry.skipped ? RocFacts{}
+                                             : RocFacts{task.gainLayout[0].modules[entry.module], entry.module,
+                                                        static_cast<std::uint16_t>(frame.firstColumn),
+                                                        static_cast<std::uint8_t>(frame.firstRow),
+                                                        static_cast<std::int8_t>(frame.sense), frame.isFirstLayer});
 }
 
 // A block for each event, a thread for each FED.
@@ -108,8 +119,85 @@ __global__ void __launch_bounds__(fedThreads) locatePayloads(DeviceUnpacking tas
   if (!fits) task.fragmentsDoNotFit.raise(event);
 }
 
+// A lane's share of a warp's words. The warp takes each step for all of them, so that their loads wait side by side.
+class WordShare {
+ public:
+  // `first` may be before the FED's words.
+  __device__ WordShare(const DeviceUnpacking& task, const FedWork& work, std::int32_t first)
+      : task_(task), work_(work), first_(first), from_(task.words.word + work.firstWord + first) {
+    for (unsigned item = 0; item < wordsAtOnce; ++item)
+      words_[item] = exists(item) ? gpu::readOnly(from_[item * gpu::warpLanes]) : 0;
+    __syncwarp();
+  }
+
+  // What is no pixel looks up the first entries, which saves a branch.
+  __device__ void lookUp(const RocFacts* rocs, const GainCode* gainCodes, const GainConstants& gains) {
+    RocFacts facts[wordsAtOnce];
+    for (unsigned item = 0; item < wordsAtOnce; ++item)
+      facts[item] = gpu::readOnly(rocs[isOfRoc(words_[item]) ? cablingEntryOf(words_[item], work_.fed) : 0]);
+    __syncwarp();
+    for (unsigned item = 0; item < wordsAtOnce; ++item) {
+      const RocFacts& roc = facts[item];
+      pixels_[item] = RocFrame{roc.firstRow, roc.firstColumn, roc.sense, roc.isFirstLayer != 0}.locate(words_[item]);
+      modules_[item] = pixels_[item].exists ? roc.module : noModule;
+      const std::uint32_t index = gainCodeIndex(roc.place, pixels_[item].column, gains.blockOf(pixels_[item].row));
+      codes_[item] = gpu::readOnly(gainCodes[modules_[item] == noModule ? 0 : index]);
+    }
+    __syncwarp();
+  }
+
+  // Returns how many errors are to be recorded.
+  __device__ std::uint32_t store(std::uint32_t firstOfFed, const GainConstants& gains, std::uint32_t event) const {
+    const auto digis = task_.digis.fromRow(firstOfFed + first_);
+    std::uint32_t invalid = 0;
+    std::uint32_t saturated = 0;
+#pragma unroll
+    for (unsigned item = 0; item < wordsAtOnce; ++item) {
+      const GainCode code = codes_[item];
+      const bool isValid = (modules_[item] != noModule) & !isDeadOrNoisy(code.pedestal, gains);
+      const std::int32_t charge =
+          chargeOf(words_[item], modules_[item], code.gain, code.pedestal, gains) & -std::int32_t{isValid};
+      if (!isValid & (words_[item] != 0)) invalid |= 1U << item;
+      saturated += charge == fullScale ? 1 : 0;
+      if (!exists(item)) continue;
+      const std::uint32_t digi = item * gpu::warpLanes;
+      digis.module[digi] = static_cast<std::uint16_t>(isValid ? modules_[item] : noModule);
+      digis.row[digi] = static_cast<std::uint8_t>(isValid ? pixels_[item].row : 0);
+      digis.column[digi] = static_cast<std::uint16_t>(isValid ? pixels_[item].column : 0);
+      digis.charge[digi] = static_cast<std::uint16_t>(charge);
+    }
+    if (saturated != 0) countError(task_, event, saturatedCharge, saturated);
+    return countFaults(invalid, event);
+  }
+
+ private:
+  __device__ bool exists(unsigned item) const { return first_ + item * gpu::warpLanes < work_.words; }
+
+  __device__ std::uint32_t countFaults(std::uint32_t items, std::uint32_t event) const {
+    std::uint32_t recorded = 0;
+    for (; items != 0; items &= items - 1) {
+      const DecodedWord decoded =
+          decodeWord(from_[(__ffs(items) - 1) * gpu::warpLanes], work_.fed, task_.cabling.data());
+      const ErrorCode fault = decoded.module == noModule ? decoded.error : deadPixel;
+      if (fault != noError) countError(task_, event, fault);
+      recorded += isRecorded(fault) ? 1 : 0;
+    }
+    return recorded;
+  }
+
+  const DeviceUnpacking& task_;
+  const FedWork& work_;
+  std::int32_t first_;
+  const std::uint32_t* from_;
+  std::uint32_t words_[wordsAtOnce];
+  std::uint32_t modules_[wordsAtOnce];
+  ModulePixel pixels_[wordsAtOnce];
+  GainCode codes_[wordsAtOnce];
+};
+
 // A block for each FED of each event.
-__global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task, UnpackScratch scratch) {
+__global__ void __launch_bounds__(wordThreads, 16)
+    unpackWords(const __grid_constant__ DeviceUnpacking task, UnpackScratch scratch) {
   const std::uint32_t event = blockIdx.y;
   if (event >= task.words.events()) return;
   FedWork& shared = scratch.feds[event * fedThreads + blockIdx.x];
@@ -121,30 +209,17 @@ __global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task,
     task.digis.offsets[event + 1] = eventStart + scratch.digiCounts[event];
   }
 
-  const RocCabling* cabling = task.cabling.data();
-  const GainLayout& gainLayout = task.gainLayout[0];
-  const GainConstants gains(gainLayout);
+  const GainConstants gains(task.gainLayout[0]);
   const GainCode* gainCodes = task.gainCodes.data();
-  const auto digis = task.digis.fromRow(eventStart + work.firstDigi);
+  const std::uint32_t firstDigi = eventStart + work.firstDigi;
+  // Each store of a warp fills whole sectors, so the first lanes may start before the FED does.
+  const std::uint32_t lead = firstDigi % gpu::warpLanes;
   std::uint32_t errors = 0;
-  const auto wordAt = [&](std::uint32_t index) {
-    return index < work.words ? task.words.word[work.firstWord + index] : 0;
-  };
-  std::uint32_t nextWord = wordAt(threadIdx.x);
-  for (std::uint32_t index = threadIdx.x; index < work.words; index += wordThreads) {
-    const std::uint32_t word = nextWord;
-    nextWord = wordAt(index + wordThreads);  // it arrives while this one is worked on
-    const DecodedWord decoded = decodeWord(word, work.fed, cabling);
-    errors += isRecorded(decoded.error) ? 1 : 0;
-    const Digi digi = calibrate(decoded, word, gains, gainLayout.modules, gainCodes);
-    const ErrorCode fault = digi.module != decoded.module ? deadPixel
-                            : digi.charge == fullScale    ? saturatedCharge
-                                                          : decoded.error;
-    if (fault != noError) countError(task, event, fault);
-    digis.module[index] = digi.module;
-    digis.row[index] = digi.row;
-    digis.column[index] = digi.column;
-    digis.charge[index] = digi.charge;
+  for (std::uint32_t step = __shfl_sync(gpu::allLanes, threadIdx.x, 0) * wordsAtOnce; step < lead + work.words;
+       step += wordThreads * wordsAtOnce) {
+    WordShare share(task, work, static_cast<std::int32_t>(step + gpu::laneNumber() - lead));
+    share.lookUp(scratch.rocs, gainCodes, gains);
+    errors += share.store(firstDigi, gains, event);
   }
   if (errors == 0) return;
   atomicAdd(&scratch.errorCounts[event], errors);
@@ -152,8 +227,8 @@ __global__ void __launch_bounds__(wordThreads) unpackWords(DeviceUnpacking task,
 }
 
 // Errors are rare, so one block for each event decodes the FEDs that have any once more, in order.
-__global__ void __launch_bounds__(wordThreads) recordErrors(DeviceUnpacking task, UnpackScratch scratch) {
-  using Scan = cub::BlockScan<std::uint32_t, wordThreads>;
+__global__ void __launch_bounds__(errorThreads) recordErrors(DeviceUnpacking task, UnpackScratch scratch) {
+  using Scan = cub::BlockScan<std::uint32_t, errorThreads>;
   __shared__ Scan::TempStorage storage;
   const std::uint32_t event = blockIdx.x;
   const std::uint32_t events = gpu::eventsForBlock(task.words);
@@ -179,7 +254,7 @@ __global__ void __launch_bounds__(wordThreads) recordErrors(DeviceUnpacking task
                     ++next;
                   });
     }
-    for (std::uint32_t first = 0; work.hasWordErrors && first < work.words; first += wordThreads) {
+    for (std::uint32_t first = 0; work.hasWordErrors && first < work.words; first += errorThreads) {
       const std::uint32_t index = first + threadIdx.x;
       const std::uint32_t word = index < work.words ? task.words.word[work.firstWord + index] : 0;
       const DecodedWord decoded = decodeWord(word, work.fed, task.cabling.data());
@@ -197,12 +272,14 @@ __global__ void __launch_bounds__(wordThreads) recordErrors(DeviceUnpacking task
 
 void unpack(Stream& stream, const DeviceUnpacking& task) {
   const unsigned events = stream.maxEvents();
-  const UnpackScratch scratch{stream.scratch<FedWork>(std::size_t{events} * fedThreads),
+  const UnpackScratch scratch{stream.scratch<RocFacts>(cablingEntries),
+                              stream.scratch<FedWork>(std::size_t{events} * fedThreads),
                               stream.scratch<std::uint32_t>(std::size_t{events} * fedThreads),
                               stream.scratch<std::uint32_t>(events), stream.scratch<std::uint32_t>(events)};
+  gpu::launch(stream, {gpu::blocksFor(cablingEntries, rocThreads), rocThreads}, describeRocs, task, scratch.rocs);
   gpu::launch(stream, {events, fedThreads}, locatePayloads, task, scratch);
   gpu::launch(stream, {{fedCount, events}, wordThreads}, unpackWords, task, scratch);
-  gpu::launch(stream, {events, wordThreads}, recordErrors, task, scratch);
+  gpu::launch(stream, {events, errorThreads}, recordErrors, task, scratch);
 }
 
 }  // namespace penstock::pixel

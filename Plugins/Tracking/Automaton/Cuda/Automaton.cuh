@@ -36,7 +36,7 @@ struct DeviceAutomaton {
   FoundConnection* found;
   std::uint32_t foundRoom;
   Atomic64* foundCount;  // it starts at zero, and may pass the room
-  // Null, or zeros by row: each listed connection adds one for its middle hit and one for its last.
+  // Null, or zeros by row: each connection adds one for its middle hit and one for its last.
   std::uint32_t* endings = nullptr;
 };
 

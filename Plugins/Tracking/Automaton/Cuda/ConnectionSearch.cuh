@@ -6,7 +6,7 @@
 // next.
 
 #include "Plugins/Tracking/Automaton/Cuda/Limits.cuh"
-#include "Plugins/Tracking/Automaton/Cuda/WarpStack.cuh"
+#include "Plugins/Tracking/Automaton/Cuda/TripletTests.cuh"
 
 namespace penstock::tracking {
 
@@ -66,10 +66,6 @@ class ConnectionSearch {
     std::uint32_t first;
     std::uint32_t bits;
   };
-  struct alignas(16) Triplet {
-    Doublet outer;
-    std::uint32_t first;
-  };
   // The lane that has the middle hit, above the outer hit's position in its ring.
   static constexpr unsigned positionBits = 24;
   using OuterHits = WarpStack<std::uint32_t, 8>;
@@ -79,21 +75,22 @@ class ConnectionSearch {
     OuterHits::Storage outerHits;
     WarpStack<Doublet>::Storage doublets;
     WarpStack<Suspects>::Storage suspects;
-    WarpStack<Triplet>::Storage straight;
+    TripletTests::Storage triplets;
   };
 
-  __device__ ConnectionSearch(const MiddleHits& at, Storage& storage)
+  // A middle hit for each lane, from `begin` on.
+  __device__ ConnectionSearch(const MiddleHits& at, std::uint32_t begin, Storage& storage)
       : at_(at),
+        begin_(begin),
         kink_(fmaf(at.maxKink * roughInverse(at.work.cuts.kinkPt), 1.001F, searchRounding)),
         outerHits_(storage.outerHits),
         doublets_(storage.doublets),
         suspects_(storage.suspects),
-        straight_(storage.straight) {}
+        triplets_(at, begin, storage.triplets) {}
 
-  // A middle hit for each lane, from `begin` up to `end`.
-  __device__ bool run(std::uint32_t begin, std::uint32_t end) {
-    const bool exists = begin + laneNumber() < end;
-    const std::uint32_t place = exists ? begin + laneNumber() : begin;
+  __device__ bool run(std::uint32_t end) {
+    const bool exists = begin_ + laneNumber() < end;
+    const std::uint32_t place = exists ? begin_ + laneNumber() : begin_;
     const Sides windows = exists ? hitsInWindows(at_, at_.end(place).phi) : Sides{0, 0};
     if (!admitMiddleHits(at_, at_.end(place), windows)) return false;
 
@@ -110,7 +107,7 @@ class ConnectionSearch {
           outerHits_.pushSome(bits, (laneNumber() << positionBits) + first - ring.places.first);
           while (outerHits_.isFull()) {
             if (doublets_.isFull() && !extendDoublets<Lanes::All>()) return false;
-            testOuterHits<Lanes::All>(begin, ring.places.first, pair);
+            testOuterHits<Lanes::All>(ring.places.first, pair);
           }
         }
         return true;
@@ -119,25 +116,25 @@ class ConnectionSearch {
       const bool isLast = number + 1 == at_.allLinks;
       while (!outerHits_.isEmpty() || (isLast && !doublets_.isEmpty())) {
         if ((doublets_.isFull() || outerHits_.isEmpty()) && !extendDoublets<Lanes::Some>()) return false;
-        if (!outerHits_.isEmpty()) testOuterHits<Lanes::Some>(begin, ring.places.first, pair);
+        if (!outerHits_.isEmpty()) testOuterHits<Lanes::Some>(ring.places.first, pair);
       }
     }
     const Atomic64 mostPairs = gpu::sumOverLanes(Atomic64{windows.inner} * outerHits);
     if (laneNumber() == 0) atomicAdd(&at_.work.tallies[at_.event].mostPairsOfDoublets, mostPairs);
     __syncwarp();
-    while (!suspects_.isEmpty() || !straight_.isEmpty()) {
+    while (!suspects_.isEmpty() || !triplets_.isEmpty()) {
       if (!suspects_.isEmpty()) testSuspects<Lanes::Some>();
-      if ((suspects_.isEmpty() ? !straight_.isEmpty() : straight_.isFull()) && !connect<Lanes::Some>()) return false;
+      if (!triplets_.testDueStacks(suspects_.isEmpty())) return false;
     }
     return true;
   }
 
  private:
   template <Lanes lanes>
-  __device__ void testOuterHits(std::uint32_t firstMiddle, std::uint32_t firstOuter, const LayerPair& pair) {
+  __device__ void testOuterHits(std::uint32_t firstOuter, const LayerPair& pair) {
     std::uint32_t entry = 0;
     const bool isBusy = outerHits_.pop<lanes>(entry);
-    const Doublet doublet{firstMiddle + (entry >> positionBits), firstOuter + entry % (1U << positionBits)};
+    const Doublet doublet{begin_ + (entry >> positionBits), firstOuter + entry % (1U << positionBits)};
     doublets_.push(isBusy & at_.isDoublet(pair, at_.end(doublet.middle), at_.end(doublet.last)), doublet);
   }
 
@@ -153,7 +150,7 @@ class ConnectionSearch {
       suspects_.push(bits != 0, {doublet, first, bits});
       while (suspects_.isFull()) {
         testSuspects<Lanes::All>();
-        if (straight_.isFull() && !connect<Lanes::All>()) return false;
+        if (!triplets_.testFullStacks()) return false;
       }
       return true;
     };
@@ -181,47 +178,16 @@ class ConnectionSearch {
     const HitRz hits[3] = {at_.rz(first), at_.rz(own.outer.middle), at_.rz(own.outer.last)};
     own.bits = bitsBelow(own.bits, bit);
     suspects_.push(isBusy & (own.bits != 0), own);
-    straight_.push(isBusy & mayBeStraight(kink_, hits[0], hits[1], hits[2]), {own.outer, first});
-  }
-
-  template <Lanes lanes>
-  __device__ bool connect() {
-    Triplet own{};
-    const bool isBusy = straight_.pop<lanes>(own);
-    const AutomatonCuts& cuts = at_.work.cuts;
-    const HitXy across[3] = {at_.xy(own.first), at_.xy(own.outer.middle), at_.xy(own.outer.last)};
-    const RingEnd ends[3] = {at_.whole(own.first), at_.whole(own.outer.middle), at_.whole(own.outer.last)};
-    const DoubletEnd first = ends[0].asEnd();
-    const DoubletEnd middle = ends[1].asEnd();
-    const LayerPair pair = readOnly(at_.linkTo(own.first, 0, at_.inwardLinks).pair);
-    const bool connects = isBusy & mayBeInner(pair, first) & at_.isDoublet(pair, first, middle) &
-                          isStraight(cuts.kinkPt, at_.maxKink, first.at, middle.at, ends[2].rz) &
-                          circlePassesBeam(cuts.maxCurvature, pair.maxBeamDistance, across[0], across[1], across[2]);
-    const std::uint32_t votes = __ballot_sync(allLanes, connects);
-    if (votes == 0) return true;
-    const std::uint32_t count = __popc(votes);
-    const std::uint32_t before = laneNumber() == 0 ? atomicAdd(&at_.work.tallies[at_.event].connections, count) : 0;
-    const Atomic64 index = takeIndex(at_.work.foundCount, votes);
-    const LayerPair& outerPair = at_.linkTo(own.outer.last, at_.inwardLinks, at_.allLinks).pair;
-    if (connects && index < at_.work.foundRoom) {
-      storeWhole(at_.work.found[index],
-                 {ends[0].row,
-                  ends[1].row,
-                  ends[2].row,
-                  static_cast<std::uint16_t>(at_.event),
-                  {static_cast<std::uint8_t>(pair.number), static_cast<std::uint8_t>(outerPair.number)}});
-      for (int hit = 1; hit < 3 && at_.work.endings != nullptr; ++hit) atomicAdd(&at_.work.endings[ends[hit].row], 1);
-    }
-    __syncwarp();  // which also tells the compiler that the loops around it are the same in all lanes
-    return at_.require(before + count <= cuts.maxConnections);
+    triplets_.add(isBusy & mayBeStraight(kink_, hits[0], hits[1], hits[2]), {first, own.outer.middle, own.outer.last});
   }
 
   const MiddleHits& at_;
+  std::uint32_t begin_;
   float kink_;  // a little more than the cut
   OuterHits outerHits_;
   WarpStack<Doublet> doublets_;
   WarpStack<Suspects> suspects_;
-  WarpStack<Triplet> straight_;
+  TripletTests triplets_;
 };
 
 }  // namespace penstock::tracking

@@ -66,7 +66,7 @@ __global__ void __launch_bounds__(connectThreads, 7) connectDoublets(const __gri
           warp * warpLanes;
       const std::uint32_t end = __shfl_sync(allLanes, ring.firstPlace + ring.size, lane);
       const MiddleHits at = work.middleHits(event, firstMiddle + lane);
-      if (begin < end && !ConnectionSearch(at, memories[warp]).run(begin, end)) return;
+      if (begin < end && !ConnectionSearch(at, begin, memories[warp]).run(end)) return;
     }
     share -= allShares;
   }

@@ -18,6 +18,7 @@ class WarpStack {
 
   __device__ bool isEmpty() const { return size_ == 0; }
   __device__ bool isFull() const { return size_ >= warpLanes; }
+  __device__ bool isDue(bool hasAll) const { return hasAll ? !isEmpty() : isFull(); }
 
   __device__ void push(bool hasOne, const Entry& entry) {
     const std::uint32_t votes = __ballot_sync(allLanes, hasOne);

@@ -8,45 +8,53 @@ namespace {
 
 constexpr unsigned contestThreads = 128;
 
+// A track's hits in the batch. Its first fills the rest, so that the loads need no branch and wait side by side.
+struct HitsOfTrack {
+  std::uint32_t rows[mostTrackHits];
+
+  __device__ HitsOfTrack(const Workspace& work, const FitTask& track) {
+    for (std::uint32_t point = 0; point < mostTrackHits; ++point)
+      rows[point] = track.firstHit + readOnly(work.tracks.hits[track.row][point < track.hits ? point : 0]);
+  }
+};
+
 __device__ Contender contenderOf(const Workspace& work, const ScoreCuts& cuts, const FitTask& track) {
   return {cuts,
-          work.tracks,
           track.row,
           track.hits,
-          cuts.isUsed ? work.scores[track.row] : 0,
-          cuts.isUsed ? work.hits.end(track.event) - track.firstHit : 0};
+          readOnly(work.tracks.tip[track.row]),
+          cuts.isUsed ? readOnly(work.scores[track.row]) : 0,
+          work.hits.end(track.event) - track.firstHit};
 }
 
-// A contender is loose until it loses.
 __global__ void __launch_bounds__(contestThreads)
     bidForDoublets(const __grid_constant__ Workspace work, ScoreCuts cuts) {
   work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
     if (!exists) return;
-    const Chain chain = work.chains[track.chain];
+    const Chain chain = readOnly(work.chains[track.chain]);
     const Atomic64 bid = contenderOf(work, cuts, track).bidForDoublets();
-    work.tracks.quality[track.row] = looseTrack;
     for (const std::uint32_t doublet : chain.doublets) {
       if (doublet != none) atomicMax(&work.doublets[doublet].bestBid(), bid);
     }
   });
 }
 
+// Those that win are loose for now.
 __global__ void __launch_bounds__(contestThreads)
     settleDoublets(const __grid_constant__ Workspace work, ScoreCuts cuts) {
   work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
     if (!exists) return;
-    const Chain chain = work.chains[track.chain];
+    const Chain chain = readOnly(work.chains[track.chain]);
+    const HitsOfTrack hits(work, track);
     const Contender contender = contenderOf(work, cuts, track);
     bool outbid = false;
     for (const std::uint32_t doublet : chain.doublets) {
-      outbid |= work.doublets[doublet != none ? doublet : chain.doublets[0]].bestBid() != contender.bidForDoublets();
+      if (doublet != none) outbid |= readOnly(work.doublets[doublet].bestBid()) != contender.bidForDoublets();
     }
-    if (outbid) {
-      work.tracks.quality[track.row] = duplicateTrack;
-      return;
-    }
-    for (const std::int32_t hit : work.tracks.hits[track.row]) {
-      if (hit != noRow) atomicMax(&work.bestTrackOfHit[track.firstHit + hit], Atomic64{contender.bidForHits()});
+    work.tracks.quality[track.row] = outbid ? duplicateTrack : looseTrack;
+    if (outbid) return;
+    for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
+      if (point < track.hits) atomicMax(&work.bestTrackOfHit[hits.rows[point]], Atomic64{contender.bidForHits()});
     }
     if (contender.marksCollision())
       atomicAdd(&work.collisions[track.event].counts[CollisionProfile::binOf(work.tracks.zip[track.row])], 1U);
@@ -56,11 +64,12 @@ __global__ void __launch_bounds__(contestThreads)
 __global__ void __launch_bounds__(contestThreads) settleHits(const __grid_constant__ Workspace work, ScoreCuts cuts) {
   work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
     if (!exists || work.tracks.quality[track.row] != looseTrack) return;
+    const HitsOfTrack hits(work, track);
     const Contender contender = contenderOf(work, cuts, track);
     std::uint32_t lost = 0;
-    for (const std::int32_t hit : work.tracks.hits[track.row]) {
-      lost += hit != noRow && work.bestTrackOfHit[track.firstHit + hit] != contender.bidForHits() ? 1 : 0;
-    }
+    for (std::uint32_t point = 0; point < mostTrackHits; ++point)
+      lost +=
+          (readOnly(work.bestTrackOfHit[hits.rows[point]]) != contender.bidForHits()) & (point < track.hits) ? 1 : 0;
     work.tracks.quality[track.row] =
         contender.finalQuality(lost, work.tracks, cuts.isUsed ? work.collisions + track.event : nullptr);
   });

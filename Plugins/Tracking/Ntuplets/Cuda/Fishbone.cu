@@ -3,20 +3,22 @@
 namespace penstock::tracking::ntuplets {
 namespace {
 
-constexpr unsigned fishboneThreads = 256;
+constexpr unsigned fishboneThreads = 128;
+constexpr unsigned mentionsPerThread = 4;
 
 // A bit for each of `count` mentions, from 1 to 32, whose gap from `own` has none of the `farBits`.
 __device__ std::uint32_t mentionsNear(Direction own, std::uint32_t farBits, const Mention* first, std::uint32_t count) {
-  const Mention* next = first + (count + mentionsAtOnce - 1) / mentionsAtOnce * mentionsAtOnce;
   std::uint32_t near = 0;
-#pragma unroll 1
-  do {
-    next -= mentionsAtOnce;
-    near <<= mentionsAtOnce;
-    for (std::uint32_t index = 0; index < mentionsAtOnce; ++index) {
-      if ((own.gapTo(readOnly(next[index].direction)) & farBits) == 0) near |= 1U << index;
+#pragma unroll
+  for (std::uint32_t index = 0; index < warpLanes; index += mentionsAtOnce) {
+    if (index >= count) break;
+    for (std::uint32_t bit = index; bit < index + mentionsAtOnce; ++bit) {
+      // The compiler would take three instructions, and no predicate.
+      asm("{ .reg .pred near; .reg .b32 far; and.b32 far, %1, %2; setp.eq.u32 near, far, 0; @near add.u32 %0, %0, %3; }"
+          : "+r"(near)
+          : "r"(own.gapTo(readOnly(first[bit].direction))), "r"(farBits), "r"(1U << bit));
     }
-  } while (next != first);
+  }
   return bitsBelow(near, count);
 }
 
@@ -114,25 +116,26 @@ __device__ bool nameDoublet(const Workspace& work, std::uint32_t maxPerHit, cons
   return hasRival && name == own.side;
 }
 
-// One thread for each mention. Few have rivals, so those are gathered for the block's first threads.
+// Few mentions have rivals, so a warp gathers those of its share.
 __global__ void __launch_bounds__(fishboneThreads)
     nameAndRemoveDoublets(const __grid_constant__ Workspace work, float leastCosineSquared, std::uint32_t maxPerHit) {
-  __shared__ std::uint32_t rivalled[fishboneThreads];
-  __shared__ std::uint32_t listed;
-  if (threadIdx.x == 0) listed = 0;
-  __syncthreads();
-  const std::uint32_t self = gpu::firstItem();
-  const bool hasRival = work.hasConnection(self / 2) && nameDoublet(work, maxPerHit, {work, self});
-  const std::uint32_t place = takeIndex(&listed, __ballot_sync(allLanes, hasRival));
-  if (hasRival) rivalled[place] = self;
-  __syncthreads();
-  if (threadIdx.x < listed) meetRivals(work, leastCosineSquared, {work, rivalled[threadIdx.x]});
+  const std::uint32_t mentions = 2 * work.connectionCount();
+  forEachChosen<fishboneThreads, mentionsPerThread>(
+      mentions,
+      [&](std::uint32_t self) {
+        if (self + warpLanes < mentions) gpu::prefetch(work.mentions + self + warpLanes);
+        return nameDoublet(work, maxPerHit, {work, self});
+      },
+      [&](std::uint32_t self) {
+        meetRivals(work, leastCosineSquared, {work, self});
+      });
 }
 
 }  // namespace
 
 void removeFishbones(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  gpu::launch(stream, {gpu::blocksFor(work.connectionRoom.rows, fishboneThreads / 2), fishboneThreads},
+  gpu::launch(stream,
+              {gpu::blocksFor(work.connectionRoom.rows, fishboneThreads * mentionsPerThread / 2), fishboneThreads},
               nameAndRemoveDoublets, work, cuts.fishboneCosineSquared, cuts.automaton.maxPerHit);
 }
 

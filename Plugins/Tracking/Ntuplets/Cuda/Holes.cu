@@ -71,9 +71,13 @@ __global__ void __launch_bounds__(holeThreads, 9)
     HoleScoring scoring(sensors, entries + (threadIdx.x - laneNumber()), exists ? work.scores[track.row] : 0, least,
                         weightsFor(track.hits).holes);
     const TrackPath path(work.viewOf(track), static_cast<float>(cuts.fit.ptPerRadius), sensors);
-    for (std::uint32_t layer = 0; layer < sensors.patchedLayers; ++layer) {
+    // Each lane goes through its own layers.
+    for (std::uint32_t layer = exists ? 0 : sensors.patchedLayers;; ++layer) {
+      layer = path.nextLayer(layer, sensors);
+      const bool hasLayer = layer < sensors.patchedLayers;
+      if (!__any_sync(allLanes, hasLayer)) break;
       LayerCrossing crossing{};
-      const bool crosses = exists && path.crossesWithoutHit(layer, sensors, crossing);
+      const bool crosses = hasLayer && path.crosses(sensors.patches[layer], crossing);
       scoring.add(crosses, {crossing, layer});
     }
     const float score = scoring.finish();

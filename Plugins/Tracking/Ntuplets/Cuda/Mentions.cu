@@ -36,27 +36,37 @@ __global__ void __launch_bounds__(stretchThreads) placeStretches(const __grid_co
   }
 }
 
+struct alignas(32) BothDoublets {
+  DoubletState of[2];
+};
+
+// The whole warp calls it, for the `count` connections from `first` on.
 template <bool dropsHopeless>
-__device__ void describe(const Workspace& work, const TrackCuts& cuts, float scale, std::uint32_t number) {
+__device__ void describe(const Workspace& work, const TrackCuts& cuts, float scale, std::uint32_t first,
+                         std::uint32_t count) {
+  const bool exists = laneNumber() < count;
+  const std::uint32_t number = exists ? first + laneNumber() : first;
   const FoundConnection found = readOnly(work.found[number]);
   const std::uint32_t rows[3] = {found.first, found.middle, found.last};
   const TrackHit hits[3] = {readOnly(work.packedHits[rows[0]]), readOnly(work.packedHits[rows[1]]),
                             readOnly(work.packedHits[rows[2]])};
   const std::uint32_t firstHit = work.hits.begin(found.event);
-  const std::int32_t maxDeltaPhi[2] = {readOnly(work.origins[found.pairs[0]].maxDeltaPhi),
-                                       readOnly(work.origins[found.pairs[1]].maxDeltaPhi)};
-  const std::uint32_t places[2] = {atomicAdd(&work.mentionsOfHit[found.middle].end, 1),
-                                   atomicAdd(&work.mentionsOfHit[found.last].end, 1)};
+  BothDoublets doublets{};
+  Mention mentions[2];
+  const std::uint32_t places[2] = {exists ? atomicAdd(&work.mentionsOfHit[found.middle].end, 1) : 0,
+                                   exists ? atomicAdd(&work.mentionsOfHit[found.last].end, 1) : 0};
   for (std::uint32_t step = 0; step < 2; ++step) {
     const Vector bone = hits[step].at - hits[step + 1].at;
     if (!(bone.dot(bone) > squared(shortestLength))) work.batch->hasShortBone = true;
-    storeWhole(work.doublets[2 * number + step],
-               {DoubletKey::of(found.pairs[step], maxDeltaPhi[step], rows[step] - firstHit, hits[step].phi,
-                               rows[step + 1] - firstHit, hits[step + 1].phi),
-                {none, false, {}}});
-    storeWhole(work.mentions[places[step]],
-               {Direction::of(bone, scale), rows[step], rows[step + 1], 2 * number + step});
+    const std::int32_t maxDeltaPhi = readOnly(work.origins[found.pairs[step]].maxDeltaPhi);
+    doublets.of[step] = {DoubletKey::of(found.pairs[step], maxDeltaPhi, rows[step] - firstHit, hits[step].phi,
+                                        rows[step + 1] - firstHit, hits[step + 1].phi),
+                         {none, false, {}}};
+    mentions[step] = {Direction::of(bone, scale), rows[step], rows[step + 1], 2 * number + step};
   }
+  gpu::storeRecords(reinterpret_cast<BothDoublets*>(work.doublets) + first, count, doublets);
+  if (!exists) return;
+  for (std::uint32_t step = 0; step < 2; ++step) storeWhole(work.mentions[places[step]], mentions[step]);
   const bool hopeless = dropsHopeless && isHopeless(cuts, work.geometry.data(), work.layers.data(), hits);
   storeWhole(work.connections[number], {found.event, hopeless, none, {2 * number, 2 * number + 1}});
   work.offsetInOrigin[number] = hopeless ? none : 0;
@@ -66,12 +76,13 @@ __device__ void describe(const Workspace& work, const TrackCuts& cuts, float sca
 template <bool dropsHopeless>
 __global__ void __launch_bounds__(describeThreads, 6)
     describeConnections(const __grid_constant__ Workspace work, const __grid_constant__ TrackCuts cuts, float scale) {
-  const Atomic64 connections = work.batch->connections;
   const std::uint32_t number = gpu::firstItem();
+  const Atomic64 connections = work.batch->connections;
   if (number == 0) work.connectionRoom.claim(connections);
   if (connections > work.connectionRoom.rows) return;
   if (number < mentionsAtOnce) work.mentions[2 * connections + number] = {};
-  if (number < connections) describe<dropsHopeless>(work, cuts, scale, number);
+  if (const std::uint32_t first = number - laneNumber(); first < connections)
+    describe<dropsHopeless>(work, cuts, scale, first, static_cast<std::uint32_t>(connections) - first);
 }
 
 }  // namespace

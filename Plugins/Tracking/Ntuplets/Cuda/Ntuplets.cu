@@ -11,25 +11,13 @@ constexpr unsigned threads = 128;
 constexpr unsigned scanThreads = 256;
 constexpr unsigned connectionsPerThread = 4;
 
-// Calls `visit(number)` for each connection that may start a track. Few do, so a warp first gathers those of its share.
+// Calls `visit(number)` for each connection that may start a track.
 template <class Visit>
 __device__ void forEachStart(const Workspace& work, const Visit& visit) {
-  __shared__ std::uint32_t gathered[threads * connectionsPerThread];
-  std::uint32_t* ofWarp = gathered + (threadIdx.x - laneNumber()) * connectionsPerThread;
-  const std::uint32_t first = (gpu::firstItem() - laneNumber()) * connectionsPerThread + laneNumber();
-  bool mayStart[connectionsPerThread];
-  for (unsigned item = 0; item < connectionsPerThread; ++item) {
-    const std::uint32_t number = first + item * warpLanes;
-    mayStart[item] = work.hasConnection(number) && work.offsetInOrigin[number] != none;
-  }
-  std::uint32_t count = 0;
-  for (unsigned item = 0; item < connectionsPerThread; ++item) {
-    const std::uint32_t votes = __ballot_sync(allLanes, mayStart[item]);
-    if (mayStart[item]) ofWarp[count + rankAmong(votes)] = first + item * warpLanes;
-    count += __popc(votes);
-  }
-  __syncwarp();
-  for (std::uint32_t index = laneNumber(); index < count; index += warpLanes) visit(ofWarp[index]);
+  const std::uint32_t firstOwn = gpu::firstItem() * connectionsPerThread;
+  if (firstOwn < work.connectionRoom.rows) gpu::prefetch(work.offsetInOrigin + firstOwn);
+  forEachChosen<threads, connectionsPerThread>(
+      work.connectionCount(), [&](std::uint32_t number) { return work.offsetInOrigin[number] != none; }, visit);
 }
 
 // Calls `visit(chain)` for each n-tuplet that begins with `chain`, until it returns false. The last of the `length`

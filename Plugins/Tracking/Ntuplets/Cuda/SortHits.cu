@@ -41,11 +41,13 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
     if (laneNumber() == 0) bounds[warp] = bound;
   }
   __syncthreads();
-  for (std::uint32_t row = bounds[0] + threadIdx.x; row < bounds[1]; row += DeviceRings::fillThreads) {
+  for (std::uint32_t first = bounds[0] + warp * warpLanes; first < bounds[1]; first += DeviceRings::fillThreads) {
+    const std::uint32_t row = min(first + laneNumber(), bounds[1] - 1);
     const TrackHit hit = TrackHit::of(hits, row, layer);
-    bad |= (hit.module < own.firstModule) | (hit.module >= endModule);
     bad |= !isPlausibleHit(hit.at.x, hit.at.y, hit.at.z, readOnly(hits.r[row]));
-    storeWhole(work.packedHits[firstHit + row], hit);
+    bad |= (hit.module < own.firstModule) | (hit.module >= endModule);
+    gpu::storeRecords(work.packedHits + firstHit + first, bounds[1] - first, hit);
+    if (row != first + laneNumber()) continue;
     work.mentionCounts[firstHit + row] = 0;
     work.bestTrackOfHit[firstHit + row] = 0;
     for (unsigned column = 0; column < own.startingPairs; ++column) work.tracksFrom(column, firstHit + row) = 0;

@@ -153,8 +153,9 @@ struct Workspace : TrackingPorts {
   CollisionProfile* collisions;
   float* scores;
 
-  __device__ bool hasConnection(std::uint32_t number) const {
-    return (hits.events() != 0) & (number < batch->connections);
+  __device__ std::uint32_t connectionCount() const {
+    const auto count = static_cast<std::uint32_t>(batch->connections);
+    return hits.events() == 0 ? 0 : count;
   }
   __device__ Sensors sensors() const {
     const bool hasPatches = patches.address != nullptr;

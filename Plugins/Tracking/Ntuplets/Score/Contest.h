@@ -13,18 +13,18 @@ namespace penstock::tracking::ntuplets {
 // follow, by score. In a selection by cuts alone, all are certain.
 class Contender {
  public:
-  PENSTOCK_HOST_DEVICE Contender(const ScoreCuts& cuts, const Tracks::Columns<false>& tracks, std::uint32_t row,
-                                 std::uint32_t length, float score, std::uint32_t eventHits)
+  PENSTOCK_HOST_DEVICE Contender(const ScoreCuts& cuts, std::uint32_t row, std::uint32_t length, float tip, float score,
+                                 std::uint32_t eventHits)
       : cuts_(cuts), row_(row), length_(length), eventHits_(eventHits), score_(score) {
     // A fourth hit is worth keeping even at a lower score. Coincidences become likelier as events get busier.
     const float doubt =
         cuts.isUsed ? (length > 3 ? 2.2F : 4.2F) + 1.3F * quickLog(static_cast<float>(eventHits) / 16000) - score : 0;
     const std::uint32_t grade = doubt > 0 ? 0 : length - 2;
-    const float cost = doubt > 0 ? doubt : fabsf(tracks.tip[row]);
+    const float cost = doubt > 0 ? doubt : fabsf(tip);
     standing_ = (std::uint64_t{grade} << fieldBits | (~std::bit_cast<std::uint32_t>(cost) & fieldMask)) << fieldBits;
   }
 
-  // Of equals, the lowest row gets a doublet and the highest a hit.
+  // Of equals, the lowest row gets a doublet and the highest a hit. No bid is below 2^53, since no cost is NaN.
   PENSTOCK_HOST_DEVICE std::uint64_t bidForDoublets() const { return standing_ | (~row_ & fieldMask); }
   PENSTOCK_HOST_DEVICE std::uint64_t bidForHits() const {
     const bool sharesWithEquals = !cuts_.isUsed && length_ > 3;

@@ -33,9 +33,9 @@ struct Passage {
 
   // Along the tangent.
   PENSTOCK_HOST_DEVICE float arcTo(const LayerPatches& layer) const {
-    if (!layer.isBarrel) return (layer.position - at.z) / heading.z;
     const float r = radius();
-    return (layer.position - r) * r / (at.x * heading.x + at.y * heading.y);
+    return (layer.isBarrel ? (layer.position - r) * r : layer.position - at.z) /
+           (layer.isBarrel ? at.x * heading.x + at.y * heading.y : heading.z);
   }
 };
 

@@ -80,20 +80,26 @@ class TrackPath {
     PENSTOCK_TRACKING_UNROLL_ON_GPU
     for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
       layers_[point] = hits[point].layer;
-      if (point < length_)
-        passages_[point] = {hits[point].at + beamSpot, track.heading(hits, point, curvature_, cotTheta)};
+      if (point >= length_) continue;
+      passages_[point] = {hits[point].at + beamSpot, track.heading(hits, point, curvature_, cotTheta)};
+      extendReach(passages_[point]);
     }
   }
 
-  // For the layer of that number. If it returns true, `crossing` says where.
-  PENSTOCK_HOST_DEVICE bool crossesWithoutHit(std::uint32_t number, const Sensors& sensors,
-                                              LayerCrossing& crossing) const {
-    constexpr float mostArc = 20;
+  // The first layer, from that number on, that it may cross without a hit. It is `patchedLayers` if there is none.
+  PENSTOCK_HOST_DEVICE std::uint32_t nextLayer(std::uint32_t number, const Sensors& sensors) const {
+    for (; number < sensors.patchedLayers; ++number) {
+      const LayerPatches& layer = sensors.patches[number];
+      bool isOpen = layer.isBarrel | !((layer.position < leastZ_) | (layer.position > mostZ_));
+      for (const std::uint32_t own : layers_) isOpen &= own != number;
+      if (isOpen) break;
+    }
+    return number;
+  }
+
+  // For one of those. If it returns true, `crossing` says where.
+  PENSTOCK_HOST_DEVICE bool crosses(const LayerPatches& layer, LayerCrossing& crossing) const {
     constexpr float mostTurn = 0.6F;
-    bool hasHit = false;
-    for (const std::uint32_t own : layers_) hasHit |= own == number;
-    if (hasHit) return false;
-    const LayerPatches& layer = sensors.patches[number];
     Passage nearest = passages_[0];
     float arc = mostArc;
     PENSTOCK_TRACKING_UNROLL_ON_GPU
@@ -113,6 +119,19 @@ class TrackPath {
   }
 
  private:
+  static constexpr float mostArc = 20;
+
+  // Over all z at which `crosses` can accept a disk from that passage, with a margin for its rounding.
+  PENSTOCK_HOST_DEVICE void extendReach(const Passage& passage) {
+    constexpr float margin = 1.01F;
+    const float ahead = passage.heading.z * (margin * mostArc);
+    const float behind = passage.heading.z * (-margin * (fabsf(passage.at.x) + fabsf(passage.at.y)));
+    leastZ_ = smaller(leastZ_, passage.at.z + smaller(ahead, behind));
+    mostZ_ = larger(mostZ_, passage.at.z + larger(ahead, behind));
+  }
+
+  float leastZ_ = INFINITY;
+  float mostZ_ = -INFINITY;
   Passage passages_[mostTrackHits]{};
   std::uint32_t layers_[mostTrackHits]{};  // one of them fills the rest
   std::uint32_t length_;
@@ -213,8 +232,9 @@ inline float withHoles(float score, const TrackCuts& cuts, const Sensors& sensor
   const float least = leastOwnScore(cuts.score, track.length);
   const float weight = weightsFor(track.length).holes;
   const TrackPath path(track, static_cast<float>(cuts.fit.ptPerRadius), sensors);
-  for (std::uint32_t layer = 0; layer < sensors.patchedLayers && score >= least; ++layer) {
-    if (LayerCrossing crossing{}; path.crossesWithoutHit(layer, sensors, crossing))
+  for (std::uint32_t layer = path.nextLayer(0, sensors); layer < sensors.patchedLayers && score >= least;
+       layer = path.nextLayer(layer + 1, sensors)) {
+    if (LayerCrossing crossing{}; path.crosses(sensors.patches[layer], crossing))
       score += weight * holeTerm(crossing, sensors.patches[layer], sensors);
   }
   return score;
