@@ -34,9 +34,6 @@ __device__ void storeWhole(T& record, const std::type_identity_t<T>& value) {
     __stwb(reinterpret_cast<detail::Pieces<T>&>(record).at + index, pieces.at[index]);
 }
 
-// Starts to bring it into the L1 cache, and takes no register meanwhile.
-__device__ inline void prefetch(const void* global) { asm volatile("prefetch.global.L1 [%0];" : : "l"(global)); }
-
 #endif
 
 #ifdef __CUDA_ARCH__

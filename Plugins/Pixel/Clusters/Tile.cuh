@@ -150,7 +150,6 @@ __device__ __forceinline__ bool clusterTile(Tile tile, const GlobalLinks& links,
   Tile::Digi digis[digisPerThread];
   for (unsigned round = 0; round < digisPerThread; ++round)
     digis[round] = tile.read(min(round * threads + threadIdx.x, tile.size - 1));
-  if (16 * threadIdx.x < tile.size) gpu::prefetch(&tile.charge(16 * threadIdx.x));
   clearBuckets(shared);
   if (8 * threadIdx.x < tileDigis) reinterpret_cast<uint4*>(shared.clustersOfModule)[threadIdx.x] = {};
   if (threadIdx.x == 0) shared.end = tile.size;

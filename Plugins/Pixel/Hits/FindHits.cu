@@ -12,8 +12,6 @@ __global__ void __launch_bounds__(hitThreads)
     makeHits(ConstDeviceView<Clusters> clusters, DeviceTable<ModuleGeometry> geometry, DeviceTable<BeamSpot> beamSpot,
              DeviceView<Hits> hits, DeviceFailure strayCluster) {
   const std::uint32_t row = gpu::firstItem();
-  if (row < clusters.room)
-    clusters.forEachColumn(clusters, [row](const auto* column, auto) { gpu::prefetch(column + row); });
   if (row >= clusters.size()) return;
   const bool fails = isStray(clusters, row);
   const ModuleGeometry place = gpu::readOnly(geometry[min(std::uint32_t{clusters.module[row]}, moduleCount - 1)]);

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
+#include "CUDACore/Records.h"
 #include "DataFormats/Clusters.h"
 #include "DataFormats/Hits.h"
 #include "DataFormats/PixelConditions.h"
@@ -87,10 +88,10 @@ PENSTOCK_HOST_DEVICE inline void makeHit(std::size_t row, const Clusters::Column
   const std::uint16_t module = clusters.module[row];
   const std::uint64_t charge = clusters.charge[row];
   // All loads come before the first division, which they would otherwise wait behind.
-  const AxisExtent rows{clusters.least_row[row], clusters.greatest_row[row], clusters.balance_x[row],
+  const AxisExtent rows{clusters.least_row[row], clusters.greatest_row[row], gpu::readOnly(clusters.balance_x[row]),
                         clusters.eighths_x[row]};
-  const AxisExtent columns{clusters.least_column[row], clusters.greatest_column[row], clusters.balance_y[row],
-                           clusters.eighths_y[row]};
+  const AxisExtent columns{clusters.least_column[row], clusters.greatest_column[row],
+                           gpu::readOnly(clusters.balance_y[row]), clusters.eighths_y[row]};
   const AxisMeasurement x = measure<RowAxis>(rows, geometry.x, geometry);
   const AxisMeasurement y = measure<ColumnAxis>(columns, geometry.y, geometry);
   float global[3];

@@ -119,11 +119,9 @@ __device__ bool nameDoublet(const Workspace& work, std::uint32_t maxPerHit, cons
 // Few mentions have rivals, so a warp gathers those of its share.
 __global__ void __launch_bounds__(fishboneThreads)
     nameAndRemoveDoublets(const __grid_constant__ Workspace work, float leastCosineSquared, std::uint32_t maxPerHit) {
-  const std::uint32_t mentions = 2 * work.connectionCount();
   forEachChosen<fishboneThreads, mentionsPerThread>(
-      mentions,
+      2 * work.connectionCount(),
       [&](std::uint32_t self) {
-        if (self + warpLanes < mentions) gpu::prefetch(work.mentions + self + warpLanes);
         return nameDoublet(work, maxPerHit, {work, self});
       },
       [&](std::uint32_t self) {

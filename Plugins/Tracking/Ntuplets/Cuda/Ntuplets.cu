@@ -14,8 +14,6 @@ constexpr unsigned connectionsPerThread = 4;
 // Calls `visit(number)` for each connection that may start a track.
 template <class Visit>
 __device__ void forEachStart(const Workspace& work, const Visit& visit) {
-  const std::uint32_t firstOwn = gpu::firstItem() * connectionsPerThread;
-  if (firstOwn < work.connectionRoom.rows) gpu::prefetch(work.offsetInOrigin + firstOwn);
   forEachChosen<threads, connectionsPerThread>(
       work.connectionCount(), [&](std::uint32_t number) { return work.offsetInOrigin[number] != none; }, visit);
 }
