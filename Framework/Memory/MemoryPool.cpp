@@ -34,7 +34,6 @@ std::optional<Lease> MemoryPool::tryLease(Sizes sizes, const Lease& former) {
 void MemoryPool::request(Sizes sizes, std::uint64_t age, Granted granted) {
   const Lock lock(mutex_);
   waiters_.emplace(age, Waiter{sizes, std::move(granted)});
-  hasWaiters_ = true;
   thread_->submit([this] { serveWaiters(); });
 }
 
@@ -153,6 +152,7 @@ void MemoryPool::serveWaiters() {
       error = std::current_exception();
     }
     if (!lease && !error && othersHeldMemory) {
+      isShort_ = true;
       starvedAge_ = waiters_.begin()->first;
       lock.unlock();
       onStarved_();
@@ -161,7 +161,7 @@ void MemoryPool::serveWaiters() {
     leases_ += lease ? 1 : 0;
     const Granted granted = std::move(oldest->second.granted);
     waiters_.erase(oldest);
-    hasWaiters_ = !waiters_.empty();
+    if (waiters_.empty()) isShort_ = false;
     starvedAge_ = nobody;
     lock.unlock();
     granted(lease, std::move(error));

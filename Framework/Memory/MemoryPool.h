@@ -58,7 +58,8 @@ class MemoryPool {
   // The pool pins more than `shared` only for a lease that has no other to wait for, and never more than `alone`.
   void limitPinned(std::size_t shared, std::size_t alone);
   bool isOverBudget() const { return reservedBytes_ > budget_; }
-  bool hasWaiters() const { return hasWaiters_; }
+  // From when a waiter starves until none is left. Before that, waiters are only waiting for the driver.
+  bool isShort() const { return isShort_; }
   std::uint64_t starvedAge() const { return starvedAge_; }
 
   struct Statistics {
@@ -97,7 +98,7 @@ class MemoryPool {
   int heldLeases_ = 0;
   Statistics statistics_;
   std::map<std::uint64_t, Waiter> waiters_;
-  std::atomic<bool> hasWaiters_ = false;
+  std::atomic<bool> isShort_ = false;
   std::atomic<std::uint64_t> starvedAge_ = nobody;
   std::optional<ThreadPool> thread_{std::in_place, 1};
 };

@@ -33,7 +33,7 @@ void HostBuffers::measureAgainstHost(ScheduledSlot& slot) {
   if (largest > 0 && largest < smallBytes && slot.first / slot.batch % smallBatchesApart != 0) return;
   std::size_t bytes = 0;
   for (std::uint32_t product = 0; product < slot.plan.products.size(); ++product) {
-    bytes += slot.bufferBytes(product);
+    bytes += slot.bufferBytes(product) + slot.sharedPages[product].bytes();
     for (std::uint32_t position = 0; position < slot.batch; ++position) {
       if (const HostCell& cell = slot.cell(product, position); cell.isPinned) bytes += cell.pageBytes;
     }

@@ -45,7 +45,7 @@ void ChainRun::endBatch() {
     upload_.settle();
     space_.arena.settle();
   }
-  if (space_.context.pool().hasWaiters() || space_.context.pool().isOverBudget()) space_.arena.release();
+  if (space_.context.pool().isShort() || space_.context.pool().isOverBudget()) space_.arena.release();
 }
 
 bool ChainRun::selectEvents(std::uint32_t index) {

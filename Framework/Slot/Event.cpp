@@ -54,20 +54,22 @@ const void* Event::allocatePages(const Port& port, std::size_t rows) {
   detail::HostCell& cell = write(port);
   const std::size_t bytes = detail::layoutBytes(schema, rows) + (schema.columns.size() + 1) * pageBytes;
   const bool isUploaded = slot_->plan.isUploaded(port.id);
-  if (bytes > cell.pageBytes) {
+  const bool isShared = isUploaded && bytes <= detail::SharedPages::mostForEvent;
+  if (!isShared && bytes > cell.pageBytes) {
     // Small events that differ in size would otherwise set one record after another.
     const std::size_t room = bytes + (bytes <= mostWithSlack ? bytes / 4 : 0);
     cell.pages.reset();
     cell.pageBytes = 0;
-    cell.pages = isUploaded ? slot_->deviceContext->setAside(MemoryKind::Pinned, room, "a slot's pinned rows",
-                                                             "raise --memory, or lower --streams or --batch")
+    cell.pages = isUploaded ? detail::pinRows(*slot_->deviceContext, room)
                             : std::shared_ptr<std::byte>(new std::byte[room], std::default_delete<std::byte[]>());
     cell.pageBytes = room;
   }
+  std::byte* const pages =
+      isShared ? slot_->sharedPages[port.id].take(*slot_->deviceContext, bytes, slot_->size()) : cell.pages.get();
   cell.isPinned = isUploaded;
-  if (poisonsMemory()) std::memset(cell.pages.get(), detail::poisonByte, bytes);
+  if (poisonsMemory()) std::memset(pages, detail::poisonByte, bytes);
   detail::UntypedView& view = publishOwnView(cell, schema, rows);
-  std::uintptr_t next = inWholePages(reinterpret_cast<std::uintptr_t>(cell.pages.get()));
+  std::uintptr_t next = inWholePages(reinterpret_cast<std::uintptr_t>(pages));
   for (std::size_t index = 0; index < schema.columns.size(); ++index) {
     view.point(index, reinterpret_cast<void*>(next));
     next += inWholePages(rows * schema.columns[index].rowBytes());

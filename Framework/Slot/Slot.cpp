@@ -19,6 +19,7 @@ Slot::Slot(const Plan& jobPlan, const std::vector<HostTable>& jobTables, std::ui
       batch(batchSize),
       poisons(*jobPlan.process->memoryDebug == "poison"),
       cells(jobPlan.products.size() * batchSize),
+      sharedPages(jobPlan.products.size()),
       states(jobPlan.slotStates),
       nodeTimes(jobPlan.nodes.size()),
       chainTimes(jobPlan.chains.size()),
@@ -145,6 +146,7 @@ void Slot::dropResults() {
   skipped.reset();
   for (std::uint32_t product = 0; product < plan.products.size(); ++product) {
     if (plan.products[product].path) continue;
+    sharedPages[product].rewind();
     const bool isCollection = plan.products[product].port->type.schema != nullptr;
     for (std::uint32_t position = 0; position < size(); ++position) {
       cell(product, position).value = nullptr;
@@ -153,7 +155,10 @@ void Slot::dropResults() {
   }
 }
 
-void Slot::freeBuffers() { std::ranges::fill(cells, HostCell{}); }
+void Slot::freeBuffers() {
+  std::ranges::fill(cells, HostCell{});
+  for (SharedPages& pages : sharedPages) pages.free();
+}
 
 // Pages that are pinned count with their device.
 std::size_t Slot::bufferBytes(std::uint32_t product) {

@@ -10,6 +10,7 @@
 #include "Framework/Memory/HeldRows.h"
 #include "Framework/Plan/Plan.h"
 #include "Framework/Slot/ConditionsStore.h"
+#include "Framework/Slot/SharedPages.h"
 #include "Framework/Support/EventSelection.h"
 
 namespace penstock::detail {
@@ -105,6 +106,7 @@ struct Slot {
   bool poisons;
   std::vector<std::uint64_t> numbers;
   std::vector<HostCell> cells;
+  std::vector<SharedPages> sharedPages;  // by product
   std::vector<std::shared_ptr<void>> states;
   std::vector<Clock::duration> nodeTimes;
   std::vector<Clock::duration> chainTimes;  // from being queued until the callback is served

@@ -41,6 +41,9 @@ PENSTOCK_HOST_DEVICE constexpr std::uint32_t bitField(std::uint32_t word, unsign
   return (word >> lowest) & ((1U << count) - 1);
 }
 
+// Of the upper half of its 64 bits.
+PENSTOCK_HOST_DEVICE constexpr bool isFedHeader(std::uint32_t high) { return bitField(high, 28, 4) == 0x5; }
+
 // In 32-bit words from the fragment's start. A dropped fragment has none.
 struct Payload {
   std::uint32_t first = 0;
@@ -51,7 +54,6 @@ struct Payload {
 template <class Report>
 PENSTOCK_HOST_DEVICE Payload findPayload(const std::uint32_t* fragment, std::uint32_t words, std::uint32_t fed,
                                          const Report& report) {
-  constexpr std::uint32_t headerMarker = 0x5;
   constexpr std::uint32_t trailerMarker = 0xA;
   std::uint32_t first = 0;
   std::uint32_t end = words - words % 2;
@@ -64,7 +66,7 @@ PENSTOCK_HOST_DEVICE Payload findPayload(const std::uint32_t* fragment, std::uin
   for (bool hasMore = true; hasMore; first += 2) {
     if (first == end) return drop(badHeader, 0);
     const std::uint32_t low = fragment[first];
-    const bool isMarked = bitField(fragment[first + 1], 28, 4) == headerMarker;
+    const bool isMarked = isFedHeader(fragment[first + 1]);
     if (isMarked && bitField(low, 8, 12) != fed) report(badHeader, low);
     hasMore = isMarked && bitField(low, 3, 1) == 1;
   }

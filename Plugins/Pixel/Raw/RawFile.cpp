@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <array>
+
 #include "Framework/Parallel.h"
+#include "Plugins/Pixel/Digis/Formulas.h"
 
 namespace penstock::pixel {
 namespace {
@@ -10,29 +13,57 @@ namespace {
 constexpr std::uint32_t greatestFed = 4096;
 constexpr std::uint64_t wordBytes = 4;
 
-// The walk cannot be shared among threads, but reading for it can, and that is nine tenths of its time.
+// The walk cannot be shared among threads, but reading for it can. What another core has read is slow to reach, so each
+// reader also notes the words that the walk will probably ask for.
 class ReadAhead {
  public:
   explicit ReadAhead(const InputFile& file)
       : file_(&file), room_(std::min(file.size() / wordBytes, mostPieces * pieceWords)) {}
 
+  // The offsets must rise.
   std::uint32_t operator()(std::uint64_t offset, std::string_view what) {
-    if (offset < start_ || offset - start_ >= window_.size_bytes()) moveTo(offset, what);
-    return window_[(offset - start_) / wordBytes];
+    if (offset - start_ >= window_.size_bytes()) moveTo(offset, what);
+    const std::uint64_t place = (offset - start_) / wordBytes;
+    Notes& notes = notes_[place / pieceWords];
+    while (notes.next < notes.words.size() && notes.words[notes.next].place < place % pieceWords) ++notes.next;
+    const bool isNoted = notes.next < notes.words.size() && notes.words[notes.next].place == place % pieceWords;
+    return isNoted ? notes.words[notes.next].word : window_[place];
   }
 
  private:
   static constexpr std::uint64_t pieceWords = 128 << 10;
   static constexpr std::uint64_t mostPieces = 32;
 
+  struct alignas(64) Notes {
+    struct Word {
+      std::uint32_t place;  // in its piece
+      std::uint32_t word;
+    };
+    std::vector<Word> words;
+    std::size_t next = 0;
+
+    // A wrong guess only costs time.
+    void takeFrom(std::span<const std::uint32_t> piece) {
+      words.clear();
+      next = 0;
+      for (std::uint32_t place = 0; place + 3 < piece.size(); ++place) {
+        const std::uint32_t length = piece[place + 1];
+        if (piece[place] > greatestFed || length % 8 != 0 || !isFedHeader(piece[place + 3])) continue;
+        words.insert(words.end(), {{place, piece[place]}, {place + 1, length}});
+        place += 1 + length / wordBytes;
+      }
+    }
+  };
+
   void moveTo(std::uint64_t offset, std::string_view what) {
     file_->require(offset, wordBytes, what);
     start_ = offset;
     window_ = {room_.word, std::min(room_.size, (file_->size() - offset) / wordBytes)};
-    parallelFor((window_.size() + pieceWords - 1) / pieceWords, [&](std::size_t piece) {
-      const std::span rest = window_.subspan(piece * pieceWords);
-      file_->readInto(offset + piece * pieceWords * wordBytes,
-                      std::as_writable_bytes(rest.first(std::min(rest.size(), pieceWords))), what);
+    parallelFor((window_.size() + pieceWords - 1) / pieceWords, [&](std::size_t number) {
+      const std::span rest = window_.subspan(number * pieceWords);
+      const std::span piece = rest.first(std::min(rest.size(), pieceWords));
+      file_->readInto(offset + number * pieceWords * wordBytes, std::as_writable_bytes(piece), what);
+      notes_[number].takeFrom(piece);
     });
   }
 
@@ -40,6 +71,7 @@ class ReadAhead {
   Buffer<RawWords> room_;
   std::uint64_t start_ = 0;
   std::span<std::uint32_t> window_;
+  std::array<Notes, mostPieces> notes_;
 };
 
 }  // namespace
