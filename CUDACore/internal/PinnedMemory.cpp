@@ -32,7 +32,8 @@ PinnedBlock registerHugePages(std::size_t bytes) {
   std::byte* const block = mapping.get();
   preferHugePages(block, rounded);
   madvise(block, rounded, MADV_DONTFORK);  // or a fork would have to copy the pinned pages
-  for (std::size_t offset = 0; offset < rounded; offset += hugePageBytes) block[offset] = {};
+  // Clearing the pages takes longer than pinning them.
+  parallelFor(rounded / hugePageBytes, [block](std::size_t page) { block[page * hugePageBytes] = {}; });
 
   if (!pinInPlace({block, bytes})) return nullptr;
   // A weak pointer keeps the deleter alive, so it lets go of the mapping itself.

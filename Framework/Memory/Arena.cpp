@@ -4,6 +4,7 @@ namespace penstock::detail {
 namespace {
 
 constexpr std::size_t smallestLease = 64 << 10;
+constexpr std::size_t ampleBudgetInLeases = 32;
 
 Sizes largerOf(Sizes one, Sizes other) {
   return {std::max(one.device, other.device), std::max(one.pinned, other.pinned)};
@@ -70,15 +71,25 @@ bool Arena::outgrow() {
   for (const MemoryKind kind : memoryKinds) {
     if (needed_[kind] > sizes[kind]) sizes[kind] = needed_[kind] + needed_[kind] / 4;
   }
+  // The first slot takes longer steps, since all others wait for it. They learn only what it needs in the end.
+  const bool isFirst = total(context_->grownLease()) == 0;
+  if (isFirst && needed_.device > wanted_.device &&
+      2 * needed_.device <= context_->pool().budget() / ampleBudgetInLeases)
+    sizes.device = 2 * needed_.device;
   want(sizes);
-  if (isStarting_) context_->noteGrownLease(largerOf(wanted_, context_->grownLease()));
+  if (isStarting_ && !isFirst) context_->noteGrownLease(largerOf(wanted_, context_->grownLease()));
   return true;
+}
+
+void Arena::noteFit() {
+  if (!isStarting_) return;
+  const Sizes enough{std::min(wanted_.device, needed_.device + needed_.device / 8), wanted_.pinned};
+  context_->noteGrownLease(largerOf(enough, context_->grownLease()));
 }
 
 // Each step of growth calls the driver, so a slot that is starting asks for what another has grown to. Under a tight
 // budget it does so only once, and then takes what it needs itself.
 void Arena::learnFromOthers() {
-  constexpr std::size_t ampleBudgetInLeases = 32;
   const Sizes grown = context_->grownLease();
   if (latest_.device.empty()) return want(grown);
   const Sizes larger = largerOf(wanted_, grown);

@@ -50,7 +50,7 @@ class DeviceContext {
   // The pool's, with what was set aside.
   MemoryPool::Statistics statistics() const;
 
-  // The most that a slot has grown to on its way to its first batch; a hint for the others.
+  // The most that a slot has needed on its way to its first batch; a hint for the others.
   Sizes grownLease() const { return {grownBytes_.device, grownBytes_.pinned}; }
   void noteGrownLease(Sizes sizes) {
     for (const MemoryKind kind : memoryKinds) grownBytes_[kind] = sizes[kind];

@@ -34,10 +34,10 @@ void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work
     std::future<void> odd = std::async(std::launch::async, everyOther, 1);
     everyOther(0);
     odd.get();
-  } else if (ignoresQuota()) {
-    tbb::task_arena(static_cast<int>(coreCount())).execute([&] { tbb::parallel_for(std::size_t{0}, count, work); });
   } else {
-    tbb::parallel_for(std::size_t{0}, count, work);
+    // Otherwise a caller that holds a lock could take on a task of an outer loop, which then waits for that lock.
+    const auto loop = [&] { tbb::this_task_arena::isolate([&] { tbb::parallel_for(std::size_t{0}, count, work); }); };
+    ignoresQuota() ? tbb::task_arena(static_cast<int>(coreCount())).execute(loop) : loop();
   }
 }
 
