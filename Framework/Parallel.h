@@ -8,7 +8,7 @@
 namespace penstock {
 
 // Calls `work` for each index below `count`, side by side: on as many threads as the job has, and outside a job
-// on every core. If calls throw, it throws one of their errors.
+// on every core. If calls throw, it throws one of their errors. The caller may hold a lock that `work` does not take.
 void parallelFor(std::size_t count, const std::function<void(std::size_t)>& work);
 
 // The cores that this process may use.

@@ -2,9 +2,9 @@
 // the link's rate. A kernel that reads mapped pinned memory does not.
 
 #include <algorithm>
-#include <utility>
 
 #include "CUDACore/Launch.h"
+#include "CUDACore/internal/CopyOverLink.cuh"
 #include "CUDACore/internal/CudaQueue.h"
 
 namespace penstock::gpu {
@@ -13,13 +13,15 @@ namespace {
 using FetchedWord = std::uint32_t;
 
 constexpr unsigned piecesPerLaunch = 64;  // within the 4 KB of a kernel's arguments
-constexpr unsigned fetchThreads = 128;
+// So many loads about fill a PCIe 5 link. More would queue up inside the GPU, and slow the other kernels.
+constexpr unsigned fetchBlocks = 8;
+constexpr unsigned fetchThreads = 256;
 constexpr unsigned loadsAtOnce = 16;
-constexpr std::ptrdiff_t leastPieces = 8;  // fewer blocks than that would not fill the link
 constexpr std::size_t mostPieceBytes = 1 << 20;
 
 struct Pieces {
   PinnedCopy piece[piecesPerLaunch];
+  unsigned count;
 };
 
 bool suitsKernel(const PinnedCopy& copy) {
@@ -27,41 +29,32 @@ bool suitsKernel(const PinnedCopy& copy) {
   return copy.bytes <= mostPieceBytes && (ends | copy.bytes) % sizeof(FetchedWord) == 0;
 }
 
-// One block for each piece.
+// A block takes one piece at a time.
 __global__ void __launch_bounds__(fetchThreads) fetchPieces(const __grid_constant__ Pieces pieces) {
-  const PinnedCopy& piece = pieces.piece[blockIdx.x];
-  const auto* from = reinterpret_cast<const FetchedWord*>(piece.pinned);
-  auto* to = reinterpret_cast<FetchedWord*>(piece.device);
-  const auto words = static_cast<std::uint32_t>(piece.bytes / sizeof(FetchedWord));
-  for (std::uint32_t first = threadIdx.x; first < words; first += loadsAtOnce * fetchThreads) {
-    FetchedWord held[loadsAtOnce];
-#pragma unroll
-    for (unsigned index = 0; index < loadsAtOnce; ++index) {
-      if (const std::uint32_t word = first + index * fetchThreads; word < words) held[index] = __ldcs(from + word);
-    }
-#pragma unroll
-    for (unsigned index = 0; index < loadsAtOnce; ++index) {
-      if (const std::uint32_t word = first + index * fetchThreads; word < words) to[word] = held[index];
-    }
+  for (unsigned index = blockIdx.x; index < pieces.count; index += fetchBlocks) {
+    const PinnedCopy& piece = pieces.piece[index];
+    copyOverLink<loadsAtOnce>(reinterpret_cast<const FetchedWord*>(piece.pinned),
+                              reinterpret_cast<FetchedWord*>(piece.device),
+                              static_cast<std::uint32_t>(piece.bytes / sizeof(FetchedWord)), threadIdx.x, fetchThreads);
   }
 }
 
 }  // namespace
 
 void CudaQueue::copyAllToDevice(std::span<const PinnedCopy> copies) {
-  if (std::ranges::count_if(copies, suitsKernel) < leastPieces) return Queue::copyAllToDevice(copies);
+  if (std::ranges::count_if(copies, suitsKernel) < fetchBlocks) return Queue::copyAllToDevice(copies);
   Pieces pieces{};
-  unsigned count = 0;
   const auto fetch = [&] {
-    if (count > 0) launch(stream_, {std::exchange(count, 0), fetchThreads}, fetchPieces, pieces);
+    if (pieces.count > 0) launch(stream_, {fetchBlocks, fetchThreads}, fetchPieces, pieces);
+    pieces.count = 0;
   };
   for (const PinnedCopy& copy : copies) {
     if (suitsKernel(copy)) {
-      pieces.piece[count++] = copy;
+      pieces.piece[pieces.count++] = copy;
     } else {
       copyToDevice(copy.device, copy.pinned, copy.bytes);
     }
-    if (count == piecesPerLaunch) fetch();
+    if (pieces.count == piecesPerLaunch) fetch();
   }
   fetch();
 }

@@ -1,6 +1,7 @@
 // The transfer out: a kernel writes the used rows straight into mapped pinned memory, so no size is read back first.
 
 #include "CUDACore/Launch.h"
+#include "CUDACore/internal/CopyOverLink.cuh"
 #include "CUDACore/internal/CudaQueue.h"
 
 namespace penstock::gpu {
@@ -31,20 +32,9 @@ __device__ void awaitTurn() {
 }
 
 __device__ void writeRange(const PackedRange& range, std::size_t bytes) {
-  const auto* from = reinterpret_cast<const uint4*>(range.device);
-  auto* to = reinterpret_cast<uint4*>(range.pinned);
   const std::size_t words = bytes / sizeof(uint4);
-  for (std::size_t first = firstItem(); first < words; first += wordsPerThread * itemStep()) {
-    uint4 held[wordsPerThread];
-#pragma unroll
-    for (unsigned index = 0; index < wordsPerThread; ++index) {
-      if (const std::size_t word = first + index * itemStep(); word < words) held[index] = from[word];
-    }
-#pragma unroll
-    for (unsigned index = 0; index < wordsPerThread; ++index) {
-      if (const std::size_t word = first + index * itemStep(); word < words) to[word] = held[index];
-    }
-  }
+  copyOverLink<wordsPerThread>(reinterpret_cast<const uint4*>(range.device), reinterpret_cast<uint4*>(range.pinned),
+                               words, firstItem(), itemStep());
   const std::size_t tail = words * sizeof(uint4) + firstItem();
   if (tail < bytes) range.pinned[tail] = range.device[tail];
 }

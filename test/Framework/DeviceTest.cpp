@@ -159,6 +159,35 @@ TEST(EmulatedDevice, PinnedRowsAreCopiedFromWhereTheyAreAndCountAgainstTheBudget
               AllOf(HasSubstr("the source (TestNumbers)"), HasSubstr("pinned rows ask for")));
 }
 
+TEST(EmulatedDevice, TheSmallEventsOfABatchSharePinnedMemory) {
+  const auto allocationsWith = [](const std::string& pinned, const std::string& sizes) {
+    emulateDevice();
+    return collect(pipeline(), {"first"},
+                   {"process.backend=emulated", "process.streams=1", "process.batch=20", "modules.first.room=3000",
+                    "source.pinned=" + pinned, "source.sizes=" + sizes})
+        .summary.driverAllocations;
+  };
+  EXPECT_LE(allocationsWith("true", "[900,1000,1100]"), allocationsWith("false", "[900,1000,1100]") + 2);
+}
+
+TEST(EmulatedDevice, ASlotKeepsItsLeaseAndItsGraphWhileOthersWaitForTheDriver) {
+  emulateDevice(1, 0)->allocationTime = std::chrono::milliseconds(5);
+  const Summary summary = collect(pipeline(), {"first"},
+                                  {"process.backend=emulated", "process.streams=6", "process.batch=1", "source.sizes=7",
+                                   "modules.first.room=100"})
+                              .summary;
+  EXPECT_GE(summary.replayedChains, summary.events - 6);
+}
+
+TEST(EmulatedDevice, LargeBatchesHaveFewerSlots) {
+  const auto streamsWith = [](const std::string& batch) {
+    emulateDevice();
+    return collect(pipeline(), {"first"}, {"process.backend=emulated", "process.batch=" + batch}).summary.streams;
+  };
+  EXPECT_EQ(streamsWith("31"), 16);
+  EXPECT_EQ(streamsWith("32"), 8);
+}
+
 TEST(EmulatedDevice, HeldRowsArePinnedForTheJobAndABatchOfThemIsOneCopyForEachColumn) {
   const auto copiesWith = [](const std::string& setting) {
     const auto device = emulateDevice();

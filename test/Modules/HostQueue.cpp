@@ -19,6 +19,7 @@ class HostDevice : public Device {
   std::unique_ptr<Queue> makeQueue() override { return std::make_unique<HostQueue>(state_); }
 
   std::byte* allocate(MemoryKind kind, std::size_t bytes) override {
+    std::this_thread::sleep_for(state_->allocationTime);
     const std::scoped_lock lock(mutex_);
     if (bytes > freeBytes()) return nullptr;
     auto* memory = static_cast<std::byte*>(::operator new (bytes, std::align_val_t{columnAlignment}));

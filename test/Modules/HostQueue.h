@@ -16,6 +16,7 @@ namespace penstock::detail {
 struct HostDeviceState {
   unsigned seed = 0;
   std::chrono::microseconds longestDelay{0};  // before each piece of work
+  std::chrono::microseconds allocationTime{0};
   std::size_t memoryBytes = std::size_t{1} << 30;
   int devices = 1;
   int oldDevices = 0;             // the first so many cannot be used

@@ -6,6 +6,7 @@
 #include "DataFormats/Digis.h"
 #include "DataFormats/Hits.h"
 #include "Framework/Testing.h"
+#include "Plugins/Pixel/Raw/RawFile.h"
 #include "test/Support/Environment.h"
 
 namespace penstock::test {
@@ -65,6 +66,28 @@ TEST_F(DataFolder, AFileOfManyReadsIsIndexedWhole) {
   EXPECT_EQ(firstDifference(few, last), "");
   EXPECT_THAT(failureOf(jobOn(folder_), {fmt::format("process.only_events={}", 3 * copies)}),
               HasSubstr(fmt::format("has {} events", 3 * copies)));
+}
+
+TEST_F(DataFolder, PayloadsThatLookLikeFragmentsDoNotMisleadTheIndex) {
+  std::mt19937 random(5);
+  std::vector<std::uint32_t> words;
+  std::vector<std::size_t> sizes;
+  while (words.size() < 5'000'000) {
+    const std::size_t start = words.size();
+    const std::uint32_t fragments = random() % 20;
+    words.push_back(fragments);
+    for (std::uint32_t fragment = 0; fragment < fragments; ++fragment) {
+      const std::uint32_t length = 2 * (random() % (1U << random() % 13));
+      words.insert(words.end(), {1200 + fragment, 4 * length});
+      for (std::uint32_t word = 0; word < length; ++word)
+        words.push_back(random() % 3 == 0 ? 0x50000000 : random() % 200 * 8);
+    }
+    sizes.push_back(words.size() - start);
+  }
+  directory_.write("data/raw.bin", std::string(reinterpret_cast<const char*>(words.data()), 4 * words.size()));
+  const pixel::RawFile file(folder_ / "raw.bin");
+  ASSERT_EQ(file.events(), sizes.size());
+  for (std::size_t event = 0; event < sizes.size(); ++event) ASSERT_EQ(file.wordsOf(event), sizes[event]) << event;
 }
 
 TEST_F(DataFolder, APatternJoinsFoldersThatHaveTheSameConditions) {

@@ -184,5 +184,45 @@ TEST(CpuScores, AreTheSharedFormulasBitForBit) {
   }
 }
 
+TEST(TrackPaths, PassOverOnlyDisksThatTheyCannotCross) {
+  constexpr std::uint32_t disks = 200;
+  Random random(2, 0);
+  const ModuleGeometry module{};
+  std::vector<LayerPatches> patches(disks);
+  const Sensors sensors{&module, 1, nullptr, patches.data(), disks};
+  Buffer<Hits> hits(3);
+  Buffer<Tracks> tracks(1);
+  std::size_t crossed = 0;
+  std::size_t passedOver = 0;
+  for (int track = 0; track < 500; ++track) {
+    const float slope = between(random, -1, 1) * std::exp(between(random, -12, 3));
+    const float phi = between(random, -3, 3);
+    const float z0 = between(random, -15, 15);
+    tracks.pt[0] = between(random, 0.3, 5);
+    tracks.q_over_pt[0] = 1 / tracks.pt[0];
+    tracks.cot_theta[0] = slope;
+    std::vector<TrackHit> packed;
+    for (std::int32_t point = 0; point < 3; ++point) {
+      const float r = between(random, 2, 5) + 4.F * static_cast<float>(point);
+      packed.push_back({{r * std::cos(phi), r * std::sin(phi), z0 + slope * r}, 0, disks, 0, 0, 0, 0, 0});
+      tracks.hits[0][point] = point;
+      hits.x_local[point] = hits.y_local[point] = 0;
+    }
+    const float firstZ = slope * std::hypot(packed[0].at.x, packed[0].at.y);
+    for (LayerPatches& disk : patches) disk.position = slope * between(random, -30, 50) - firstZ, disk.most = 100;
+    const TrackPath path({tracks, 0, {ConstView<Hits>(hits), packed.data()}, 3}, 0.0114F, sensors);
+    for (std::uint32_t disk = 0; disk < disks; ++disk) {
+      LayerCrossing crossing{};
+      const bool crosses = path.crosses(patches[disk], crossing);
+      const bool isPassedOver = path.nextLayer(disk, sensors) != disk;
+      ASSERT_FALSE(crosses && isPassedOver) << track << ", " << disk;
+      crossed += crosses ? 1 : 0;
+      passedOver += isPassedOver ? 1 : 0;
+    }
+  }
+  EXPECT_GT(crossed, 10'000);
+  EXPECT_GT(passedOver, 10'000);
+}
+
 }  // namespace
 }  // namespace penstock::tracking::ntuplets
