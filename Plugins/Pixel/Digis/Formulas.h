@@ -130,9 +130,8 @@ struct ModulePixel {
 
 // How a ROC lies in its module. Like chargeOf, this has no branch, so that it vectorises.
 struct RocFrame {
-  std::uint32_t firstRow;
-  std::uint32_t firstColumn;
-  std::int32_t sense;  // of its columns. Its rows have the other
+  std::uint32_t columnsBefore;  // in its half of the module
+  bool inUpperHalf;
   bool isFirstLayer;
 
   // `position` is its place in the module.
@@ -141,10 +140,7 @@ struct RocFrame {
     const bool isFirstLayer = isBarrel & (bitField(detectorId, 20, 4) == 1);
     // The two rows of ROCs face each other, and some modules are mounted half a turn round.
     const bool isTurned = !(isFirstLayer | (isBarrel & (bitField(detectorId, 2, 10) >= 5)));
-    const bool inUpperHalf = (position < rocsPerModule / 2) != isTurned;
-    const std::uint32_t along = position % (rocsPerModule / 2) * rocColumns;
-    return {inUpperHalf ? moduleRows - 1 : 0, inUpperHalf ? along : moduleColumns - 1 - along, inUpperHalf ? 1 : -1,
-            isFirstLayer};
+    return {position % (rocsPerModule / 2) * rocColumns, (position < rocsPerModule / 2) != isTurned, isFirstLayer};
   }
 
   // Where one of its words points.
@@ -153,7 +149,8 @@ struct RocFrame {
     // An address above 161 wraps the row round to a huge number.
     const std::uint32_t row = isFirstLayer ? bitField(word, 8, 7) : rocRows - address / 2;
     const std::uint32_t column = isFirstLayer ? bitField(word, 15, 6) : 2 * bitField(word, 16, 5) + address % 2;
-    return {firstRow - sense * row, firstColumn + sense * column,
+    const std::uint32_t along = columnsBefore + column;
+    return {inUpperHalf ? moduleRows - 1 - row : row, inUpperHalf ? along : moduleColumns - 1 - along,
             static_cast<bool>((row < rocRows) & (column < rocColumns))};
   }
 };
