@@ -30,7 +30,8 @@ struct alignas(16) RocFacts {
   __device__ RocFrame frame() const { return {columnsBefore, inUpperHalf, isFirstLayer}; }
 };
 
-__device__ inline void countError(const DeviceUnpacking& task, std::uint32_t event, ErrorCode code, std::uint32_t times = 1) {
+__device__ inline void countError(const DeviceUnpacking& task, std::uint32_t event, ErrorCode code,
+                                  std::uint32_t times = 1) {
   atomicAdd(&task.tallies.counts[event][code - channelDisabled], times);
 }
 
