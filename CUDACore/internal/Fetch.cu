@@ -42,6 +42,7 @@ __global__ void __launch_bounds__(fetchThreads) fetchPieces(const __grid_constan
 }  // namespace
 
 void CudaQueue::copyAllToDevice(std::span<const PinnedCopy> copies) {
+  // With a block that has no piece, the kernel would not fill the link.
   if (std::ranges::count_if(copies, suitsKernel) < fetchBlocks) return Queue::copyAllToDevice(copies);
   Pieces pieces{};
   const auto fetch = [&] {

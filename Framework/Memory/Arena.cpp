@@ -71,17 +71,16 @@ bool Arena::outgrow() {
   for (const MemoryKind kind : memoryKinds) {
     if (needed_[kind] > sizes[kind]) sizes[kind] = needed_[kind] + needed_[kind] / 4;
   }
-  // The first slot takes longer steps, since all others wait for it. They learn only what it needs in the end.
-  const bool isFirst = total(context_->grownLease()) == 0;
-  if (isFirst && needed_.device > wanted_.device &&
-      2 * needed_.device <= context_->pool().budget() / ampleBudgetInLeases)
-    sizes.device = 2 * needed_.device;
+  // Until a chain has fitted, the other slots wait for this one. So it takes longer steps, and keeps them to itself.
+  const bool noneHasFitted = total(context_->grownLease()) == 0;
+  const bool mayDouble = 2 * needed_.device <= context_->pool().budget() / ampleBudgetInLeases;
+  if (noneHasFitted && mayDouble && needed_.device > wanted_.device) sizes.device = 2 * needed_.device;
   want(sizes);
-  if (isStarting_ && !isFirst) context_->noteGrownLease(largerOf(wanted_, context_->grownLease()));
+  if (!noneHasFitted) teachOthers();
   return true;
 }
 
-void Arena::noteFit() {
+void Arena::teachOthers() {
   if (!isStarting_) return;
   const Sizes enough{std::min(wanted_.device, needed_.device + needed_.device / 8), wanted_.pinned};
   context_->noteGrownLease(largerOf(enough, context_->grownLease()));

@@ -40,8 +40,8 @@ class Arena {
   void noteReplay(Sizes used);
   // After ArenaExhausted: asks for more from now on. False if no lease within the budget would do.
   bool outgrow();
-  // After a chain has been queued whole.
-  void noteFit();
+  // Tells the slots that are still starting what this one has needed.
+  void teachOthers();
   void endStart() { isStarting_ = false; }
   // Gives back a lease that is far larger than recent batches needed.
   void settle();

@@ -24,13 +24,14 @@ DriverBlock::DriverBlock(Device& device, MemoryKind kind, std::size_t bytes) {
 }
 
 DeviceContext::DeviceContext(std::unique_ptr<Device> device, std::size_t index, const Plan& plan, HostMemory pinnable,
-                             const std::vector<HostTable>& constantTables, std::function<void()> onStarved)
+                             unsigned threads, const std::vector<HostTable>& constantTables,
+                             std::function<void()> onStarved)
     : device_(std::move(device)),
       index_(index),
       plan_(&plan),
       budget_(budgetOf(*plan.process, *device_)),
       pinnable_(pinnable),
-      pool_(std::make_unique<MemoryPool>(*device_, budget_, std::move(onStarved))),
+      pool_(std::make_unique<MemoryPool>(*device_, budget_, threads, std::move(onStarved))),
       copyQueue_(device_->makeQueue()) {
   constantTables_ = copyTables(constantTables);
   freeSpareBlocks(MemoryKind::Pinned);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -29,9 +30,9 @@ struct DeviceTables {
 // What the slots of one device share: the device, its copy of the conditions, and its pool.
 class DeviceContext {
  public:
-  // `pinnable` is this device's part of the host's memory.
+  // `pinnable` is this device's part of the host's memory, and `threads` are the job's.
   DeviceContext(std::unique_ptr<Device> device, std::size_t index, const Plan& plan, HostMemory pinnable,
-                const std::vector<HostTable>& constantTables, std::function<void()> onStarved);
+                unsigned threads, const std::vector<HostTable>& constantTables, std::function<void()> onStarved);
 
   Device& device() const { return *device_; }
   std::size_t index() const { return index_; }  // among the job's devices
@@ -43,6 +44,8 @@ class DeviceContext {
   // Memory that outlasts a lease, taken out of the pool's budget. A block that comes back is kept for the next request,
   // so that letting go never calls the driver. Throws BudgetSpent, with `purpose` and `advice` in its message.
   std::shared_ptr<std::byte> setAside(MemoryKind kind, std::size_t bytes, const char* purpose, const char* advice);
+  // What the budget and the host allow for all pinned memory.
+  std::size_t mostPinned() const { return std::min(budget_, pinnable_.share); }
   // The part of the budget that the job spends elsewhere.
   void setSpentElsewhere(std::size_t bytes);
   // "the budget is 4 GiB, of which 3 MiB is held for conditions and host memory"

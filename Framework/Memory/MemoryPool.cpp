@@ -9,8 +9,8 @@ constexpr std::size_t anySize = ~std::size_t{0};
 
 }  // namespace
 
-MemoryPool::MemoryPool(Device& device, std::size_t budget, std::function<void()> onStarved)
-    : device_(&device), budget_(budget), onStarved_(std::move(onStarved)) {}
+MemoryPool::MemoryPool(Device& device, std::size_t budget, unsigned threads, std::function<void()> onStarved)
+    : device_(&device), budget_(budget), onStarved_(std::move(onStarved)), thread_(std::in_place, 1, threads) {}
 
 MemoryPool::~MemoryPool() {
   thread_.reset();

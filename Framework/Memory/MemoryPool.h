@@ -37,8 +37,9 @@ class MemoryPool {
   using Granted = std::function<void(std::optional<Lease>, std::exception_ptr)>;
   static constexpr std::uint64_t nobody = ~std::uint64_t{0};
 
-  // `onStarved` is called when the oldest waiter can only be served once a lease comes back.
-  MemoryPool(Device& device, std::size_t budget, std::function<void()> onStarved);
+  // `onStarved` is called when the oldest waiter can only be served once a lease comes back. The device may use so many
+  // `threads` to allocate.
+  MemoryPool(Device& device, std::size_t budget, unsigned threads, std::function<void()> onStarved);
   MemoryPool(const MemoryPool&) = delete;
   MemoryPool& operator=(const MemoryPool&) = delete;
   ~MemoryPool();
@@ -100,7 +101,7 @@ class MemoryPool {
   std::map<std::uint64_t, Waiter> waiters_;
   std::atomic<bool> isShort_ = false;
   std::atomic<std::uint64_t> starvedAge_ = nobody;
-  std::optional<ThreadPool> thread_{std::in_place, 1};
+  std::optional<ThreadPool> thread_;
 };
 
 }  // namespace penstock::detail

@@ -100,7 +100,8 @@ unsigned chooseBatch(const Plan& plan) {
 // Enough slots to keep the workers or the devices busy while some wait for a copy, a file or their turn at the sinks.
 unsigned chooseStreams(const Plan& plan, unsigned threads, std::size_t devices) {
   // Each slot is slow to start, so there are fewer where batches are large.
-  const unsigned streamsPerDevice = chooseBatch(plan) < 32 ? 16 : 8;
+  constexpr unsigned leastLargeBatch = 32;
+  const unsigned streamsPerDevice = chooseBatch(plan) < leastLargeBatch ? 16 : 8;
   const auto lanes = static_cast<unsigned>(std::max<std::size_t>(devices, 1));
   // Each device gets as many, and so none is left idle.
   if (*plan.process->streams > 0) return (*plan.process->streams + lanes - 1) / lanes * lanes;

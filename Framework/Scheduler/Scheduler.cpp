@@ -80,8 +80,8 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
   const HostMemory host = job_->memory->host();
   for (auto& device : devices) {
     const HostMemory pinnable{host.limit, host.share / 2 / devices.size()};
-    devices_.push_back(
-        std::make_unique<DeviceContext>(std::move(device), devices_.size(), plan_, pinnable, job_->tables, onStarved));
+    devices_.push_back(std::make_unique<DeviceContext>(std::move(device), devices_.size(), plan_, pinnable,
+                                                       concurrency.threads, job_->tables, onStarved));
   }
   if (!devices_.empty()) {
     const auto isUploaded = [this](std::uint32_t product) { return plan_.isUploaded(product); };

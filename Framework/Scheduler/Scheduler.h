@@ -22,8 +22,8 @@ struct Concurrency {
 // back.
 //
 // A thread that holds one of these locks may take only those to its right:
-//   EventDealer, OutputOrder, Roster, Statistics, Version::loading  >  MemoryBudget, DeviceContext  >  MemoryPool
-//     >  Backlog, ErrorPolicy, the job's log, an Executor
+//   EventDealer, OutputOrder, Roster, Statistics, Version::loading, SharedPages  >  MemoryBudget, DeviceContext
+//     >  MemoryPool  >  Backlog, ErrorPolicy, the job's log, an Executor
 // None is held while a module or an output runs, and the pool calls back without its own.
 class Scheduler : public std::enable_shared_from_this<Scheduler> {
  public:

@@ -65,7 +65,7 @@ bool ChainRun::enqueue() noexcept {
   try {
     const Observed observed(Phase::Chain, *slot_);
     enqueueOrThrow();
-    space_.arena.noteFit();
+    space_.arena.teachOthers();
   } catch (...) {
     interruption_ = std::current_exception();
     recording().layout.clear();

@@ -9,7 +9,7 @@
 namespace penstock::detail {
 
 // The pinned rows that a slot's small events have of one product. Each call that pins memory holds up all others of
-// the driver, so the events of a batch share a block.
+// the driver, so the events of a batch share blocks.
 class SharedPages {
  public:
   static constexpr std::size_t mostForEvent = 1 << 20;
@@ -17,15 +17,18 @@ class SharedPages {
   // For one of a batch's `events`, until the next `rewind`. Any thread may call it.
   std::byte* take(DeviceContext& context, std::size_t bytes, std::size_t events);
   void rewind();
-  void free();
-  std::size_t bytes() const { return size_; }
+  void free() { blocks_.clear(); }
+  std::size_t bytes() const;
 
  private:
+  struct Block {
+    std::shared_ptr<std::byte> memory;
+    std::size_t size;
+    std::size_t used;
+  };
+
   std::mutex mutex_;
-  std::vector<std::shared_ptr<std::byte>> blocks_;  // the last is in use, and any others were outgrown in this batch
-  std::size_t size_ = 0;                            // of the last
-  std::size_t used_ = 0;
-  std::size_t takenBytes_ = 0;
+  std::vector<Block> blocks_;
   std::size_t takers_ = 0;
 };
 

@@ -170,6 +170,18 @@ TEST(EmulatedDevice, TheSmallEventsOfABatchSharePinnedMemory) {
   EXPECT_LE(allocationsWith("true", "[900,1000,1100]"), allocationsWith("false", "[900,1000,1100]") + 2);
 }
 
+TEST(EmulatedDevice, OneLargeEventDoesNotSizeThePinnedMemoryOfItsBatch) {
+  std::string sizes = "source.sizes=[90000";
+  for (int event = 1; event < 32; ++event) sizes += ",100";
+  emulateDevice(1, 0);
+  const Summary summary = collect(pipeline(), {"first"},
+                                  {"process.backend=emulated", "process.batch=32", "process.memory=200MiB",
+                                   "source.count=256", "source.pinned=true", sizes + "]"})
+                              .summary;
+  EXPECT_EQ(summary.events, 256);
+  EXPECT_LT(summary.peakPinnedBytes, 64 << 20);
+}
+
 TEST(EmulatedDevice, ASlotKeepsItsLeaseAndItsGraphWhileOthersWaitForTheDriver) {
   emulateDevice(1, 0)->allocationTime = std::chrono::milliseconds(5);
   const Summary summary = collect(pipeline(), {"first"},

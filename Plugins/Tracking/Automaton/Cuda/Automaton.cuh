@@ -37,7 +37,7 @@ struct DeviceAutomaton {
   std::uint32_t foundRoom;
   Atomic64* foundCount;  // it starts at zero, and may pass the room
   // Null, or zeros by row: each connection adds one for its middle hit and one for its last.
-  std::uint32_t* endings = nullptr;
+  std::uint32_t* mentionCounts = nullptr;
 };
 
 // Lists the connections of the events that have not failed, in no order. Its middle layers have `pairs` in all.

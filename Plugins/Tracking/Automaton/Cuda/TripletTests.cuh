@@ -112,9 +112,9 @@ class TripletTests {
     Atomic64 index = laneNumber() == 0 ? atomicAdd(work.foundCount, Atomic64{count}) : 0;
     index = __shfl_sync(allLanes, index, 0) + laneNumber();
     if (isBusy && index < work.foundRoom) storeWhole(work.found[index], found);
-    if (isBusy && work.endings != nullptr) {
-      atomicAdd(&work.endings[found.middle], 1);
-      atomicAdd(&work.endings[found.last], 1);
+    if (isBusy && work.mentionCounts != nullptr) {
+      atomicAdd(&work.mentionCounts[found.middle], 1);
+      atomicAdd(&work.mentionCounts[found.last], 1);
     }
     __syncwarp();  // which also tells the compiler that the loops around it are the same in all lanes
     return at_.require(before + count <= work.cuts.maxConnections);

@@ -52,6 +52,10 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
     work.bestTrackOfHit[firstHit + row] = 0;
     for (unsigned column = 0; column < own.startingPairs; ++column) work.tracksFrom(column, firstHit + row) = 0;
   }
+  // No layer has the hits of an event that is too large, but placeStretches reads their counts.
+  for (std::uint32_t row = threadIdx.x; hits.size > mostHits && layer == 0 && row < hits.size;
+       row += DeviceRings::fillThreads)
+    work.mentionCounts[firstHit + row] = 0;
   work.rings.fill(
       event, firstHit, layer, bounds[0], bounds[1], [](std::uint32_t /*row*/) { return true; },
       [&](std::uint32_t row) { return readOnly(hits.iphi[row]); },

@@ -7,7 +7,7 @@
 #include "Plugins/Tracking/Ntuplets/Criteria.h"
 #include "Plugins/Tracking/Ntuplets/Cuda/Direction.h"
 #include "Plugins/Tracking/Ntuplets/Cuda/FindTracks.h"
-#include "Plugins/Tracking/Ntuplets/Score/Score.h"
+#include "Plugins/Tracking/Ntuplets/Score/Contest.h"
 
 namespace penstock::tracking::ntuplets {
 
@@ -54,7 +54,11 @@ struct alignas(16) DoubletState {
   } links;
 
   // Once the tracks have their rows, the links give way to the bids. They are less than any, so need no clearing.
-  __device__ Atomic64& bestBid() { return reinterpret_cast<Atomic64&>(links); }
+  __device__ Atomic64& bestBid() {
+    static_assert(sizeof(Links) == sizeof(Atomic64) && offsetof(Links, zero) == sizeof(Links) - 1 &&
+                  leastBid >> 49 != 0);
+    return reinterpret_cast<Atomic64&>(links);
+  }
 };
 
 // A track before it has its row. The chains with one origin (first hit and layer pair) lie together, as their rows
@@ -139,7 +143,7 @@ struct Workspace : TrackingPorts {
   // For each connection, or for each of its two mentions.
   FoundConnection* found;
   Connection* connections;
-  std::uint32_t* offsetInOrigin;  // `none` while it is known to start no track
+  std::uint32_t* offsetInOrigin;  // `none` if it starts no track. Until countNtuplets, 0 says that it may
   Mention* mentions;
   DoubletState* doublets;  // by side
 

@@ -9,6 +9,9 @@
 
 namespace penstock::tracking::ntuplets {
 
+// Even an infinite cost bids more.
+inline constexpr std::uint64_t leastBid = std::uint64_t{1} << 53;
+
 // A track that has passed the cuts. Among certain ones the longer wins, and then that of less |tip|. The doubtful ones
 // follow, by score. In a selection by cuts alone, all are certain.
 class Contender {
@@ -24,7 +27,7 @@ class Contender {
     standing_ = (std::uint64_t{grade} << fieldBits | (~std::bit_cast<std::uint32_t>(cost) & fieldMask)) << fieldBits;
   }
 
-  // Of equals, the lowest row gets a doublet and the highest a hit. No bid is below 2^53, since no cost is NaN.
+  // Of equals, the lowest row gets a doublet and the highest a hit.
   PENSTOCK_HOST_DEVICE std::uint64_t bidForDoublets() const { return standing_ | (~row_ & fieldMask); }
   PENSTOCK_HOST_DEVICE std::uint64_t bidForHits() const {
     const bool sharesWithEquals = !cuts_.isUsed && length_ > 3;

@@ -10,6 +10,7 @@
 #include "Plugins/Tracking/Automaton/Cpu/Connections.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/DoubletGraph.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/Scores.h"
+#include "Plugins/Tracking/Ntuplets/Score/Contest.h"
 
 namespace penstock::tracking::ntuplets {
 namespace {
@@ -181,6 +182,15 @@ TEST(CpuScores, AreTheSharedFormulasBitForBit) {
     EXPECT_EQ(found, expected);
     EXPECT_GT(found.size(), 20);
     EXPECT_EQ(found.size() == count, minScore == -1000);
+  }
+}
+
+TEST(Contenders, NeverBidLessThanTheLeastBid) {
+  for (const float score : {-INFINITY, -1e30F, 0.F, 1e30F}) {
+    for (const float tip : {0.F, 3e38F}) {
+      for (const bool usesScore : {false, true})
+        EXPECT_GE(Contender({usesScore, false, 0, 0}, ~0U, 3, tip, score, 100).bidForDoublets(), leastBid);
+    }
   }
 }
 

@@ -119,7 +119,7 @@ std::string trackFailureOf(std::vector<HitList> events, const Settings& settings
   std::string reference = failureOf(job, onCpu(settings));
   if (!EachBackend::isOnGpu()) return reference;
   const std::string onDevice =
-      failureOf(job, onGpu(settings, {"process.batch=8", "process.streams=1", "process.memory_debug=separate"}));
+      failureOf(job, onGpu({"process.batch=8", "process.streams=1", "process.memory_debug=separate"}, settings));
   const auto withoutPhase = [](const std::string& message) {
     return message.substr(0, message.find(',')) + message.substr(std::min(message.rfind(": the "), message.size()));
   };

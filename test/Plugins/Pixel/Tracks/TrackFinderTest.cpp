@@ -203,6 +203,13 @@ TEST_P(TrackFinder, RefusesUnusableHits) {
   }
 }
 
+TEST_P(TrackFinder, FailsAnEventOfTooManyHitsAlone) {
+  std::vector<HitList> events(3, bundle({3, 3, 3, 3}));
+  events[1] = bundle({(1U << 24) + 1, 0, 0, 0});
+  EXPECT_THAT(trackFailureOf(std::move(events), {"process.memory_debug=poison"}),
+              AllOf(HasSubstr("event 1"), HasSubstr("hits are unusable")));
+}
+
 TEST_P(TrackFinder, RefusesMalformedLists) {
   const std::pair<std::string, std::string> cases[] = {
       {"layer_pairs=[[0, 1, 522]]", "7 numbers"},
