@@ -190,6 +190,9 @@ void RollingOutput::closePiece() {
   piece->component.reset();
   series_->commit(piece->end, piece->stretches);
   ++closedPieces_;
+  // If another allocator has replaced glibc's, the first call sets that one up, which is not safe in two threads.
+  static std::mutex trimming;
+  const std::scoped_lock alone(trimming);
   malloc_trim(0);  // or the heap of each thread would in time keep the buffers of a piece
 }
 
