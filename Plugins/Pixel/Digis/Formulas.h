@@ -161,7 +161,7 @@ PENSTOCK_HOST_DEVICE inline DecodedWord decodeWord(std::uint32_t word, std::uint
   const std::uint32_t roc = rocOf(word);
   if (roc >= channelDisabled) return decodeErrorWord(word, detectorOfLink(word, fed, cabling));
   if (!isLink(link)) return errorOf(invalidLink);
-  const RocCabling entry = isRoc(roc) ? cabling[cablingEntry(fed, link, roc)] : RocCabling{};
+  const RocCabling entry = isRoc(roc) ? cabling[cablingEntryOf(word, fed)] : RocCabling{};
   if (entry.skipped) {
     return entry.detectorId == noDetector ? errorOf(invalidRoc, detectorOfLink(word, fed, cabling))
                                           : errorOf(maskedChip);
