@@ -59,6 +59,26 @@ __device__ void storeRecords(T* first, std::uint32_t count, const std::type_iden
   if (even + 1 < count) __stwb(own + 2, isOdd ? high : other);
 }
 
+// The reverse, for records anywhere in a table that no thread of this kernel writes.
+template <class T, std::size_t count>
+__device__ void loadRecords(const T* table, const std::uint32_t (&rows)[count], T (&records)[count]) {
+  static_assert(sizeof(T) == 2 * sizeof(uint4) && alignof(T) >= alignof(uint4));
+  const bool isOdd = laneNumber() % 2 == 1;
+  uint4 ofEven[count];
+  uint4 ofOdd[count];
+  for (std::size_t index = 0; index < count; ++index) {
+    const std::uint32_t other = __shfl_xor_sync(allLanes, rows[index], 1);
+    ofEven[index] = __ldg(reinterpret_cast<const uint4*>(table + (isOdd ? other : rows[index])) + (isOdd ? 1 : 0));
+    ofOdd[index] = __ldg(reinterpret_cast<const uint4*>(table + (isOdd ? rows[index] : other)) + (isOdd ? 0 : 1));
+  }
+  const auto swap = [](std::uint32_t word) { return __shfl_xor_sync(allLanes, word, 1); };
+  for (std::size_t index = 0; index < count; ++index) {
+    const uint4 high = isOdd ? ofEven[index] : ofOdd[index];
+    records[index] = std::bit_cast<T>(detail::Pieces<T>{
+        {isOdd ? ofOdd[index] : ofEven[index], {swap(high.x), swap(high.y), swap(high.z), swap(high.w)}}});
+  }
+}
+
 // events(), the same for a whole block even while another block's claim overflows. It is a barrier.
 __device__ inline std::uint32_t eventsForBlock(DeviceRows rows) {
   const std::uint32_t events = rows.events();

@@ -27,6 +27,15 @@ struct Pieces {
 
 }  // namespace detail
 
+// Unlike readOnly, the compiler cannot put it off until after a later store.
+template <class T>
+__device__ T loadWhole(const T& record) {
+  detail::Pieces<T> pieces;
+  for (std::size_t index = 0; index < pieces.count; ++index)
+    pieces.at[index] = __ldca(reinterpret_cast<const detail::Pieces<T>&>(record).at + index);
+  return std::bit_cast<T>(pieces);
+}
+
 template <class T>
 __device__ void storeWhole(T& record, const std::type_identity_t<T>& value) {
   const auto pieces = std::bit_cast<detail::Pieces<T>>(value);

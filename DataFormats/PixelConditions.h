@@ -106,12 +106,13 @@ struct LayerPatches {
   static constexpr std::uint32_t slices = 8;    // evenly along the layer: in z on a barrel, in r on a disk
   static constexpr std::uint32_t sectors = 64;  // around the beam
   static constexpr std::uint32_t mostModules = 16;
+  using Modules = std::uint16_t[mostModules];  // then `noModule`
 
   float position;  // a barrel's radius, or a disk's z
   float least;     // along it
   float most;
   bool isBarrel;
-  std::uint16_t modules[slices][sectors][mostModules];  // then `noModule`
+  alignas(16) Modules modules[slices][sectors];
 
   PENSTOCK_HOST_DEVICE std::uint32_t sliceAt(float along) const {
     return stepAt((along - least) / (most - least), slices);

@@ -16,6 +16,7 @@ struct OneThread {
   static void forEach(std::uint32_t count, const Work& work) {
     for (std::uint32_t item = 0; item < count; ++item) work(item);
   }
+  static std::uint32_t take(std::uint32_t& counter) { return counter++; }
   static void add(std::int64_t& sum, std::int64_t term) {
     sum = static_cast<std::int64_t>(static_cast<std::uint64_t>(sum) + static_cast<std::uint64_t>(term));
   }
@@ -162,14 +163,18 @@ void CpuVertexFinder::findAmongSelected(const VertexCuts& cuts, const View<Track
 }
 
 void CpuVertexFinder::refine(const VertexCuts& cuts, const float* pt, const View<TrackLinks>& links) {
-  shared_.clear();
-  for (const Track& track : tracks_) shared_.push_back({track.crossing, track.row, 0, 0, 0});
+  const auto trackOf = [&](std::uint32_t track) {
+    return vertexing::SharedTrack{tracks_[track].crossing, tracks_[track].row, 0, 0, 0};
+  };
+  vertexing::NearCounts nearCounts[2];
+  shared_.resize(tracks_.size());
   candidates_.resize(fitted_.size());
   const vertexing::Refinement<OneThread> refinement(cuts, shared_.data(), static_cast<std::uint32_t>(shared_.size()),
-                                                    candidates_.data(), static_cast<std::uint32_t>(candidates_.size()));
-  fitted_.resize(refinement.run([&](std::uint32_t seed) { return fitted_[seed]; }, pt,
-                                [&](std::uint32_t number, const FittedVertex& vertex) { fitted_[number] = vertex; },
-                                links.vertex));
+                                                    candidates_.data(), static_cast<std::uint32_t>(candidates_.size()),
+                                                    nearCounts);
+  fitted_.resize(refinement.run(
+      trackOf, [&](std::uint32_t seed) { return fitted_[seed]; }, pt,
+      [&](std::uint32_t number, const FittedVertex& vertex) { fitted_[number] = vertex; }, links.vertex));
 }
 
 void CpuVertexFinder::store(Buffer<Vertices>& vertices) const {

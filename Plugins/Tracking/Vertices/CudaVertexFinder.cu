@@ -10,6 +10,8 @@ namespace {
 // What fits in the 48 KB of shared memory that every card offers. An event that selects more works in global memory.
 constexpr std::uint32_t mostSharedTracks = 1360;
 constexpr std::uint32_t mostSharedCandidates = 256;
+// More would wait for the tracks that have the most candidates, and keep registers from other batches.
+constexpr std::uint32_t refiningThreads = 128;
 
 // All but the counts are by track, over the batch.
 struct Scratch {
@@ -67,6 +69,7 @@ struct OneBlock {
   static __device__ void forEach(std::uint32_t count, const Work& work) {
     forEachItem(count, work);
   }
+  static __device__ std::uint32_t take(std::uint32_t& counter) { return atomicAdd(&counter, 1); }
   // In halves, since shared memory has no atomic sum of 64 bits. Each carry is added by the thread that causes it.
   static __device__ void add(std::int64_t& sum, std::int64_t term) {
     auto* halves = reinterpret_cast<std::uint32_t*>(&sum);
@@ -78,11 +81,12 @@ struct OneBlock {
 
 // An event has no more vertices than tracks.
 template <class Fitted>
-__global__ void __launch_bounds__(blockThreads)
+__global__ void __launch_bounds__(refiningThreads)
     refineVertices(ConstDeviceView<Fitted> batch, const __grid_constant__ VertexCuts cuts, Scratch scratch,
                    Candidate* candidates, std::int32_t* batchLinks) {
   static_assert(sizeof(SharedTrack) <= BlockVertexFinder::wordsPerTrack * sizeof(std::uint32_t));
   __shared__ Candidate sharedCandidates[mostSharedCandidates];
+  __shared__ NearCounts nearCounts[2];
   const std::uint32_t event = blockIdx.x;
   if (event >= batch.events()) return;
   const std::uint32_t firstTrack = batch.begin(event);
@@ -90,19 +94,20 @@ __global__ void __launch_bounds__(blockThreads)
   const std::uint32_t selected = scratch.selectedCounts[event];
   const std::uint32_t seeds = scratch.vertexCounts[event];
   auto* shared = reinterpret_cast<SharedTrack*>(scratch.words) + firstTrack;
-  forEachItem(selected, [&](std::uint32_t track) {
+  const auto trackOf = [&](std::uint32_t track) {
     const std::uint32_t row = scratch.selectedRows[firstTrack + track];
-    shared[track] = {crossingOf(tracks, row, cuts), row, 0, 0, 0};
-  });
+    return SharedTrack{crossingOf(tracks, row, cuts), row, 0, 0, 0};
+  };
   const StagedVertices staged = scratch.stagedFrom(firstTrack);
   const auto store = [&](std::uint32_t number, const FittedVertex& vertex) {
     staged.fits[number] = vertex;
     staged.order[number] = number;
   };
   Candidate* own = seeds <= mostSharedCandidates ? sharedCandidates : candidates + firstTrack;
-  const std::uint32_t count = Refinement<OneBlock>(cuts, shared, selected, own, seeds)
-                                  .run([&](std::uint32_t seed) { return staged.fits[staged.order[seed]]; }, tracks.pt,
-                                       store, batchLinks + firstTrack);
+  const std::uint32_t count = Refinement<OneBlock>(cuts, shared, selected, own, seeds, nearCounts)
+                                  .run(
+                                      trackOf, [&](std::uint32_t seed) { return staged.fits[staged.order[seed]]; },
+                                      tracks.pt, store, batchLinks + firstTrack);
   if (threadIdx.x == 0) scratch.vertexCounts[event] = count;
 }
 
@@ -162,8 +167,8 @@ void queueVertexFinding(Stream& stream, const ConstDeviceView<Fitted>& tracks, c
   const gpu::Shape blockPerEvent{stream.maxEvents(), vertexing::blockThreads};
   gpu::launch(stream, blockPerEvent, vertexing::findVertices<Fitted>, tracks, cuts, scratch, links.vertex);
   if (cuts.refineRounds > 0) {
-    gpu::launch(stream, blockPerEvent, vertexing::refineVertices<Fitted>, tracks, cuts, scratch,
-                stream.scratch<vertexing::Candidate>(rows), links.vertex);
+    gpu::launch(stream, {stream.maxEvents(), vertexing::refiningThreads}, vertexing::refineVertices<Fitted>, tracks,
+                cuts, scratch, stream.scratch<vertexing::Candidate>(rows), links.vertex);
   }
   gpu::launch(stream, blockPerEvent, vertexing::storeVertices, DeviceRows(tracks), scratch, room, vertices);
 }

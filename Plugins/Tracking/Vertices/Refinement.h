@@ -40,22 +40,33 @@ struct SharedTrack {
   std::uint32_t choice;
 };
 
-// A Team has `forEach(count, work)`, which returns when all is done, and `add(sum, term)`, for use within that.
+// A count for each number of candidates that can be near a track; the last is for all greater ones too.
+inline constexpr std::uint32_t nearClasses = 32;
+using NearCounts = std::uint32_t[nearClasses];
+
+// A Team has `forEach(count, work)`, which returns when all is done. For use within that, it has `add(sum, term)`, and
+// `take(counter)`, which adds one and gives the count before.
 template <class Team>
 class Refinement {
  public:
-  // `tracks` are the selected ones in order, with crossing and row.
+  // It works in the arrays.
   PENSTOCK_HOST_DEVICE Refinement(const VertexCuts& cuts, SharedTrack* tracks, std::uint32_t trackCount,
-                                  Candidate* candidates, std::uint32_t count)
-      : cuts_(cuts), tracks_(tracks), trackCount_(trackCount), candidates_(candidates), count_(count) {}
+                                  Candidate* candidates, std::uint32_t count, NearCounts (&counts)[2])
+      : cuts_(cuts),
+        tracks_(tracks),
+        trackCount_(trackCount),
+        candidates_(candidates),
+        count_(count),
+        counts_(counts) {}
 
-  // Reads `seedOf(number)` for each of `count` first vertices. It then calls `store(number, vertex)` for those that
-  // remain, in the order of their seeds' z, sets the tracks' `links`, and returns how many vertices there are.
-  template <class SeedOf, class Store>
-  PENSTOCK_HOST_DEVICE std::uint32_t run(const SeedOf& seedOf, const float* pt, const Store& store,
-                                         std::int32_t* links) const {
+  // Reads `trackOf(number)`, with crossing and row, and `seedOf(number)` for each of `count` first vertices. It then
+  // calls `store(number, vertex)` for those that remain, in the order of their seeds' z, sets the tracks' `links`, and
+  // returns how many vertices there are.
+  template <class TrackOf, class SeedOf, class Store>
+  PENSTOCK_HOST_DEVICE std::uint32_t run(const TrackOf& trackOf, const SeedOf& seedOf, const float* pt,
+                                         const Store& store, std::int32_t* links) const {
     sortSeeds(seedOf);
-    Team::forEach(trackCount_, [&](std::uint32_t track) { findNear(tracks_[track]); });
+    sortTracks(trackOf);
     for (std::uint32_t round = 0; round < cuts_.refineRounds; ++round) {
       Team::forEach(trackCount_, [&](std::uint32_t track) { shareOut(tracks_[track]); });
       Team::forEach(count_, [&](std::uint32_t candidate) { move(candidates_[candidate]); });
@@ -124,15 +135,39 @@ class Refinement {
     return first;
   }
 
-  PENSTOCK_HOST_DEVICE void findNear(SharedTrack& track) const {
+  PENSTOCK_HOST_DEVICE SharedTrack withNear(SharedTrack track) const {
     track.crossing.variance = larger(track.crossing.variance, leastVariance);
     const float reach = sqrtf(mostChi2 * track.crossing.variance) + cuts_.maxDistance;  // a candidate may move
     track.firstNear = candidatesBelow(track.crossing.z - reach);
     track.endNear = candidatesBelow(track.crossing.z + reach);
+    return track;
+  }
+
+  // By how many candidates are near them, so that neighbours take as long as one another. The longest go first.
+  template <class TrackOf>
+  PENSTOCK_HOST_DEVICE void sortTracks(const TrackOf& trackOf) const {
+    const auto classOf = [](const SharedTrack& track) {
+      const std::uint32_t near = track.endNear - track.firstNear;
+      return near < nearClasses ? near : nearClasses - 1;
+    };
+    std::uint32_t* sizes = counts_[0];
+    std::uint32_t* places = counts_[1];
+    Team::forEach(nearClasses, [&](std::uint32_t index) { sizes[index] = 0; });
+    Team::forEach(trackCount_, [&](std::uint32_t track) { Team::take(sizes[classOf(withNear(trackOf(track)))]); });
+    Team::forEach(nearClasses, [&](std::uint32_t index) {
+      std::uint32_t place = 0;
+      for (std::uint32_t longer = index + 1; longer < nearClasses; ++longer) place += sizes[longer];
+      places[index] = place;
+    });
+    Team::forEach(trackCount_, [&](std::uint32_t number) {
+      const SharedTrack track = withNear(trackOf(number));
+      tracks_[Team::take(places[classOf(track)])] = track;
+    });
   }
 
   // Its tracks times exp(-chi2 / 2), but with slightly longer tails.
   PENSTOCK_HOST_DEVICE static float claimOn(const SharedTrack& track, const Candidate& candidate) {
+    if (candidate.tracks == 0) return 0;
     const float chi2 = chi2Of(track.crossing, candidate.z);
     return chi2 < mostChi2 ? candidate.tracks / squared(squared(squared(squared(1 + chi2 / 32)))) : 0;
   }
@@ -215,6 +250,7 @@ class Refinement {
   std::uint32_t trackCount_;
   Candidate* candidates_;
   std::uint32_t count_;
+  NearCounts* counts_;
 };
 
 }  // namespace penstock::tracking::vertexing

@@ -90,7 +90,9 @@ class Scoring {
   }
 
  private:
-  FittedTrackView viewOf(const ScoredTrack& entry) const { return {tracks_, entry.track, hits_, entry.length}; }
+  FittedTrackView viewOf(const ScoredTrack& entry) const {
+    return FittedTrackView::of(tracks_, entry.track, hits_, entry.length);
+  }
   const ScoreWeights& weightsOf(const ScoredTrack& entry) const { return weights_[entry.length - 3]; }
   float leastFor(const ScoredTrack& entry) const { return least_[entry.length > 3 ? 1 : 0]; }
   bool isExtended(const ScoredTrack& entry) const { return tracks_.quality[entry.track] == duplicateTrack; }

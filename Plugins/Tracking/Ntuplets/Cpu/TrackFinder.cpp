@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <iterator>
 
 #include "Framework/Vectorised.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/Fits.h"
@@ -24,10 +25,11 @@ DoubletKey keyOf(const LayerPair& pair, const RingHit& inner, const RingHit& out
 }
 
 // Its clones have fmaf as one instruction.
-PENSTOCK_VECTORISED bool areHopeless(const TrackCuts& cuts, const LayerTables& tables, const ModuleGeometry* geometry,
+PENSTOCK_VECTORISED bool areHopeless(const TrackCuts& cuts, const LayerTables& tables, const RoughModule* modules,
                                      const TrackHit* hits, DoubletKey inner, DoubletKey outer) {
-  return isHopeless(cuts, geometry, tables.layers.data(),
-                    {hits[inner.inner()], hits[outer.inner()], hits[outer.outer()]});
+  const TrackHit own[3] = {hits[inner.inner()], hits[outer.inner()], hits[outer.outer()]};
+  return isHopeless(cuts, tables.layers.data(), own,
+                    {modules[own[0].module], modules[own[1].module], modules[own[2].module]});
 }
 
 void writeUnfitted(std::span<const Ntuplet> ntuplets, std::span<const DoubletKey> doublets,
@@ -86,8 +88,10 @@ Outcome TrackFinder::find(const TrackCuts& cuts, const LayerTables& tables, std:
     return Outcome::TooBusy;
   if (!graph_.build(connections_, hits.size, cuts.automaton.maxPerHit)) return Outcome::TooBusy;
   const auto removed = fishbones_.run(cuts.fishboneCosineSquared, hits, graph_.doublets());
+  roughModules_.clear();
+  if (cuts.score.dropsHopeless) std::ranges::transform(geometry, std::back_inserter(roughModules_), RoughModule::of);
   const auto isHopelessTriplet = [&](DoubletKey inner, DoubletKey outer) {
-    return areHopeless(cuts, tables, geometry.data(), packed_.data(), inner, outer);
+    return areHopeless(cuts, tables, roughModules_.data(), packed_.data(), inner, outer);
   };
   if (!ntupletFinder_.find(cuts, tables.origins, graph_, removed, isHopelessTriplet)) return Outcome::TooBusy;
 

@@ -7,6 +7,7 @@
 #include "Plugins/Tracking/Automaton/Cpu/Connections.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/Fishbone.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/Grader.h"
+#include "Plugins/Tracking/Ntuplets/Score/RoughModule.h"
 
 namespace penstock::tracking::ntuplets {
 
@@ -25,6 +26,7 @@ class TrackFinder {
   std::vector<RingHit> ringHits_;
   std::vector<Ring> rings_;
   std::vector<TrackHit> packed_;
+  std::vector<RoughModule> roughModules_;
   ConnectionFinder connectionFinder_;
   std::vector<ConnectedKeys> connections_;
   DoubletGraph graph_;

@@ -8,23 +8,13 @@ namespace {
 
 constexpr unsigned contestThreads = 128;
 
-// A track's hits in the batch. Its first fills the rest, so that the loads need no branch and wait side by side.
-struct HitsOfTrack {
-  std::uint32_t rows[mostTrackHits];
-
-  __device__ HitsOfTrack(const Workspace& work, const FitTask& track) {
-    for (std::uint32_t point = 0; point < mostTrackHits; ++point)
-      rows[point] = track.firstHit + readOnly(work.tracks.hits[track.row][point < track.hits ? point : 0]);
-  }
-};
-
 __device__ Contender contenderOf(const Workspace& work, const ScoreCuts& cuts, const FitTask& track) {
   return {cuts,
           track.row,
           track.hits,
           readOnly(work.tracks.tip[track.row]),
           cuts.isUsed ? readOnly(work.scores[track.row]) : 0,
-          work.hits.end(track.event) - track.firstHit};
+          work.hits.end(track.event) - work.hits.begin(track.event)};
 }
 
 __global__ void __launch_bounds__(contestThreads)
@@ -45,7 +35,6 @@ __global__ void __launch_bounds__(contestThreads)
   work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
     if (!exists) return;
     const Chain chain = readOnly(work.chains[track.chain]);
-    const HitsOfTrack hits(work, track);
     const Contender contender = contenderOf(work, cuts, track);
     bool outbid = false;
     for (const std::uint32_t doublet : chain.doublets) {
@@ -54,7 +43,8 @@ __global__ void __launch_bounds__(contestThreads)
     work.tracks.quality[track.row] = outbid ? duplicateTrack : looseTrack;
     if (outbid) return;
     for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
-      if (point < track.hits) atomicMax(&work.bestTrackOfHit[hits.rows[point]], Atomic64{contender.bidForHits()});
+      if (point < track.hits)
+        atomicMax(&work.bestTrackOfHit[track.hitRows.at[point]], Atomic64{contender.bidForHits()});
     }
     if (contender.marksCollision())
       atomicAdd(&work.collisions[track.event].counts[CollisionProfile::binOf(work.tracks.zip[track.row])], 1U);
@@ -64,12 +54,12 @@ __global__ void __launch_bounds__(contestThreads)
 __global__ void __launch_bounds__(contestThreads) settleHits(const __grid_constant__ Workspace work, ScoreCuts cuts) {
   work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
     if (!exists || work.tracks.quality[track.row] != looseTrack) return;
-    const HitsOfTrack hits(work, track);
     const Contender contender = contenderOf(work, cuts, track);
     std::uint32_t lost = 0;
     for (std::uint32_t point = 0; point < mostTrackHits; ++point)
-      lost +=
-          (readOnly(work.bestTrackOfHit[hits.rows[point]]) != contender.bidForHits()) & (point < track.hits) ? 1 : 0;
+      lost += (readOnly(work.bestTrackOfHit[track.hitRows.at[point]]) != contender.bidForHits()) & (point < track.hits)
+                  ? 1
+                  : 0;
     work.tracks.quality[track.row] =
         contender.finalQuality(lost, work.tracks, cuts.isUsed ? work.collisions + track.event : nullptr);
   });

@@ -5,21 +5,24 @@
 namespace penstock::tracking::ntuplets {
 namespace {
 
-Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, const TrackingPorts& ports) {
+Workspace allocate(Stream& stream, const ScoreCuts& score, const LayerTables& tables, const TrackingPorts& ports) {
   const std::size_t events = stream.maxEvents();
   const std::size_t hits = ports.hits.room;
   const std::size_t connections = ports.connectionRoom.rows;
   const std::size_t tracks = ports.trackRoom.rows;
+  const bool usesScore = score.isUsed;
   auto* batch = stream.scratch<BatchState>(1);
   return {ports,
           static_cast<std::uint32_t>(tables.origins.size()),
           static_cast<std::uint32_t>(tables.middles.size()),
           batch,
           DeviceRings::allocate(stream, hits, tables.layerCount()),
+          score.dropsHopeless ? stream.scratch<RoughModule>(std::min(tables.layers.back().firstModule, mostHitModules))
+                              : nullptr,
           stream.zeroedScratch<EventTally>(events),
           stream.scratch<std::uint32_t>(events * tables.origins.size()),
           stream.scratch<TrackHit>(hits),
-          stream.scratch<std::uint32_t>(hits),
+          stream.zeroedScratch<std::uint32_t>(hits),
           stream.scratch<MentionsOfHit>(hits),
           stream.scratch<Atomic64>(hits),
           stream.scratch<std::uint32_t>(
@@ -27,7 +30,7 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
           stream.scratch<FoundConnection>(connections),
           stream.scratch<Connection>(connections),
           stream.scratch<std::uint32_t>(connections),
-          stream.scratch<Mention>(2 * connections + mentionsAtOnce),
+          stream.scratch<Mention>(2 * connections),
           stream.scratch<DoubletState>(2 * connections),
           stream.scratch<Chain>(tracks),
           stream.scratch<ChainGroup>(tracks),
@@ -40,7 +43,7 @@ Workspace allocate(Stream& stream, bool usesScore, const LayerTables& tables, co
 }  // namespace
 
 void findTracks(Stream& stream, const TrackCuts& cuts, const LayerTables& tables, const TrackingPorts& ports) {
-  const Workspace work = allocate(stream, cuts.score.isUsed, tables, ports);
+  const Workspace work = allocate(stream, cuts.score, tables, ports);
   sortHits(stream, work);
   const std::size_t usualMiddleHits = std::size_t{work.hits.room} / stream.maxEvents() * 5 / 8;
   findConnections(stream,

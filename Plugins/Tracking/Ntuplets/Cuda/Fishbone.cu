@@ -5,93 +5,141 @@ namespace {
 
 constexpr unsigned fishboneThreads = 128;
 constexpr unsigned mentionsPerThread = 4;
+constexpr unsigned mentionsPerBlock = fishboneThreads * mentionsPerThread;
 
-// A bit for each of `count` mentions, from 1 to 32, whose gap from `own` has none of the `farBits`.
-__device__ std::uint32_t mentionsNear(Direction own, std::uint32_t farBits, const Mention* first, std::uint32_t count) {
-  std::uint32_t near = 0;
+// The directions of a block's mentions and of some on either side, packed so that one load gives four.
+class NearbyDirections {
+  static constexpr std::uint32_t margin = 2 * warpLanes;
+  static constexpr std::uint32_t size = mentionsPerBlock + 2 * margin;
+
+ public:
+  static constexpr std::uint32_t atOnce = 4;
+  struct alignas(16) Some {
+    Direction at[atOnce];
+  };
+  using Storage = Some[size / atOnce];
+
+  // The whole block calls it.
+  __device__ NearbyDirections(const Workspace& work, std::uint32_t mentions, Storage& storage)
+      : storage_(storage),
+        first_(blockIdx.x * mentionsPerBlock - margin),
+        farBits_(work.batch->hasShortBone ? 0 : Direction::farBits) {
 #pragma unroll
-  for (std::uint32_t index = 0; index < warpLanes; index += mentionsAtOnce) {
-    if (index >= count) break;
-    for (std::uint32_t bit = index; bit < index + mentionsAtOnce; ++bit) {
-      // The compiler would take three instructions, and no predicate.
-      asm("{ .reg .pred near; .reg .b32 far; and.b32 far, %1, %2; setp.eq.u32 near, far, 0; @near add.u32 %0, %0, %3; }"
-          : "+r"(near)
-          : "r"(own.gapTo(readOnly(first[bit].direction))), "r"(farBits), "r"(1U << bit));
+    for (std::uint32_t round = 0; round < size; round += fishboneThreads) {
+      const std::uint32_t index = round + threadIdx.x;
+      storage[index / atOnce].at[index % atOnce] = readOnly(work.mentions[min(first_ + index, mentions - 1)].direction);
     }
+    __syncthreads();
   }
-  return bitsBelow(near, count);
-}
+
+  __device__ bool mayBeParallel(Direction one, Direction other) const { return (one.gapTo(other) & farBits_) == 0; }
+
+  // A bit for each of up to 32 mentions that may be parallel to `own`, or that is not nearby. `first` is a multiple of
+  // `atOnce`.
+  __device__ std::uint32_t suspects(Direction own, std::uint32_t first, std::uint32_t count) const {
+    if (first - first_ > size - warpLanes) return bitsBelow(allLanes, count);
+    const Some* from = storage_ + (first - first_) / atOnce;
+    std::uint32_t near = 0;
+#pragma unroll
+    for (std::uint32_t index = 0; index < warpLanes; index += atOnce) {
+      if (index % (2 * atOnce) == 0 && index >= count) break;
+      const Some others = from[index / atOnce];
+      for (std::uint32_t bit = 0; bit < atOnce; ++bit) {
+        // The compiler would take three instructions, and no predicate.
+        asm("{ .reg .pred near; .reg .b32 far; and.b32 far, %1, %2; setp.eq.u32 near, far, 0; @near add.u32 %0, %0, "
+            "%3; }"
+            : "+r"(near)
+            : "r"(own.gapTo(others.at[bit])), "r"(farBits_), "r"(1U << (index + bit)));
+      }
+    }
+    return bitsBelow(near, count);
+  }
+
+ private:
+  const Some* storage_;
+  std::uint32_t first_;
+  std::uint32_t farBits_;
+};
 
 // One mention, among all that end on its hit.
 struct Neighbourhood {
+  const Mention* all;
+  const NearbyDirections& directions;
   std::uint32_t self;
   Mention own;
   MentionsOfHit among;
 
-  __device__ Neighbourhood(const Workspace& work, std::uint32_t number)
-      : self(number), own(readOnly(work.mentions[number])), among(readOnly(work.mentionsOfHit[own.outer])) {}
+  __device__ Neighbourhood(const Workspace& work, const NearbyDirections& nearby, std::uint32_t number)
+      : all(work.mentions),
+        directions(nearby),
+        self(number),
+        own(readOnly(all[number])),
+        among(readOnly(work.mentionsOfHit[own.outer])) {}
 
-  // Calls `visit(mention)` for the others that may be parallel to it.
+  // Calls `visit(mention)` for the others that may be parallel to it, and perhaps for more of them.
   template <class Visit>
-  __device__ void forEachNear(const Workspace& work, const Visit& visit) const {
-    const std::uint32_t farBits = work.batch->hasShortBone ? 0 : Direction::farBits;
-    const std::uint32_t end = among.end;
-    for (std::uint32_t first = end - among.count; first < end; first += warpLanes) {
-      std::uint32_t near = mentionsNear(own.direction, farBits, work.mentions + first, min(end - first, warpLanes));
+  __device__ void forEachNear(const Visit& visit) const {
+    const std::uint32_t begin = among.end - among.count;
+    std::uint32_t inStretch = allLanes << begin % NearbyDirections::atOnce;
+    for (std::uint32_t first = begin - begin % NearbyDirections::atOnce; first < among.end; first += warpLanes) {
+      std::uint32_t near = directions.suspects(own.direction, first, among.end - first) & inStretch;
+      inStretch = allLanes;
       near &= ~(self - first < warpLanes ? 1U << (self - first) : 0);
       while (near != 0) {
         const std::uint32_t bit = highestBit(near);
         near = bitsBelow(near, bit);
-        visit(readOnly(work.mentions[first + bit]));
+        visit(readOnly(all[first + bit]));
       }
     }
+  }
+
+  // It is of a later doublet, which may be parallel.
+  __device__ bool isRival(const Mention& other) const {
+    return (other.origin > own.origin) & directions.mayBeParallel(own.direction, other.direction);
   }
 };
 
 struct Rib {
   Bone bone;
   std::uint32_t innerModule;
-  DoubletKey key;
 
-  __device__ Rib(const Workspace& work, const Mention& mention) : key(work.doublets[mention.side].key) {
-    const TrackHit inner = readOnly(work.packedHits[mention.inner]);
-    const Vector step = inner.at - readOnly(work.packedHits[mention.outer]).at;
+  __device__ Rib(const TrackHit& inner, Vector outer) : innerModule(inner.module) {
+    const Vector step = inner.at - outer;
     bone = {step.x, step.y, step.z};
-    innerModule = inner.module;
   }
 
-  __device__ bool meetsLater(float leastCosineSquared, const Rib& other) const {
-    return (other.key.bits > key.bits) & (other.innerModule != innerModule) &
-           areParallel(leastCosineSquared, bone, other.bone);
+  __device__ bool meets(float leastCosineSquared, const Rib& later) const {
+    return (later.innerModule != innerModule) & areParallel(leastCosineSquared, bone, later.bone);
   }
 };
 
 // In doublet order, it removes the later ones until it meets a shorter one, which removes it.
 __device__ void meetRivals(const Workspace& work, float leastCosineSquared, const Neighbourhood& around) {
-  constexpr std::uint64_t noKey = ~std::uint64_t{0};
-  const Mention& mention = around.own;
-  const Rib own(work, mention);
-  std::uint64_t firstShorter = noKey;
-  std::uint64_t firstLonger = noKey;
-  around.forEachNear(work, [&](const Mention& near) {
-    if (near.inner == mention.inner) return;
-    const Rib other(work, near);
-    if (!own.meetsLater(leastCosineSquared, other)) return;
-    const bool shorter = own.bone.lengthSquared() > other.bone.lengthSquared();
-    if (shorter && other.key.bits < firstShorter) firstShorter = other.key.bits;
-    if (!shorter && other.key.bits < firstLonger) firstLonger = other.key.bits;
+  const Vector outer = readOnly(work.packedHits[around.own.outer]).at;
+  const auto ribOf = [&](const Mention& mention) { return Rib(readOnly(work.packedHits[mention.inner()]), outer); };
+  const Rib own = ribOf(around.own);
+  std::uint32_t lastMet = none;  // the origin before that of the first shorter one
+  std::uint32_t firstLonger = none;
+  bool meetsLonger = false;
+  around.forEachNear([&](const Mention& near) {
+    if (!around.isRival(near)) return;
+    const Rib other = ribOf(near);
+    if (!own.meets(leastCosineSquared, other)) return;
+    const bool isShorter = own.bone.lengthSquared() > other.bone.lengthSquared();
+    lastMet = min(lastMet, isShorter ? near.origin - 1 : none);
+    firstLonger = min(firstLonger, isShorter ? none : near.origin);
+    meetsLonger |= !isShorter;
   });
-  if (firstShorter != noKey) work.doublets[mention.side].links.removed = true;
-  if (firstLonger >= firstShorter) return;
-  around.forEachNear(work, [&](const Mention& near) {
-    const Rib other(work, near);
-    if (other.key.bits < firstShorter && own.meetsLater(leastCosineSquared, other))
+  if (lastMet != none) work.doublets[around.own.side].links.removed = true;
+  if (!meetsLonger || firstLonger > lastMet) return;
+  around.forEachNear([&](const Mention& near) {
+    if (around.isRival(near) && near.origin <= lastMet && own.meets(leastCosineSquared, ribOf(near)))
       work.doublets[near.side].links.removed = true;
   });
 }
 
 // Tells a mention's connection the name of its doublet. Most mentions find none that is parallel, and write nothing.
-// True if it is that name, and another doublet may be parallel.
+// True if it is that name, and may have a rival.
 __device__ bool nameDoublet(const Workspace& work, std::uint32_t maxPerHit, const Neighbourhood& around) {
   const Mention& own = around.own;
   Connection& connection = work.connections[own.side / 2];
@@ -103,9 +151,9 @@ __device__ bool nameDoublet(const Workspace& work, std::uint32_t maxPerHit, cons
   std::uint32_t name = own.side;
   bool isShared = false;  // between the end of one connection and the start of another
   bool hasRival = false;
-  around.forEachNear(work, [&](const Mention& other) {
-    hasRival |= other.inner != own.inner;
-    if (other.inner != own.inner) return;
+  around.forEachNear([&](const Mention& other) {
+    hasRival |= other.origin > own.origin;
+    if (other.origin != own.origin) return;
     name = min(name, other.side);
     isShared |= (other.side ^ own.side) % 2 == 1;
   });
@@ -119,21 +167,24 @@ __device__ bool nameDoublet(const Workspace& work, std::uint32_t maxPerHit, cons
 // Few mentions have rivals, so a warp gathers those of its share.
 __global__ void __launch_bounds__(fishboneThreads)
     nameAndRemoveDoublets(const __grid_constant__ Workspace work, float leastCosineSquared, std::uint32_t maxPerHit) {
+  __shared__ NearbyDirections::Storage storage;
+  const std::uint32_t mentions = 2 * work.connectionCount();
+  if (blockIdx.x * mentionsPerBlock >= mentions) return;
+  const NearbyDirections nearby(work, mentions, storage);
   forEachChosen<fishboneThreads, mentionsPerThread>(
-      2 * work.connectionCount(),
+      mentions,
       [&](std::uint32_t self) {
-        return nameDoublet(work, maxPerHit, {work, self});
+        return nameDoublet(work, maxPerHit, {work, nearby, self});
       },
       [&](std::uint32_t self) {
-        meetRivals(work, leastCosineSquared, {work, self});
+        meetRivals(work, leastCosineSquared, {work, nearby, self});
       });
 }
 
 }  // namespace
 
 void removeFishbones(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  gpu::launch(stream,
-              {gpu::blocksFor(work.connectionRoom.rows, fishboneThreads * mentionsPerThread / 2), fishboneThreads},
+  gpu::launch(stream, {gpu::blocksFor(work.connectionRoom.rows, mentionsPerBlock / 2), fishboneThreads},
               nameAndRemoveDoublets, work, cuts.fishboneCosineSquared, cuts.automaton.maxPerHit);
 }
 

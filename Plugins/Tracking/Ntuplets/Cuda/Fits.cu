@@ -13,8 +13,7 @@ __device__ void fit(const Workspace& work, const FitConstants& constants, const 
                     float (&outputs)[FitOutput::Count]) {
   float inputs[points][FitInput::Count];
   const auto inputOf = [&](int point, int input) -> float& { return inputs[point][input]; };
-  gatherFitInputs<points>(work.geometry.data(), work.layers.data(), work.packedHits + track.firstHit,
-                          work.tracks.hits[track.row], inputOf);
+  gatherFitInputs<points>(work.geometry.data(), work.layers.data(), work.packedHits, track.hitRows.at, inputOf);
   fitTrack<points>(constants, inputOf, [&](int output, float value) { outputs[output] = value; });
 }
 
@@ -44,7 +43,6 @@ struct Covariances {
 template <int points>
 __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts, const FitTask& track,
                                    float (&covariance)[covarianceEntries]) {
-  const bool startsLate = readOnly(work.packedHits[track.firstHit + work.tracks.hits[track.row][0]]).layer > 0;
   float outputs[FitOutput::Count];
   fit<points>(work, cuts.fit, track, outputs);
   const auto outputOf = [&](int output) { return outputs[output]; };
@@ -57,16 +55,20 @@ __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts,
   if (!isFinite || !fitPassesCuts(cuts.quality, track.hits, outputOf)) return TaskLists::neither;
   if (!cuts.score.isUsed) return Competing;
 
+  const FittedTrackView fitted = work.viewOf(track);
+  const float least = leastOwnScore(cuts.score, track.hits);
+  TrackHit hits[mostTrackHits];
+  fitted.fetchHits(hits);
   const FitSummary summary{track.hits,
                            outputs[FitOutput::Pt],
                            outputs[FitOutput::Tip],
                            outputs[FitOutput::TipVariance],
                            outputs[FitOutput::Chi2],
-                           startsLate,
+                           hits[0].layer > 0,
                            track.isExtended};
-  const float least = leastOwnScore(cuts.score, track.hits);
-  float score = scoreOfFit(cuts.score, weightsFor(track.hits), summary);
-  if (score >= least) score = withClusters(score, cuts, work.sensors(), work.viewOf(track));
+  // No cluster adds to a score, so one that is too low already stays so.
+  const float score =
+      withClusters(scoreOfFit(cuts.score, weightsFor(track.hits), summary), cuts, work.sensors(), fitted);
   if (!(score >= least)) return TaskLists::neither;
   work.scores[track.row] = score;
   return track.isExtended ? Competing : ScoringHoles;

@@ -13,18 +13,28 @@ class HoleScoring {
  public:
   struct Entry {
     LayerCrossing crossing;
-    std::uint32_t layer;
+    const LayerPatches* layer;
+  };
+  // A module near a crossing.
+  struct alignas(4) Candidate {
+    std::uint16_t module;
+    std::uint16_t entry;
+  };
+  struct Storage {
+    Entry entries[warpLanes];
+    std::int32_t clearances[warpLanes];  // the greatest so far, as orderedBits
+    Candidate candidates[warpLanes * LayerPatches::mostModules];
   };
 
-  __device__ HoleScoring(const Sensors& sensors, Entry* entries, float score, float least, float weight)
-      : sensors_(sensors), entries_(entries), score_(score), least_(least), weight_(weight) {}
+  __device__ HoleScoring(const Sensors& sensors, Storage& storage, float score, float least, float weight)
+      : sensors_(sensors), storage_(storage), score_(score), least_(least), weight_(weight) {}
 
   __device__ void add(bool crosses, const Entry& entry) {
     const std::uint32_t votes = __ballot_sync(allLanes, crosses);
     if (size_ + __popc(votes) > warpLanes) addWaitingTerms();
     if (crosses) {
       const std::uint32_t place = size_ + rankAmong(votes);
-      entries_[place] = entry;
+      storage_.entries[place] = entry;
       ownPlaces_ |= 1U << place;
     }
     size_ += __popc(votes);
@@ -36,14 +46,50 @@ class HoleScoring {
   }
 
  private:
+  // Its own inverse, and the integers are in the order of the numbers.
+  __device__ static std::int32_t orderedBits(std::int32_t bits) { return bits < 0 ? bits ^ INT32_MAX : bits; }
+
+  // Returns how many there are.
+  __device__ std::uint32_t listCandidates() {
+    struct alignas(16) List {
+      LayerPatches::Modules numbers;
+    };
+    bool goesOn = laneNumber() < size_;
+    const Entry& entry = storage_.entries[goesOn ? laneNumber() : 0];
+    const List list = readOnly(reinterpret_cast<const List&>(modulesNear(*entry.layer, entry.crossing.passage)));
+    std::uint32_t count = 0;
+#pragma unroll
+    for (const std::uint16_t module : list.numbers) {
+      goesOn &= module < sensors_.moduleCount;
+      const std::uint32_t votes = __ballot_sync(allLanes, goesOn);
+      if (votes == 0) break;
+      if (goesOn) storage_.candidates[count + rankAmong(votes)] = {module, static_cast<std::uint16_t>(laneNumber())};
+      count += __popc(votes);
+    }
+    return count;
+  }
+
+  // Some crossings have many more modules near them than others, so the lanes share those out too.
+  __device__ float termOfOwnEntry() {
+    storage_.clearances[laneNumber()] = orderedBits(__float_as_int(farOutside));
+    __syncwarp();
+    const std::uint32_t count = listCandidates();
+    __syncwarp();
+    for (std::uint32_t first = 0; first < count; first += warpLanes) {
+      const auto [module, entry] = storage_.candidates[min(first + laneNumber(), count - 1)];
+      const float clearance = clearanceOn(readOnly(sensors_.modules[module]), storage_.entries[entry].crossing.passage);
+      if (first + laneNumber() < count) atomicMax(&storage_.clearances[entry], orderedBits(__float_as_int(clearance)));
+      __syncwarp();
+    }
+    if (laneNumber() >= size_) return 0;
+    return holeTerm(__int_as_float(orderedBits(storage_.clearances[laneNumber()])),
+                    storage_.entries[laneNumber()].crossing.variance);
+  }
+
   // A track's are added in the order of its layers.
   __device__ void addWaitingTerms() {
-    __syncwarp();
-    float term = 0;
-    if (laneNumber() < size_) {
-      const Entry entry = entries_[laneNumber()];
-      term = holeTerm(entry.crossing, sensors_.patches[entry.layer], sensors_);
-    }
+    if (size_ == 0) return;
+    const float term = termOfOwnEntry();
     while (__any_sync(allLanes, ownPlaces_ != 0)) {
       const float own = __shfl_sync(allLanes, term, __ffs(ownPlaces_) - 1);
       if (ownPlaces_ != 0 && score_ >= least_) score_ += weight_ * own;
@@ -54,7 +100,7 @@ class HoleScoring {
   }
 
   const Sensors& sensors_;
-  Entry* entries_;
+  Storage& storage_;
   float score_;
   float least_;
   float weight_;
@@ -64,21 +110,23 @@ class HoleScoring {
 
 __global__ void __launch_bounds__(holeThreads, 9)
     scoreHoles(const __grid_constant__ Workspace work, const __grid_constant__ TrackCuts cuts) {
-  __shared__ HoleScoring::Entry entries[holeThreads];
-  const Sensors sensors = work.sensors();
+  __shared__ HoleScoring::Storage ofWarps[holeThreads / warpLanes];
+  Sensors sensors = work.sensors();
+  sensors.patchedLayers = uniform(sensors.patchedLayers);
   work.hopeful.forEach(ScoringHoles, [&](bool exists, FitTask track) {
     const float least = leastOwnScore(cuts.score, track.hits);
-    HoleScoring scoring(sensors, entries + (threadIdx.x - laneNumber()), exists ? work.scores[track.row] : 0, least,
+    HoleScoring scoring(sensors, ofWarps[threadIdx.x / warpLanes], exists ? work.scores[track.row] : 0, least,
                         weightsFor(track.hits).holes);
     const TrackPath path(work.viewOf(track), static_cast<float>(cuts.fit.ptPerRadius), sensors);
-    // Each lane goes through its own layers.
-    for (std::uint32_t layer = exists ? 0 : sensors.patchedLayers;; ++layer) {
-      layer = path.nextLayer(layer, sensors);
-      const bool hasLayer = layer < sensors.patchedLayers;
-      if (!__any_sync(allLanes, hasLayer)) break;
-      LayerCrossing crossing{};
-      const bool crosses = hasLayer && path.crosses(sensors.patches[layer], crossing);
-      scoring.add(crosses, {crossing, layer});
+    for (std::uint32_t first = 0; first < sensors.patchedLayers; first += TrackPath::layersAtOnce) {
+      // Each lane goes through its own layers.
+      for (std::uint32_t open = path.openLayers(first, sensors) & (exists ? allLanes : 0);
+           __any_sync(allLanes, open != 0); open &= open - 1) {
+        const LayerPatches* layer = sensors.patches + first + max(__ffs(open) - 1, 0);
+        LayerCrossing crossing{};
+        const bool crosses = open != 0 && path.crosses(*layer, crossing);
+        scoring.add(crosses, {crossing, layer});
+      }
     }
     const float score = scoring.finish();
     if (exists) work.scores[track.row] = score;

@@ -48,26 +48,35 @@ __device__ void describe(const Workspace& work, const TrackCuts& cuts, float sca
   const std::uint32_t number = exists ? first + laneNumber() : first;
   const FoundConnection found = readOnly(work.found[number]);
   const std::uint32_t rows[3] = {found.first, found.middle, found.last};
-  const TrackHit hits[3] = {readOnly(work.packedHits[rows[0]]), readOnly(work.packedHits[rows[1]]),
-                            readOnly(work.packedHits[rows[2]])};
-  const std::uint32_t firstHit = work.hits.begin(found.event);
-  BothDoublets doublets{};
-  Mention mentions[2];
   const std::uint32_t places[2] = {exists ? atomicAdd(&work.mentionsOfHit[found.middle].end, 1) : 0,
                                    exists ? atomicAdd(&work.mentionsOfHit[found.last].end, 1) : 0};
+  const std::uint32_t firstHit = work.hits.begin(found.event);
+  const std::int32_t maxDeltaPhis[2] = {readOnly(work.origins[found.pairs[0]].maxDeltaPhi),
+                                        readOnly(work.origins[found.pairs[1]].maxDeltaPhi)};
+  TrackHit hits[3];
+  gpu::loadRecords(work.packedHits, rows, hits);
+  RoughModule modules[3];
+  if constexpr (dropsHopeless) {
+    for (std::uint32_t point = 0; point < 3; ++point)
+      modules[point] = gpu::loadWhole(work.roughModules[hits[point].module]);
+  }
+
+  BothDoublets doublets{};
+  bool hasShortBone = false;
   for (std::uint32_t step = 0; step < 2; ++step) {
     const Vector bone = hits[step].at - hits[step + 1].at;
-    if (!(bone.dot(bone) > squared(shortestLength))) work.batch->hasShortBone = true;
-    const std::int32_t maxDeltaPhi = readOnly(work.origins[found.pairs[step]].maxDeltaPhi);
-    doublets.of[step] = {DoubletKey::of(found.pairs[step], maxDeltaPhi, rows[step] - firstHit, hits[step].phi,
+    hasShortBone |= !(bone.dot(bone) > squared(shortestLength));
+    doublets.of[step] = {DoubletKey::of(found.pairs[step], maxDeltaPhis[step], rows[step] - firstHit, hits[step].phi,
                                         rows[step + 1] - firstHit, hits[step + 1].phi),
                          {none, false, {}}};
-    mentions[step] = {Direction::of(bone, scale), rows[step], rows[step + 1], 2 * number + step};
+    const Mention mention{Mention::originOf(found.pairs[step], rows[step], rows[step + 1]), 2 * number + step,
+                          rows[step + 1], Direction::of(bone, scale)};
+    if (exists) storeWhole(work.mentions[places[step]], mention);
   }
+  if (hasShortBone) work.batch->hasShortBone = true;
   gpu::storeRecords(reinterpret_cast<BothDoublets*>(work.doublets) + first, count, doublets);
+  const bool hopeless = dropsHopeless && isHopeless(cuts, work.layers.data(), hits, modules);
   if (!exists) return;
-  for (std::uint32_t step = 0; step < 2; ++step) storeWhole(work.mentions[places[step]], mentions[step]);
-  const bool hopeless = dropsHopeless && isHopeless(cuts, work.geometry.data(), work.layers.data(), hits);
   storeWhole(work.connections[number], {found.event, hopeless, none, {2 * number, 2 * number + 1}});
   work.offsetInOrigin[number] = hopeless ? none : 0;
 }
@@ -80,7 +89,6 @@ __global__ void __launch_bounds__(describeThreads, 6)
   const Atomic64 connections = work.batch->connections;
   if (number == 0) work.connectionRoom.claim(connections);
   if (connections > work.connectionRoom.rows) return;
-  if (number < mentionsAtOnce) work.mentions[2 * connections + number] = {};
   if (const std::uint32_t first = number - laneNumber(); first < connections)
     describe<dropsHopeless>(work, cuts, scale, first, static_cast<std::uint32_t>(connections) - first);
 }

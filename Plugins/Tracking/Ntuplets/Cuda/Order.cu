@@ -97,17 +97,18 @@ __global__ void __launch_bounds__(orderThreads) rankChains(const __grid_constant
   const ChainFacts own = exists ? factsOf(work, self) : ChainFacts{};
   const std::uint32_t firstHit = work.hits.begin(event);
   const std::uint32_t row = begin + rankInGroup(work, own.keys, begin, endOfGroup(work, begin, total));
+  const auto hitAt = [&](std::uint32_t point) {
+    return point == 0 ? own.keys.at[0].inner() : own.keys.at[point - 1].outer();
+  };
   if (exists) {
-    std::int32_t* hits = work.tracks.hits[row];
-    hits[0] = own.keys.at[0].inner();
-    for (std::uint32_t point = 1; point < mostTrackHits; ++point)
-      hits[point] = point < own.hits ? static_cast<std::int32_t>(own.keys.at[point - 1].outer()) : noRow;
+    for (std::uint32_t point = 0; point < mostTrackHits; ++point)
+      work.tracks.hits[row][point] = point < own.hits ? static_cast<std::int32_t>(hitAt(point)) : noRow;
     work.tracks.quality[row] = own.isExtended ? duplicateTrack : badTrack;
   }
   const FitKind kind = own.hits == 3 ? Triplets : LongerTracks;
-  work.fits.add(
-      exists && (fitsAll || !own.isExtended) ? kind : TaskLists::neither,
-      {self, row, firstHit, static_cast<std::uint16_t>(event), static_cast<std::uint8_t>(own.hits), own.isExtended});
+  work.fits.add(exists && (fitsAll || !own.isExtended) ? kind : TaskLists::neither,
+                {HitRows::of(own.hits, [&](std::uint32_t point) { return firstHit + hitAt(point); }), self, row,
+                 static_cast<std::uint16_t>(event), static_cast<std::uint8_t>(own.hits), own.isExtended});
 }
 
 }  // namespace

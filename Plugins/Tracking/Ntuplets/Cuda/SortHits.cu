@@ -18,7 +18,8 @@ __device__ std::uint32_t firstHitOf(std::uint32_t firstModule, const std::uint16
   return begin;
 }
 
-// One block for each layer of each event. It also checks and packs the hits, and clears all that later kernels add to.
+// One block for each layer of each event. It also checks and packs the hits, and clears what later kernels add to.
+// Those of the first event round the modules.
 __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const __grid_constant__ Workspace work) {
   __shared__ std::uint32_t bounds[2];
 
@@ -48,14 +49,14 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
     bad |= (hit.module < own.firstModule) | (hit.module >= endModule);
     gpu::storeRecords(work.packedHits + firstHit + first, bounds[1] - first, hit);
     if (row != first + laneNumber()) continue;
-    work.mentionCounts[firstHit + row] = 0;
     work.bestTrackOfHit[firstHit + row] = 0;
     for (unsigned column = 0; column < own.startingPairs; ++column) work.tracksFrom(column, firstHit + row) = 0;
   }
-  // No layer has the hits of an event that is too large, but placeStretches reads their counts.
-  for (std::uint32_t row = threadIdx.x; hits.size > mostHits && layer == 0 && row < hits.size;
-       row += DeviceRings::fillThreads)
-    work.mentionCounts[firstHit + row] = 0;
+  if (event == 0 && work.roughModules != nullptr) {
+    const auto end = min(min(endModule, mostHitModules), static_cast<std::uint32_t>(work.geometry.size()));
+    for (std::uint32_t module = own.firstModule + threadIdx.x; module < end; module += DeviceRings::fillThreads)
+      storeWhole(work.roughModules[module], RoughModule::of(work.geometry[module]));
+  }
   work.rings.fill(
       event, firstHit, layer, bounds[0], bounds[1], [](std::uint32_t /*row*/) { return true; },
       [&](std::uint32_t row) { return readOnly(hits.iphi[row]); },

@@ -8,6 +8,7 @@
 #include "Plugins/Tracking/Ntuplets/Cuda/Direction.h"
 #include "Plugins/Tracking/Ntuplets/Cuda/FindTracks.h"
 #include "Plugins/Tracking/Ntuplets/Score/Contest.h"
+#include "Plugins/Tracking/Ntuplets/Score/RoughModule.h"
 
 namespace penstock::tracking::ntuplets {
 
@@ -35,13 +36,19 @@ struct alignas(8) MentionsOfHit {
 };
 
 struct alignas(16) Mention {
-  Direction direction;
-  std::uint32_t inner;  // rows in the batch
-  std::uint32_t outer;
+  // Among those that end on one hit, it is the same for the same doublet, and rises in doublet order.
+  std::uint32_t origin;
   std::uint32_t side;
+  std::uint32_t outer;  // a row in the batch
+  Direction direction;
+
+  // The inner hit has the lower row.
+  __device__ static std::uint32_t originOf(std::uint32_t pair, std::uint32_t inner, std::uint32_t outer) {
+    return (pair << hitBits) + mostHits - (outer - inner);
+  }
+  __device__ std::uint32_t inner() const { return outer - (mostHits - origin % mostHits); }
 };
 
-inline constexpr std::uint32_t mentionsAtOnce = 4;
 inline constexpr std::uint32_t covarianceEntries = varianceIndex(4) + 1;
 
 struct alignas(16) DoubletState {
@@ -75,10 +82,10 @@ struct alignas(8) ChainGroup {
 };
 
 // It has all that a track's first loads would wait for.
-struct alignas(16) FitTask {
+struct alignas(32) FitTask {
+  HitRows hitRows;  // in the batch
   std::uint32_t chain;
   std::uint32_t row;
-  std::uint32_t firstHit;  // of its event
   std::uint16_t event;
   std::uint8_t hits;
   bool isExtended;
@@ -129,6 +136,8 @@ struct Workspace : TrackingPorts {
   BatchState* batch;
   DeviceRings rings;
 
+  RoughModule* roughModules;  // only if hopeless triplets are dropped
+
   // For each event.
   EventTally* events;
   std::uint32_t* pairTracks;  // for each pair: a count, and then an offset within the event
@@ -167,7 +176,7 @@ struct Workspace : TrackingPorts {
             hasPatches ? patches.data() : nullptr, hasPatches ? static_cast<std::uint32_t>(patches.size()) : 0};
   }
   __device__ FittedTrackView viewOf(const FitTask& track) const {
-    return {tracks, track.row, {hits.fromRow(track.firstHit), packedHits + track.firstHit}, track.hits};
+    return {tracks, track.row, {hits, packedHits}, track.hitRows, track.hits};
   }
   __device__ std::uint32_t& tracksOfPair(std::uint32_t event, std::uint32_t pair) const {
     return pairTracks[event * pairCount + pair];

@@ -25,9 +25,9 @@ PENSTOCK_HOST_DEVICE inline float radiationLengthsAt(const LayerModules* layers,
 }
 
 // Assigns to `input(point, which)` each FitInput of a track's first hits.
-template <int points, class Input>
+template <int points, class Row, class Input>
 PENSTOCK_HOST_DEVICE void gatherFitInputs(const ModuleGeometry* geometry, const LayerModules* layers,
-                                          const TrackHit* hits, const std::int32_t* rows, const Input& input) {
+                                          const TrackHit* hits, const Row* rows, const Input& input) {
   for (int point = 0; point < points; ++point) {
     const TrackHit& hit = gpu::readOnly(hits[rows[point]]);
     input(point, FitInput::X) = hit.at.x;

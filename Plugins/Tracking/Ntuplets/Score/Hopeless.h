@@ -4,6 +4,7 @@
 // every doubt in the triplet's favour.
 
 #include "Plugins/Tracking/Ntuplets/Fit/ShortFit.h"
+#include "Plugins/Tracking/Ntuplets/Score/RoughModule.h"
 #include "Plugins/Tracking/Ntuplets/Score/Score.h"
 
 namespace penstock::tracking::ntuplets {
@@ -12,11 +13,9 @@ namespace penstock::tracking::ntuplets {
 class ClusterOdds {
  public:
   // `ahead` and `depth` are how far the track goes along that axis and along the module's normal, in any one step.
-  PENSTOCK_HOST_DEVICE void add(std::int16_t size, float ahead, float depth, const ModuleGeometry::Axis& axis,
-                                float thickness) {
-    constexpr float scale = 100;  // which keeps the products in range
-    const float unit = axis.pitch * fabsf(scale * depth);
-    const float pixels = fabsf(fmaf(thickness, scale * ahead, -(axis.lorentzWidth * (scale * depth))));
+  PENSTOCK_HOST_DEVICE void add(std::int16_t size, float ahead, float depth, const RoughModule::Axis& axis) {
+    const float unit = fabsf(depth);
+    const float pixels = fabsf(fmaf(axis.pixelsPerSlope, ahead, -(axis.drift * depth)));
     const float surplus = fmaf(static_cast<float>(size), 1.F / 8, -ClusterModel::surplus);
     const float excess = fmaf(surplus, unit, -larger(pixels, ClusterModel::leastPixels * unit));
     const float spread = fmaf(ClusterModel::spread * unit, unit, ClusterModel::spreadGrowth * pixels * pixels);
@@ -46,36 +45,32 @@ class ClusterOdds {
 };
 
 // True only for a triplet that the cuts or its own score would reject, so that it could not even compete.
-PENSTOCK_HOST_DEVICE inline bool isHopeless(const TrackCuts& cuts, const ModuleGeometry* geometry,
-                                            const LayerModules* layers, const TrackHit (&hits)[3]) {
+PENSTOCK_HOST_DEVICE inline bool isHopeless(const TrackCuts& cuts, const LayerModules* layers,
+                                            const TrackHit (&hits)[3], const RoughModule (&modules)[3]) {
   constexpr float ptMargin = 1.01F;
   constexpr float highestKnownPt = 100;  // single precision loses the curvature of straighter tracks
   constexpr float varianceMargin = 1.15F;
   constexpr float scoreMargin = 0.1F;
   const TripletHelix helix({hits[0].at, hits[1].at, hits[2].at});
-  const ModuleGeometry modules[3] = {gpu::readOnly(geometry[hits[0].module]), gpu::readOnly(geometry[hits[1].module]),
-                                     gpu::readOnly(geometry[hits[2].module])};
   TripletErrors errors[3];
-  bool hasErrors = true;
+  bool isRegular = true;
   for (int point = 0; point < 3; ++point) {
     const TrackHit& hit = hits[point];
-    hasErrors &= (hit.xVariance >= 0) & (hit.yVariance >= 0);
+    isRegular &= (hit.xVariance >= 0) & (hit.yVariance >= 0) & modules[point].x.isRegular & modules[point].y.isRegular;
     errors[point] = TripletErrors::ofAlignment(static_cast<float>(cuts.fit.alignmentVariance), helix.slope);
-    errors[point].add(hit.xVariance, vectorAt(modules[point].x.direction), helix.headings[point], helix.slope);
-    errors[point].add(hit.yVariance, vectorAt(modules[point].y.direction), helix.headings[point], helix.slope);
+    errors[point].add(hit.xVariance, modules[point].x.direction(), helix.headings[point], helix.slope);
+    errors[point].add(hit.yVariance, modules[point].y.direction(), helix.headings[point], helix.slope);
   }
   const ShortFit fit(cuts.fit, helix, errors,
-                     {{radiationLengthsAt(layers, hits[0].layer, true), vectorAt(modules[0].normal)},
-                      {radiationLengthsAt(layers, hits[1].layer, false), vectorAt(modules[1].normal)}});
+                     {{radiationLengthsAt(layers, hits[0].layer, true), modules[0].normal()},
+                      {radiationLengthsAt(layers, hits[1].layer, false), modules[1].normal()}});
 
   ClusterOdds clusters;
   for (int point = 0; point < 3; ++point) {
-    const ModuleGeometry& module = modules[point];
-    const auto along = [&](const float(&axis)[3]) {
-      return fmaf(fit.cotTheta, axis[2], planarDot(helix.headings[point], vectorAt(axis)));
-    };
-    clusters.add(hits[point].xSize, along(module.x.direction), along(module.normal), module.x, module.thickness);
-    clusters.add(hits[point].ySize, along(module.y.direction), along(module.normal), module.y, module.thickness);
+    const RoughModule& module = modules[point];
+    const auto along = [&](Vector axis) { return fmaf(fit.cotTheta, axis.z, planarDot(helix.headings[point], axis)); };
+    clusters.add(hits[point].xSize, along(module.x.direction()), along(module.normal()), module.x);
+    clusters.add(hits[point].ySize, along(module.y.direction()), along(module.normal()), module.y);
   }
 
   const ScoreWeights weights = weightsFor(3);
@@ -85,7 +80,7 @@ PENSTOCK_HOST_DEVICE inline bool isHopeless(const TrackCuts& cuts, const ModuleG
   const float mostScore = scoreOfFit(cuts.score, weights, summary) + clusters.sum(weights) + scoreMargin;
   const bool isTooSoft = ptMargin * fit.pt < smaller(cuts.quality.tripletMinPt, highestKnownPt);
   const bool scoresTooLow = mostScore < leastOwnScore(cuts.score, 3);
-  return helix.isGentle & hasErrors & (isTooSoft | scoresTooLow);
+  return helix.isGentle & isRegular & (isTooSoft | scoresTooLow);
 }
 
 }  // namespace penstock::tracking::ntuplets

@@ -32,10 +32,20 @@ struct Passage {
   PENSTOCK_HOST_DEVICE float radius() const { return sqrtf(at.x * at.x + at.y * at.y); }
 
   // Along the tangent.
-  PENSTOCK_HOST_DEVICE float arcTo(const LayerPatches& layer) const {
+  PENSTOCK_HOST_DEVICE float arcTo(const LayerPatches& layer) const { return gapTo(layer) / approachTo(layer); }
+
+  // The same, from a point that is often there already.
+  PENSTOCK_HOST_DEVICE float lastArcTo(const LayerPatches& layer) const {
+    return quotientOfLikelyZero(gapTo(layer), approachTo(layer));
+  }
+
+ private:
+  PENSTOCK_HOST_DEVICE float gapTo(const LayerPatches& layer) const {
     const float r = radius();
-    return (layer.isBarrel ? (layer.position - r) * r : layer.position - at.z) /
-           (layer.isBarrel ? at.x * heading.x + at.y * heading.y : heading.z);
+    return layer.isBarrel ? (layer.position - r) * r : layer.position - at.z;
+  }
+  PENSTOCK_HOST_DEVICE float approachTo(const LayerPatches& layer) const {
+    return layer.isBarrel ? at.x * heading.x + at.y * heading.y : heading.z;
   }
 };
 
@@ -94,18 +104,25 @@ PENSTOCK_HOST_DEVICE inline float placeAlong(const LayerPatches& layer, const Pa
   return layer.isBarrel ? passage.at.z : passage.radius();
 }
 
-// The greatest clearance on any live sensor of a layer, for a passage through its surface between its ends.
-PENSTOCK_HOST_DEVICE inline float clearanceOn(const LayerPatches& layer, const Passage& passage,
-                                              const Sensors& sensors) {
-  const float along = placeAlong(layer, passage);
+// For a passage through its surface between its ends. They end at the first that is no module.
+PENSTOCK_HOST_DEVICE inline const LayerPatches::Modules& modulesNear(const LayerPatches& layer,
+                                                                     const Passage& passage) {
+  return layer.modules[layer.sliceAt(placeAlong(layer, passage))][LayerPatches::sectorAt(passage.at.x, passage.at.y)];
+}
+
+// At least `farOutside`, which a dead chip gives too.
+PENSTOCK_HOST_DEVICE inline float clearanceOn(const ModuleGeometry& module, const Passage& passage) {
+  const Incidence incidence(passage, module);
+  if (module.deadChips != 0 && incidence.isOnDeadChip(module)) return farOutside;
+  return larger(incidence.clearance(module), farOutside);
+}
+
+// The greatest on any of those modules.
+inline float clearanceOn(const LayerPatches& layer, const Passage& passage, const Sensors& sensors) {
   float greatest = farOutside;
-  for (const std::uint16_t number :
-       layer.modules[layer.sliceAt(along)][LayerPatches::sectorAt(passage.at.x, passage.at.y)]) {
+  for (const std::uint16_t number : modulesNear(layer, passage)) {
     if (number >= sensors.moduleCount) break;
-    const ModuleGeometry& module = gpu::readOnly(sensors.modules[number]);
-    const Incidence incidence(passage, module);
-    if (module.deadChips == 0 || !incidence.isOnDeadChip(module))
-      greatest = larger(incidence.clearance(module), greatest);
+    greatest = larger(clearanceOn(sensors.modules[number], passage), greatest);
   }
   return greatest;
 }

@@ -41,12 +41,20 @@ struct FittedTrackView {
   Tracks::Columns<false> tracks;
   std::size_t row;
   EventHits hits;
+  HitRows hitRows;
   std::uint32_t length;
 
-  // All at once, so that the loads wait side by side. Past its end comes the one before its last, to look back at.
+  // For a row whose `hits` count as these do.
+  static FittedTrackView of(const Tracks::Columns<false>& tracks, std::size_t row, const EventHits& hits,
+                            std::uint32_t length) {
+    const auto rowOf = [&](std::uint32_t point) { return static_cast<std::uint32_t>(tracks.hits[row][point]); };
+    return {tracks, row, hits, HitRows::of(length, rowOf), length};
+  }
+
+  // All at once, so that the loads wait side by side.
   PENSTOCK_HOST_DEVICE void fetchHits(TrackHit (&own)[mostTrackHits]) const {
     for (std::uint32_t point = 0; point < mostTrackHits; ++point)
-      own[point] = gpu::readOnly(hits.packed[tracks.hits[row][point < length ? point : length - 2]]);
+      own[point] = gpu::readOnly(hits.packed[point < 3 || length > 3 ? hitRows.at[point] : hitRows.at[1]]);
   }
 
   // Where it is heading at one of those.
@@ -65,13 +73,15 @@ struct LayerCrossing {
 // Its passages through its own hits. All loops have a fixed length, which keeps them in a GPU's registers.
 class TrackPath {
  public:
+  static constexpr std::uint32_t layersAtOnce = 32;
+
   PENSTOCK_HOST_DEVICE TrackPath(const FittedTrackView& track, float ptPerRadius, const Sensors& sensors)
       : length_(track.length),
         curvature_(track.tracks.q_over_pt[track.row] * ptPerRadius),
         pt_(track.tracks.pt[track.row]) {
     TrackHit hits[mostTrackHits];
     track.fetchHits(hits);
-    const std::int32_t firstRow = track.tracks.hits[track.row][0];
+    const std::uint32_t firstRow = track.hitRows.at[0];
     const ModuleGeometry& first = gpu::readOnly(sensors.modules[hits[0].module]);
     const Vector beamSpot = vectorAt(first.centre) +
                             vectorAt(first.x.direction) * track.hits.columns.x_local[firstRow] +
@@ -86,15 +96,16 @@ class TrackPath {
     }
   }
 
-  // The first layer, from that number on, that it may cross without a hit. It is `patchedLayers` if there is none.
-  PENSTOCK_HOST_DEVICE std::uint32_t nextLayer(std::uint32_t number, const Sensors& sensors) const {
-    for (; number < sensors.patchedLayers; ++number) {
-      const LayerPatches& layer = sensors.patches[number];
-      bool isOpen = layer.isBarrel | !((layer.position < leastZ_) | (layer.position > mostZ_));
-      for (const std::uint32_t own : layers_) isOpen &= own != number;
-      if (isOpen) break;
+  // A bit for each of up to 32 layers, from `first` on, that it may cross without a hit.
+  PENSTOCK_HOST_DEVICE std::uint32_t openLayers(std::uint32_t first, const Sensors& sensors) const {
+    std::uint32_t open = 0;
+    for (std::uint32_t bit = 0; bit < layersAtOnce && first + bit < sensors.patchedLayers; ++bit) {
+      const LayerPatches& layer = sensors.patches[first + bit];
+      const float position = gpu::readOnly(layer.position);
+      open |= (layer.isBarrel | !((position < leastZ_) | (position > mostZ_))) ? 1U << bit : 0;
     }
-    return number;
+    for (const std::uint32_t own : layers_) open &= ~(own - first < layersAtOnce ? 1U << (own - first) : 0);
+    return open;
   }
 
   // For one of those. If it returns true, `crossing` says where.
@@ -110,7 +121,7 @@ class TrackPath {
     }
     if (!(arc < mostArc && arc > -nearest.radius() && fabsf(arc * curvature_) < mostTurn)) return false;
     const Passage near = nearest.after(arc, curvature_);
-    const Passage passage = near.after(near.arcTo(layer), curvature_);
+    const Passage passage = near.after(near.lastArcTo(layer), curvature_);
     const float along = placeAlong(layer, passage);
     if (!(along > layer.least && along < layer.most)) return false;
     // The prediction is off by 100 um at a hit, and further on by 1 mrad and by scattering of 3 mrad GeV.
@@ -159,12 +170,10 @@ PENSTOCK_HOST_DEVICE inline float clusterTerm(std::int16_t size, float slope, co
 
 // Minus the logarithm of the chance that the track leaves no hit on a layer: 0 in a gap or a dead module, and 4.6 in
 // the midst of a live one.
-PENSTOCK_HOST_DEVICE inline float holeTerm(const LayerCrossing& crossing, const LayerPatches& layer,
-                                           const Sensors& sensors) {
+PENSTOCK_HOST_DEVICE inline float holeTerm(float clearance, float variance) {
   constexpr float sensorInefficiency = 0.01F;
-  const float clearance = clearanceOn(layer, crossing.passage, sensors);
   if (clearance == farOutside) return 0;
-  const float tail = 0.5F * squared(1 - fabsf(clearance) / sqrtf(clearance * clearance + 2 * crossing.variance));
+  const float tail = 0.5F * squared(1 - fabsf(clearance) / sqrtf(clearance * clearance + 2 * variance));
   return -quickLog(sensorInefficiency + (1 - sensorInefficiency) * (clearance > 0 ? tail : 1 - tail));
 }
 
@@ -191,7 +200,7 @@ PENSTOCK_HOST_DEVICE inline FitSummary summaryOf(const FittedTrackView& track, b
           tracks.tip[track.row],
           tracks.covariance[track.row][varianceIndex(1)],
           tracks.chi2[track.row],
-          track.hits.packed[tracks.hits[track.row][0]].layer > 0,
+          track.hits.packed[track.hitRows.at[0]].layer > 0,
           isExtended};
 }
 
@@ -215,11 +224,15 @@ PENSTOCK_HOST_DEVICE inline float withClusters(float score, const TrackCuts& cut
   const float cotTheta = track.tracks.cot_theta[track.row];
   TrackHit hits[mostTrackHits];
   track.fetchHits(hits);
+  ModuleGeometry modules[mostTrackHits];
+  PENSTOCK_TRACKING_UNROLL_ON_GPU
+  for (std::uint32_t point = 0; point < mostTrackHits; ++point)
+    modules[point] = gpu::readOnly(sensors.modules[hits[point].module]);
   PENSTOCK_TRACKING_UNROLL_ON_GPU
   for (std::uint32_t point = 0; point < mostTrackHits; ++point) {
     if (point == track.length) break;
     const TrackHit& own = hits[point];
-    const ModuleGeometry& module = gpu::readOnly(sensors.modules[own.module]);
+    const ModuleGeometry& module = modules[point];
     const Incidence incidence({own.at, track.heading(hits, point, curvature, cotTheta)}, module);
     score += clusterTerm(own.xSize, incidence.xSlope, module.x, module.thickness, weights) +
              clusterTerm(own.ySize, incidence.ySlope, module.y, module.thickness, weights);
@@ -232,10 +245,12 @@ inline float withHoles(float score, const TrackCuts& cuts, const Sensors& sensor
   const float least = leastOwnScore(cuts.score, track.length);
   const float weight = weightsFor(track.length).holes;
   const TrackPath path(track, static_cast<float>(cuts.fit.ptPerRadius), sensors);
-  for (std::uint32_t layer = path.nextLayer(0, sensors); layer < sensors.patchedLayers && score >= least;
-       layer = path.nextLayer(layer + 1, sensors)) {
-    if (LayerCrossing crossing{}; path.crosses(sensors.patches[layer], crossing))
-      score += weight * holeTerm(crossing, sensors.patches[layer], sensors);
+  for (std::uint32_t first = 0; first < sensors.patchedLayers; first += TrackPath::layersAtOnce) {
+    for (std::uint32_t open = path.openLayers(first, sensors); open != 0 && score >= least; open &= open - 1) {
+      const LayerPatches& layer = sensors.patches[first + std::countr_zero(open)];
+      if (LayerCrossing crossing{}; path.crosses(layer, crossing))
+        score += weight * holeTerm(clearanceOn(layer, crossing.passage, sensors), crossing.variance);
+    }
   }
   return score;
 }

@@ -168,7 +168,7 @@ TEST(CpuScores, AreTheSharedFormulasBitForBit) {
     std::vector<std::pair<std::uint32_t, float>> expected;
     for (const ScoredTrack& one : all) {
       const bool isExtended = tracks.quality[one.track] == duplicateTrack;
-      const FittedTrackView track{tracks, one.track, eventHits, one.length};
+      const auto track = FittedTrackView::of(tracks, one.track, eventHits, one.length);
       const float least = leastOwnScore(cuts.score, one.length);
       float score = scoreOfFit(cuts.score, weightsFor(one.length), summaryOf(track, isExtended));
       if (score >= least) score = withClusters(score, cuts, sensors, track);
@@ -220,11 +220,12 @@ TEST(TrackPaths, PassOverOnlyDisksThatTheyCannotCross) {
     }
     const float firstZ = slope * std::hypot(packed[0].at.x, packed[0].at.y);
     for (LayerPatches& disk : patches) disk.position = slope * between(random, -30, 50) - firstZ, disk.most = 100;
-    const TrackPath path({tracks, 0, {ConstView<Hits>(hits), packed.data()}, 3}, 0.0114F, sensors);
+    const TrackPath path(FittedTrackView::of(tracks, 0, {ConstView<Hits>(hits), packed.data()}, 3), 0.0114F, sensors);
     for (std::uint32_t disk = 0; disk < disks; ++disk) {
       LayerCrossing crossing{};
       const bool crosses = path.crosses(patches[disk], crossing);
-      const bool isPassedOver = path.nextLayer(disk, sensors) != disk;
+      const bool isPassedOver =
+          (path.openLayers(disk - disk % TrackPath::layersAtOnce, sensors) >> disk % TrackPath::layersAtOnce & 1) == 0;
       ASSERT_FALSE(crosses && isPassedOver) << track << ", " << disk;
       crossed += crosses ? 1 : 0;
       passedOver += isPassedOver ? 1 : 0;

@@ -78,7 +78,7 @@ struct RandomTriplet {
     Buffer<Tracks> tracks(1);
     for (std::int32_t point = 0; point < 3; ++point) tracks.hits[0][point] = point;
     storeFit([&](int output) { return fitted[output]; }, tracks, 0, tracks.covariance[0]);
-    const FittedTrackView track{tracks, 0, {{}, hits}, 3};
+    const auto track = FittedTrackView::of(tracks, 0, {{}, hits}, 3);
     return withClusters(scoreOfFit(cuts.score, weightsFor(3), summaryOf(track, true)), cuts,
                         {modules, 3, layers, nullptr, 0}, track);
   }
@@ -86,7 +86,8 @@ struct RandomTriplet {
   bool isHopelessWith(float leastScore, float leastPt) {
     cuts.score.minScore = leastScore + mostCollisionTerm;
     cuts.quality.tripletMinPt = leastPt;
-    return isHopeless(cuts, modules, layers, hits);
+    return isHopeless(cuts, layers, hits,
+                      {RoughModule::of(modules[0]), RoughModule::of(modules[1]), RoughModule::of(modules[2])});
   }
 };
 
