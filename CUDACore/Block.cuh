@@ -40,23 +40,26 @@ __device__ inline std::uint64_t warpSumOfFirst(const std::uint32_t* values, std:
   return sumOverLanes(sum);
 }
 
-// Stores a record of 32 bytes for each of a warp's first `count` lanes, from `first` on. A lane can store only half of
-// one at a time, which costs as much as all of it, so neighbours exchange halves. The whole warp calls it.
+// Stores a record of 32 bytes for each lane that `hasOne`, from `first` on. A lane can store only half of one at a
+// time, which costs as much as all of it, so lanes exchange halves until eight of them fill a line. The whole warp
+// calls it.
 template <class T>
-__device__ void storeRecords(T* first, std::uint32_t count, const std::type_identity_t<T>& value) {
+__device__ void storeRecords(T* first, bool hasOne, const std::type_identity_t<T>& value) {
   static_assert(sizeof(T) == 2 * sizeof(uint4) && alignof(T) >= alignof(uint4));
+  constexpr unsigned inLine = 4;
   const auto halves = std::bit_cast<detail::Pieces<T>>(value);
-  const bool isOdd = laneNumber() % 2 == 1;
+  const bool isLater = (laneNumber() & inLine) != 0;
   const auto swap = [&](std::uint32_t low, std::uint32_t high) {
-    return __shfl_xor_sync(allLanes, isOdd ? low : high, 1);
+    return __shfl_xor_sync(allLanes, isLater ? low : high, inLine);
   };
   const uint4 low = halves.at[0];
   const uint4 high = halves.at[1];
   const uint4 other{swap(low.x, high.x), swap(low.y, high.y), swap(low.z, high.z), swap(low.w, high.w)};
-  const std::uint32_t even = laneNumber() & ~1U;
-  uint4* own = reinterpret_cast<uint4*>(first + even) + (isOdd ? 1 : 0);
-  if (even < count) __stwb(own, isOdd ? other : low);
-  if (even + 1 < count) __stwb(own + 2, isOdd ? high : other);
+  const std::uint32_t earlier = laneNumber() & ~inLine;
+  const std::uint32_t wanted = __ballot_sync(allLanes, hasOne) >> earlier;
+  uint4* own = reinterpret_cast<uint4*>(first + earlier) + (isLater ? 1 : 0);
+  if ((wanted & 1) != 0) __stwb(own, isLater ? other : low);
+  if ((wanted >> inLine & 1) != 0) __stwb(own + 2 * inLine, isLater ? high : other);
 }
 
 // The reverse, for records anywhere in a table that no thread of this kernel writes.

@@ -7,7 +7,6 @@ namespace {
 
 constexpr unsigned fedThreads = 160;
 static_assert(fedThreads >= fedCount && fedThreads >= errorKinds);
-constexpr unsigned rocThreads = 256;
 constexpr unsigned wordThreads = 64;
 constexpr unsigned errorThreads = 128;
 
@@ -20,9 +19,7 @@ struct UnpackScratch {
 };
 
 // The conditions may be others for each batch. The first entry is no ROC's.
-__global__ void __launch_bounds__(rocThreads) describeRocs(DeviceUnpacking task, RocFacts* rocs) {
-  const std::uint32_t index = gpu::firstItem();
-  if (index >= cablingEntries) return;
+__device__ void describeRoc(const DeviceUnpacking& task, std::uint32_t index, RocFacts* rocs) {
   const RocCabling entry = index > 0 && index < task.cabling.size() ? gpu::readOnly(task.cabling[index]) : RocCabling{};
   RocFacts facts{};
   if (!entry.skipped) {
@@ -33,14 +30,12 @@ __global__ void __launch_bounds__(rocThreads) describeRocs(DeviceUnpacking task,
   gpu::storeWhole(rocs[index], facts);
 }
 
-// A block for each event, a thread for each FED.
-__global__ void __launch_bounds__(fedThreads) locatePayloads(DeviceUnpacking task, UnpackScratch scratch) {
+// The whole block calls it, with a thread for each FED.
+__device__ void locatePayloads(const DeviceUnpacking& task, const UnpackScratch& scratch, std::uint32_t event) {
   using Scan = cub::BlockScan<std::uint64_t, fedThreads>;
   __shared__ Scan::TempStorage storage;
   __shared__ std::int32_t fragmentOfFed[fedThreads];
   __shared__ bool isListed[fedThreads];
-  const std::uint32_t event = blockIdx.x;
-  if (event >= task.words.events()) return;
   const ConstView<RawWords> words = task.words.event(event);
   const ConstView<Fragments> fragments = task.fragments.event(event);
 
@@ -92,6 +87,16 @@ __global__ void __launch_bounds__(fedThreads) locatePayloads(DeviceUnpacking tas
   if (threadIdx.x != 0) return;
   scratch.digiCounts[event] = fits ? static_cast<std::uint32_t>(digis) : 0;
   if (!fits) task.fragmentsDoNotFit.raise(event);
+}
+
+// A block for each of the `events` that a batch can have, and then a thread for each ROC.
+__global__ void __launch_bounds__(fedThreads)
+    prepareUnpacking(const __grid_constant__ DeviceUnpacking task, UnpackScratch scratch, std::uint32_t events) {
+  if (blockIdx.x < events) {
+    if (blockIdx.x < task.words.events()) locatePayloads(task, scratch, blockIdx.x);
+  } else if (const std::uint32_t roc = gpu::firstItem() - events * fedThreads; roc < cablingEntries) {
+    describeRoc(task, roc, scratch.rocs);
+  }
 }
 
 // A block for each FED of each event.
@@ -175,8 +180,8 @@ void unpack(Stream& stream, const DeviceUnpacking& task) {
                               stream.scratch<FedWork>(std::size_t{events} * fedThreads),
                               stream.scratch<std::uint32_t>(std::size_t{events} * fedThreads),
                               stream.scratch<std::uint32_t>(events), stream.scratch<std::uint32_t>(events)};
-  gpu::launch(stream, {gpu::blocksFor(cablingEntries, rocThreads), rocThreads}, describeRocs, task, scratch.rocs);
-  gpu::launch(stream, {events, fedThreads}, locatePayloads, task, scratch);
+  gpu::launch(stream, {events + gpu::blocksFor(cablingEntries, fedThreads), fedThreads}, prepareUnpacking, task,
+              scratch, events);
   gpu::launch(stream, {{fedCount, events}, wordThreads}, unpackWords, task, scratch);
   gpu::launch(stream, {events, errorThreads}, recordErrors, task, scratch);
 }

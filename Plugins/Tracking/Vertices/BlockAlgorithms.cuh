@@ -11,7 +11,7 @@ inline constexpr std::uint32_t blockThreads = 512;
 
 template <class Work>
 __device__ __forceinline__ void forEachItem(std::uint32_t items, Work work) {
-  for (std::uint32_t item = threadIdx.x; item < items; item += blockDim.x) work(item);
+  for (std::uint32_t item = threadIdx.x; item < items; item += blockThreads) work(item);
   __syncthreads();
 }
 

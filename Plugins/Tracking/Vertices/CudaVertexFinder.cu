@@ -10,8 +10,6 @@ namespace {
 // What fits in the 48 KB of shared memory that every card offers. An event that selects more works in global memory.
 constexpr std::uint32_t mostSharedTracks = 1360;
 constexpr std::uint32_t mostSharedCandidates = 256;
-// More would wait for the tracks that have the most candidates, and keep registers from other batches.
-constexpr std::uint32_t refiningThreads = 128;
 
 // All but the counts are by track, over the batch.
 struct Scratch {
@@ -81,7 +79,7 @@ struct OneBlock {
 
 // An event has no more vertices than tracks.
 template <class Fitted>
-__global__ void __launch_bounds__(refiningThreads)
+__global__ void __launch_bounds__(blockThreads)
     refineVertices(ConstDeviceView<Fitted> batch, const __grid_constant__ VertexCuts cuts, Scratch scratch,
                    Candidate* candidates, std::int32_t* batchLinks) {
   static_assert(sizeof(SharedTrack) <= BlockVertexFinder::wordsPerTrack * sizeof(std::uint32_t));
@@ -167,8 +165,8 @@ void queueVertexFinding(Stream& stream, const ConstDeviceView<Fitted>& tracks, c
   const gpu::Shape blockPerEvent{stream.maxEvents(), vertexing::blockThreads};
   gpu::launch(stream, blockPerEvent, vertexing::findVertices<Fitted>, tracks, cuts, scratch, links.vertex);
   if (cuts.refineRounds > 0) {
-    gpu::launch(stream, {stream.maxEvents(), vertexing::refiningThreads}, vertexing::refineVertices<Fitted>, tracks,
-                cuts, scratch, stream.scratch<vertexing::Candidate>(rows), links.vertex);
+    gpu::launch(stream, blockPerEvent, vertexing::refineVertices<Fitted>, tracks, cuts, scratch,
+                stream.scratch<vertexing::Candidate>(rows), links.vertex);
   }
   gpu::launch(stream, blockPerEvent, vertexing::storeVertices, DeviceRows(tracks), scratch, room, vertices);
 }

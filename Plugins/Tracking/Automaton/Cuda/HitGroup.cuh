@@ -60,12 +60,8 @@ struct HitGroup {
     }
     const std::uint32_t twos = __ballot_sync(allLanes, (bin & 2) != 0);
     const std::uint32_t odd = __ballot_sync(allLanes, (bin & 1) != 0);
-    if (laneNumber() == 0) {
-      storeWhole(frame, own);
-    } else {
-      storeWhole(reinterpret_cast<uint4*>(hitsBelow)[laneNumber() - 1],
-                 {below, below | (equal & ~(twos | odd)), below | (equal & ~twos), below | (equal & ~(twos & odd))});
-    }
+    const uint4 words{below, below | (equal & ~(twos | odd)), below | (equal & ~twos), below | (equal & ~(twos & odd))};
+    storeWhole(reinterpret_cast<uint4*>(this)[laneNumber()], laneNumber() == 0 ? std::bit_cast<uint4>(own) : words);
   }
 
   __device__ std::uint32_t hitsIn(const LineBand& band) const {

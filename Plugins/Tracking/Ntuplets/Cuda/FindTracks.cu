@@ -22,7 +22,7 @@ Workspace allocate(Stream& stream, const ScoreCuts& score, const LayerTables& ta
           stream.zeroedScratch<EventTally>(events),
           stream.scratch<std::uint32_t>(events * tables.origins.size()),
           stream.scratch<TrackHit>(hits),
-          stream.zeroedScratch<std::uint32_t>(hits),
+          stream.scratch<std::uint32_t>(hits),
           stream.scratch<MentionsOfHit>(hits),
           stream.scratch<Atomic64>(hits),
           stream.scratch<std::uint32_t>(
@@ -36,7 +36,7 @@ Workspace allocate(Stream& stream, const ScoreCuts& score, const LayerTables& ta
           stream.scratch<ChainGroup>(tracks),
           {{stream.scratch<FitTask>(tracks), stream.scratch<FitTask>(tracks)}, &batch->fitCounts},
           {{stream.scratch<FitTask>(usesScore ? tracks : 0), stream.scratch<FitTask>(tracks)}, &batch->hopefulCounts},
-          usesScore ? stream.zeroedScratch<CollisionProfile>(events) : nullptr,
+          usesScore ? stream.scratch<CollisionProfile>(events) : nullptr,
           usesScore ? stream.scratch<float>(tracks) : nullptr};
 }
 

@@ -76,7 +76,7 @@ __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts,
 
 // One kernel for both kinds would not fit the cache of instructions.
 template <FitKind kind>
-__global__ void __launch_bounds__(fitThreads, kind == Triplets ? 5 : 4)
+__global__ void __launch_bounds__(fitThreads, kind == Triplets ? 4 : 3)
     fitTracks(const __grid_constant__ Workspace work, const __grid_constant__ TrackCuts cuts) {
   __shared__ Covariances ofWarps[fitThreads / warpLanes];
   Covariances& covariances = ofWarps[threadIdx.x / warpLanes];

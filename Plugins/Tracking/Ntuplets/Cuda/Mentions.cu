@@ -48,8 +48,6 @@ __device__ void describe(const Workspace& work, const TrackCuts& cuts, float sca
   const std::uint32_t number = exists ? first + laneNumber() : first;
   const FoundConnection found = readOnly(work.found[number]);
   const std::uint32_t rows[3] = {found.first, found.middle, found.last};
-  const std::uint32_t places[2] = {exists ? atomicAdd(&work.mentionsOfHit[found.middle].end, 1) : 0,
-                                   exists ? atomicAdd(&work.mentionsOfHit[found.last].end, 1) : 0};
   const std::uint32_t firstHit = work.hits.begin(found.event);
   const std::int32_t maxDeltaPhis[2] = {readOnly(work.origins[found.pairs[0]].maxDeltaPhi),
                                         readOnly(work.origins[found.pairs[1]].maxDeltaPhi)};
@@ -59,6 +57,11 @@ __device__ void describe(const Workspace& work, const TrackCuts& cuts, float sca
   if constexpr (dropsHopeless) {
     for (std::uint32_t point = 0; point < 3; ++point)
       modules[point] = gpu::loadWhole(work.roughModules[hits[point].module]);
+  }
+
+  std::uint32_t places[2]{};
+  if (exists) {
+    for (std::uint32_t step = 0; step < 2; ++step) places[step] = atomicAdd(&work.mentionsOfHit[rows[step + 1]].end, 1);
   }
 
   BothDoublets doublets{};
@@ -74,7 +77,7 @@ __device__ void describe(const Workspace& work, const TrackCuts& cuts, float sca
     if (exists) storeWhole(work.mentions[places[step]], mention);
   }
   if (hasShortBone) work.batch->hasShortBone = true;
-  gpu::storeRecords(reinterpret_cast<BothDoublets*>(work.doublets) + first, count, doublets);
+  gpu::storeRecords(reinterpret_cast<BothDoublets*>(work.doublets) + first, exists, doublets);
   const bool hopeless = dropsHopeless && isHopeless(cuts, work.layers.data(), hits, modules);
   if (!exists) return;
   storeWhole(work.connections[number], {found.event, hopeless, none, {2 * number, 2 * number + 1}});
