@@ -58,22 +58,17 @@ std::vector<cudaGraphNode_t> nodesOfType(cudaGraph_t graph, cudaGraphNodeType wa
 }
 
 // A later kernel outranks an earlier one, so the card finishes one batch before it does much of the next. Otherwise all
-// slots advance together, and then all want the link at once. A graph with a bulk kernel has chosen its own order.
+// slots advance together, and then all want the link at once. Bulk kernels stay below all others, and fill the gaps.
 void favourLaterKernels(cudaGraph_t graph) {
   const std::vector<cudaGraphNode_t> kernels = nodesOfType(graph, cudaGraphNodeTypeKernel);
-  const auto isBulk = [&](cudaGraphNode_t kernel) {
-    cudaKernelNodeAttrValue value{};
-    require(cudaGraphKernelNodeGetAttribute(kernel, cudaLaunchAttributePriority, &value));
-    return value.priority == detail::bulkPriority;
-  };
-  if (std::ranges::any_of(kernels, isBulk)) return;
-  int least = 0;
-  int greatest = 0;  // the lower number
-  require(cudaDeviceGetStreamPriorityRange(&least, &greatest));
-  const auto levels = static_cast<std::size_t>(least - greatest) + 1;
+  int greatest = 0;  // the lowest number
+  require(cudaDeviceGetStreamPriorityRange(nullptr, &greatest));
+  const auto levels = static_cast<std::size_t>(detail::bulkPriority - greatest);
   for (std::size_t index = 0; index < kernels.size(); ++index) {
     cudaKernelNodeAttrValue value{};
-    value.priority = least - static_cast<int>(index * levels / kernels.size());
+    require(cudaGraphKernelNodeGetAttribute(kernels[index], cudaLaunchAttributePriority, &value));
+    if (value.priority == detail::bulkPriority) continue;
+    value.priority = detail::bulkPriority - 1 - static_cast<int>(index * levels / kernels.size());
     require(cudaGraphKernelNodeSetAttribute(kernels[index], cudaLaunchAttributePriority, &value));
   }
 }

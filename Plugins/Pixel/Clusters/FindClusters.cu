@@ -173,8 +173,10 @@ void findClusters(Stream& stream, const DeviceClustering& task) {
   const std::uint32_t digisPerEvent = task.digis.room / events;
   const dim3 digiBlocks(gpu::blocksFor(digisPerEvent, digisPerBlock), events);
   gpu::launch(stream, {digiBlocks, threads}, findModuleSpans, task, scratch);
-  gpu::launch(stream, {{gpu::blocksFor(digisPerEvent, tile::tileDigis), events}, tile::threads}, clusterTiles, task,
-              scratch);
+  gpu::launch(
+      stream,
+      {.blocks = {gpu::blocksFor(digisPerEvent, tile::tileDigis), events}, .threads = tile::threads, .isBulk = true},
+      clusterTiles, task, scratch);
   gpu::launch(stream, {events, threads}, scanModules, task, scratch);
   gpu::launch(stream, {gpu::blocksFor(task.room.rows, clustersAtOnce * threads), threads}, placeClusters, task,
               scratch);

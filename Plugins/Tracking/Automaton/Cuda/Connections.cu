@@ -101,7 +101,10 @@ void findConnections(Stream& stream, const DeviceAutomaton& automaton, std::uint
   if (pairs == 0) return;
   const LinkedAutomaton work{automaton, stream.scratch<RingLink>(std::size_t{stream.maxEvents()} * pairs), pairs};
   gpu::launch(stream, {{work.endMiddle - work.firstMiddle, stream.maxEvents()}, warpLanes}, linkRings, work);
-  gpu::launch(stream, {{gpu::blocksFor(usualMiddleHits, connectThreads), stream.maxEvents()}, connectThreads},
+  gpu::launch(stream,
+              {.blocks = {gpu::blocksFor(usualMiddleHits, connectThreads), stream.maxEvents()},
+               .threads = connectThreads,
+               .isBulk = true},
               connectDoublets, work);
   gpu::launch(stream, {{countingBlocks, stream.maxEvents()}, connectThreads}, countPairsOfDoublets, work);
 }
