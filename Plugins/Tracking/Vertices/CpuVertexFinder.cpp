@@ -12,6 +12,8 @@ using vertexing::WeightedSum;
 namespace {
 
 struct OneThread {
+  static constexpr std::uint32_t helpers = 1;
+
   template <class Work>
   static void forEach(std::uint32_t count, const Work& work) {
     for (std::uint32_t item = 0; item < count; ++item) work(item);

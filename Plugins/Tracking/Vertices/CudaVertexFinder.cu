@@ -63,6 +63,8 @@ __global__ void __launch_bounds__(blockThreads, 2)
 }
 
 struct OneBlock {
+  static constexpr std::uint32_t helpers = 8;
+
   template <class Work>
   static __device__ void forEach(std::uint32_t count, const Work& work) {
     forEachItem(count, work);

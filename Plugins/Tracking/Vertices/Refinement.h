@@ -45,7 +45,8 @@ inline constexpr std::uint32_t nearClasses = 32;
 using NearCounts = std::uint32_t[nearClasses];
 
 // A Team has `forEach(count, work)`, which returns when all is done. For use within that, it has `add(sum, term)`, and
-// `take(counter)`, which adds one and gives the count before.
+// `take(counter)`, which adds one and gives the count before. `helpers` of its members share a track that has many
+// candidates.
 template <class Team>
 class Refinement {
  public:
@@ -66,9 +67,13 @@ class Refinement {
   PENSTOCK_HOST_DEVICE std::uint32_t run(const TrackOf& trackOf, const SeedOf& seedOf, const float* pt,
                                          const Store& store, std::int32_t* links) const {
     sortSeeds(seedOf);
-    sortTracks(trackOf);
+    const std::uint32_t vague = sortTracks(trackOf);
     for (std::uint32_t round = 0; round < cuts_.refineRounds; ++round) {
-      Team::forEach(trackCount_, [&](std::uint32_t track) { shareOut(tracks_[track]); });
+      Team::forEach(trackCount_ + vague * (Team::helpers - 1), [&](std::uint32_t item) {
+        const bool isVague = item < vague * Team::helpers;
+        shareOut(tracks_[isVague ? item / Team::helpers : item - vague * (Team::helpers - 1)],
+                 isVague ? item % Team::helpers : 0, isVague ? Team::helpers : 1);
+      });
       Team::forEach(count_, [&](std::uint32_t candidate) { move(candidates_[candidate]); });
       // The first rounds let the seeds settle, and the last ones those that remain.
       if (4 * round < cuts_.refineRounds || round + 2 >= cuts_.refineRounds) continue;
@@ -143,9 +148,11 @@ class Refinement {
     return track;
   }
 
-  // By how many candidates are near them, so that neighbours take as long as one another. The longest go first.
+  // By how many candidates are near them, so that neighbours take as long as one another. The vague ones, which have
+  // many, go first. Returns their number.
   template <class TrackOf>
-  PENSTOCK_HOST_DEVICE void sortTracks(const TrackOf& trackOf) const {
+  PENSTOCK_HOST_DEVICE std::uint32_t sortTracks(const TrackOf& trackOf) const {
+    constexpr std::uint32_t leastOfVague = 8;
     const auto classOf = [](const SharedTrack& track) {
       const std::uint32_t near = track.endNear - track.firstNear;
       return near < nearClasses ? near : nearClasses - 1;
@@ -163,6 +170,7 @@ class Refinement {
       const SharedTrack track = withNear(trackOf(number));
       tracks_[Team::take(places[classOf(track)])] = track;
     });
+    return places[leastOfVague];
   }
 
   // Its tracks times exp(-chi2 / 2), but with slightly longer tails.
@@ -180,9 +188,10 @@ class Refinement {
     return sum;
   }
 
-  PENSTOCK_HOST_DEVICE void shareOut(const SharedTrack track) const {
+  // To every so many of its candidates.
+  PENSTOCK_HOST_DEVICE void shareOut(const SharedTrack track, std::uint32_t first, std::uint32_t step) const {
     const float all = allClaimsOn(track);
-    for (std::uint32_t near = track.firstNear; near < track.endNear; ++near) {
+    for (std::uint32_t near = track.firstNear + first; near < track.endNear; near += step) {
       Candidate& candidate = candidates_[near];
       const float claim = claimOn(track, candidate);
       if (claim == 0) continue;
