@@ -16,7 +16,7 @@ inline constexpr std::uint32_t rocColumns = 52;
 inline constexpr std::uint32_t rocsPerModule = 16;
 
 // So many events at pile-up 50 fill a large GPU, when a few batches run at once.
-inline constexpr std::uint32_t eventsInBatch = 32;
+inline constexpr std::uint32_t eventsInBatch = 64;
 
 // Barrel layers 1 to 4, then disks 1 to 3 at +z, then at -z.
 inline constexpr std::uint32_t layerCount = 10;

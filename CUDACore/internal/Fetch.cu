@@ -12,7 +12,7 @@ namespace {
 
 using FetchedWord = std::uint32_t;
 
-constexpr unsigned piecesPerLaunch = 64;  // within the 4 KB of a kernel's arguments
+constexpr unsigned piecesPerLaunch = 128;  // within the 4 KB of a kernel's arguments
 // So many loads about fill a PCIe 5 link. More would queue up inside the GPU, and slow the other kernels.
 constexpr unsigned fetchBlocks = 8;
 constexpr unsigned fetchThreads = 256;

@@ -16,9 +16,10 @@ struct ProcessSection : Component {
                               Range{0, 1024}};
   Parameter<unsigned> streams{this, "streams", 0, "Slots in flight, rounded up to a multiple of the devices; 0 chooses",
                               Range{0, 1024}};
-  Parameter<unsigned> batch{this, "batch", 0,
-                            "Events in a slot; 0 is what the device modules prefer, but at most 4 for live input",
-                            Range{0, 4096}};
+  Parameter<unsigned> batch{
+      this, "batch", 0,
+      "Events in a slot; 0 is what the device modules prefer, but fewer with little memory or live input",
+      Range{0, 4096}};
   Parameter<double> batchWait{this, "batch_wait_seconds", 0.001,
                               "The longest that an event of a stream waits for others to fill its batch",
                               Range{0, 3600}};

@@ -91,6 +91,12 @@ unsigned chooseBatch(const Plan& plan) {
     const auto preferred = node.onDevice ? static_cast<const Module&>(*node.component).preferredBatch() : std::nullopt;
     if (preferred) least = std::min(*preferred, least.value_or(*preferred));
   }
+  // A batch that does not fit the budget runs event by event, which is far slower than a smaller one.
+  if (const auto budget = parseBytes(*plan.process->memory); budget && least) {
+    constexpr std::size_t bytesForEvent = 32 << 20;
+    constexpr std::size_t smallBatch = 8;
+    least = std::min<std::size_t>(*least, std::max<std::size_t>(*budget / bytesForEvent, smallBatch));
+  }
   // A stream's events wait for their batch to fill, and then for all of it to be read.
   constexpr std::uint32_t mostOfStream = 4;
   const auto* streaming = dynamic_cast<const StreamingSource*>(&plan.sourceComponent());
@@ -100,8 +106,8 @@ unsigned chooseBatch(const Plan& plan) {
 // Enough slots to keep the workers or the devices busy while some wait for a copy, a file or their turn at the sinks.
 unsigned chooseStreams(const Plan& plan, unsigned threads, std::size_t devices) {
   // Each slot is slow to start, so there are fewer where batches are large.
-  constexpr unsigned leastLargeBatch = 32;
-  const unsigned streamsPerDevice = chooseBatch(plan) < leastLargeBatch ? 16 : 8;
+  const unsigned batch = chooseBatch(plan);
+  const unsigned streamsPerDevice = batch < 32 ? 16 : batch < 64 ? 8 : 6;
   const auto lanes = static_cast<unsigned>(std::max<std::size_t>(devices, 1));
   // Each device gets as many, and so none is left idle.
   if (*plan.process->streams > 0) return (*plan.process->streams + lanes - 1) / lanes * lanes;

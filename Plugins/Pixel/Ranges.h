@@ -8,15 +8,13 @@
 
 namespace penstock::pixel {
 
-PENSTOCK_HOST_DEVICE constexpr bool isPixel(std::uint32_t module, std::uint32_t row, std::uint32_t column) {
-  return module < moduleCount && row < moduleRows && column < moduleColumns;
+// These have no branch, so that loops over them vectorise.
+PENSTOCK_HOST_DEVICE inline bool isStrayDigi(std::uint32_t module, std::uint32_t row, std::uint32_t column) {
+  return (module != noModule) & ((module >= moduleCount) | (row >= moduleRows) | (column >= moduleColumns));
 }
 
-// These have no branch, so that loops over them vectorise.
 PENSTOCK_HOST_DEVICE inline bool isStray(const Digis::Columns<true>& digis, std::size_t digi) {
-  const std::uint16_t module = digis.module[digi];
-  return (module != noModule) &
-         ((module >= moduleCount) | (digis.row[digi] >= moduleRows) | (digis.column[digi] >= moduleColumns));
+  return isStrayDigi(digis.module[digi], digis.row[digi], digis.column[digi]);
 }
 
 PENSTOCK_HOST_DEVICE inline bool isStray(const Clusters::Columns<true>& clusters, std::size_t cluster) {

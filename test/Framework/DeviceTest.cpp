@@ -198,6 +198,24 @@ TEST(EmulatedDevice, LargeBatchesHaveFewerSlots) {
   };
   EXPECT_EQ(streamsWith("31"), 16);
   EXPECT_EQ(streamsWith("32"), 8);
+  EXPECT_EQ(streamsWith("63"), 8);
+  EXPECT_EQ(streamsWith("64"), 6);
+}
+
+TEST(EmulatedDevice, ASmallBudgetLowersOnlyALargeDefaultBatch) {
+  const auto batchWith = [](const std::string& memory, const std::string& preferred, const std::string& given = "0") {
+    emulateDevice();
+    return collect(pipeline(), {"middle"},
+                   {"process.backend=emulated", "process.memory=" + memory, "process.batch=" + given,
+                    "modules.middle.prefers=" + preferred})
+        .summary.batch;
+  };
+  EXPECT_EQ(batchWith("auto", "64"), 64);
+  EXPECT_EQ(batchWith("4GiB", "64"), 64);
+  EXPECT_EQ(batchWith("512MiB", "64"), 16);
+  EXPECT_EQ(batchWith("64MiB", "64"), 8);
+  EXPECT_EQ(batchWith("64MiB", "2"), 2);
+  EXPECT_EQ(batchWith("64MiB", "64", "40"), 40);
 }
 
 TEST(EmulatedDevice, HeldRowsArePinnedForTheJobAndABatchOfThemIsOneCopyForEachColumn) {

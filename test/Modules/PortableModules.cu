@@ -14,6 +14,11 @@ struct TestAdd : Module {
   Input<Numbers> numbers{this, "numbers", "What to add to"};
   Conditions<Offset> offset{this, "offset", "What to add"};
   Output<Numbers> sums{this, "sums", "The sums"};
+  Parameter<unsigned> prefers{this, "prefers", 0, "Its preferred batch, if any"};
+
+  std::optional<std::uint32_t> preferredBatch() const override {
+    return *prefers > 0 ? std::optional(*prefers) : std::nullopt;
+  }
 
   struct Kernel {
     ConstDeviceView<Numbers> in;

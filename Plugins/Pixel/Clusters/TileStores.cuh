@@ -66,9 +66,10 @@ struct Tile {
     const std::uint32_t column = digis.column[firstRow + digi];
     const ModuleSpan span = spans[min(module, moduleCount - 1)];
     const bool isOwn = (module < moduleCount) & (span.first() - start < tileDigis);
-    const bool exists = isPixel(module, row, column);
+    const bool isStray = isStrayDigi(module, row, column);
+    const bool exists = (module != noModule) & !isStray;
     return {isOwn & exists ? keyFor(span.first() - start, column, row) : none, isOwn ? span.end - start : 0, exists,
-            !exists && module != noModule};
+            isStray};
   }
 };
 

@@ -33,7 +33,8 @@ __global__ void __launch_bounds__(followThreads, 8)
 }  // namespace
 
 void followSeeds(const Stream& stream, const FinderWork& work, std::uint32_t number) {
-  const gpu::Shape shape{gpu::blocksFor(work.candidateRoom.rows, followThreads), followThreads};
+  const gpu::Shape shape{
+      .blocks = gpu::blocksFor(work.candidateRoom.rows, followThreads), .threads = followThreads, .isBulk = true};
   gpu::launch(stream, shape, followInwards, work, number);
   gpu::launch(stream, shape, followOutwards, work, number);
 }

@@ -42,7 +42,7 @@ struct RandomTriplet {
       const Vector facing = std::abs(slope) > 2 && random.below(2) == 0 ? Vector{0, 0, 1} : outward;
       const Vector normal = unit(facing + Vector{between(-0.3, 0.3), between(-0.3, 0.3), between(-0.3, 0.3)});
       const Vector y = unit(normal.cross({-outward.y, outward.x, between(-0.3, 0.3)}));
-      const Vector x = y.cross(normal);
+      const Vector x = y.cross(normal) * (random.below(2) == 0 ? 1.F : -1.F);
       modules[point] = {{normal.x, normal.y, normal.z},
                         0.03F,
                         {{x.x, x.y, x.z}, 0.01F, between(-0.012, 0.012), 0, 0, 0, 0, 0},
@@ -137,6 +137,21 @@ TEST(Triplets, AreNeverHopelessIfTheyJustPassAndMostlyIfTheyClearlyFail) {
   }
   EXPECT_GT(byScore, 0.7 * count);
   EXPECT_GT(byPt, 0.8 * count);
+}
+
+TEST(Triplets, AreNeverHopelessOnAModuleWhoseAxesAreSkewed) {
+  Random random(4, 0);
+  int tried = 0;
+  for (int draw = 0; draw < 1000; ++draw) {
+    RandomTriplet triplet(random);
+    if (!triplet.isHopelessWith(1e6F, 0)) continue;
+    ModuleGeometry& module = triplet.modules[random.below(3)];
+    float* const axes[] = {module.x.direction, module.y.direction, module.normal};
+    axes[random.below(3)][random.below(3)] += random.below(2) == 0 ? 0.01F : NAN;
+    ASSERT_FALSE(triplet.isHopelessWith(1e6F, 0)) << draw;
+    ++tried;
+  }
+  EXPECT_GT(tried, 500);
 }
 
 }  // namespace
