@@ -34,8 +34,8 @@ struct Shape {
   dim3 blocks;
   dim3 threads;
   std::size_t sharedBytes = 0;
-  // For a long kernel that fills the card: all other work of the job goes ahead of it. Otherwise each slot's later
-  // kernels wait behind every slot's long one, and all slots reach the host together.
+  // For a long kernel that fills the card: all other work of the job goes ahead of it, and it fills the gaps. Otherwise
+  // each slot's later kernels wait behind every slot's long one, and all slots reach the host together.
   bool isBulk = false;
 };
 
