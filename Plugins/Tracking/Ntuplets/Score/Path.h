@@ -104,7 +104,7 @@ PENSTOCK_HOST_DEVICE inline float placeAlong(const LayerPatches& layer, const Pa
   return layer.isBarrel ? passage.at.z : passage.radius();
 }
 
-// For a passage through its surface between its ends. They end at the first that is no module.
+// For a passage through the layer's surface, between its ends. The list stops at a number that is no module's.
 PENSTOCK_HOST_DEVICE inline const LayerPatches::Modules& modulesNear(const LayerPatches& layer,
                                                                      const Passage& passage) {
   return layer.modules[layer.sliceAt(placeAlong(layer, passage))][LayerPatches::sectorAt(passage.at.x, passage.at.y)];
@@ -117,8 +117,7 @@ PENSTOCK_HOST_DEVICE inline float clearanceOn(const ModuleGeometry& module, cons
   return larger(incidence.clearance(module), farOutside);
 }
 
-// The greatest on any of those modules.
-inline float clearanceOn(const LayerPatches& layer, const Passage& passage, const Sensors& sensors) {
+inline float greatestClearanceOn(const LayerPatches& layer, const Passage& passage, const Sensors& sensors) {
   float greatest = farOutside;
   for (const std::uint16_t number : modulesNear(layer, passage)) {
     if (number >= sensors.moduleCount) break;

@@ -44,14 +44,14 @@ struct FittedTrackView {
   HitRows hitRows;
   std::uint32_t length;
 
-  // For a row whose `hits` count as these do.
+  // `hits` are those of the track's own event.
   static FittedTrackView of(const Tracks::Columns<false>& tracks, std::size_t row, const EventHits& hits,
                             std::uint32_t length) {
     const auto rowOf = [&](std::uint32_t point) { return static_cast<std::uint32_t>(tracks.hits[row][point]); };
     return {tracks, row, hits, HitRows::of(length, rowOf), length};
   }
 
-  // All at once, so that the loads wait side by side.
+  // All at once, so that the loads wait side by side. The compiler is shown that a triplet needs only three.
   PENSTOCK_HOST_DEVICE void fetchHits(TrackHit (&own)[mostTrackHits]) const {
     for (std::uint32_t point = 0; point < mostTrackHits; ++point)
       own[point] = gpu::readOnly(hits.packed[point < 3 || length > 3 ? hitRows.at[point] : hitRows.at[1]]);
@@ -158,14 +158,16 @@ struct ClusterModel {
   static constexpr float spreadGrowth = 0.015F;
 };
 
-// Compares a cluster's size along one axis with the path of the track's charge, which the Lorentz drift tilts.
+// Compares a cluster's size along one axis with the path of the track's charge, which the Lorentz drift tilts. It is
+// never positive.
 PENSTOCK_HOST_DEVICE inline float clusterTerm(std::int16_t size, float slope, const ModuleGeometry::Axis& axis,
                                               float thickness, const ScoreWeights& weights) {
   if (size <= 0) return 0;
   const float pixels = fabsf(thickness * slope - axis.lorentzWidth) / axis.pitch;
   const float excess = static_cast<float>(size) / 8 - larger(pixels, ClusterModel::leastPixels) - ClusterModel::surplus;
-  return (excess < 0 ? weights.shortClusters : weights.longClusters) *
-         quickLog(1 + excess * excess / (ClusterModel::spread + ClusterModel::spreadGrowth * pixels * pixels));
+  const float misfit = excess * excess / (ClusterModel::spread + ClusterModel::spreadGrowth * pixels * pixels);
+  // A track that runs within the module's plane gives NaN, which counts as the worst.
+  return (excess < 0 ? weights.shortClusters : weights.longClusters) * quickLog(1 + smaller(misfit, 1e30F));
 }
 
 // Minus the logarithm of the chance that the track leaves no hit on a layer: 0 in a gap or a dead module, and 4.6 in
@@ -249,7 +251,7 @@ inline float withHoles(float score, const TrackCuts& cuts, const Sensors& sensor
     for (std::uint32_t open = path.openLayers(first, sensors); open != 0 && score >= least; open &= open - 1) {
       const LayerPatches& layer = sensors.patches[first + std::countr_zero(open)];
       if (LayerCrossing crossing{}; path.crosses(layer, crossing))
-        score += weight * holeTerm(clearanceOn(layer, crossing.passage, sensors), crossing.variance);
+        score += weight * holeTerm(greatestClearanceOn(layer, crossing.passage, sensors), crossing.variance);
     }
   }
   return score;

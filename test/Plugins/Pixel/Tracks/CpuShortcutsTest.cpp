@@ -185,6 +185,17 @@ TEST(CpuScores, AreTheSharedFormulasBitForBit) {
   }
 }
 
+TEST(ClusterTerms, NeverAddToAScore) {
+  const float odd[] = {0, 1e-30F, 1e20F, INFINITY, -INFINITY, NAN};
+  for (const float slope : odd) {
+    for (const float pitch : odd) {
+      ModuleGeometry::Axis axis{};
+      axis.pitch = pitch;
+      EXPECT_LE(clusterTerm(16, slope, axis, 0.03F, weightsFor(3)), 0) << slope << ", " << pitch;
+    }
+  }
+}
+
 TEST(Contenders, NeverBidLessThanTheLeastBid) {
   for (const float score : {-INFINITY, -1e30F, 0.F, 1e30F}) {
     for (const float tip : {0.F, 3e38F}) {
