@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <bit>
 #include <thread>
 
 #include "Framework/Backend/Registry.h"
@@ -93,9 +94,9 @@ unsigned chooseBatch(const Plan& plan) {
   }
   // A batch that does not fit the budget runs event by event, which is far slower than a smaller one.
   if (const auto budget = parseBytes(*plan.process->memory); budget && least) {
-    constexpr std::size_t bytesForEvent = 32 << 20;
+    constexpr std::size_t bytesForEvent = 64 << 20;  // enough for the largest that the shipped modules expect
     constexpr std::size_t smallBatch = 8;
-    least = std::min<std::size_t>(*least, std::max<std::size_t>(*budget / bytesForEvent, smallBatch));
+    least = std::min<std::size_t>(*least, std::max(std::bit_floor(*budget / bytesForEvent), smallBatch));
   }
   // A stream's events wait for their batch to fill, and then for all of it to be read.
   constexpr std::uint32_t mostOfStream = 4;

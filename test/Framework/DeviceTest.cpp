@@ -212,7 +212,7 @@ TEST(EmulatedDevice, ASmallBudgetLowersOnlyALargeDefaultBatch) {
   };
   EXPECT_EQ(batchWith("auto", "64"), 64);
   EXPECT_EQ(batchWith("4GiB", "64"), 64);
-  EXPECT_EQ(batchWith("512MiB", "64"), 16);
+  EXPECT_EQ(batchWith("2GB", "64"), 16);
   EXPECT_EQ(batchWith("64MiB", "64"), 8);
   EXPECT_EQ(batchWith("64MiB", "2"), 2);
   EXPECT_EQ(batchWith("64MiB", "64", "40"), 40);
