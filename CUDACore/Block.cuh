@@ -62,7 +62,8 @@ __device__ void storeRecords(T* first, bool hasOne, const std::type_identity_t<T
   if ((wanted >> inLine & 1) != 0) __stwb(own + 2 * inLine, isLater ? high : other);
 }
 
-// The reverse, for records anywhere in a table that no thread of this kernel writes.
+// The reverse, for records anywhere in a table that no thread of this kernel writes. The whole warp calls it, and each
+// lane's rows must exist.
 template <class T, std::size_t count>
 __device__ void loadRecords(const T* table, const std::uint32_t (&rows)[count], T (&records)[count]) {
   static_assert(sizeof(T) == 2 * sizeof(uint4) && alignof(T) >= alignof(uint4));

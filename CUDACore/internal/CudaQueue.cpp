@@ -63,7 +63,7 @@ void favourLaterKernels(cudaGraph_t graph) {
   const std::vector<cudaGraphNode_t> kernels = nodesOfType(graph, cudaGraphNodeTypeKernel);
   int greatest = 0;  // the lowest number
   require(cudaDeviceGetStreamPriorityRange(nullptr, &greatest));
-  const auto levels = static_cast<std::size_t>(detail::bulkPriority - greatest);
+  const auto levels = static_cast<std::size_t>(std::max(detail::bulkPriority - greatest, 1));
   for (std::size_t index = 0; index < kernels.size(); ++index) {
     cudaKernelNodeAttrValue value{};
     require(cudaGraphKernelNodeGetAttribute(kernels[index], cudaLaunchAttributePriority, &value));

@@ -12,7 +12,7 @@ namespace {
 
 using FetchedWord = std::uint32_t;
 
-constexpr unsigned piecesPerLaunch = 128;  // within the 4 KB of a kernel's arguments
+constexpr unsigned piecesPerLaunch = 128;
 // So many loads about fill a PCIe 5 link. More would queue up inside the GPU, and slow the other kernels.
 constexpr unsigned fetchBlocks = 8;
 constexpr unsigned fetchThreads = 256;
@@ -23,6 +23,7 @@ struct Pieces {
   PinnedCopy piece[piecesPerLaunch];
   unsigned count;
 };
+static_assert(sizeof(Pieces) <= 4096, "the limit of a kernel's arguments");
 
 bool suitsKernel(const PinnedCopy& copy) {
   const auto ends = reinterpret_cast<std::uintptr_t>(copy.device) | reinterpret_cast<std::uintptr_t>(copy.pinned);

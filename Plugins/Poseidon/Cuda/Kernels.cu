@@ -41,7 +41,12 @@ void launchHashes(cudaStream_t stream, const HashWork& work, std::uint32_t mostR
   gpu::check(
       cudaFuncSetAttribute(hashes, cudaFuncAttributePreferredSharedMemoryCarveout, cudaSharedmemCarveoutMaxShared),
       "configuring the hashes");
-  gpu::launch(stream, {blocks, threads, threads * stateBytes, work.gather == Gather::Columns}, hashes, work);
+  gpu::launch(stream,
+              {.blocks = blocks,
+               .threads = threads,
+               .sharedBytes = threads * stateBytes,
+               .isBulk = work.gather == Gather::Columns},
+              hashes, work);
 }
 
 }  // namespace penstock::poseidon

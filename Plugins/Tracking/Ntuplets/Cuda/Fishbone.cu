@@ -95,7 +95,7 @@ struct Neighbourhood {
 
   // It is of a later doublet, which may be parallel.
   __device__ bool isRival(const Mention& other) const {
-    return (other.origin > own.origin) & directions.mayBeParallel(own.direction, other.direction);
+    return (other.order > own.order) & directions.mayBeParallel(own.direction, other.direction);
   }
 };
 
@@ -118,22 +118,20 @@ __device__ void meetRivals(const Workspace& work, float leastCosineSquared, cons
   const Vector outer = readOnly(work.packedHits[around.own.outer]).at;
   const auto ribOf = [&](const Mention& mention) { return Rib(readOnly(work.packedHits[mention.inner()]), outer); };
   const Rib own = ribOf(around.own);
-  std::uint32_t lastMet = none;  // the origin before that of the first shorter one
+  std::uint32_t firstShorter = none;
   std::uint32_t firstLonger = none;
-  bool meetsLonger = false;
   around.forEachNear([&](const Mention& near) {
     if (!around.isRival(near)) return;
     const Rib other = ribOf(near);
     if (!own.meets(leastCosineSquared, other)) return;
     const bool isShorter = own.bone.lengthSquared() > other.bone.lengthSquared();
-    lastMet = min(lastMet, isShorter ? near.origin - 1 : none);
-    firstLonger = min(firstLonger, isShorter ? none : near.origin);
-    meetsLonger |= !isShorter;
+    firstShorter = min(firstShorter, isShorter ? near.order : none);
+    firstLonger = min(firstLonger, isShorter ? none : near.order);
   });
-  if (lastMet != none) work.doublets[around.own.side].links.removed = true;
-  if (!meetsLonger || firstLonger > lastMet) return;
+  if (firstShorter != none) work.doublets[around.own.side].links.removed = true;
+  if (firstLonger >= firstShorter) return;
   around.forEachNear([&](const Mention& near) {
-    if (around.isRival(near) && near.origin <= lastMet && own.meets(leastCosineSquared, ribOf(near)))
+    if (around.isRival(near) && near.order < firstShorter && own.meets(leastCosineSquared, ribOf(near)))
       work.doublets[near.side].links.removed = true;
   });
 }
@@ -152,8 +150,8 @@ __device__ bool nameDoublet(const Workspace& work, std::uint32_t maxPerHit, cons
   bool isShared = false;  // between the end of one connection and the start of another
   bool hasRival = false;
   around.forEachNear([&](const Mention& other) {
-    hasRival |= other.origin > own.origin;
-    if (other.origin != own.origin) return;
+    hasRival |= other.order > own.order;
+    if (other.order != own.order) return;
     name = min(name, other.side);
     isShared |= (other.side ^ own.side) % 2 == 1;
   });

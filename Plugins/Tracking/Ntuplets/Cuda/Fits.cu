@@ -43,6 +43,7 @@ struct Covariances {
 template <int points>
 __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts, const FitTask& track,
                                    float (&covariance)[covarianceEntries]) {
+  const bool startsLate = readOnly(work.packedHits[track.hitRows.at[0]]).layer > 0;
   float outputs[FitOutput::Count];
   fit<points>(work, cuts.fit, track, outputs);
   const auto outputOf = [&](int output) { return outputs[output]; };
@@ -55,20 +56,17 @@ __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts,
   if (!isFinite || !fitPassesCuts(cuts.quality, track.hits, outputOf)) return TaskLists::neither;
   if (!cuts.score.isUsed) return Competing;
 
-  const FittedTrackView fitted = work.viewOf(track);
   const float least = leastOwnScore(cuts.score, track.hits);
-  TrackHit hits[mostTrackHits];
-  fitted.fetchHits(hits);
   const FitSummary summary{track.hits,
                            outputs[FitOutput::Pt],
                            outputs[FitOutput::Tip],
                            outputs[FitOutput::TipVariance],
                            outputs[FitOutput::Chi2],
-                           hits[0].layer > 0,
+                           startsLate,
                            track.isExtended};
   // No cluster adds to a score, so one that is too low already stays so.
   const float score =
-      withClusters(scoreOfFit(cuts.score, weightsFor(track.hits), summary), cuts, work.sensors(), fitted);
+      withClusters(scoreOfFit(cuts.score, weightsFor(track.hits), summary), cuts, work.sensors(), work.viewOf(track));
   if (!(score >= least)) return TaskLists::neither;
   work.scores[track.row] = score;
   return track.isExtended ? Competing : ScoringHoles;

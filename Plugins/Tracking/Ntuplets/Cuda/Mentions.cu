@@ -72,7 +72,7 @@ __device__ void describe(const Workspace& work, const TrackCuts& cuts, float sca
     doublets.of[step] = {DoubletKey::of(found.pairs[step], maxDeltaPhis[step], rows[step] - firstHit, hits[step].phi,
                                         rows[step + 1] - firstHit, hits[step + 1].phi),
                          {none, false, {}}};
-    const Mention mention{Mention::originOf(found.pairs[step], rows[step], rows[step + 1]), 2 * number + step,
+    const Mention mention{Mention::orderOf(found.pairs[step], rows[step], rows[step + 1]), 2 * number + step,
                           rows[step + 1], Direction::of(bone, scale)};
     if (exists) storeWhole(work.mentions[places[step]], mention);
   }

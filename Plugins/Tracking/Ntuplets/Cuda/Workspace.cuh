@@ -36,17 +36,18 @@ struct alignas(8) MentionsOfHit {
 };
 
 struct alignas(16) Mention {
-  // Among those that end on one hit, it is the same for the same doublet, and rises in doublet order.
-  std::uint32_t origin;
+  // Among those that end on one hit, it is the same for the same doublet, and rises in doublet order. Never `none`.
+  std::uint32_t order;
   std::uint32_t side;
   std::uint32_t outer;  // a row in the batch
   Direction direction;
 
   // The inner hit has the lower row.
-  __device__ static std::uint32_t originOf(std::uint32_t pair, std::uint32_t inner, std::uint32_t outer) {
-    return (pair << hitBits) + mostHits - (outer - inner);
+  __device__ static std::uint32_t orderOf(std::uint32_t pair, std::uint32_t inner, std::uint32_t outer) {
+    static_assert(mostLayerPairs <= 1U << (32 - hitBits));
+    return (pair << hitBits) + (mostHits - 1) - (outer - inner);
   }
-  __device__ std::uint32_t inner() const { return outer - (mostHits - origin % mostHits); }
+  __device__ std::uint32_t inner() const { return outer - ~order % mostHits; }
 };
 
 inline constexpr std::uint32_t covarianceEntries = varianceIndex(4) + 1;
