@@ -5,14 +5,11 @@
 #include "Framework/Support/EventFault.h"
 
 namespace penstock::detail {
-namespace {
 
 std::size_t budgetOf(const ProcessSection& process, const Device& device) {
   const std::optional<std::uint64_t> given = parseBytes(*process.memory);
   return given ? *given : device.freeBytes() / 10 * 9;
 }
-
-}  // namespace
 
 DriverBlock::DriverBlock(Device& device, MemoryKind kind, std::size_t bytes) {
   std::byte* memory = device.allocate(kind, std::max<std::size_t>(bytes, 1));

@@ -12,6 +12,9 @@
 
 namespace penstock::detail {
 
+// The bytes that a job may take for one device. Unless they are given, this waits for the device to start.
+std::size_t budgetOf(const ProcessSection& process, const Device& device);
+
 // One allocation straight from the driver, outside the pool.
 class DriverBlock {
  public:

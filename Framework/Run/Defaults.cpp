@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "Framework/Backend/Registry.h"
+#include "Framework/Memory/DeviceContext.h"
 #include "Framework/Parallel.h"
 #include "Framework/Run/RankProtocol.h"
 #include "Framework/Streaming.h"
@@ -85,29 +86,30 @@ unsigned chooseThreads(const JobState& job) {
   return std::clamp(std::min(ofAllTasks, job.limits.cores) / place.localTasks, 1U, coreCount());
 }
 
-unsigned chooseBatch(const Plan& plan) {
+unsigned chooseBatch(const Plan& plan, const std::vector<std::unique_ptr<Device>>& devices) {
   if (*plan.process->batch > 0) return *plan.process->batch;
   std::optional<std::uint32_t> least;
   for (const Node& node : plan.nodes) {
     const auto preferred = node.onDevice ? static_cast<const Module&>(*node.component).preferredBatch() : std::nullopt;
     if (preferred) least = std::min(*preferred, least.value_or(*preferred));
   }
+  if (!least) return 1;
   // A batch that does not fit the budget runs event by event, which is far slower than a smaller one.
-  if (const auto budget = parseBytes(*plan.process->memory); budget && least) {
+  for (const auto& device : devices) {
     constexpr std::size_t bytesForEvent = 64 << 20;  // enough for the largest that the shipped modules expect
     constexpr std::size_t smallBatch = 8;
-    least = std::min<std::size_t>(*least, std::max(std::bit_floor(*budget / bytesForEvent), smallBatch));
+    const std::size_t fitting = std::bit_floor(budgetOf(*plan.process, *device) / bytesForEvent);
+    least = std::min<std::size_t>(*least, std::max(fitting, smallBatch));
   }
   // A stream's events wait for their batch to fill, and then for all of it to be read.
   constexpr std::uint32_t mostOfStream = 4;
   const auto* streaming = dynamic_cast<const StreamingSource*>(&plan.sourceComponent());
-  return std::clamp(least.value_or(1), 1U, streaming != nullptr && streaming->isStream() ? mostOfStream : ~0U);
+  return std::clamp(*least, 1U, streaming != nullptr && streaming->isStream() ? mostOfStream : ~0U);
 }
 
 // Enough slots to keep the workers or the devices busy while some wait for a copy, a file or their turn at the sinks.
-unsigned chooseStreams(const Plan& plan, unsigned threads, std::size_t devices) {
+unsigned chooseStreams(const Plan& plan, unsigned threads, unsigned batch, std::size_t devices) {
   // Each slot is slow to start, so there are fewer where batches are large.
-  const unsigned batch = chooseBatch(plan);
   const unsigned streamsPerDevice = batch < 32 ? 16 : batch < 64 ? 8 : 6;
   const auto lanes = static_cast<unsigned>(std::max<std::size_t>(devices, 1));
   // Each device gets as many, and so none is left idle.

@@ -13,8 +13,8 @@ std::vector<int> devicesOfTask(const std::vector<int>& devices, const TaskPlace&
 std::vector<std::unique_ptr<Device>> openDevices(JobState& job);
 HostMemory hostMemoryOf(const JobState& job);
 unsigned chooseThreads(const JobState& job);
-unsigned chooseStreams(const Plan& plan, unsigned threads, std::size_t devices);
-unsigned chooseBatch(const Plan& plan);
+unsigned chooseBatch(const Plan& plan, const std::vector<std::unique_ptr<Device>>& devices);
+unsigned chooseStreams(const Plan& plan, unsigned threads, unsigned batch, std::size_t devices);
 // Of the job, or of its shard. The source must be prepared.
 EventSelection selectEvents(const JobState& job);
 

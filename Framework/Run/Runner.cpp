@@ -119,8 +119,6 @@ class Runner {
     summary_.cores = coreCount();
     summary_.memoryLimitBytes = hostMemoryOf(*job_).share;
     summary_.threads = chooseThreads(*job_);
-    summary_.streams = chooseStreams(plan_, summary_.threads, devices_.size());
-    summary_.batch = chooseBatch(plan_);
     summary_.skippedEarlier = job_->rank == 0 ? job_->skippedEarlier().size() : 0;
     for (const std::uint32_t index : plan_.order) {
       const Node& node = plan_.nodes[index];
@@ -134,6 +132,9 @@ class Runner {
   void runEvents(const EventSelection& pending, const std::function<void()>& afterWarmUp,
                  const std::function<void(MainLoop&)>& runTimed) {
     lifecycle_.enterStage(Writer::Stage::Events);
+    // No sooner, so that the outputs open while the devices start.
+    summary_.batch = chooseBatch(plan_, devices_);
+    summary_.streams = chooseStreams(plan_, summary_.threads, summary_.batch, devices_.size());
     MainLoop loop(job_, {summary_.threads, summary_.streams, summary_.batch}, std::move(devices_), options_.progress);
     loop.warmUp(pending);
     afterWarmUp();

@@ -210,12 +210,22 @@ TEST(EmulatedDevice, ASmallBudgetLowersOnlyALargeDefaultBatch) {
                     "modules.middle.prefers=" + preferred})
         .summary.batch;
   };
-  EXPECT_EQ(batchWith("auto", "64"), 64);
   EXPECT_EQ(batchWith("4GiB", "64"), 64);
   EXPECT_EQ(batchWith("2GB", "64"), 16);
   EXPECT_EQ(batchWith("64MiB", "64"), 8);
   EXPECT_EQ(batchWith("64MiB", "2"), 2);
   EXPECT_EQ(batchWith("64MiB", "64", "40"), 40);
+}
+
+TEST(EmulatedDevice, ACardWithLittleFreeMemoryLowersTheDefaultBatch) {
+  const auto batchWith = [](std::size_t gibibytes) {
+    emulateDevice()->memoryBytes = gibibytes << 30;
+    return collect(pipeline(), {"middle"}, {"process.backend=emulated", "process.batch=0", "modules.middle.prefers=64"})
+        .summary.batch;
+  };
+  EXPECT_EQ(batchWith(5), 64);
+  EXPECT_EQ(batchWith(4), 32);
+  EXPECT_EQ(batchWith(1), 8);
 }
 
 TEST(EmulatedDevice, HeldRowsArePinnedForTheJobAndABatchOfThemIsOneCopyForEachColumn) {

@@ -112,7 +112,7 @@ TEST_F(HostShare, EveryChosenDeviceGetsEventsThoughThereAreFewerStreams) {
   const auto job = jobWith({"process.keep=first", "process.devices=[0,1,2,5]", "process.streams=1", "process.batch=1",
                             "source.blocking=true"});
   job->limits.memoryBytes = 65536 * mebibyte;
-  ASSERT_EQ(detail::chooseStreams(job->plan, 1, 4), 4);
+  ASSERT_EQ(detail::chooseStreams(job->plan, 1, 1, 4), 4);
   std::atomic<int> begun = 0;  // or one slot might take every event
   onProduce = [&](const std::string& /*name*/, Event& event) {
     if (event.number() < 4) ++begun;
