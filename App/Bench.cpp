@@ -27,7 +27,7 @@ std::vector<ScanSetting> chooseSettings(const CommandLine& line, const JobFile& 
   if (line.has("threads") || line.has("streams") || line.has("batch")) {
     return combine(listOf(line, "threads", job), listOf(line, "streams", job), listOf(line, "batch", job));
   }
-  if (!checkJob(job).chains.empty()) return combine({}, {2, 4, 8, 16}, {1, 8, 32, 64});
+  if (!checkJob(job).chains.empty()) return combine({}, {2, 4, 6, 8, 16}, {1, 8, 32, 64});
   std::vector<unsigned> threads;
   for (unsigned count = 1; count < coreCount(); count *= 2) threads.push_back(count);
   threads.push_back(coreCount());

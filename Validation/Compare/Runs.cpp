@@ -19,7 +19,7 @@ constexpr std::size_t mostDigestBytes = std::size_t{1} << 30;
 JobFile variedJob(JobFile job, unsigned run) {
   constexpr std::array<std::int64_t, 4> threads{4, 1, 8, 2};
   constexpr std::array<std::int64_t, 5> streams{3, 8, 1, 5, 2};
-  constexpr std::array<std::int64_t, 7> batches{3, 1, 32, 2, 7, 4, 11};
+  constexpr std::array<std::int64_t, 7> batches{3, 1, 64, 2, 7, 4, 11};
   job.set("process.threads", threads.at(run % threads.size()), "--repeat");
   job.set("process.streams", streams.at(run % streams.size()), "--repeat");
   job.set("process.batch", batches.at(run % batches.size()), "--repeat");
