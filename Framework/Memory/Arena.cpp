@@ -26,14 +26,14 @@ std::byte* Arena::allocate(MemoryKind kind, std::size_t bytes) {
   const std::size_t offset = used_[kind];
   used_[kind] += aligned(bytes);
   if (allocatesSeparately_) return separateBlocks_.emplace_back(context_->device(), kind, bytes).data();
-  noteNeed(kind);
+  need(kind, inUse(kind));
   return lease_.value()[kind].data() + offset;
 }
 
 std::byte* Arena::allocateScratch(std::size_t bytes) {
   if (allocatesSeparately_) return allocate(MemoryKind::Device, bytes);
   scratch_ += aligned(bytes);
-  noteNeed(MemoryKind::Device);
+  need(MemoryKind::Device, inUse(MemoryKind::Device));
   return lease_.value().device.last(scratch_).data();
 }
 
@@ -44,12 +44,11 @@ void Arena::rewind(Sizes mark) {
   scratch_ = 0;
 }
 
-void Arena::noteReplay(Sizes used) {
-  for (const MemoryKind kind : memoryKinds) needed_[kind] = std::max(needed_[kind], used[kind]);
+void Arena::reserveForReplay(Sizes used) {
+  for (const MemoryKind kind : memoryKinds) need(kind, used[kind]);
 }
 
-void Arena::noteNeed(MemoryKind kind) {
-  const std::size_t bytes = used_[kind] + (kind == MemoryKind::Device ? scratch_ : 0);
+void Arena::need(MemoryKind kind, std::size_t bytes) {
   needed_[kind] = std::max(needed_[kind], bytes);
   neededSinceRewind_[kind] = std::max(neededSinceRewind_[kind], bytes);
   if (bytes > lease_.value()[kind].size()) throw ArenaExhausted{};

@@ -36,8 +36,9 @@ class Arena {
   // The most that was asked for since the arena last settled or started afresh.
   Sizes needed() const { return needed_; }
   Sizes neededSinceRewind() const { return neededSinceRewind_; }
-  // A replayed chain allocates nothing, but uses what it did when it was recorded.
-  void noteReplay(Sizes used);
+  // A replayed chain allocates nothing, but uses what it did when it was recorded. Throws ArenaExhausted, since a
+  // smaller lease may by now have the addresses of the one that it was recorded in.
+  void reserveForReplay(Sizes used);
   // After ArenaExhausted: asks for more from now on. False if no lease within the budget would do.
   bool outgrow();
   // Tells the slots that are still starting what this one has needed.
@@ -49,7 +50,8 @@ class Arena {
 
  private:
   void learnFromOthers();
-  void noteNeed(MemoryKind kind);
+  std::size_t inUse(MemoryKind kind) const { return used_[kind] + (kind == MemoryKind::Device ? scratch_ : 0); }
+  void need(MemoryKind kind, std::size_t bytes);
   void want(Sizes sizes);
 
   DeviceContext* context_;

@@ -101,10 +101,10 @@ void ChainRun::enqueueOrThrow() {
     return queueModules();
   }
   if (!own.recorded && !record()) return queueModules();
+  space_.arena.reserveForReplay(own.needed);
   const Stopwatch stopwatch(counters_.transferTime);
   const Observed observed(Phase::Replay, *slot_);
   space_.queue->replay(space_.chainIndex);
-  space_.arena.noteReplay(own.needed);
   ++counters_.replayed;
 }
 
