@@ -11,7 +11,8 @@ struct alignas(32) RoughModule {
     static constexpr float steps = 32767;
 
     std::int16_t parts[3];
-    bool isRegular;  // its direction is a unit vector, and the module's normal is the cross product of both, or opposite
+    // Its direction is a unit vector, and the module's normal is the cross product of both, or opposite.
+    bool isRegular;
     // A track that goes `ahead` along it and `depth` along normal() spreads its charge over
     // |pixelsPerSlope ahead / depth - drift| pixels.
     float pixelsPerSlope;
