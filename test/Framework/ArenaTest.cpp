@@ -10,12 +10,9 @@ namespace {
 // The pool may give a slot more than it wants. A chain recorded then needs more than the slot's next lease has.
 TEST(Arena, RefusesAReplayThatOverrunsItsLeaseAndThenWantsEnough) {
   emulateDevice();
-  JobFile file = pipeline();
-  file.setFromText("process.backend", "emulated", "test");
-  file.setFromText("process.keep", "first", "test");
-  detail::JobState job(detail::makePlan(file), {}, nullptr);
-  detail::DeviceContext context(std::move(detail::openDevices(job).front()), 0, job.plan, detail::hostMemoryOf(job), 1,
-                                {}, [] {});
+  const auto job = emulatedJob({"process.keep=first"});
+  detail::DeviceContext context(std::move(detail::openDevices(*job).front()), 0, job->plan, detail::hostMemoryOf(*job),
+                                1, {}, [] {});
   for (const auto kind : detail::memoryKinds) {
     detail::Arena arena(context, false);
     const auto granted = std::make_shared<std::promise<detail::Lease>>();

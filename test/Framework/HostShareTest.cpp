@@ -69,16 +69,8 @@ TEST(HostLimits, AreTheMachinesWithoutASoundCgroup) {
 
 class HostShare : public testing::Test {
  protected:
-  static std::shared_ptr<detail::JobState> jobWith(const std::vector<std::string>& settings, TaskPlace place = {}) {
-    JobFile file = pipeline();
-    file.setFromText("process.backend", "emulated", "test");
-    for (const std::string& setting : settings)
-      file.setFromText(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "test");
-    return std::make_shared<detail::JobState>(detail::makePlan(file), std::move(place), nullptr);
-  }
-
   static std::vector<int> devicesOfRank(unsigned rank, unsigned ranks, const std::string& setting) {
-    const auto job = jobWith({"process.keep=first", setting}, {rank, ranks, rank, ranks, 0, true});
+    const auto job = emulatedJob({"process.keep=first", setting}, {rank, ranks, rank, ranks, 0, true});
     detail::openDevices(*job);
     return job->deviceIndices;
   }
@@ -87,7 +79,7 @@ class HostShare : public testing::Test {
 };
 
 TEST_F(HostShare, TasksDivideTheCoresAndTheQuotaAndTheMemory) {
-  const auto job = jobWith({"process.keep=first"}, {.tasks = 8, .localTasks = 4, .localCores = 4});
+  const auto job = emulatedJob({"process.keep=first"}, {.tasks = 8, .localTasks = 4, .localCores = 4});
   job->limits = {1000, 8 * mebibyte};
   EXPECT_EQ(detail::chooseThreads(*job), 1);
   job->place.localCores = 8;
@@ -109,8 +101,8 @@ TEST_F(HostShare, EachChosenDeviceBelongsToARank) {
 }
 
 TEST_F(HostShare, EveryChosenDeviceGetsEventsThoughThereAreFewerStreams) {
-  const auto job = jobWith({"process.keep=first", "process.devices=[0,1,2,5]", "process.streams=1", "process.batch=1",
-                            "source.blocking=true"});
+  const auto job = emulatedJob({"process.keep=first", "process.devices=[0,1,2,5]", "process.streams=1",
+                                "process.batch=1", "source.blocking=true"});
   job->limits.memoryBytes = 65536 * mebibyte;
   ASSERT_EQ(detail::chooseStreams(job->plan, 1, 1, 4), 4);
   std::atomic<int> begun = 0;  // or one slot might take every event
@@ -126,8 +118,8 @@ TEST_F(HostShare, EveryChosenDeviceGetsEventsThoughThereAreFewerStreams) {
 TEST_F(HostShare, PinnedMemoryStaysWithinHalfOfTheHostsAndALargeEventRunsAlone) {
   const auto run = [&](std::uint64_t limit, const std::string& sizes, const std::string& pinned) {
     device_ = emulateDevice();
-    const auto job = jobWith({"process.keep=last", "process.transfer=true", "process.streams=16", "process.batch=1",
-                              "source.sizes=" + sizes, "source.pinned=" + pinned});
+    const auto job = emulatedJob({"process.keep=last", "process.transfer=true", "process.streams=16", "process.batch=1",
+                                  "source.sizes=" + sizes, "source.pinned=" + pinned});
     job->limits.memoryBytes = limit;
     EXPECT_EQ(detail::runToEnd(job, {}).events, 60);
     return device_->peakPinnedBytes.load();
@@ -143,7 +135,7 @@ TEST_F(HostShare, PinnedMemoryStaysWithinHalfOfTheHostsAndALargeEventRunsAlone) 
 
 // A held slot may never come back, so it cannot be the one that is left at work.
 TEST_F(HostShare, RationingLeavesASlotAtWorkThatNobodyHolds) {
-  const auto job = jobWith({"process.keep=first"});
+  const auto job = emulatedJob({"process.keep=first"});
   detail::Roster roster;
   std::deque<detail::ScheduledSlot> slots;
   for (std::uint32_t number = 0; number < 4; ++number) {
@@ -165,8 +157,8 @@ TEST_F(HostShare, OneSlotRunsWhereNoSecondFits) {
     if (name == "source" && ++atOnce > 1) haveOverlapped = true;
     if (name != "source") --atOnce;
   };
-  const auto job = jobWith({"process.backend=cpu", "process.streams=8", "process.threads=4", "source.blocking=true",
-                            "source.sizes=100000", "modules.hook.type=TestHook", "process.keep=hook"});
+  const auto job = emulatedJob({"process.backend=cpu", "process.streams=8", "process.threads=4", "source.blocking=true",
+                                "source.sizes=100000", "modules.hook.type=TestHook", "process.keep=hook"});
   job->limits.memoryBytes = 3 * mebibyte;
   EXPECT_EQ(detail::runToEnd(job, {}).events, 60);
   onProduce = nullptr;

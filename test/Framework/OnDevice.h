@@ -2,6 +2,7 @@
 
 // A job of test modules, and a fixture that runs it on the emulated device and on a GPU.
 
+#include "Framework/Scheduler/JobState.h"
 #include "Framework/Testing.h"
 #include "test/Modules/TestModules.h"
 #include "test/Support/Environment.h"
@@ -24,6 +25,15 @@ inline JobFile pipeline() {
     wrong = {type = "TestMistake", numbers = "source"}
   )",
                         "pipeline");
+}
+
+// The pipeline, planned for the emulated device but not started.
+inline std::shared_ptr<detail::JobState> emulatedJob(const std::vector<std::string>& settings, TaskPlace place = {}) {
+  JobFile file = pipeline();
+  file.setFromText("process.backend", "emulated", "test");
+  for (const std::string& setting : settings)
+    file.setFromText(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "test");
+  return std::make_shared<detail::JobState>(detail::makePlan(file), std::move(place), nullptr);
 }
 
 class OnDevice : public testing::TestWithParam<std::string> {
