@@ -25,6 +25,10 @@ void check(cudaError_t status, const char* action);
 // For libraries such as cuBLAS. Queue work on it; never wait for it.
 cudaStream_t streamOf(const Stream& stream);
 
+// At most so many of `blocks` for each multiprocessor. It is for a kernel that mostly waits for memory and loops over
+// its items: more blocks would only queue, and hold registers that other batches can use.
+unsigned fewBlocks(unsigned blocks, unsigned onEachMultiprocessor);
+
 // Blocks that cover `items`, and at least one.
 constexpr unsigned blocksFor(std::size_t items, unsigned itemsPerBlock) {
   return static_cast<unsigned>(std::max<std::size_t>(1, (items + itemsPerBlock - 1) / itemsPerBlock));
@@ -35,7 +39,8 @@ struct Shape {
   dim3 threads;
   std::size_t sharedBytes = 0;
   // For a long kernel that fills the card: all other work of the job goes ahead of it, and it fills the gaps. Otherwise
-  // each slot's later kernels wait behind every slot's long one, and all slots reach the host together.
+  // each slot's later kernels wait behind every slot's long one, and all slots reach the host together. All kernels
+  // in its graph are offered 132 KiB of shared memory on a multiprocessor, so that they can mix.
   bool isBulk = false;
 };
 

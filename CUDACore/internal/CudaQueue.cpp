@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -57,23 +58,47 @@ std::vector<cudaGraphNode_t> nodesOfType(cudaGraph_t graph, cudaGraphNodeType wa
   return nodes;
 }
 
+bool isBulk(cudaGraphNode_t kernel) {
+  cudaKernelNodeAttrValue value{};
+  require(cudaGraphKernelNodeGetAttribute(kernel, cudaKernelNodeAttributePriority, &value));
+  return value.priority == detail::bulkPriority;
+}
+
 // A later kernel outranks an earlier one, so the card finishes one batch before it does much of the next. Otherwise all
 // slots advance together, and then all want the link at once. Bulk kernels stay below all others, and fill the gaps.
-void favourLaterKernels(cudaGraph_t graph) {
-  const std::vector<cudaGraphNode_t> kernels = nodesOfType(graph, cudaGraphNodeTypeKernel);
+void favourLaterKernels(std::span<const cudaGraphNode_t> kernels) {
   int greatest = 0;  // the lowest number
   require(cudaDeviceGetStreamPriorityRange(nullptr, &greatest));
   const auto levels = static_cast<std::size_t>(std::max(detail::bulkPriority - greatest, 1));
   for (std::size_t index = 0; index < kernels.size(); ++index) {
+    if (isBulk(kernels[index])) continue;
     cudaKernelNodeAttrValue value{};
-    require(cudaGraphKernelNodeGetAttribute(kernels[index], cudaLaunchAttributePriority, &value));
-    if (value.priority == detail::bulkPriority) continue;
     value.priority = detail::bulkPriority - 1 - static_cast<int>(index * levels / kernels.size());
-    require(cudaGraphKernelNodeSetAttribute(kernels[index], cudaLaunchAttributePriority, &value));
+    require(cudaGraphKernelNodeSetAttribute(kernels[index], cudaKernelNodeAttributePriority, &value));
   }
 }
 
+// Kernels mix well on a multiprocessor only if they agree on how much of its cache is shared memory. This is a hint,
+// so a block that needs more still runs.
+void agreeOnSharedMemory(std::span<const cudaGraphNode_t> kernels, int device) {
+  constexpr int sharedBytes = 132 * 1024;
+  int most = 0;
+  require(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device));
+  cudaKernelNodeAttrValue value{};
+  value.sharedMemCarveout = static_cast<unsigned>(std::min(100 * sharedBytes / most, 100));
+  for (cudaGraphNode_t kernel : kernels)
+    require(cudaGraphKernelNodeSetAttribute(kernel, cudaKernelNodeAttributePreferredSharedMemoryCarveout, &value));
+}
+
 }  // namespace
+
+unsigned fewBlocks(unsigned blocks, unsigned onEachMultiprocessor) {
+  int device = 0;
+  int multiprocessors = 0;
+  check(cudaGetDevice(&device), "finding the current device");
+  check(cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, device), "counting multiprocessors");
+  return std::min(blocks, onEachMultiprocessor * static_cast<unsigned>(multiprocessors));
+}
 
 void check(cudaError_t status, const char* action) {
   if (status == cudaSuccess) return;
@@ -147,7 +172,9 @@ void CudaQueue::record(std::size_t recording, const std::function<void()>& work)
 
   if (isCuptiWatching && !nodesOfType(graph.get(), cudaGraphNodeTypeMemset).empty())
     throw Error("CUPTI 13.0 can crash when a graph with a memset node is launched");
-  favourLaterKernels(graph.get());
+  const std::vector<cudaGraphNode_t> kernels = nodesOfType(graph.get(), cudaGraphNodeTypeKernel);
+  favourLaterKernels(kernels);
+  if (std::ranges::any_of(kernels, isBulk)) agreeOnSharedMemory(kernels, device_);
 
   // Growth usually changes only arguments and grids, and updating a graph is much cheaper than building one.
   std::shared_ptr<CUgraphExec_st>& executable = recordings_[recording];
