@@ -9,7 +9,9 @@ using tile::ModuleSpan;
 
 constexpr unsigned threads = 256;
 constexpr unsigned digisAtOnce = 4;
+constexpr unsigned namesAtOnce = 4;
 constexpr unsigned clustersAtOnce = 2;
+constexpr unsigned clustersPerBlock = clustersAtOnce * threads;
 constexpr unsigned digisPerBlock = digisAtOnce * threads;
 constexpr unsigned modulesPerThread = (moduleCount + threads - 1) / threads;
 // As many as its threads and its shared memory allow.
@@ -30,6 +32,7 @@ struct Scratch {
   std::uint32_t* clustersOfEvent;
   std::uint32_t* foundCount;
   tile::FoundClusters found;
+  std::uint32_t* sources;  // by row: the place among those found
   tile::GlobalLinks links;
 };
 
@@ -123,37 +126,63 @@ __global__ void __launch_bounds__(threads) placeLinks(DeviceClustering task, Scr
   }
 }
 
+// Tells each row where its cluster was found. A scattered store costs twice what a scattered load does, so the other
+// columns are gathered.
 __global__ void __launch_bounds__(threads) placeClusters(DeviceClustering task, Scratch scratch) {
-  const DeviceView<Clusters>& clusters = task.clusters;
   const std::uint32_t count = *scratch.foundCount;
-  const std::uint32_t first = blockIdx.x * threads * clustersAtOnce + threadIdx.x;
+  const std::uint32_t first = blockIdx.x * threads * namesAtOnce + threadIdx.x;
   if ((task.digis.events() == 0) | (first >= count)) return;
-  tile::FoundPlace places[clustersAtOnce];
-  tile::FoundCharges charges[clustersAtOnce];
-  std::uint32_t rows[clustersAtOnce];
-  for (unsigned item = 0; item < clustersAtOnce; ++item) {
-    places[item] = gpu::readOnly(scratch.found.places[min(first + item * threads, count - 1)]);
-    charges[item] = gpu::readOnly(scratch.found.charges[min(first + item * threads, count - 1)]);
+  tile::FoundName names[namesAtOnce];
+  std::uint32_t rows[namesAtOnce];
+  for (unsigned item = 0; item < namesAtOnce; ++item)
+    names[item] = gpu::readOnly(scratch.found.names[min(first + item * threads, count - 1)]);
+  for (unsigned item = 0; item < namesAtOnce; ++item) {
+    const tile::FoundName& name = names[item];
+    rows[item] = task.clusters.begin(name.event) + scratch.events[name.event].clusters[name.module] + name.rank;
   }
+#pragma unroll
+  for (unsigned item = 0; item < namesAtOnce; ++item) {
+    if (first + item * threads >= count) break;
+    scratch.sources[rows[item]] = first + item * threads;
+    task.clusters.module[rows[item]] = names[item].module;
+  }
+}
+
+__device__ void gatherShare(const DeviceView<Clusters>& clusters, const Scratch& scratch, std::uint32_t first,
+                            std::uint32_t count) {
+  std::uint32_t sources[clustersAtOnce];
+  tile::FoundCharges charges[clustersAtOnce];
+  tile::FoundExtent extents[clustersAtOnce];
+  for (unsigned item = 0; item < clustersAtOnce; ++item)
+    sources[item] = gpu::readOnly(scratch.sources[min(first + item * threads, count - 1)]);
   for (unsigned item = 0; item < clustersAtOnce; ++item) {
-    const tile::FoundPlace& place = places[item];
-    rows[item] = clusters.begin(place.event) + scratch.events[place.event].clusters[place.module] + place.rank;
+    charges[item] = gpu::loadWhole(scratch.found.charges[sources[item]]);
+    extents[item] = gpu::loadWhole(scratch.found.extents[sources[item]]);
   }
 #pragma unroll
   for (unsigned item = 0; item < clustersAtOnce; ++item) {
-    if (first + item * threads >= count) break;
-    const std::uint32_t row = rows[item];
-    clusters.module[row] = places[item].module;
+    const std::uint32_t row = first + item * threads;
+    if (row >= count) break;
     clusters.charge[row] = charges[item].charge;
-    clusters.least_row[row] = places[item].leastRow;
-    clusters.greatest_row[row] = places[item].greatestRow;
-    clusters.least_column[row] = places[item].leastColumn;
-    clusters.greatest_column[row] = places[item].greatestColumn;
+    clusters.least_row[row] = extents[item].leastRow;
+    clusters.greatest_row[row] = extents[item].greatestRow;
+    clusters.least_column[row] = extents[item].leastColumn;
+    clusters.greatest_column[row] = extents[item].greatestColumn;
     clusters.balance_x[row] = charges[item].balanceX;
     clusters.balance_y[row] = charges[item].balanceY;
-    clusters.eighths_x[row] = places[item].eighthsX;
-    clusters.eighths_y[row] = places[item].eighthsY;
+    clusters.eighths_x[row] = extents[item].eighthsX;
+    clusters.eighths_y[row] = extents[item].eighthsY;
   }
+}
+
+// It starts at the end, since the clusters that were found last may still be in the cache.
+__global__ void __launch_bounds__(threads) gatherClusters(DeviceClustering task, Scratch scratch) {
+  if (task.digis.events() == 0) return;
+  const std::uint32_t count = *scratch.foundCount;
+  const std::uint32_t shares = (count + clustersPerBlock - 1) / clustersPerBlock;
+#pragma unroll 1
+  for (std::uint32_t share = blockIdx.x; share < shares; share += gridDim.x)
+    gatherShare(task.clusters, scratch, (shares - 1 - share) * clustersPerBlock + threadIdx.x, count);
 }
 
 }  // namespace
@@ -167,7 +196,9 @@ void findClusters(Stream& stream, const DeviceClustering& task) {
       reinterpret_cast<EventCounts*>(zeroed),
       zeroed + eventWords,
       zeroed + eventWords + events,
-      {stream.scratch<tile::FoundCharges>(task.room.rows), stream.scratch<tile::FoundPlace>(task.room.rows)},
+      {stream.scratch<tile::FoundName>(task.room.rows), stream.scratch<tile::FoundCharges>(task.room.rows),
+       stream.scratch<tile::FoundExtent>(task.room.rows)},
+      stream.scratch<std::uint32_t>(task.room.rows),
       {perDigi(), perDigi(), perDigi()}};
 
   const std::uint32_t digisPerEvent = task.digis.room / events;
@@ -178,8 +209,9 @@ void findClusters(Stream& stream, const DeviceClustering& task) {
       {.blocks = {gpu::blocksFor(digisPerEvent, tile::tileDigis), events}, .threads = tile::threads, .isBulk = true},
       clusterTiles, task, scratch);
   gpu::launch(stream, {events, threads}, scanModules, task, scratch);
-  gpu::launch(stream, {gpu::blocksFor(task.room.rows, clustersAtOnce * threads), threads}, placeClusters, task,
-              scratch);
+  gpu::launch(stream, {gpu::blocksFor(task.room.rows, namesAtOnce * threads), threads}, placeClusters, task, scratch);
+  gpu::launch(stream, {gpu::fewBlocks(gpu::blocksFor(task.room.rows, clustersPerBlock), 1), threads}, gatherClusters,
+              task, scratch);
   if (task.linksAreRead) gpu::launch(stream, {digiBlocks, threads}, placeLinks, task, scratch);
 }
 

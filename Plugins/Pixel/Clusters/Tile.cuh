@@ -8,16 +8,19 @@
 
 namespace penstock::pixel::tile {
 
-// A kept cluster, before its place in the event is known. Its halves are in two arrays, so that a warp's stores adjoin.
+// A kept cluster, before its place in the event is known. Its parts are in three arrays, so that a warp's stores
+// adjoin.
+struct alignas(8) FoundName {
+  std::uint32_t rank;  // in its module
+  std::uint16_t event;
+  std::uint16_t module;
+};
 struct alignas(16) FoundCharges {
   std::uint64_t charge;
   float balanceX;
   float balanceY;
 };
-struct alignas(16) FoundPlace {
-  std::uint32_t rank;  // in its module
-  std::uint16_t event;
-  std::uint16_t module;
+struct alignas(8) FoundExtent {
   std::uint16_t leastColumn;
   std::uint16_t greatestColumn;
   std::uint8_t leastRow;
@@ -26,8 +29,9 @@ struct alignas(16) FoundPlace {
   std::uint8_t eighthsY;
 };
 struct FoundClusters {
+  FoundName* names;
   FoundCharges* charges;
-  FoundPlace* places;
+  FoundExtent* extents;
 };
 
 struct TileResults {
@@ -51,16 +55,16 @@ __device__ __forceinline__ void rankClusters(Shared& shared, std::uint32_t candi
   std::uint32_t kept = 0;
 #pragma unroll 1
   for (std::uint32_t index = threadIdx.x; index - threadIdx.x < candidates; index += gpu::warpLanes) {
-    const std::uint32_t firstDigi = shared.ranks[index];
+    const std::uint32_t firstDigi = shared.ranking.ranks[index];
     const std::uint32_t sameModule = __match_any_sync(gpu::allLanes, firstDigi);
     const std::uint32_t keptLanes = __ballot_sync(gpu::allLanes, firstDigi != notKept);
     const std::uint32_t rank =
-        firstDigi == notKept ? notKept : shared.clustersOfModule[firstDigi] + __popc(sameModule & lanesBefore);
+        firstDigi == notKept ? notKept : shared.ranking.clustersOfModule[firstDigi] + __popc(sameModule & lanesBefore);
     __syncwarp();
-    if (firstDigi != notKept && sameModule >> threadIdx.x == 1) shared.clustersOfModule[firstDigi] = rank + 1;
+    if (firstDigi != notKept && sameModule >> threadIdx.x == 1) shared.ranking.clustersOfModule[firstDigi] = rank + 1;
     __syncwarp();
-    shared.ranks[index] = rank;
-    shared.places[index] = kept + __popc(keptLanes & lanesBefore);
+    shared.ranking.ranks[index] = rank;
+    shared.ranking.places[index] = kept + __popc(keptLanes & lanesBefore);
     kept += __popc(keptLanes);
   }
 }
@@ -81,7 +85,7 @@ __device__ __forceinline__ void measureGroups(const Tile& tile, const Store& sto
     columns.add(member.key - rowIn(member.key), member.charge);
   }
   const bool isKept = root != none && results.cuts.keeps(ownModule, charge);
-  shared.ranks[threadIdx.x] = isKept ? firstDigiIn(member.key) : notKept;
+  shared.ranking.ranks[threadIdx.x] = isKept ? firstDigiIn(member.key) : notKept;
   const std::uint32_t kept = __syncthreads_count(isKept);
   if (threadIdx.x < gpu::warpLanes) rankClusters(shared, candidates);
   if (threadIdx.x == threads - 1) {
@@ -89,22 +93,22 @@ __device__ __forceinline__ void measureGroups(const Tile& tile, const Store& sto
     shared.firstPlace = atomicAdd(results.foundCount, kept);
   }
   __syncthreads();
-  const std::uint32_t rank = shared.ranks[threadIdx.x];
+  const std::uint32_t rank = shared.ranking.ranks[threadIdx.x];
   if (root != none) store.groups[root] = isKept ? rank : none;
   if (!isKept) return;
-  if (rank + 1 == shared.clustersOfModule[firstDigiIn(member.key)]) results.moduleCounts[ownModule] = rank + 1;
-  const std::uint32_t place = shared.firstPlace + shared.places[threadIdx.x];
+  if (rank + 1 == shared.ranking.clustersOfModule[firstDigiIn(member.key)]) results.moduleCounts[ownModule] = rank + 1;
+  const std::uint32_t place = shared.firstPlace + shared.ranking.places[threadIdx.x];
   if (place >= results.foundRoom) return;
   gpu::storeWhole(results.found.charges[place], {charge, rows.balance(), columns.balance()});
+  gpu::storeWhole(results.found.names[place], {rank, static_cast<std::uint16_t>(results.event), ownModule});
   gpu::storeWhole(
-      results.found.places[place],
-      {rank, static_cast<std::uint16_t>(results.event), ownModule,
-       static_cast<std::uint16_t>(columnIn(columns.least) - 1),
+      results.found.extents[place],
+      {static_cast<std::uint16_t>(columnIn(columns.least) - 1),
        static_cast<std::uint16_t>(columnIn(columns.greatest) - 1), static_cast<std::uint8_t>(rows.least - 1),
        static_cast<std::uint8_t>(rows.greatest - 1), rows.eighths(), columns.eighths()});
 }
 
-// Expects the digis before `inserted` to be in the store, and `clustersOfModule` to be zero.
+// Expects the digis before `inserted` to be in the store.
 template <class Store>
 __device__ __forceinline__ void cluster(const Tile& tile, const Store& store, const TileResults& results,
                                         Shared& shared, std::uint32_t inserted) {
@@ -115,12 +119,14 @@ __device__ __forceinline__ void cluster(const Tile& tile, const Store& store, co
   }
   joinNeighbours(tile, store, shared);
   __syncthreads();
-  chainGroups(tile, store);
+  chainGroups(tile, store, results.ranks);
   for (std::uint32_t first = 0; first < tile.size; first += sharedDigis) {
     if (first > 0) __syncthreads();
     const std::uint32_t count = min(tile.size - first, sharedDigis);
     markRoots(store, shared, first, count);
     __syncthreads();
+    if (first == 0 && 8 * threadIdx.x < tileDigis)
+      reinterpret_cast<uint4*>(shared.ranking.clustersOfModule)[threadIdx.x] = {};
     const RootList roots(shared, count);
     for (std::uint32_t done = 0; done < roots.size(); done += threads) {
       const std::uint32_t index = done + threadIdx.x;
@@ -133,7 +139,7 @@ __device__ __forceinline__ void cluster(const Tile& tile, const Store& store, co
   __syncthreads();
   for (std::uint32_t digi = threadIdx.x; digi < tile.size; digi += threads) {
     if (store.entry(digi).key != none)
-      results.ranks[digi] = static_cast<std::int32_t>(store.groups[rootOf(store.parents, digi)]);
+      results.ranks[digi] = static_cast<std::int32_t>(store.groups[results.ranks[digi]]);
   }
 }
 
@@ -151,7 +157,6 @@ __device__ __forceinline__ bool clusterTile(Tile tile, const GlobalLinks& links,
   for (unsigned round = 0; round < digisPerThread; ++round)
     digis[round] = tile.read(min(round * threads + threadIdx.x, tile.size - 1));
   clearBuckets(shared);
-  if (8 * threadIdx.x < tileDigis) reinterpret_cast<uint4*>(shared.clustersOfModule)[threadIdx.x] = {};
   if (threadIdx.x == 0) shared.end = tile.size;
   __syncthreads();
 

@@ -88,11 +88,15 @@ __device__ __forceinline__ void joinNeighbours(const Tile& tile, const Store& st
   }
 }
 
+// It also tells each pixel its root, unless `roots` is null.
 template <class Store>
-__device__ __forceinline__ void chainGroups(const Tile& tile, const Store& store) {
+__device__ __forceinline__ void chainGroups(const Tile& tile, const Store& store, std::int32_t* roots) {
   for (std::uint32_t digi = threadIdx.x; digi < tile.size; digi += threads) {
     const std::uint32_t charge = tile.charge(digi);
-    if (store.entry(digi).key != none) store.chain(digi, rootOf(store.parents, digi), charge);
+    if (store.entry(digi).key == none) continue;
+    const std::uint32_t root = rootOf(store.parents, digi);
+    store.chain(digi, root, charge);
+    if (roots != nullptr) roots[digi] = static_cast<std::int32_t>(root);
   }
 }
 
@@ -114,7 +118,7 @@ class RootList {
   __device__ RootList(const Shared& shared, std::uint32_t count) {
     if (2 * gpu::warpLanes * gpu::laneNumber() < count)
       bits_ = reinterpret_cast<const uint2*>(shared.rootBits)[gpu::laneNumber()];
-    static_assert(sharedDigis == 2 * gpu::warpLanes * gpu::warpLanes);
+    static_assert(sharedDigis <= 2 * gpu::warpLanes * gpu::warpLanes && sharedDigis % (2 * gpu::warpLanes) == 0);
     const std::uint32_t own = __popc(bits_.x) + __popc(bits_.y);
     const std::uint32_t upToHere = gpu::inclusiveWarpSum(own);
     before_ = upToHere - own;

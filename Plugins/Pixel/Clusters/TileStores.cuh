@@ -13,7 +13,7 @@ inline constexpr unsigned threads = 384;
 inline constexpr unsigned digisPerThread = 3;
 inline constexpr unsigned tileDigis = threads * digisPerThread;
 // A tile's last module runs on past its end. Up to here, all fits in shared memory.
-inline constexpr unsigned sharedDigis = 2048;
+inline constexpr unsigned sharedDigis = 1984;
 inline constexpr unsigned bucketBits = 11;
 inline constexpr unsigned buckets = 1U << bucketBits;
 inline constexpr std::uint32_t none = ~0U;
@@ -73,21 +73,29 @@ struct Tile {
   }
 };
 
+// Four blocks of at most 32 KiB fit the shared memory that a bulk kernel is offered.
 struct Shared {
   // `link` chains first a bucket, and then a group.
   struct alignas(8) Entry {
     std::uint32_t key;
     std::uint32_t link;
   } entries[sharedDigis];
-  std::uint32_t parents[sharedDigis];
+  struct Ranking {
+    alignas(16) std::uint16_t clustersOfModule[tileDigis];  // by the module's first digi
+    std::uint16_t ranks[threads];
+    std::uint16_t places[threads];
+  };
+  union {
+    std::uint32_t parents[sharedDigis];
+    Ranking ranking;  // once the roots are marked
+  };
   alignas(16) std::uint32_t heads[buckets];
-  alignas(16) std::uint16_t clustersOfModule[tileDigis];  // by the module's first digi
   alignas(8) std::uint32_t rootBits[sharedDigis / gpu::warpLanes];
-  std::uint16_t ranks[threads];
-  std::uint16_t places[threads];
   std::uint32_t firstPlace;
   std::uint32_t end;
 };
+
+static_assert(sizeof(Shared) <= 32 * 1024);
 
 inline constexpr std::uint32_t noMember = 1U << 31;
 
