@@ -65,8 +65,8 @@ __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts,
                            startsLate,
                            track.isExtended};
   // No cluster adds to a score, so one that is too low already stays so.
-  const float score =
-      withClusters(scoreOfFit(cuts.score, weightsFor(track.hits), summary), cuts, work.sensors(), work.viewOf(track));
+  const float score = withClusters(scoreOfFit(cuts.score, weightsFor(track.hits), summary), cuts, work.sensors(),
+                                   work.viewOf(track), outputs[FitOutput::QOverPt], outputs[FitOutput::CotTheta]);
   if (!(score >= least)) return TaskLists::neither;
   work.scores[track.row] = score;
   return track.isExtended ? Competing : ScoringHoles;

@@ -220,10 +220,9 @@ PENSTOCK_HOST_DEVICE inline float scoreOfFit(const ScoreCuts& cuts, const ScoreW
 }
 
 PENSTOCK_HOST_DEVICE inline float withClusters(float score, const TrackCuts& cuts, const Sensors& sensors,
-                                               const FittedTrackView& track) {
+                                               const FittedTrackView& track, float qOverPt, float cotTheta) {
   const ScoreWeights weights = weightsFor(track.length);
-  const float curvature = track.tracks.q_over_pt[track.row] * static_cast<float>(cuts.fit.ptPerRadius);
-  const float cotTheta = track.tracks.cot_theta[track.row];
+  const float curvature = qOverPt * static_cast<float>(cuts.fit.ptPerRadius);
   TrackHit hits[mostTrackHits];
   track.fetchHits(hits);
   ModuleGeometry modules[mostTrackHits];

@@ -171,7 +171,8 @@ TEST(CpuScores, AreTheSharedFormulasBitForBit) {
       const auto track = FittedTrackView::of(tracks, one.track, eventHits, one.length);
       const float least = leastOwnScore(cuts.score, one.length);
       float score = scoreOfFit(cuts.score, weightsFor(one.length), summaryOf(track, isExtended));
-      if (score >= least) score = withClusters(score, cuts, sensors, track);
+      if (score >= least)
+        score = withClusters(score, cuts, sensors, track, tracks.q_over_pt[one.track], tracks.cot_theta[one.track]);
       if (score >= least && !isExtended) score = withHoles(score, cuts, sensors, track);
       if (score >= least) expected.emplace_back(one.track, score);
     }

@@ -80,7 +80,8 @@ struct RandomTriplet {
     storeFit([&](int output) { return fitted[output]; }, tracks, 0, tracks.covariance[0]);
     const auto track = FittedTrackView::of(tracks, 0, {{}, hits}, 3);
     return withClusters(scoreOfFit(cuts.score, weightsFor(3), summaryOf(track, true)), cuts,
-                        {modules, 3, layers, nullptr, 0}, track);
+                        {modules, 3, layers, nullptr, 0}, track, fitted[FitOutput::QOverPt],
+                        fitted[FitOutput::CotTheta]);
   }
 
   bool isHopelessWith(float leastScore, float leastPt) {
