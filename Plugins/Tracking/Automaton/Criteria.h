@@ -11,7 +11,7 @@
 namespace penstock::tracking {
 
 // Each layer's hits are sorted into these bins, and a search looks at whole bins.
-inline constexpr std::uint32_t phiBins = 1024;
+inline constexpr std::uint32_t phiBins = 2048;
 
 PENSTOCK_HOST_DEVICE constexpr std::uint32_t phiBinOf(std::int32_t phi) {
   return static_cast<std::uint16_t>(phi) / (0x10000 / phiBins);

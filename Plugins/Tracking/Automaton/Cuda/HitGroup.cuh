@@ -64,15 +64,16 @@ struct HitGroup {
     storeWhole(reinterpret_cast<uint4*>(this)[laneNumber()], laneNumber() == 0 ? std::bit_cast<uint4>(own) : words);
   }
 
-  __device__ std::uint32_t hitsIn(const LineBand& band) const {
+  // Unless it `isWanted`, the answer means nothing and spares the cache two scattered loads.
+  __device__ std::uint32_t hitsIn(bool isWanted, const LineBand& band) const {
     const Frame own = readOnly(frame);
-    return hitsAround(fmaf(band.offset, own.centre, fmaf(band.slope, own.scale, own.start)),
+    return hitsAround(isWanted, fmaf(band.offset, own.centre, fmaf(band.slope, own.scale, own.start)),
                       fmaf(fabsf(band.offset), own.halfRange, fmaf(band.width, own.scale, searchRounding)));
   }
 
-  __device__ std::uint32_t hitsIn(const Fan& fan) const {
+  __device__ std::uint32_t hitsIn(bool isWanted, const Fan& fan) const {
     const Frame own = readOnly(frame);
-    return hitsAround(fmaf(fan.slope, own.scale, own.start),
+    return hitsAround(isWanted, fmaf(fan.slope, own.scale, own.start),
                       fmaf(fan.narrowing, own.halfRange - own.centre, fmaf(fan.width, own.scale, searchRounding)));
   }
 
@@ -82,10 +83,16 @@ struct HitGroup {
     return __float_as_uint(__saturatef(position) * __uint_as_float(lastBin));
   }
 
-  __device__ std::uint32_t hitsAround(float position, float reach) const {
+  __device__ std::uint32_t hitsAround(bool isWanted, float position, float reach) const {
     const auto* words = reinterpret_cast<const std::uint32_t*>(this);
-    constexpr std::size_t first = sizeof(Frame) / sizeof(std::uint32_t);
-    return readOnly((words + binOf(position + reach))[first + 1]) & ~readOnly((words + binOf(position - reach))[first]);
+    std::uint32_t upper = binOf(position + reach);
+    std::uint32_t lower = binOf(position - reach);
+    // The compiler would branch.
+    asm("{ .reg .pred wanted; setp.ne.u32 wanted, %4, 0;"
+        "  @wanted ld.global.nc.u32 %0, [%2 + %5 + 4]; @wanted ld.global.nc.u32 %1, [%3 + %5]; }"
+        : "+r"(upper), "+r"(lower)
+        : "l"(words + upper), "l"(words + lower), "r"(std::uint32_t{isWanted}), "n"(sizeof(Frame)));
+    return upper & ~lower;
   }
 
   // It passes over NaN.

@@ -59,20 +59,20 @@ struct LinkedRing {
   __device__ bool search(RingWindow window, const Region& region, const Use& use) const {
     while (__any_sync(allLanes, (window.hits | window.hitsFromStart) != 0)) {
       const std::uint32_t lastGroup = min(window.begin + window.hits, places.count - 1) / warpLanes;
-      const auto hitsFrom = [&](std::uint32_t position) {
-        return tables.groups[min(position / warpLanes, lastGroup)].hitsIn(region);
+      const auto hitsFrom = [&](std::uint32_t position, bool isWanted) {
+        return tables.groups[min(position / warpLanes, lastGroup)].hitsIn(isWanted, region);
       };
       std::uint32_t position = window.begin;
       auto left = static_cast<std::int32_t>(window.hits);
-      std::uint32_t earlier = hitsFrom(position);
-      std::uint32_t later = hitsFrom(position + warpLanes);
+      std::uint32_t earlier = hitsFrom(position, left > 0);
+      std::uint32_t later = hitsFrom(position + warpLanes, position / warpLanes < lastGroup);
       while (true) {
         if (!use(places.first + position, bitsBelow(__funnelshift_r(earlier, later, position), left))) return false;
         left = max(left - std::int32_t{warpLanes}, 0);
         if (!__any_sync(allLanes, left > 0)) break;
         position += warpLanes;
         earlier = later;
-        later = hitsFrom(position + warpLanes);
+        later = hitsFrom(position + warpLanes, position / warpLanes < lastGroup);
       }
       window = {0, window.hitsFromStart, 0};
     }
