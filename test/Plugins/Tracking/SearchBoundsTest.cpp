@@ -86,6 +86,9 @@ TEST(SearchBounds, ParallelBonesHaveNearDirections) {
     }
     ++parallel;
     ASSERT_TRUE(areNear(one, other, leastCosineSquared)) << draw;
+    const float scale = Direction::scaleFor(leastCosineSquared);
+    const auto [least, most] = std::minmax({Direction::of(one, scale).dip(), Direction::of(other, scale).dip()});
+    ASSERT_LE(most - least, Direction::mostDipGap) << draw;
   }
   EXPECT_GT(parallel, 100'000);
   EXPECT_LT(nearByChance, 2000);

@@ -3,7 +3,7 @@
 // What the automaton's kernels read and write.
 
 #include "Plugins/Tracking/Automaton/Cuda/Rings.cuh"
-#include "Plugins/Tracking/Warp.cuh"
+#include "Plugins/Tracking/Automaton/Cuda/Sectors.cuh"
 
 namespace penstock::tracking {
 
@@ -36,8 +36,8 @@ struct DeviceAutomaton {
   FoundConnection* found;
   std::uint32_t foundRoom;
   Atomic64* foundCount;  // it starts at zero, and may pass the room
-  // Null, or zeros by row: each connection adds one for its middle hit and one for its last.
-  std::uint32_t* mentionCounts = nullptr;
+  // With no counters, or with zeros: each connection adds one for its middle hit and one for its last.
+  Sectors sectors{};
 };
 
 // Lists the connections of the events that have not failed, in no order. Its middle layers have `pairs` in all.

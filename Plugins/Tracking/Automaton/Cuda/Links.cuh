@@ -92,7 +92,7 @@ struct MiddleHits {
   __device__ HitRz rz(std::uint32_t place) const { return readOnly(work.rings.ends[place].rz); }
   __device__ HitXy xy(std::uint32_t place) const { return readOnly(work.rings.across[place]); }
   __device__ DoubletEnd end(std::uint32_t place) const { return readOnly(work.rings.ends[place]).asEnd(); }
-  __device__ std::uint32_t row(std::uint32_t place) const { return readOnly(work.rings.ends[place].row); }
+  __device__ RingEnd::Label label(std::uint32_t place) const { return readOnly(work.rings.ends[place].label); }
 
   // Of the links from `first` up to `end`, the one whose ring has that hit.
   __device__ const RingLink& linkTo(std::uint32_t place, std::uint32_t first, std::uint32_t end) const {

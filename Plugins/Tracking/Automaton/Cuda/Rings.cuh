@@ -13,11 +13,13 @@ namespace penstock::tracking {
 // All but x and y, which a search reads of few hits.
 struct alignas(16) RingEnd {
   HitRz rz;
-  std::int16_t phi;
-  std::int16_t size;
-  std::uint32_t row;  // in the batch
+  struct alignas(8) Label {
+    std::int16_t phi;
+    std::int16_t size;
+    std::uint32_t row;  // in the batch
+  } label;
 
-  __device__ DoubletEnd asEnd() const { return {rz, phi, static_cast<float>(std::int32_t{size})}; }
+  __device__ DoubletEnd asEnd() const { return {rz, label.phi, static_cast<float>(std::int32_t{label.size})}; }
 };
 
 struct alignas(16) RingShape {
@@ -115,7 +117,7 @@ struct DeviceRings {
         if (const std::uint32_t item = first + index * fillThreads; item >= end || !isWanted(item)) continue;
         const RingHit& hit = hits[index];
         const std::uint32_t place = firstPlace + atomicAdd(&bins[phiBinOf(hit.phi)], 1);
-        storeWhole(ends[place], {hit.rz, hit.phi, hit.size, firstHit + hit.row});
+        storeWhole(ends[place], {hit.rz, {hit.phi, hit.size, firstHit + hit.row}});
         storeWhole(across[place], hit.xy);
         ownLeastR = min(ownLeastR, __float_as_uint(fabsf(hit.rz.r)));
         ownMostR = max(ownMostR, __float_as_uint(fabsf(hit.rz.r)));

@@ -101,21 +101,23 @@ class TripletTests {
     const bool isBusy = connected_.pop<lanes>(own);
     const std::uint32_t count = __popc(__ballot_sync(allLanes, isBusy));
     const Places hits = placesIn(own);
-    const FoundConnection found{
-        at_.row(hits.first),
-        at_.row(hits.middle),
-        at_.row(hits.last),
-        static_cast<std::uint16_t>(at_.event),
-        {static_cast<std::uint8_t>(readOnly(innerPairOf(hits).number)),
-         static_cast<std::uint8_t>(readOnly(at_.linkTo(hits.last, at_.inwardLinks, at_.allLinks).pair.number))}};
+    const RingEnd::Label middle = at_.label(hits.middle);
+    const RingEnd::Label last = at_.label(hits.last);
+    const LayerPair inner = readOnly(innerPairOf(hits));
+    const LayerPair outer = readOnly(at_.linkTo(hits.last, at_.inwardLinks, at_.allLinks).pair);
+    const FoundConnection found{at_.label(hits.first).row,
+                                middle.row,
+                                last.row,
+                                static_cast<std::uint16_t>(at_.event),
+                                {static_cast<std::uint8_t>(inner.number), static_cast<std::uint8_t>(outer.number)}};
     const std::uint32_t before = laneNumber() == 0 ? atomicAdd(&work.tallies[at_.event].connections, count) : 0;
     Atomic64 index = laneNumber() == 0 ? atomicAdd(work.foundCount, Atomic64{count}) : 0;
+    if (work.sectors.counters != nullptr) {
+      work.sectors.add(isBusy ? work.sectors.of(at_.event, inner.outer, middle.phi) : none);
+      work.sectors.add(isBusy ? work.sectors.of(at_.event, outer.outer, last.phi) : none);
+    }
     index = __shfl_sync(allLanes, index, 0) + laneNumber();
     if (isBusy && index < work.foundRoom) storeWhole(work.found[index], found);
-    if (isBusy && work.mentionCounts != nullptr) {
-      atomicAdd(&work.mentionCounts[found.middle], 1);
-      atomicAdd(&work.mentionCounts[found.last], 1);
-    }
     __syncwarp();  // which also tells the compiler that the loops around it are the same in all lanes
     return at_.require(before + count <= work.cuts.maxConnections);
   }

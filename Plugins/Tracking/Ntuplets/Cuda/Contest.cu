@@ -68,7 +68,7 @@ __global__ void __launch_bounds__(contestThreads) settleHits(const __grid_consta
 }  // namespace
 
 void settleContest(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  const gpu::Shape perTrack{blocksForFewTracks(work, contestThreads), contestThreads};
+  const gpu::Shape perTrack{gpu::fewBlocks(blocksForFewTracks(work, contestThreads), 2), contestThreads};
   gpu::launch(stream, perTrack, bidForDoublets, work, cuts.score);
   gpu::launch(stream, perTrack, settleDoublets, work, cuts.score);
   gpu::launch(stream, perTrack, settleHits, work, cuts.score);

@@ -12,6 +12,8 @@ namespace penstock::tracking::ntuplets {
 struct Direction {
   static constexpr std::uint32_t eachPart = 1 | 1U << 10 | 1U << 21;
   static constexpr std::uint32_t mostSteps = 3;
+  // Before rounding, the three differences add up to less than 5, and rounding adds less than 1 to each.
+  static constexpr std::uint32_t mostDipGap = 7;
   // These are clear in the `gap` between parallel bones.
   static constexpr std::uint32_t farBits = ~((2 * mostSteps + 1) * eachPart);
 
@@ -19,7 +21,7 @@ struct Direction {
 
   static float scaleFor(float leastCosineSquared) {
     const float cosine = std::sqrt(std::max(leastCosineSquared - searchRounding, 0.F));
-    return 0.95F * mostSteps / std::sqrt(2 - 2 * cosine);
+    return std::min(0.95F * mostSteps / std::sqrt(2 - 2 * cosine), 1000.F);  // a part has ten bits
   }
 
   // For a bone that is longer than shortestLength.
@@ -28,6 +30,9 @@ struct Direction {
     const auto steps = [factor](float part) { return static_cast<std::uint32_t>(fabsf(part) * factor); };
     return {steps(bone.x) + (steps(bone.y) << 10) + (steps(bone.z) << 21)};
   }
+
+  // It rises with the angle to the plane of x and y, and is within `mostDipGap` for parallel bones.
+  PENSTOCK_HOST_DEVICE std::uint32_t dip() const { return 2048 + (parts >> 21) - (parts >> 10) % 2048 - parts % 1024; }
 
   PENSTOCK_HOST_DEVICE std::uint32_t gapTo(Direction other) const {
     return other.parts + (mostSteps * eachPart - parts);

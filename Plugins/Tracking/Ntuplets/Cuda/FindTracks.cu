@@ -1,9 +1,18 @@
 #include <algorithm>
+#include <bit>
 
 #include "Plugins/Tracking/Ntuplets/Cuda/Workspace.cuh"
 
 namespace penstock::tracking::ntuplets {
 namespace {
+
+// Busier events get more of them, so that a tile seldom runs on for long.
+Sectors allocateSectors(Stream& stream, std::size_t connections, std::uint32_t layers) {
+  constexpr std::size_t connectionsForOne = 384;
+  const std::size_t wanted = std::clamp<std::size_t>(connections / stream.maxEvents() / connectionsForOne, 1, phiBins);
+  const auto bits = static_cast<std::uint32_t>(std::bit_width(wanted) - 1);
+  return {stream.scratch<std::uint32_t>(std::size_t{stream.maxEvents()} * layers << bits), layers, bits};
+}
 
 Workspace allocate(Stream& stream, const ScoreCuts& score, const LayerTables& tables, const TrackingPorts& ports) {
   const std::size_t events = stream.maxEvents();
@@ -17,13 +26,13 @@ Workspace allocate(Stream& stream, const ScoreCuts& score, const LayerTables& ta
           static_cast<std::uint32_t>(tables.middles.size()),
           batch,
           DeviceRings::allocate(stream, hits, tables.layerCount()),
+          allocateSectors(stream, connections, tables.layerCount()),
           score.dropsHopeless ? stream.scratch<RoughModule>(std::min(tables.layers.back().firstModule, mostHitModules))
                               : nullptr,
           stream.zeroedScratch<EventTally>(events),
           stream.scratch<std::uint32_t>(events * tables.origins.size()),
           stream.scratch<TrackHit>(hits),
           stream.scratch<std::uint32_t>(hits),
-          stream.scratch<MentionsOfHit>(hits),
           stream.scratch<Atomic64>(hits),
           stream.scratch<std::uint32_t>(
               hits * std::ranges::max(tables.layers, {}, &LayerModules::startingPairs).startingPairs),
@@ -32,6 +41,8 @@ Workspace allocate(Stream& stream, const ScoreCuts& score, const LayerTables& ta
           stream.scratch<std::uint32_t>(connections),
           stream.scratch<Mention>(2 * connections),
           stream.scratch<DoubletState>(2 * connections),
+          stream.scratch<std::uint32_t>(connections),
+          stream.scratch<std::uint32_t>(tilesFor(ports.connectionRoom.rows)),
           stream.scratch<Chain>(tracks),
           stream.scratch<ChainGroup>(tracks),
           {{stream.scratch<FitTask>(tracks), stream.scratch<FitTask>(tracks)}, &batch->fitCounts},
@@ -48,7 +59,7 @@ void findTracks(Stream& stream, const TrackCuts& cuts, const LayerTables& tables
   const std::size_t usualMiddleHits = std::size_t{work.hits.room} / stream.maxEvents() * 5 / 8;
   findConnections(stream,
                   {cuts.automaton, work.middles, 0, work.middleCount, work.pairs, work.hits, work.rings, work.events,
-                   work.found, work.connectionRoom.rows, &work.batch->connections, work.mentionCounts},
+                   work.found, work.connectionRoom.rows, &work.batch->connections, work.sectors},
                   static_cast<std::uint32_t>(tables.pairs.size()), usualMiddleHits);
   listMentions(stream, cuts, work);
   removeFishbones(stream, cuts, work);

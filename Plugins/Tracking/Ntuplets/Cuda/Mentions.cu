@@ -1,5 +1,5 @@
-// Describes each connection, and sorts the mentions by the hit on which their doublets end: counts give each hit a
-// stretch, which they then fill.
+// Describes each connection, and sorts the mentions by the sector in which their doublets end: counts give each sector
+// a stretch, which they then fill.
 
 #include <cub/block/block_scan.cuh>
 
@@ -11,42 +11,37 @@ namespace {
 
 constexpr unsigned describeThreads = 128;
 constexpr unsigned stretchThreads = 256;
-constexpr unsigned hitsPerThread = 4;
 
+// One thread for each sector.
 __global__ void __launch_bounds__(stretchThreads) placeStretches(const __grid_constant__ Workspace work) {
   using Scan = cub::BlockScan<std::uint32_t, stretchThreads, cub::BLOCK_SCAN_WARP_SCANS>;
   __shared__ Scan::TempStorage storage;
   __shared__ std::uint32_t firstOfBlock;
-  const std::uint32_t firstHit = blockIdx.x * stretchThreads * hitsPerThread + threadIdx.x;
-  const std::uint32_t hits = work.hits.size();
-  std::uint32_t counts[hitsPerThread];
+  const std::uint32_t sector = gpu::firstItem();
+  const bool exists = sector < work.sectors.firstOf(work.hits.events(), 0);
+  const std::uint32_t count = exists ? work.sectors.counters[sector] : 0;
   std::uint32_t first = 0;
-  for (unsigned item = 0; item < hitsPerThread; ++item) {
-    const std::uint32_t hit = firstHit + item * stretchThreads;
-    first += counts[item] = hit < hits ? work.mentionCounts[hit] : 0;
-  }
   std::uint32_t total = 0;
-  Scan(storage).ExclusiveSum(first, first, total);
-  if (total == 0) return;
+  Scan(storage).ExclusiveSum(count, first, total);
+  if (total == 0 || work.batch->connections > work.connectionRoom.rows) return;
   if (threadIdx.x == 0) firstOfBlock = atomicAdd(&work.batch->mentions, total);
   __syncthreads();
-  for (unsigned item = 0; item < hitsPerThread; first += counts[item++]) {
-    const std::uint32_t hit = firstHit + item * stretchThreads;
-    if (hit < hits) storeWhole(work.mentionsOfHit[hit], {firstOfBlock + first, counts[item]});
-  }
+  if (count == 0) return;
+  first += firstOfBlock;
+  work.sectors.counters[sector] = first;
+  if (first == 0) work.tileStarts[0] = 0;
+  for (std::uint32_t tile = first / mentionsPerTile + 1; tile <= (first + count) / mentionsPerTile; ++tile)
+    work.tileStarts[tile] = first + count;
 }
 
-struct alignas(32) BothDoublets {
-  DoubletState of[2];
-};
-
-// The whole warp calls it, for the `count` connections from `first` on.
+// The whole warp calls it, for the `count` connections from `first` on. It numbers the hopeless ones last, since few of
+// those are read again.
 template <bool dropsHopeless>
 __device__ void describe(const Workspace& work, const TrackCuts& cuts, float scale, std::uint32_t first,
                          std::uint32_t count) {
+  __shared__ DoubletState ofWarps[describeThreads / warpLanes][2 * warpLanes];
   const bool exists = laneNumber() < count;
-  const std::uint32_t number = exists ? first + laneNumber() : first;
-  const FoundConnection found = readOnly(work.found[number]);
+  const FoundConnection found = readOnly(work.found[exists ? first + laneNumber() : first]);
   const std::uint32_t rows[3] = {found.first, found.middle, found.last};
   const std::uint32_t firstHit = work.hits.begin(found.event);
   const std::int32_t maxDeltaPhis[2] = {readOnly(work.origins[found.pairs[0]].maxDeltaPhi),
@@ -59,26 +54,39 @@ __device__ void describe(const Workspace& work, const TrackCuts& cuts, float sca
       modules[point] = gpu::loadWhole(work.roughModules[hits[point].module]);
   }
 
-  std::uint32_t places[2]{};
-  if (exists) {
-    for (std::uint32_t step = 0; step < 2; ++step) places[step] = atomicAdd(&work.mentionsOfHit[rows[step + 1]].end, 1);
-  }
-
-  BothDoublets doublets{};
+  DoubletState* doublets = ofWarps[threadIdx.x / warpLanes];
+  Sectors::Claim claims[2];
+  Mention mentions[2];
   bool hasShortBone = false;
   for (std::uint32_t step = 0; step < 2; ++step) {
-    const Vector bone = hits[step].at - hits[step + 1].at;
+    const TrackHit& outer = hits[step + 1];
+    claims[step] = work.sectors.add(exists ? work.sectors.of(found.event, outer.layer, outer.phi) : none);
+    const Vector bone = hits[step].at - outer.at;
     hasShortBone |= !(bone.dot(bone) > squared(shortestLength));
-    doublets.of[step] = {DoubletKey::of(found.pairs[step], maxDeltaPhis[step], rows[step] - firstHit, hits[step].phi,
-                                        rows[step + 1] - firstHit, hits[step + 1].phi),
-                         {none, false, {}}};
-    const Mention mention{Mention::orderOf(found.pairs[step], rows[step], rows[step + 1]), 2 * number + step,
-                          rows[step + 1], Direction::of(bone, scale)};
-    if (exists) storeWhole(work.mentions[places[step]], mention);
+    mentions[step] = {Mention::orderOf(found.pairs[step], rows[step], rows[step + 1]), 0, rows[step + 1],
+                      Direction::of(bone, scale)};
   }
   if (hasShortBone) work.batch->hasShortBone = true;
-  gpu::storeRecords(reinterpret_cast<BothDoublets*>(work.doublets) + first, exists, doublets);
+  DoubletKey keys[2];
+  for (std::uint32_t step = 0; step < 2; ++step) {
+    keys[step] = DoubletKey::of(found.pairs[step], maxDeltaPhis[step], rows[step] - firstHit, hits[step].phi,
+                                rows[step + 1] - firstHit, hits[step + 1].phi);
+  }
+
   const bool hopeless = dropsHopeless && isHopeless(cuts, work.layers.data(), hits, modules);
+  const std::uint32_t later = __ballot_sync(allLanes, hopeless | !exists);
+  const std::uint32_t rank = hopeless | !exists ? __popc(~later) + rankAmong(later) : rankAmong(~later);
+  const std::uint32_t number = first + rank;
+  for (std::uint32_t step = 0; step < 2; ++step) {
+    doublets[2 * rank + step] = {keys[step], {none, false, {}}};
+    mentions[step].side = 2 * number + step;
+    const std::uint32_t place = claims[step].place();
+    if (exists) storeWhole(work.mentions[place], mentions[step]);
+  }
+  __syncwarp();
+  for (std::uint32_t side = laneNumber(); side < 2 * warpLanes; side += warpLanes) {
+    if (side / 2 < count) storeWhole(work.doublets[2 * first + side], doublets[side]);
+  }
   if (!exists) return;
   storeWhole(work.connections[number], {found.event, hopeless, none, {2 * number, 2 * number + 1}});
   work.offsetInOrigin[number] = hopeless ? none : 0;
@@ -99,8 +107,8 @@ __global__ void __launch_bounds__(describeThreads, 6)
 }  // namespace
 
 void listMentions(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  gpu::launch(stream, {gpu::blocksFor(work.hits.room, hitsPerThread * stretchThreads), stretchThreads}, placeStretches,
-              work);
+  const std::size_t sectors = std::size_t{stream.maxEvents()} * work.sectors.layers * work.sectors.perRing();
+  gpu::launch(stream, {gpu::blocksFor(sectors, stretchThreads), stretchThreads}, placeStretches, work);
   gpu::launch(stream, {gpu::blocksFor(work.connectionRoom.rows, describeThreads), describeThreads},
               cuts.score.dropsHopeless ? describeConnections<true> : describeConnections<false>, work, cuts,
               Direction::scaleFor(cuts.fishboneCosineSquared));

@@ -11,11 +11,24 @@ constexpr unsigned threads = 128;
 constexpr unsigned scanThreads = 256;
 constexpr unsigned connectionsPerThread = 4;
 
-// Calls `visit(number)` for each connection that may start a track.
+// Calls `visit(number)` for each connection that may start a track. Few may, so each warp first gathers those of its
+// share. The whole block calls it, in a grid that covers the connections.
 template <class Visit>
 __device__ void forEachStart(const Workspace& work, const Visit& visit) {
-  forEachChosen<threads, connectionsPerThread>(
-      work.connectionCount(), [&](std::uint32_t number) { return work.offsetInOrigin[number] != none; }, visit);
+  __shared__ std::uint32_t starts[threads * connectionsPerThread];
+  std::uint32_t* ofWarp = starts + (threadIdx.x - laneNumber()) * connectionsPerThread;
+  const std::uint32_t count = work.connectionCount();
+  const std::uint32_t begin = (gpu::firstItem() - laneNumber()) * connectionsPerThread;
+  std::uint32_t size = 0;
+#pragma unroll 1
+  for (std::uint32_t first = begin; first < min(begin + connectionsPerThread * warpLanes, count); first += warpLanes) {
+    const bool mayStart = first + laneNumber() < count && work.offsetInOrigin[first + laneNumber()] != none;
+    const std::uint32_t votes = __ballot_sync(allLanes, mayStart);
+    if (mayStart) ofWarp[size + rankAmong(votes)] = first + laneNumber();
+    size += __popc(votes);
+  }
+  __syncwarp();
+  for (std::uint32_t index = laneNumber(); index < size; index += warpLanes) visit(ofWarp[index]);
 }
 
 // Calls `visit(chain)` for each n-tuplet that begins with `chain`, until it returns false. The last of the `length`

@@ -18,11 +18,12 @@ __device__ std::uint32_t firstHitOf(std::uint32_t firstModule, const std::uint16
   return begin;
 }
 
-// The blocks of one event share the rows from `begin` to `end`, in whole lines of memory.
+// The layers of one event share the rows from `begin` to `end`, in whole lines of memory.
 template <class Row>
-__device__ void clearShare(Row* rows, std::uint32_t begin, std::uint32_t end) {
-  for (std::uint32_t row = begin - begin % warpLanes + blockIdx.y * blockDim.x + threadIdx.x; row < end;
-       row += gridDim.y * blockDim.x) {
+__device__ void clearShare(const Workspace& work, std::uint32_t layer, Row* rows, std::uint32_t begin,
+                           std::uint32_t end) {
+  for (std::uint32_t row = begin - begin % warpLanes + layer * blockDim.x + threadIdx.x; row < end;
+       row += work.rings.layers * blockDim.x) {
     if (row >= begin) rows[row] = 0;
   }
 }
@@ -52,12 +53,10 @@ __device__ void roundModules(const Workspace& work, std::uint32_t layer) {
     storeWhole(work.roughModules[module], RoughModule::of(work.geometry[module]));
 }
 
-// One block for each layer of each event. It also prepares all that later kernels look up or add to.
-__global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const __grid_constant__ Workspace work) {
+// The whole block calls it. It also prepares all that later kernels look up or add to.
+__device__ __forceinline__ void sortRing(const Workspace& work, std::uint32_t event, std::uint32_t layer) {
   __shared__ std::uint32_t bounds[2];
 
-  const std::uint32_t event = blockIdx.x;
-  const std::uint32_t layer = blockIdx.y;
   if (event == 0 && layer == 0 && threadIdx.x == 0) *work.batch = {};
   if (event >= work.hits.events()) return;
   const ConstView<Hits> hits = work.hits.event(event);
@@ -67,13 +66,15 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
   const std::uint32_t warp = threadIdx.x / warpLanes;
   if (warp < 2) {
     const std::uint32_t searched = fits ? hits.size : 0;
-    const std::uint32_t bound =
-        layer + warp == gridDim.y ? searched : firstHitOf(work.layers[layer + warp].firstModule, hits.module, searched);
+    const std::uint32_t bound = layer + warp == work.rings.layers
+                                    ? searched
+                                    : firstHitOf(work.layers[layer + warp].firstModule, hits.module, searched);
     if (laneNumber() == 0) bounds[warp] = bound;
   }
-  clearShare(work.mentionCounts, firstHit, work.hits.end(event));
-  clearShare(work.bestTrackOfHit, firstHit, work.hits.end(event));
-  if (work.collisions != nullptr) clearShare(work.collisions[event].counts, 0, CollisionProfile::bins);
+  for (std::uint32_t sector = threadIdx.x; sector < work.sectors.perRing(); sector += DeviceRings::fillThreads)
+    work.sectors.counters[work.sectors.firstOf(event, layer) + sector] = 0;
+  clearShare(work, layer, work.bestTrackOfHit, firstHit, work.hits.end(event));
+  if (work.collisions != nullptr) clearShare(work, layer, work.collisions[event].counts, 0, CollisionProfile::bins);
   if (event == 0 && work.roughModules != nullptr) roundModules(work, layer);
   __syncthreads();
   const bool areGood = packHits(work, layer, firstHit + bounds[0], firstHit + bounds[1]);
@@ -82,14 +83,24 @@ __global__ void __launch_bounds__(DeviceRings::fillThreads) sortHitsByPhi(const 
       [&](std::uint32_t row) { return readOnly(hits.iphi[row]); },
       [&](std::uint32_t row) { return ringHitOf(hits, row); });
 
-  if (!fits || !areGood || work.geometry.size() != work.layers[gridDim.y].firstModule)
+  if (!fits || !areGood || work.geometry.size() != work.layers[work.rings.layers].firstModule)
     work.events[event].outcome = Outcome::BadHits;
+}
+
+// It runs beside other kernels, so its registers count.
+__global__ void __maxnreg__(40) sortHitsByPhi(const __grid_constant__ Workspace work, std::uint32_t events) {
+#pragma unroll 1
+  for (std::uint32_t ring = blockIdx.x; ring < events * work.rings.layers; ring += gridDim.x) {
+    if (ring != blockIdx.x) __syncthreads();
+    sortRing(work, ring % events, ring / events);
+  }
 }
 
 }  // namespace
 
 void sortHits(const Stream& stream, const Workspace& work) {
-  gpu::launch(stream, {dim3(stream.maxEvents(), work.rings.layers), DeviceRings::fillThreads}, sortHitsByPhi, work);
+  gpu::launch(stream, {gpu::fewBlocks(stream.maxEvents() * work.rings.layers, 1), DeviceRings::fillThreads},
+              sortHitsByPhi, work, stream.maxEvents());
 }
 
 }  // namespace penstock::tracking::ntuplets

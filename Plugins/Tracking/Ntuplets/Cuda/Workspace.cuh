@@ -29,11 +29,8 @@ struct alignas(16) Connection {
   std::uint32_t doublets[2];
 };
 
-// The mentions of the doublets that end on one hit lie together.
-struct alignas(8) MentionsOfHit {
-  std::uint32_t end;  // of those that are there so far
-  std::uint32_t count;
-};
+// The mentions of the doublets that end in one sector lie together. A tile has the sectors that begin within so many.
+inline constexpr std::uint32_t mentionsPerTile = 704;
 
 struct alignas(16) Mention {
   // Among those that end on one hit, it is the same for the same doublet, and rises in doublet order. Never `none`.
@@ -136,6 +133,7 @@ struct Workspace : TrackingPorts {
   std::uint32_t middleCount;
   BatchState* batch;
   DeviceRings rings;
+  Sectors sectors;  // first the number of their mentions, and then where the next one goes
 
   RoughModule* roughModules;  // only if hopeless triplets are dropped
 
@@ -145,8 +143,7 @@ struct Workspace : TrackingPorts {
 
   // For each hit of the batch.
   TrackHit* packedHits;
-  std::uint32_t* mentionCounts;
-  MentionsOfHit* mentionsOfHit;
+  std::uint32_t* mentionCounts;  // only for the hits of a tile that may pass the limit
   Atomic64* bestTrackOfHit;
   std::uint32_t* originTracks;  // a column for each start pair: a count, and then an offset within the pair
 
@@ -155,7 +152,10 @@ struct Workspace : TrackingPorts {
   Connection* connections;
   std::uint32_t* offsetInOrigin;  // `none` if it starts no track. Until countNtuplets, 0 says that it may
   Mention* mentions;
-  DoubletState* doublets;  // by side
+  DoubletState* doublets;     // by side
+  std::uint32_t* spareHeads;  // for tiles that are too large for shared memory
+
+  std::uint32_t* tileStarts;
 
   // For each track.
   Chain* chains;
@@ -186,6 +186,8 @@ struct Workspace : TrackingPorts {
     return originTracks[std::size_t{startColumn} * hits.room + hitInBatch];
   }
 };
+
+constexpr std::uint32_t tilesFor(std::uint32_t connections) { return connections / (mentionsPerTile / 2) + 1; }
 
 // For a list that usually has a small share of the tracks: a block with no work would still hold its many registers.
 inline unsigned blocksForFewTracks(const Workspace& work, unsigned threads) {

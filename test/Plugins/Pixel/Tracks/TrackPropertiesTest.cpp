@@ -58,6 +58,22 @@ class RandomEvents {
     return sortedByModule(hits);
   }
 
+  // Straight tracks through the barrel that all have nearly the same phi, with twin hits.
+  HitList sheet(int particles) {
+    HitList hits;
+    const double axis = between(-3, 3);
+    for (; particles > 0; --particles) {
+      const TrueTrack track{axis + between(0, 0.002), 2000, between(-1, 1), between(-5, 5)};
+      for (std::uint32_t layer = 0; layer < pixel::barrelLayerCount; ++layer) {
+        for (int twins = static_cast<int>(between(1, 2.3)); twins > 0; --twins) {
+          hits.push_back(blurred(track.hitAt(layer, 3 + 4 * layer + between(0, 0.5))));
+          hits.back().size = 0;
+        }
+      }
+    }
+    return sortedByModule(hits);
+  }
+
  private:
   ListedHit blurred(ListedHit hit) {
     hit.module += static_cast<std::uint32_t>(between(0, 3));
@@ -112,6 +128,22 @@ TEST_P(TrackProperties, HoldForRandomHitsAndCuts) {
     }
   }
   EXPECT_GT(loose, 1000);
+}
+
+// The GPU sorts doublets into sectors of phi, and one with over 1024 does not fit its shared memory.
+TEST_P(TrackProperties, HoldIfAllDoubletsShareOneSector) {
+  RandomEvents random(1);
+  std::vector<HitList> events;
+  for (const int particles : {3, 40, 120, 0, 25, 60}) events.push_back(random.sheet(particles));
+  std::vector<std::size_t> counts;
+  for (const std::string cosine : {"1", "0.99999", "0.999"}) {
+    const Collected result = tracksOf(events, {barrelLadder(), "modules.tracks.fishbone_cos2=" + cosine});
+    for (const StoredEvent& event : result.events) expectLooseTracksApart(event.get<Tracks>());
+    counts.push_back(result.events[2].get<Tracks>().size);
+  }
+  EXPECT_GT(counts[0], 5000);
+  EXPECT_LT(counts[1], counts[0]);
+  EXPECT_LT(counts[2], counts[1]);
 }
 
 // The GPU looks hits up in bands, which must hold all that the cuts pass, also where a formula is near its rounding.
