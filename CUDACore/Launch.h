@@ -39,8 +39,8 @@ struct Shape {
   dim3 threads;
   std::size_t sharedBytes = 0;
   // For a long kernel that fills the card: all other work of the job goes ahead of it, and it fills the gaps. Otherwise
-  // each slot's later kernels wait behind every slot's long one, and all slots reach the host together. All kernels
-  // in its graph are offered 132 KiB of shared memory on a multiprocessor, so that they can mix.
+  // each slot's later kernels wait behind every slot's long one, and all slots reach the host together. So that they
+  // mix, all kernels in its graph are offered 132 KiB of shared memory on each multiprocessor that has so much.
   bool isBulk = false;
 };
 

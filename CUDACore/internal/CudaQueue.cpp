@@ -78,16 +78,22 @@ void favourLaterKernels(std::span<const cudaGraphNode_t> kernels) {
   }
 }
 
-// Kernels mix well on a multiprocessor only if they agree on how much of its cache is shared memory. This is a hint,
-// so a block that needs more still runs.
-void agreeOnSharedMemory(std::span<const cudaGraphNode_t> kernels, int device) {
+// Kernels mix well on a multiprocessor only if they agree on how much of its cache is shared memory. This is a hint, so
+// a block that needs more still runs, and so does a job whose driver is too old to know it.
+void agreeOnSharedMemory([[maybe_unused]] std::span<const cudaGraphNode_t> kernels, [[maybe_unused]] int device) {
+#if CUDART_VERSION >= 12050
   constexpr int sharedBytes = 132 * 1024;
   int most = 0;
   require(cudaDeviceGetAttribute(&most, cudaDevAttrMaxSharedMemoryPerMultiprocessor, device));
+  if (most < sharedBytes) return;  // it would leave no cache
   cudaKernelNodeAttrValue value{};
-  value.sharedMemCarveout = static_cast<unsigned>(std::min(100 * sharedBytes / most, 100));
-  for (cudaGraphNode_t kernel : kernels)
-    require(cudaGraphKernelNodeSetAttribute(kernel, cudaKernelNodeAttributePreferredSharedMemoryCarveout, &value));
+  value.sharedMemCarveout = static_cast<unsigned>(100 * sharedBytes / most);
+  for (cudaGraphNode_t kernel : kernels) {
+    if (cudaGraphKernelNodeSetAttribute(kernel, cudaLaunchAttributePreferredSharedMemoryCarveout, &value) !=
+        cudaSuccess)
+      cudaGetLastError();
+  }
+#endif
 }
 
 }  // namespace

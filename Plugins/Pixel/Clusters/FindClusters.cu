@@ -9,7 +9,7 @@ using tile::ModuleSpan;
 
 constexpr unsigned threads = 256;
 constexpr unsigned digisAtOnce = 4;
-constexpr unsigned namesAtOnce = 4;
+constexpr unsigned keysAtOnce = 4;
 constexpr unsigned clustersAtOnce = 2;
 constexpr unsigned clustersPerBlock = clustersAtOnce * threads;
 constexpr unsigned digisPerBlock = digisAtOnce * threads;
@@ -128,23 +128,23 @@ __global__ void __launch_bounds__(threads) placeLinks(DeviceClustering task, Scr
 
 // Tells each row where its cluster was found. A scattered store costs twice what a scattered load does, so the other
 // columns are gathered.
-__global__ void __launch_bounds__(threads) placeClusters(DeviceClustering task, Scratch scratch) {
+__global__ void __launch_bounds__(threads) assignRows(DeviceClustering task, Scratch scratch) {
   const std::uint32_t count = *scratch.foundCount;
-  const std::uint32_t first = blockIdx.x * threads * namesAtOnce + threadIdx.x;
+  const std::uint32_t first = blockIdx.x * threads * keysAtOnce + threadIdx.x;
   if ((task.digis.events() == 0) | (first >= count)) return;
-  tile::FoundName names[namesAtOnce];
-  std::uint32_t rows[namesAtOnce];
-  for (unsigned item = 0; item < namesAtOnce; ++item)
-    names[item] = gpu::readOnly(scratch.found.names[min(first + item * threads, count - 1)]);
-  for (unsigned item = 0; item < namesAtOnce; ++item) {
-    const tile::FoundName& name = names[item];
-    rows[item] = task.clusters.begin(name.event) + scratch.events[name.event].clusters[name.module] + name.rank;
+  tile::FoundKey keys[keysAtOnce];
+  std::uint32_t rows[keysAtOnce];
+  for (unsigned item = 0; item < keysAtOnce; ++item)
+    keys[item] = gpu::readOnly(scratch.found.keys[min(first + item * threads, count - 1)]);
+  for (unsigned item = 0; item < keysAtOnce; ++item) {
+    const tile::FoundKey& key = keys[item];
+    rows[item] = task.clusters.begin(key.event) + scratch.events[key.event].clusters[key.module] + key.rank;
   }
 #pragma unroll
-  for (unsigned item = 0; item < namesAtOnce; ++item) {
+  for (unsigned item = 0; item < keysAtOnce; ++item) {
     if (first + item * threads >= count) break;
     scratch.sources[rows[item]] = first + item * threads;
-    task.clusters.module[rows[item]] = names[item].module;
+    task.clusters.module[rows[item]] = keys[item].module;
   }
 }
 
@@ -196,7 +196,7 @@ void findClusters(Stream& stream, const DeviceClustering& task) {
       reinterpret_cast<EventCounts*>(zeroed),
       zeroed + eventWords,
       zeroed + eventWords + events,
-      {stream.scratch<tile::FoundName>(task.room.rows), stream.scratch<tile::FoundCharges>(task.room.rows),
+      {stream.scratch<tile::FoundKey>(task.room.rows), stream.scratch<tile::FoundCharges>(task.room.rows),
        stream.scratch<tile::FoundExtent>(task.room.rows)},
       stream.scratch<std::uint32_t>(task.room.rows),
       {perDigi(), perDigi(), perDigi()}};
@@ -209,7 +209,7 @@ void findClusters(Stream& stream, const DeviceClustering& task) {
       {.blocks = {gpu::blocksFor(digisPerEvent, tile::tileDigis), events}, .threads = tile::threads, .isBulk = true},
       clusterTiles, task, scratch);
   gpu::launch(stream, {events, threads}, scanModules, task, scratch);
-  gpu::launch(stream, {gpu::blocksFor(task.room.rows, namesAtOnce * threads), threads}, placeClusters, task, scratch);
+  gpu::launch(stream, {gpu::blocksFor(task.room.rows, keysAtOnce * threads), threads}, assignRows, task, scratch);
   gpu::launch(stream, {gpu::fewBlocks(gpu::blocksFor(task.room.rows, clustersPerBlock), 1), threads}, gatherClusters,
               task, scratch);
   if (task.linksAreRead) gpu::launch(stream, {digiBlocks, threads}, placeLinks, task, scratch);

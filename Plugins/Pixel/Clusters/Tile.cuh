@@ -10,7 +10,7 @@ namespace penstock::pixel::tile {
 
 // A kept cluster, before its place in the event is known. Its parts are in three arrays, so that a warp's stores
 // adjoin.
-struct alignas(8) FoundName {
+struct alignas(8) FoundKey {
   std::uint32_t rank;  // in its module
   std::uint16_t event;
   std::uint16_t module;
@@ -29,7 +29,7 @@ struct alignas(8) FoundExtent {
   std::uint8_t eighthsY;
 };
 struct FoundClusters {
-  FoundName* names;
+  FoundKey* keys;
   FoundCharges* charges;
   FoundExtent* extents;
 };
@@ -100,7 +100,7 @@ __device__ __forceinline__ void measureGroups(const Tile& tile, const Store& sto
   const std::uint32_t place = shared.firstPlace + shared.ranking.places[threadIdx.x];
   if (place >= results.foundRoom) return;
   gpu::storeWhole(results.found.charges[place], {charge, rows.balance(), columns.balance()});
-  gpu::storeWhole(results.found.names[place], {rank, static_cast<std::uint16_t>(results.event), ownModule});
+  gpu::storeWhole(results.found.keys[place], {rank, static_cast<std::uint16_t>(results.event), ownModule});
   gpu::storeWhole(
       results.found.extents[place],
       {static_cast<std::uint16_t>(columnIn(columns.least) - 1),

@@ -36,7 +36,7 @@ struct DeviceAutomaton {
   FoundConnection* found;
   std::uint32_t foundRoom;
   Atomic64* foundCount;  // it starts at zero, and may pass the room
-  // With no counters, or with zeros: each connection adds one for its middle hit and one for its last.
+  // Its counters are null, or start at zero. Each connection adds one for its middle hit and one for its last.
   Sectors sectors{};
 };
 

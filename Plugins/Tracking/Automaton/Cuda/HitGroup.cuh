@@ -64,7 +64,7 @@ struct HitGroup {
     storeWhole(reinterpret_cast<uint4*>(this)[laneNumber()], laneNumber() == 0 ? std::bit_cast<uint4>(own) : words);
   }
 
-  // Unless it `isWanted`, the answer means nothing and spares the cache two scattered loads.
+  // Without `isWanted` these skip their two scattered loads, and the answer means nothing.
   __device__ std::uint32_t hitsIn(bool isWanted, const LineBand& band) const {
     const Frame own = readOnly(frame);
     return hitsAround(isWanted, fmaf(band.offset, own.centre, fmaf(band.slope, own.scale, own.start)),

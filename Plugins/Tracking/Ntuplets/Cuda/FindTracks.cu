@@ -6,7 +6,7 @@
 namespace penstock::tracking::ntuplets {
 namespace {
 
-// Busier events get more of them, so that a tile seldom runs on for long.
+// They get narrower as the room for connections grows, so that a tile seldom runs on for long.
 Sectors allocateSectors(Stream& stream, std::size_t connections, std::uint32_t layers) {
   constexpr std::size_t connectionsForOne = 384;
   const std::size_t wanted = std::clamp<std::size_t>(connections / stream.maxEvents() / connectionsForOne, 1, phiBins);

@@ -158,7 +158,7 @@ __global__ void __launch_bounds__(fishboneThreads)
     std::uint32_t* spareHeads = work.spareHeads + begin / 2;
     for (std::uint32_t head = threadIdx.x; head < size / 2; head += fishboneThreads) spareHeads[head] = none;
     __syncthreads();
-    // Nothing reads the found connections any more.
+    static_assert(sizeof(FoundConnection) >= 2 * sizeof(std::uint32_t));
     std::uint32_t* spareNext = reinterpret_cast<std::uint32_t*>(work.found) + begin;
     workThrough(work, leastCosineSquared, {mentions, spareNext, spareHeads, size / 2, directionMask}, size, crowding,
                 rivals);

@@ -20,7 +20,8 @@ struct MentionTable {
     next[number] = atomicExch(&headOf(own, dipOf(own)), number);
   }
 
-  // Calls `visit(isNear, mention)` for all that may be parallel to it, itself too, and for some that are not near.
+  // For a mention that is in the table. Calls `visit(isNear, mention)` for all that may be parallel to it, itself too,
+  // and for some that are not near. It may visit one twice.
   template <class Visit>
   __device__ void forEachNear(const Mention& own, const Visit& visit) const {
     const std::uint32_t least = dipOf(own) - Direction::mostDipGap;
@@ -41,7 +42,10 @@ struct MentionTable {
   static constexpr std::uint32_t dipsInStep = 16;
   static_assert(dipsInStep >= 2 * Direction::mostDipGap);
 
-  __device__ std::uint32_t dipOf(const Mention& mention) const { return mention.direction.dip() & directionMask; }
+  // Without directions, all are in the midst of one step.
+  __device__ std::uint32_t dipOf(const Mention& mention) const {
+    return (mention.direction.dip() & directionMask) + dipsInStep / 2;
+  }
 
   __device__ std::uint32_t& headOf(const Mention& mention, std::uint32_t dip) const {
     return heads[__umulhi(mention.outer * 0x9E3779B1 + dip / dipsInStep * 0x3D4D51CB, headCount)];

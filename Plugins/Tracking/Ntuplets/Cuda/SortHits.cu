@@ -87,8 +87,15 @@ __device__ __forceinline__ void sortRing(const Workspace& work, std::uint32_t ev
     work.events[event].outcome = Outcome::BadHits;
 }
 
-// It runs beside other kernels, so its registers count.
-__global__ void __maxnreg__(40) sortHitsByPhi(const __grid_constant__ Workspace work, std::uint32_t events) {
+// This only bounds its registers, which it takes from the kernels beside it. Turing has too few threads for three.
+#if __CUDA_ARCH__ == 750
+constexpr unsigned sortingBlocks = 2;
+#else
+constexpr unsigned sortingBlocks = 3;
+#endif
+
+__global__ void __launch_bounds__(DeviceRings::fillThreads, sortingBlocks)
+    sortHitsByPhi(const __grid_constant__ Workspace work, std::uint32_t events) {
 #pragma unroll 1
   for (std::uint32_t ring = blockIdx.x; ring < events * work.rings.layers; ring += gridDim.x) {
     if (ring != blockIdx.x) __syncthreads();

@@ -29,8 +29,12 @@ struct alignas(16) Connection {
   std::uint32_t doublets[2];
 };
 
-// The mentions of the doublets that end in one sector lie together. A tile has the sectors that begin within so many.
+// The mentions of the doublets that end in one sector lie together. They are cut into tiles of whole sectors: tile n
+// starts with the first sector that begins at or after n times this.
 inline constexpr std::uint32_t mentionsPerTile = 704;
+
+// The most that the mentions of so many connections can have.
+constexpr std::uint32_t tilesFor(std::uint32_t connections) { return connections / (mentionsPerTile / 2) + 1; }
 
 struct alignas(16) Mention {
   // Among those that end on one hit, it is the same for the same doublet, and rises in doublet order. Never `none`.
@@ -148,13 +152,14 @@ struct Workspace : TrackingPorts {
   std::uint32_t* originTracks;  // a column for each start pair: a count, and then an offset within the pair
 
   // For each connection, or for each of its two mentions.
-  FoundConnection* found;
+  FoundConnection* found;  // once they are described, the fishbone may write over them
   Connection* connections;
   std::uint32_t* offsetInOrigin;  // `none` if it starts no track. Until countNtuplets, 0 says that it may
   Mention* mentions;
   DoubletState* doublets;     // by side
   std::uint32_t* spareHeads;  // for tiles that are too large for shared memory
 
+  // For each tile: its first mention.
   std::uint32_t* tileStarts;
 
   // For each track.
@@ -186,8 +191,6 @@ struct Workspace : TrackingPorts {
     return originTracks[std::size_t{startColumn} * hits.room + hitInBatch];
   }
 };
-
-constexpr std::uint32_t tilesFor(std::uint32_t connections) { return connections / (mentionsPerTile / 2) + 1; }
 
 // For a list that usually has a small share of the tracks: a block with no work would still hold its many registers.
 inline unsigned blocksForFewTracks(const Workspace& work, unsigned threads) {

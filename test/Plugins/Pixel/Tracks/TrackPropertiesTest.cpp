@@ -130,7 +130,7 @@ TEST_P(TrackProperties, HoldForRandomHitsAndCuts) {
   EXPECT_GT(loose, 1000);
 }
 
-// The GPU sorts doublets into sectors of phi, and one with over 1024 does not fit its shared memory.
+// The GPU sorts each connection's two doublets into sectors of phi. Its shared memory holds 1024 of those at once.
 TEST_P(TrackProperties, HoldIfAllDoubletsShareOneSector) {
   RandomEvents random(1);
   std::vector<HitList> events;
