@@ -30,14 +30,15 @@ __global__ void __launch_bounds__(warpLanes) linkRings(const __grid_constant__ L
     const LayerPair pair = work.pairs[number];
     const std::uint32_t layer = number < middle.firstOutward ? pair.inner : pair.outer;
     const RingShape ring = work.rings.shapeOf(event, layer);
-    work.linksOf(event, middle)[number - middle.firstInward] = {
-        {work.rings.binsOf(event, layer), work.rings.groups + ring.firstGroup},
-        {ring.firstPlace, ring.size, pair.maxDeltaPhi, pair.maxDeltaR},
-        {ring.leastR, ring.mostR, static_cast<float>(pair.maxDeltaPhi)},
-        {isConsistent && ring.isConsistent
-             ? BeamAllowance::of(work.cuts.maxCurvature, pair.maxBeamDistance, ring.leastR, mostR)
-             : BeamAllowance{}},
-        pair};
+    const RingLink link{{work.rings.binsOf(event, layer), work.rings.groups + ring.firstGroup},
+                        {ring.firstPlace, ring.size, pair.maxDeltaPhi, pair.maxDeltaR},
+                        {ring.leastR, ring.mostR, static_cast<float>(pair.maxDeltaPhi)},
+                        {isConsistent && ring.isConsistent
+                             ? BeamAllowance::of(work.cuts.maxCurvature, pair.maxBeamDistance, ring.leastR, mostR)
+                             : BeamAllowance{}},
+                        pair};
+    // With its padding, which the search's wide loads include.
+    storeWhole(work.linksOf(event, middle)[number - middle.firstInward], link);
   }
 }
 
