@@ -27,9 +27,7 @@ class Library : public OnDevice {
       conditions.shift = {type = "TestOffset", amount = 5}
       modules.added = {type = "TestAdd", numbers = "source"})",
                                  "the test");
-    for (const std::string& setting : with(settings)) {
-      job.setFromText(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "the test");
-    }
+    applySettings(job, with(settings));
     return job;
   }
 

@@ -31,8 +31,7 @@ inline JobFile pipeline() {
 inline std::shared_ptr<detail::JobState> emulatedJob(const std::vector<std::string>& settings, TaskPlace place = {}) {
   JobFile file = pipeline();
   file.setFromText("process.backend", "emulated", "test");
-  for (const std::string& setting : settings)
-    file.setFromText(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "test");
+  applySettings(file, settings);
   return std::make_shared<detail::JobState>(detail::makePlan(file), std::move(place), nullptr);
 }
 

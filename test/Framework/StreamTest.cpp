@@ -85,9 +85,7 @@ class Streams : public OnDevice {
       modules.added = {type = "TestAdd", numbers = "source"}
       outputs.seen = {numbers = "added"})",
                                   "the test");
-    for (const std::string& setting : with(settings)) {
-      file.setFromText(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "the test");
-    }
+    applySettings(file, with(settings));
     const auto source = std::make_shared<ScriptedStream>(std::move(script));
     source->failsEvery = failsEvery;
     seen_.clear();

@@ -59,6 +59,13 @@ std::string readFile(const fs::path& path) {
   return content.str();
 }
 
+void applySettings(JobFile& job, const std::vector<std::string>& settings) {
+  for (const std::string& setting : settings) {
+    const std::size_t equals = setting.find('=');
+    job.setFromText(setting.substr(0, equals), setting.substr(equals + 1), "the test");
+  }
+}
+
 ProgramRun runProgram(const std::vector<std::string>& command) {
   const TempDirectory directory;
   const fs::path out = directory.path() / "out";

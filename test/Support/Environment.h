@@ -35,6 +35,9 @@ class TempDirectory {
 
 std::string readFile(const std::filesystem::path& path);
 
+// Each is KEY=VALUE, as after --set.
+void applySettings(JobFile& job, const std::vector<std::string>& settings);
+
 struct ProgramRun {
   int status;  // 128 plus the signal, if one ended it
   std::string out;

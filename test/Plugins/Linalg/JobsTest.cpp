@@ -51,9 +51,7 @@ class LinalgJobs : public OnBackend {
     JobFile job = JobFile::read(test::sourceDirectory() / "jobs" / name);
     job.setFromText("process.backend", GetParam(), "the test");
     job.setFromText("process.quiet", "true", "the test");
-    for (const std::string& setting : settings) {
-      job.setFromText(setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1), "the test");
-    }
+    test::applySettings(job, settings);
     const Summary summary = runJob(job);
     std::map<std::string, double> results;
     for (const auto& [key, text] : summary.modules.back().results) results[key] = std::stod(text);
