@@ -10,6 +10,16 @@ namespace penstock::gpu {
 inline constexpr unsigned warpLanes = 32;
 inline constexpr unsigned allLanes = 0xFFFFFFFF;
 
+// For __launch_bounds__, which refuses more blocks than a multiprocessor has threads for. Up to 1536 threads in all fit
+// every card but Turing.
+constexpr unsigned residentBlocks(unsigned wanted, [[maybe_unused]] unsigned threads) {
+#if __CUDA_ARCH__ == 750
+  return std::min(wanted, 1024 / threads);
+#else
+  return wanted;
+#endif
+}
+
 __device__ inline std::uint32_t laneNumber() { return threadIdx.x % warpLanes; }
 
 // Over each `width` neighbouring lanes of a warp that calls it together, for all of them. Its order is fixed.

@@ -14,12 +14,6 @@ constexpr unsigned clustersAtOnce = 2;
 constexpr unsigned clustersPerBlock = clustersAtOnce * threads;
 constexpr unsigned digisPerBlock = digisAtOnce * threads;
 constexpr unsigned modulesPerThread = (moduleCount + threads - 1) / threads;
-// As many as its threads and its shared memory allow.
-#if __CUDA_ARCH__ == 750
-constexpr unsigned tilesPerMultiprocessor = 1;
-#else
-constexpr unsigned tilesPerMultiprocessor = 4;
-#endif
 
 // One for each event, zeroed.
 struct EventCounts {
@@ -55,7 +49,7 @@ __global__ void __launch_bounds__(threads) findModuleSpans(DeviceClustering task
   }
 }
 
-__global__ void __launch_bounds__(tile::threads, tilesPerMultiprocessor)
+__global__ void __launch_bounds__(tile::threads, gpu::residentBlocks(4, tile::threads))
     clusterTiles(const __grid_constant__ DeviceClustering task, const __grid_constant__ Scratch scratch) {
   __shared__ tile::Shared shared;
   const std::uint32_t event = blockIdx.y;

@@ -87,14 +87,8 @@ __device__ __forceinline__ void sortRing(const Workspace& work, std::uint32_t ev
     work.events[event].outcome = Outcome::BadHits;
 }
 
-// This only bounds its registers, which it takes from the kernels beside it. Turing has too few threads for three.
-#if __CUDA_ARCH__ == 750
-constexpr unsigned sortingBlocks = 2;
-#else
-constexpr unsigned sortingBlocks = 3;
-#endif
-
-__global__ void __launch_bounds__(DeviceRings::fillThreads, sortingBlocks)
+// The three only bound its registers, which it takes from the kernels beside it.
+__global__ void __launch_bounds__(DeviceRings::fillThreads, gpu::residentBlocks(3, DeviceRings::fillThreads))
     sortHitsByPhi(const __grid_constant__ Workspace work, std::uint32_t events) {
 #pragma unroll 1
   for (std::uint32_t ring = blockIdx.x; ring < events * work.rings.layers; ring += gridDim.x) {
