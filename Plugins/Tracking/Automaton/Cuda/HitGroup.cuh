@@ -87,7 +87,7 @@ struct HitGroup {
     const auto* words = reinterpret_cast<const std::uint32_t*>(this);
     std::uint32_t upper = binOf(position + reach);
     std::uint32_t lower = binOf(position - reach);
-    // The compiler would branch.
+    // As plain C++, this makes the search spill more registers.
     asm("{ .reg .pred wanted; setp.ne.u32 wanted, %4, 0;"
         "  @wanted ld.global.nc.u32 %0, [%2 + %5 + 4]; @wanted ld.global.nc.u32 %1, [%3 + %5]; }"
         : "+r"(upper), "+r"(lower)
