@@ -43,6 +43,12 @@ __device__ void storeWhole(T& record, const std::type_identity_t<T>& value) {
     __stwb(reinterpret_cast<detail::Pieces<T>&>(record).at + index, pieces.at[index]);
 }
 
+// Asks for it in the L2 cache, and does not wait.
+template <class T>
+__device__ void prefetch(const T& record) {
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(&record));
+}
+
 #endif
 
 #ifdef __CUDA_ARCH__

@@ -9,7 +9,7 @@
 #include <limits>
 #include <numbers>
 
-#include "Framework/Portable.h"
+#include "CUDACore/Arithmetic.h"
 
 namespace penstock::tracking {
 
@@ -34,7 +34,7 @@ PENSTOCK_HOST_DEVICE inline double portableAtan2(double y, double x) {
   const bool pastSecond = across > 0.6682 * along;
   const double turn = pastSecond ? pi / 4 : pastFirst ? pi / 8 : 0;
   const double tanTurn = pastSecond ? 1 : pastFirst ? tanEighthPi : 0;
-  const double rest = (across - tanTurn * along) / (along + tanTurn * across);
+  const double rest = gpu::divide(across - tanTurn * along, along + tanTurn * across);
   const double inOctant = turn + rest * oddReciprocalSeries(-rest * rest);
   const double inQuadrant = steep ? pi / 2 - inOctant : inOctant;
   return copysign(x < 0 ? pi - inQuadrant : inQuadrant, y);
@@ -52,14 +52,14 @@ PENSTOCK_HOST_DEVICE inline double portableLog(double value) {
   const double exponent = std::bit_cast<double>(std::bit_cast<std::uint64_t>(wholeNumbersFrom) + biasedExponent) -
                           (wholeNumbersFrom + (Double::max_exponent - 1));
   const auto nearOne = std::bit_cast<double>(bits + bitsOfOne - (biasedExponent << fractionBits));  // up to sqrt(2)
-  const double ratio = (nearOne - 1) / (nearOne + 1);
+  const double ratio = gpu::divide(nearOne - 1, nearOne + 1);
   const double logarithm = exponent * std::numbers::ln2 + 2 * ratio * oddReciprocalSeries(ratio * ratio);
   return value >= Double::min() && value <= Double::max() ? logarithm : Double::quiet_NaN();
 }
 
 PENSTOCK_HOST_DEVICE inline double portableAsinh(double value) {
-  const double cosh = sqrt(1 + value * value);
-  const double tanh = value / cosh;
+  const double cosh = gpu::squareRoot(1 + value * value);
+  const double tanh = gpu::divide(value, cosh);
   return fabs(value) > 0.2 ? copysign(portableLog(fabs(value) + cosh), value) : tanh * oddReciprocalSeries(tanh * tanh);
 }
 

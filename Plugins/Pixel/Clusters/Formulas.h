@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "CUDACore/Arithmetic.h"
 #include "DataFormats/Clusters.h"
 #include "Plugins/Pixel/Ranges.h"
 
@@ -45,9 +46,8 @@ struct Extent {
     return static_cast<std::uint8_t>(whole);
   }
   PENSTOCK_HOST_DEVICE float balance() const {
-    // A GPU divides zero slowly.
-    const float size = static_cast<float>(gap() == 0 ? 1 : gap()) / static_cast<float>(sum());
-    return size * static_cast<float>(static_cast<int>(atGreatest > atLeast) - static_cast<int>(atGreatest < atLeast));
+    const float size = gpu::divide(static_cast<float>(gap()), static_cast<float>(sum()));
+    return atGreatest < atLeast ? -size : size;
   }
 };
 

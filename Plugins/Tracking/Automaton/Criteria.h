@@ -5,7 +5,7 @@
 
 #include <cmath>
 
-#include "Framework/Portable.h"
+#include "CUDACore/Arithmetic.h"
 #include "Plugins/Tracking/Automaton/Cuts.h"
 
 namespace penstock::tracking {
@@ -71,7 +71,8 @@ PENSTOCK_HOST_DEVICE inline bool sizesAgree(const LayerPair& pair, const Doublet
 // From the barrel to a disk. Sizes and the tolerance are whole, so the two bounds stand for truncating `expected`.
 PENSTOCK_HOST_DEVICE inline bool sizeFitsSlope(const AutomatonCuts& cuts, const LayerPair& pair,
                                                const DoubletEnd& inner, const DoubletEnd& outer) {
-  const float expected = fabsf((inner.at.z - outer.at.z) / (inner.at.r - outer.at.r)) * cuts.sizePerSlope + 0.5F;
+  const float expected =
+      fabsf(gpu::divide(inner.at.z - outer.at.z, inner.at.r - outer.at.r)) * cuts.sizePerSlope + 0.5F;
   return (inner.size <= 0) |
          ((expected >= inner.size - pair.sizeTolerance) & (expected < inner.size + pair.sizeTolerance + 1));
 }
@@ -85,7 +86,8 @@ PENSTOCK_HOST_DEVICE inline bool isStraight(float kinkPt, float maxKink, HitRz f
   const float deltaR = fabsf(first.r - last.r);
   const float deltaZ = first.z - last.z;
   const float lengthSquared = deltaR * deltaR + deltaZ * deltaZ;
-  return fabsf(areaOf(first, middle, last)) * (kinkPt * sqrtf(lengthSquared)) <= maxKink * lengthSquared * deltaR;
+  return fabsf(areaOf(first, middle, last)) * (kinkPt * gpu::squareRoot(lengthSquared)) <=
+         maxKink * lengthSquared * deltaR;
 }
 
 PENSTOCK_HOST_DEVICE inline bool circlePassesBeam(float maxCurvature, float maxDistance, HitXy first, HitXy middle,
@@ -96,11 +98,11 @@ PENSTOCK_HOST_DEVICE inline bool circlePassesBeam(float maxCurvature, float maxD
   const float aheadSquared = ahead.x * ahead.x + ahead.y * ahead.y;
   const float normalX = backSquared * ahead.y - aheadSquared * back.y;
   const float normalY = backSquared * ahead.x - aheadSquared * back.x;
-  const float scale = 1 / sqrtf(normalX * normalX + normalY * normalY);
+  const float scale = gpu::inverseOf(gpu::squareRoot(normalX * normalX + normalY * normalY));
   const float curvature = 2 * (back.x * ahead.y - back.y * ahead.x) * scale;
   const HitXy centre{curvature * middle.x + normalX * scale, curvature * middle.y - normalY * scale};  // in radii
   return (fabsf(curvature) <= maxCurvature) &
-         (fabsf(sqrtf(centre.x * centre.x + centre.y * centre.y) - 1) < maxDistance * fabsf(curvature));
+         (fabsf(gpu::squareRoot(centre.x * centre.x + centre.y * centre.y) - 1) < maxDistance * fabsf(curvature));
 }
 
 }  // namespace penstock::tracking

@@ -22,11 +22,6 @@ PENSTOCK_HOST_DEVICE inline float clamped(float value, float least, float most) 
   return smaller(larger(value, least), most);
 }
 
-// A GPU divides zero slowly.
-PENSTOCK_HOST_DEVICE inline float quotientOfLikelyZero(float above, float below) {
-  return (above == 0 ? 1 : above) / below * (above == 0 ? 0.F : 1.F);
-}
-
 // Good to 0.0001. What is not positive, or NaN, counts as very small.
 PENSTOCK_HOST_DEVICE inline float quickLog(float value) {
   constexpr std::int32_t bitsOfRootHalf = 0x3F3504F3;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "Framework/Portable.h"
+#include "CUDACore/Arithmetic.h"
 
 namespace penstock::tracking::ntuplets {
 
@@ -28,7 +28,8 @@ class BrokenLine {
   PENSTOCK_HOST_DEVICE BrokenLine(const double (&abscissa)[points], const double (&variance)[points],
                                   const Kinks& kinkVariance)
       : variance_{variance[0], variance[1]} {
-    for (int step = 0; step < points - 1; ++step) inverseStep_[step] = 1 / (abscissa[step + 1] - abscissa[step]);
+    for (int step = 0; step < points - 1; ++step)
+      inverseStep_[step] = gpu::inverseOf(abscissa[step + 1] - abscissa[step]);
     double diagonal[kinks];
     for (int kink = 0; kink < kinks; ++kink) {
       diagonal[kink] = kinkVariance.at[kink] + before(kink) * before(kink) * variance[kink] +
@@ -36,10 +37,10 @@ class BrokenLine {
                        after(kink) * after(kink) * variance[kink + 2];
     }
     if constexpr (kinks == 1) {
-      inverseDiagonal_[0] = 1 / diagonal[0];
+      inverseDiagonal_[0] = gpu::inverseOf(diagonal[0]);
     } else {
       const double corner = centre(0) * before(1) * variance[1] + after(0) * centre(1) * variance[2];
-      const double scale = 1 / (diagonal[0] * diagonal[1] - corner * corner);
+      const double scale = gpu::inverseOf(diagonal[0] * diagonal[1] - corner * corner);
       inverseDiagonal_[0] = diagonal[1] * scale;
       inverseDiagonal_[1] = diagonal[0] * scale;
       inverseCorner_ = -corner * scale;

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <cmath>
-
-#include "Framework/Portable.h"
+#include "CUDACore/Arithmetic.h"
 
 namespace penstock::tracking::ntuplets {
 
@@ -47,9 +45,9 @@ struct Circle {
     const double newScale = 1 + curvature * across;
     const Vector2 heading{oldScale * direction.x - curvature * origin.y, oldScale * direction.y + curvature * origin.x};
     const double power = 2 * across + curvature * reachSquared;
-    const double root = sqrt(1 + curvature * power);
-    const double headingScale = 1 / heading.lengthSquared();
-    const double inverse = 1 / (root * (1 + root));
+    const double root = gpu::squareRoot(1 + curvature * power);
+    const double headingScale = gpu::inverseOf(heading.lengthSquared());
+    const double inverse = gpu::inverseOf(root * (1 + root));
     const double lambda = 0.5 * power * root * inverse * inverse;
     const double mu = inverse + curvature * lambda;
 
@@ -61,7 +59,7 @@ struct Circle {
     ofPhi = {newPhi.dot(withPhi), newDistance.dot(withPhi), withPhi.curvature};
     ofDistance = {ofPhi.distance, newDistance.dot(withDistance), withDistance.curvature};
     ofCurvature = {ofPhi.curvature, ofDistance.curvature, ofCurvature.curvature};
-    direction = heading * sqrt(headingScale);
+    direction = heading * gpu::squareRoot(headingScale);
     distance = power * root * inverse;
   }
 

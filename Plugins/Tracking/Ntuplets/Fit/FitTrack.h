@@ -50,25 +50,25 @@ PENSTOCK_HOST_DEVICE void fitFirstHelix(Helix<points>& helix) {
   const Vector2 toMiddle = position[points / 2] - position[0];
   const Vector2 toLast = position[last] - position[0];
   const Vector2 normal = toLast * toMiddle.lengthSquared() - toMiddle * toLast.lengthSquared();
-  const Vector2 toCentre = Vector2{normal.y, -normal.x} * (0.5 / toMiddle.cross(toLast));
+  const Vector2 toCentre = Vector2{normal.y, -normal.x} * gpu::divide(0.5, toMiddle.cross(toLast));
   const Vector2 centreToBeam = (position[0] + toCentre) * -1;
-  helix.radius = sqrt(toCentre.lengthSquared());
+  helix.radius = gpu::squareRoot(toCentre.lengthSquared());
   helix.charge = toMiddle.cross(toLast) > 0 ? -1 : 1;  // of this very circle, or the arcs would run backwards
 
   double angle[points];
   PENSTOCK_TRACKING_UNROLL
   for (int point = 0; point < points; ++point) {
     const Vector2 fromCentre = (position[point] - position[0]) - toCentre;
-    const double distance = sqrt(fromCentre.lengthSquared());
-    helix.outward[point] = fromCentre * (1 / distance);
+    const double distance = gpu::squareRoot(fromCentre.lengthSquared());
+    helix.outward[point] = fromCentre * gpu::inverseOf(distance);
     helix.radialOffset[point] = distance - helix.radius;
     angle[point] = portableAtan2(fromCentre.cross(centreToBeam), fromCentre.dot(centreToBeam));
     helix.arc[point] = helix.charge * helix.radius * angle[point];
   }
   const double difference = angle[last] - angle[0];
   const double turn = difference - (fabs(difference) > pi ? copysign(2 * pi, difference) : 0);
-  helix.slope = helix.charge * (helix.z[last] - helix.z[0]) / (helix.radius * turn);
-  helix.cosDip = 1 / sqrt(1 + helix.slope * helix.slope);
+  helix.slope = gpu::divide(helix.charge * (helix.z[last] - helix.z[0]), helix.radius * turn);
+  helix.cosDip = gpu::inverseOf(gpu::squareRoot(1 + helix.slope * helix.slope));
   for (int point = 0; point < points; ++point) {
     helix.path[point] = helix.cosDip * (helix.arc[point] + helix.slope * helix.z[point]);
   }
@@ -77,7 +77,7 @@ PENSTOCK_HOST_DEVICE void fitFirstHelix(Helix<points>& helix) {
 template <int points>
 PENSTOCK_HOST_DEVICE double inverseMomentumOf(const Helix<points>& helix, const FitConstants& constants) {
   const double pt = constants.ptPerRadius * helix.radius;
-  return helix.cosDip / (pt < highestScatteredPt ? pt : highestScatteredPt);
+  return gpu::divide(helix.cosDip, pt < highestScatteredPt ? pt : highestScatteredPt);
 }
 
 // `normal` is the part of the module's in x and y.
@@ -85,7 +85,8 @@ template <int points>
 PENSTOCK_HOST_DEVICE void addModuleScattering(Helix<points>& helix, int point, double inverseMomentum,
                                               float radiationLengths, Vector2 normal, double normalZ) {
   const double cosine = helix.cosDip * (helix.charge * normal.cross(helix.outward[point]) + helix.slope * normalZ);
-  const float material = radiationLengths / larger(fabsf(static_cast<float>(cosine)), leastScatteringCosine);
+  const float material =
+      gpu::divide(radiationLengths, larger(fabsf(static_cast<float>(cosine)), leastScatteringCosine));
   helix.moduleScattering[point] = scatteringInModule(material, quickLog(material), inverseMomentum);
 }
 
@@ -153,7 +154,7 @@ PENSTOCK_HOST_DEVICE LineFit fitLine(const Helix<points>& helix) {
   const double interceptVariance = firstVariance - start * (tiltWithFirst + tiltWithIntercept);
 
   // Turned back from the helix's frame.
-  const double zipByIntercept = 1 / (helix.cosDip * (1 - tilt * helix.slope));
+  const double zipByIntercept = gpu::inverseOf(helix.cosDip * (1 - tilt * helix.slope));
   const double cotByTilt = zipByIntercept * zipByIntercept;
   const double zipByTilt = intercept * helix.cosDip * helix.slope * cotByTilt;
   const double zipWithTilt = zipByTilt * tiltVariance + zipByIntercept * tiltWithIntercept;
@@ -181,7 +182,7 @@ PENSTOCK_HOST_DEVICE CircleFit fitCircle(const Helix<points>& helix) {
   for (int kink = 0; kink < points - 2; ++kink) bend.at[kink] = 0.5 * (helix.arc[kink + 2] - helix.arc[kink]);
   const auto bendPulls = line.weighted(bend);
   auto kinks = line.kinksOf(helix.radialOffset);
-  const double changeVariance = 1 / bend.dot(bendPulls);
+  const double changeVariance = gpu::inverseOf(bend.dot(bendPulls));
   const double change = -kinks.dot(bendPulls) * changeVariance;
   for (int kink = 0; kink < points - 2; ++kink) kinks.at[kink] += change * bend.at[kink];
   const auto pulls = line.weighted(kinks);
@@ -189,8 +190,9 @@ PENSTOCK_HOST_DEVICE CircleFit fitCircle(const Helix<points>& helix) {
   const Vector2 first = helix.position[0] - helix.outward[0] * line.lever(0).dot(pulls);
   const Vector2 chord = helix.position[1] - helix.outward[1] * line.lever(1).dot(pulls) - first;
   const double chordSquared = chord.lengthSquared();
-  const double inverseChordSquared = 1 / chordSquared;
-  const double sagitta = 0.25 * chordSquared / (helix.radius + sqrt(helix.radius * helix.radius - 0.25 * chordSquared));
+  const double inverseChordSquared = gpu::inverseOf(chordSquared);
+  const double sagitta = gpu::divide(0.25 * chordSquared,
+                                     helix.radius + gpu::squareRoot(helix.radius * helix.radius - 0.25 * chordSquared));
 
   // How the direction and the distance at the chord's middle follow the two offsets, and the change of curvature.
   struct Derivatives {
@@ -203,7 +205,7 @@ PENSTOCK_HOST_DEVICE CircleFit fitCircle(const Helix<points>& helix) {
   const auto derivatives = [&](double byFirst, double bySecond, double directly) {
     return Derivatives{byFirst, bySecond, byFirst * firstByChange + bySecond * secondByChange + directly};
   };
-  const Vector2 direction = chord * sqrt(inverseChordSquared);
+  const Vector2 direction = chord * gpu::squareRoot(inverseChordSquared);
   const Derivatives phi = derivatives(helix.outward[0].cross(chord) * inverseChordSquared,
                                       chord.cross(helix.outward[1]) * inverseChordSquared, 0);
   const Derivatives distance =
@@ -220,7 +222,7 @@ PENSTOCK_HOST_DEVICE CircleFit fitCircle(const Helix<points>& helix) {
 
   Circle circle{direction,
                 -helix.charge * sagitta,
-                helix.charge * (1 / helix.radius + change),
+                helix.charge * (gpu::inverseOf(helix.radius) + change),
                 {covariance(phi, phi), phiWithDistance, phiWithCurvature},
                 {phiWithDistance, covariance(distance, distance), distanceWithCurvature},
                 {phiWithCurvature, distanceWithCurvature, changeVariance}};
@@ -262,16 +264,16 @@ PENSTOCK_HOST_DEVICE void fitTrack(const FitConstants& constants, const Input& i
   const LineFit line = fitLine(helix);
   const auto [circle, circleChi2] = fitCircle(helix);
 
-  const double perField = 1 / constants.ptPerRadius;
+  const double perField = gpu::inverseOf(constants.ptPerRadius);
   const auto give = [&](int which, double value) { output(which, static_cast<float>(value)); };
   give(FitOutput::Phi, portableAtan2(circle.direction.y, circle.direction.x));
   give(FitOutput::Tip, circle.distance);
   give(FitOutput::QOverPt, circle.curvature * perField);
   give(FitOutput::CotTheta, line.cotTheta);
   give(FitOutput::Zip, line.zip);
-  give(FitOutput::Pt, constants.ptPerRadius / fabs(circle.curvature));
+  give(FitOutput::Pt, gpu::divide(constants.ptPerRadius, fabs(circle.curvature)));
   give(FitOutput::Eta, portableAsinh(line.cotTheta));
-  give(FitOutput::Chi2, (line.chi2 + circleChi2) / (2 * points - 5));
+  give(FitOutput::Chi2, points == 3 ? line.chi2 + circleChi2 : gpu::divide(line.chi2 + circleChi2, 2. * points - 5));
   give(FitOutput::PhiVariance, circle.ofPhi.phi);
   give(FitOutput::PhiWithTip, circle.ofPhi.distance);
   give(FitOutput::PhiWithQOverPt, circle.ofPhi.curvature * perField);

@@ -2,6 +2,7 @@
 
 // A fitted track as it passes its own hits, and the sensors that it meets elsewhere.
 
+#include "CUDACore/Arithmetic.h"
 #include "CUDACore/Records.h"
 #include "DataFormats/Detector.h"
 #include "Plugins/Tracking/Kalman/Approximations.h"
@@ -29,14 +30,11 @@ struct Passage {
             forward * (1 - turn * aside) + right * (turn * ahead) + rise};
   }
 
-  PENSTOCK_HOST_DEVICE float radius() const { return sqrtf(at.x * at.x + at.y * at.y); }
+  PENSTOCK_HOST_DEVICE float radius() const { return gpu::squareRoot(at.x * at.x + at.y * at.y); }
 
   // Along the tangent.
-  PENSTOCK_HOST_DEVICE float arcTo(const LayerPatches& layer) const { return gapTo(layer) / approachTo(layer); }
-
-  // The same, from a point that is often there already.
-  PENSTOCK_HOST_DEVICE float lastArcTo(const LayerPatches& layer) const {
-    return quotientOfLikelyZero(gapTo(layer), approachTo(layer));
+  PENSTOCK_HOST_DEVICE float arcTo(const LayerPatches& layer) const {
+    return gpu::divide(gapTo(layer), approachTo(layer));
   }
 
  private:
@@ -52,10 +50,10 @@ struct Passage {
 // Of the chord between two hits, turned to the tangent at the first. `sense` is -1 if the other lies behind it.
 PENSTOCK_HOST_DEVICE inline Vector headingAt(Vector own, Vector other, float sense, float curvature, float cotTheta) {
   const Vector chord = other - own;
-  const float length = sqrtf(chord.x * chord.x + chord.y * chord.y);
+  const float length = gpu::squareRoot(chord.x * chord.x + chord.y * chord.y);
   const float sine = 0.5F * sense * curvature * length;
   const float cosine = 1 - 0.5F * sine * sine;
-  const float scale = sense / length;
+  const float scale = gpu::divide(sense, length);
   return {(chord.x * cosine - chord.y * sine) * scale, (chord.y * cosine + chord.x * sine) * scale, cotTheta};
 }
 
@@ -69,7 +67,7 @@ struct Incidence {
   PENSTOCK_HOST_DEVICE Incidence(const Passage& passage, const ModuleGeometry& module) {
     const Vector offset = passage.at - vectorAt(module.centre);
     const float depth = offset.dot(vectorAt(module.normal));
-    const float arcPerDepth = 1 / passage.heading.dot(vectorAt(module.normal));
+    const float arcPerDepth = gpu::inverseOf(passage.heading.dot(vectorAt(module.normal)));
     xSlope = passage.heading.dot(vectorAt(module.x.direction)) * arcPerDepth;
     ySlope = passage.heading.dot(vectorAt(module.y.direction)) * arcPerDepth;
     x = offset.dot(vectorAt(module.x.direction)) - depth * xSlope;
@@ -84,8 +82,8 @@ struct Incidence {
 
   // The distance from the track to the module's nearest edge, across the track. It is negative outside.
   PENSTOCK_HOST_DEVICE float clearance(const ModuleGeometry& module) const {
-    return smaller((module.halfWidth() - fabsf(x)) / sqrtf(1 + xSlope * xSlope),
-                   (module.halfLength() - fabsf(y)) / sqrtf(1 + ySlope * ySlope));
+    return smaller(gpu::divide(module.halfWidth() - fabsf(x), gpu::squareRoot(1 + xSlope * xSlope)),
+                   gpu::divide(module.halfLength() - fabsf(y), gpu::squareRoot(1 + ySlope * ySlope)));
   }
 };
 

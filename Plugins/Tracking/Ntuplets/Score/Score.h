@@ -121,11 +121,11 @@ class TrackPath {
     }
     if (!(arc < mostArc && arc > -nearest.radius() && fabsf(arc * curvature_) < mostTurn)) return false;
     const Passage near = nearest.after(arc, curvature_);
-    const Passage passage = near.after(near.lastArcTo(layer), curvature_);
+    const Passage passage = near.after(near.arcTo(layer), curvature_);
     const float along = placeAlong(layer, passage);
     if (!(along > layer.least && along < layer.most)) return false;
     // The prediction is off by 100 um at a hit, and further on by 1 mrad and by scattering of 3 mrad GeV.
-    crossing = {passage, 1e-4F + arc * arc * (1e-6F * (1 + squared(near.heading.z)) + 9e-6F / (pt_ * pt_))};
+    crossing = {passage, 1e-4F + arc * arc * (1e-6F * (1 + squared(near.heading.z)) + gpu::divide(9e-6F, pt_ * pt_))};
     return true;
   }
 
@@ -162,12 +162,13 @@ struct ClusterModel {
 // never positive.
 PENSTOCK_HOST_DEVICE inline float clusterTerm(std::int16_t size, float slope, const ModuleGeometry::Axis& axis,
                                               float thickness, const ScoreWeights& weights) {
-  if (size <= 0) return 0;
-  const float pixels = fabsf(thickness * slope - axis.lorentzWidth) / axis.pitch;
+  const float pixels = gpu::divide(fabsf(thickness * slope - axis.lorentzWidth), axis.pitch);
   const float excess = static_cast<float>(size) / 8 - larger(pixels, ClusterModel::leastPixels) - ClusterModel::surplus;
-  const float misfit = excess * excess / (ClusterModel::spread + ClusterModel::spreadGrowth * pixels * pixels);
+  const float misfit =
+      gpu::divide(excess * excess, ClusterModel::spread + ClusterModel::spreadGrowth * pixels * pixels);
   // A track that runs within the module's plane gives NaN, which counts as the worst.
-  return (excess < 0 ? weights.shortClusters : weights.longClusters) * quickLog(1 + smaller(misfit, 1e30F));
+  const float term = (excess < 0 ? weights.shortClusters : weights.longClusters) * quickLog(1 + smaller(misfit, 1e30F));
+  return size > 0 ? term : 0;
 }
 
 // Minus the logarithm of the chance that the track leaves no hit on a layer: 0 in a gap or a dead module, and 4.6 in
@@ -175,7 +176,8 @@ PENSTOCK_HOST_DEVICE inline float clusterTerm(std::int16_t size, float slope, co
 PENSTOCK_HOST_DEVICE inline float holeTerm(float clearance, float variance) {
   constexpr float sensorInefficiency = 0.01F;
   if (clearance == farOutside) return 0;
-  const float tail = 0.5F * squared(1 - fabsf(clearance) / sqrtf(clearance * clearance + 2 * variance));
+  const float tail =
+      0.5F * squared(1 - gpu::divide(fabsf(clearance), gpu::squareRoot(clearance * clearance + 2 * variance)));
   return -quickLog(sensorInefficiency + (1 - sensorInefficiency) * (clearance > 0 ? tail : 1 - tail));
 }
 
@@ -211,9 +213,10 @@ PENSTOCK_HOST_DEVICE inline float scoreOfFit(const ScoreCuts& cuts, const ScoreW
   constexpr float highestPt = 20;
   const float logPt = quickLog(clamped(fit.pt, 0.3F, highestPt));
   const float tipVariance = fit.tipVariance + cuts.beamVariance;
-  float score = weights.base + weights.chi2 * fit.chi2 * (fit.length == 3 ? 1.F : 3.F) +
-                weights.tip * smaller(quickLog(1 + squared(fit.tip) / (4 * tipVariance)), weights.mostTipTerm) +
-                weights.logPt * logPt + weights.logHighPt * larger(logPt - 1, 0);
+  float score =
+      weights.base + weights.chi2 * fit.chi2 * (fit.length == 3 ? 1.F : 3.F) +
+      weights.tip * smaller(quickLog(1 + gpu::divide(squared(fit.tip), 4 * tipVariance)), weights.mostTipTerm) +
+      weights.logPt * logPt + weights.logHighPt * larger(logPt - 1, 0);
   if (fit.startsLate) score += weights.lateStart;
   if (fit.isExtended) score += weights.extended;
   return score;
