@@ -56,22 +56,17 @@ __device__ inline bool mayBeStraight(float kink, HitRz first, HitRz middle, HitR
 
 // The whole warp calls each function. Those that return a bool return false if the event has failed.
 class ConnectionSearch {
-  struct alignas(8) Doublet {
-    std::uint32_t middle;
-    std::uint32_t last;
-  };
   // A bit for each hit from `first` on.
-  struct alignas(16) Suspects {
+  struct Suspects {
     Doublet outer;
     std::uint32_t first;
     std::uint32_t bits;
   };
-  // The lane that has the middle hit, above the outer hit's position in its ring.
-  static constexpr unsigned positionBits = 24;
-  using OuterHits = WarpStack<std::uint32_t, 8>;
+  using OuterHits = WarpStack<Doublet, 6>;
 
  public:
   struct Storage {
+    Fan fans[warpLanes];  // for which there are no registers
     OuterHits::Storage outerHits;
     WarpStack<Doublet>::Storage doublets;
     WarpStack<Suspects>::Storage suspects;
@@ -83,43 +78,24 @@ class ConnectionSearch {
       : at_(at),
         begin_(begin),
         kink_(fmaf(at.maxKink * roughInverse(at.work.cuts.kinkPt), 1.001F, searchRounding)),
+        fans_(storage.fans),
         outerHits_(storage.outerHits),
         doublets_(storage.doublets),
         suspects_(storage.suspects),
         triplets_(at, begin, storage.triplets) {}
 
   __device__ bool run(std::uint32_t end) {
-    const bool exists = begin_ + laneNumber() < end;
-    const std::uint32_t place = exists ? begin_ + laneNumber() : begin_;
-    const Sides windows = exists ? hitsInWindows(at_, at_.end(place).phi) : Sides{0, 0};
-    if (!admitMiddleHits(at_, at_.end(place), windows)) return false;
+    const DoubletEnd middle = ownHit(end);
+    const Sides windows = hitsInWindows(at_, middle.phi);
+    if (!admitMiddleHits(at_, middle, hasHit(end) ? windows : Sides{0, 0})) return false;
+    const std::uint32_t mostInnerHits = uniform(greatestOverLanes(windows.inner));
+    if (mostInnerHits == 0) return true;
 
-    std::uint32_t outerHits = 0;
-    for (std::uint32_t number = at_.inwardLinks; number < at_.allLinks; ++number) {
-      const LinkedRing ring(at_.links[number]);
-      const LayerPair pair = readOnly(at_.links[number].pair);
-      const DoubletEnd middle = at_.end(place);
-      const RingWindow window =
-          (windows.inner > 0) & mayBeInner(pair, middle) ? ring.wholeWindow(middle.phi) : RingWindow{};
-      const auto useOuterHits = [&](std::uint32_t first, std::uint32_t bits) {
-        outerHits += __popc(bits);
-        while (__any_sync(allLanes, bits != 0)) {
-          outerHits_.pushSome(bits, (laneNumber() << positionBits) + first - ring.places.first);
-          while (outerHits_.isFull()) {
-            if (doublets_.isFull() && !extendDoublets<Lanes::All>()) return false;
-            testOuterHits<Lanes::All>(ring.places.first, pair);
-          }
-        }
-        return true;
-      };
-      if (!ring.search(window, fanFromBeamSpot(at_.work.cuts.maxZ0, middle.at), useOuterHits)) return false;
-      const bool isLast = number + 1 == at_.allLinks;
-      while (!outerHits_.isEmpty() || (isLast && !doublets_.isEmpty())) {
-        if ((doublets_.isFull() || outerHits_.isEmpty()) && !extendDoublets<Lanes::Some>()) return false;
-        if (!outerHits_.isEmpty()) testOuterHits<Lanes::Some>(ring.places.first, pair);
-      }
+    fans_[laneNumber()] = fanFromBeamSpot(at_.work.cuts.maxZ0, middle.at);
+    for (std::uint32_t link = at_.inwardLinks; link < at_.allLinks; ++link) {
+      if (!searchOutwards(link, end)) return false;
     }
-    const Atomic64 mostPairs = gpu::sumOverLanes(Atomic64{windows.inner} * outerHits);
+    const Atomic64 mostPairs = Atomic64{mostInnerHits} * allOuterHits_;
     if (laneNumber() == 0) atomicAdd(&at_.work.tallies[at_.event].mostPairsOfDoublets, mostPairs);
     __syncwarp();
     while (!suspects_.isEmpty() || !triplets_.isEmpty()) {
@@ -130,23 +106,56 @@ class ConnectionSearch {
   }
 
  private:
-  template <Lanes lanes>
-  __device__ void testOuterHits(std::uint32_t firstOuter, const LayerPair& pair) {
-    std::uint32_t entry = 0;
-    const bool isBusy = outerHits_.pop<lanes>(entry);
-    const Doublet doublet{begin_ + (entry >> positionBits), firstOuter + entry % (1U << positionBits)};
-    doublets_.push(isBusy & at_.isDoublet(pair, at_.end(doublet.middle), at_.end(doublet.last)), doublet);
+  __device__ bool hasHit(std::uint32_t end) const { return begin_ + laneNumber() < end; }
+
+  // Loaded anew each time: the compiler would keep the result of `readOnly`, and spill.
+  __device__ DoubletEnd ownHit(std::uint32_t end) const {
+    return gpu::loadWhole(at_.work.rings.ends[min(begin_ + laneNumber(), end - 1)]).asEnd();
   }
 
-  template <Lanes lanes>
+  // It leaves no outer hit waiting, and on the last link no doublet. Each step is called from one place, since a copy
+  // for the last few entries would not fit the cache of instructions.
+  __device__ bool searchOutwards(std::uint32_t link, std::uint32_t end) {
+    const LinkedRing ring = at_.ring(link);
+    const LayerPair pair = readOnly(at_.links[link].pair);
+    const DoubletEnd middle = ownHit(end);
+    const RingWindow window =
+        hasHit(end) & mayBeInner(pair, middle) ? ring.wholeWindow(middle.phi, pair.maxDeltaPhi) : RingWindow{};
+    const bool isLastLink = link + 1 == at_.allLinks;
+    if (!(isLastLink | window.hasHitsInWarp())) return true;
+    const auto useOuterHits = [&](std::uint32_t first, std::uint32_t bits, bool isLast) {
+      for (bool hasMore = __any_sync(allLanes, bits != 0);;) {
+        if (hasMore & !outerHits_.isFull()) {
+          allOuterHits_ += outerHits_.pushSome(bits, Doublet::to(first, begin_));
+          hasMore = __any_sync(allLanes, bits != 0);
+        }
+        const bool hasAllHits = isLast & !hasMore;
+        if (outerHits_.isDue(hasAllHits)) testOuterHits(pair);
+        if (doublets_.isDue(hasAllHits & isLastLink & outerHits_.isEmpty())) {
+          if (!extendDoublets()) return false;
+        } else if (!hasMore & !outerHits_.isDue(hasAllHits)) {
+          return true;
+        }
+      }
+    };
+    return ring.search(window, fans_[laneNumber()], useOuterHits);
+  }
+
+  __device__ void testOuterHits(const LayerPair& pair) {
+    Doublet doublet{};
+    const bool isBusy = outerHits_.pop<Lanes::Some>(doublet);
+    doublets_.push(isBusy & at_.isDoublet(pair, at_.end(doublet.middle(begin_)), at_.end(doublet.last(begin_))),
+                   doublet);
+  }
+
   __device__ bool extendDoublets() {
     Doublet doublet{};
-    const bool isBusy = doublets_.pop<lanes>(doublet);
-    const DoubletEnd middle = at_.end(doublet.middle);
-    const DoubletEnd last = at_.end(doublet.last);
+    const bool isBusy = doublets_.pop<Lanes::Some>(doublet);
+    const DoubletEnd middle = at_.end(doublet.middle(begin_));
+    const DoubletEnd last = at_.end(doublet.last(begin_));
     const OuterLine line(kink_, middle.at, last.at);
     const OuterStep step(middle.at.r, last.at.r, static_cast<std::int16_t>(last.phi - middle.phi));
-    const auto useSuspects = [&](std::uint32_t first, std::uint32_t bits) {
+    const auto useSuspects = [&](std::uint32_t first, std::uint32_t bits, bool /*isLast*/) {
       suspects_.push(bits != 0, {doublet, first, bits});
       while (suspects_.isFull()) {
         testSuspects<Lanes::All>();
@@ -156,14 +165,15 @@ class ConnectionSearch {
     };
     for (std::uint32_t number = 0; number < at_.inwardLinks; ++number) {
       const RingLink* link = at_.links + number;
-      const LinkedRing ring(*link);
+      const LinkedRing ring = at_.ring(number);
       const RingLink::Radii radii = readOnly(link->radii);
-      const float leastR = fmaxf(radii.least, fmaf(middle.at.r, 1 - searchRounding, -ring.places.maxDeltaR));
+      const float leastR = fmaxf(radii.least, fmaf(middle.at.r, 1 - searchRounding, -radii.maxDeltaR));
       const float mostR = fminf(radii.most, middle.at.r);
       const auto [least, most] = step.windowBehind(readOnly(link->allowance), leastR, mostR, radii.maxDeltaPhi);
       RingWindow window = ring.window(middle.phi + __float2int_rz(least), middle.phi + __float2int_rz(most));
       if (!(isBusy & (leastR <= mostR) & (least <= most))) window.hits = window.hitsFromStart = 0;
-      if (!ring.search(window, line.bandBehind(leastR, last.at.r - leastR), useSuspects)) return false;
+      if (window.hasHitsInWarp() && !ring.search(window, line.bandBehind(leastR, last.at.r - leastR), useSuspects))
+        return false;
     }
     return true;
   }
@@ -175,15 +185,17 @@ class ConnectionSearch {
     const bool isBusy = suspects_.pop<lanes>(own);
     const std::uint32_t bit = highestBit(own.bits);
     const std::uint32_t first = own.first + bit;
-    const HitRz hits[3] = {at_.rz(first), at_.rz(own.outer.middle), at_.rz(own.outer.last)};
+    const HitRz hits[3] = {at_.rz(first), at_.rz(own.outer.middle(begin_)), at_.rz(own.outer.last(begin_))};
     own.bits = bitsBelow(own.bits, bit);
     suspects_.push(isBusy & (own.bits != 0), own);
-    triplets_.add(isBusy & mayBeStraight(kink_, hits[0], hits[1], hits[2]), {first, own.outer.middle, own.outer.last});
+    triplets_.add(isBusy & mayBeStraight(kink_, hits[0], hits[1], hits[2]), first, own.outer);
   }
 
   const MiddleHits& at_;
   std::uint32_t begin_;
-  float kink_;  // a little more than the cut
+  float kink_;                      // a little more than the cut
+  std::uint32_t allOuterHits_ = 0;  // that the warp has met
+  Fan* fans_;
   OuterHits outerHits_;
   WarpStack<Doublet> doublets_;
   WarpStack<Suspects> suspects_;

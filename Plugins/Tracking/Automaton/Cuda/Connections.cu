@@ -30,9 +30,8 @@ __global__ void __launch_bounds__(warpLanes) linkRings(const __grid_constant__ L
     const LayerPair pair = work.pairs[number];
     const std::uint32_t layer = number < middle.firstOutward ? pair.inner : pair.outer;
     const RingShape ring = work.rings.shapeOf(event, layer);
-    const RingLink link{{work.rings.binsOf(event, layer), work.rings.groups + ring.firstGroup},
-                        {ring.firstPlace, ring.size, pair.maxDeltaPhi, pair.maxDeltaR},
-                        {ring.leastR, ring.mostR, static_cast<float>(pair.maxDeltaPhi)},
+    const RingLink link{{ring.firstPlace, ring.size, work.rings.firstBinOf(event, layer), ring.firstGroup},
+                        {ring.leastR, ring.mostR, pair.maxDeltaR, static_cast<float>(pair.maxDeltaPhi)},
                         {isConsistent && ring.isConsistent
                              ? BeamAllowance::of(work.cuts.maxCurvature, pair.maxBeamDistance, ring.leastR, mostR)
                              : BeamAllowance{}},
@@ -42,34 +41,53 @@ __global__ void __launch_bounds__(warpLanes) linkRings(const __grid_constant__ L
   }
 }
 
-// The middle layers are cut into shares, with a hit for each thread, and a block takes one share at a time.
-__global__ void __launch_bounds__(connectThreads, 7) connectDoublets(const __grid_constant__ LinkedAutomaton work) {
+// An event's middle layers are cut into shares, with a hit for each thread of a block.
+struct Share {
+  std::uint32_t middle;
+  std::uint32_t begin;
+  std::uint32_t end;      // of its ring
+  std::uint32_t ofEvent;  // how many shares there are
+
+  // The whole warp calls it. A share past the last is empty.
+  __device__ static Share numbered(const DeviceAutomaton& work, std::uint32_t event, std::uint32_t number) {
+    Share share{work.firstMiddle, 0, 0, 0};
+#pragma unroll 1
+    for (std::uint32_t first = work.firstMiddle; first < work.endMiddle; first += warpLanes) {
+      // Here each lane speaks for one middle layer.
+      RingShape ring{};
+      if (first + laneNumber() < work.endMiddle)
+        ring = readOnly(work.rings.shapeOf(event, readOnly(work.middles[first + laneNumber()].layer)));
+      const std::uint32_t own = (ring.size + connectThreads - 1) / connectThreads;
+      const std::uint32_t upToHere = share.ofEvent + inclusiveWarpSum(own);
+      const std::uint32_t inRing = number - (upToHere - own);
+      if (const std::uint32_t lane = highestBit(__ballot_sync(allLanes, inRing < own)); lane != none) {
+        share.middle = first + lane;
+        share.begin = __shfl_sync(allLanes, ring.firstPlace + inRing * connectThreads, lane);
+        share.end = __shfl_sync(allLanes, ring.firstPlace + ring.size, lane);
+      }
+      share.ofEvent = __shfl_sync(allLanes, upToHere, warpLanes - 1);
+    }
+    return share;
+  }
+};
+
+// A block takes one share at a time. Eight need all the registers and the shared memory that a bulk kernel is offered.
+// Check for spills after any change: even a few cost a tenth of its time.
+__global__ void __launch_bounds__(connectThreads, 8) connectDoublets(const __grid_constant__ LinkedAutomaton work) {
   __shared__ ConnectionSearch::Storage memories[warpsPerBlock];
   const std::uint32_t warp = uniform(threadIdx.x / warpLanes);
   const std::uint32_t event = blockIdx.y;
   if (event >= work.hits.events()) return;
 
-  std::uint32_t share = blockIdx.x;
-  for (std::uint32_t firstMiddle = work.firstMiddle; firstMiddle < work.endMiddle; firstMiddle += warpLanes) {
+  for (std::uint32_t number = blockIdx.x;; number += gridDim.x) {
     if (__any_sync(allLanes, hasFailed(work, event))) return;
-    // Here each lane speaks for one middle layer.
-    RingShape ring{};
-    if (firstMiddle + laneNumber() < work.endMiddle)
-      ring = work.rings.shapeOf(event, work.middles[firstMiddle + laneNumber()].layer);
-    const std::uint32_t shares = (ring.size + connectThreads - 1) / connectThreads;
-    const std::uint32_t sharesSoFar = inclusiveWarpSum(shares);
-    const std::uint32_t allShares = __shfl_sync(allLanes, sharesSoFar, warpLanes - 1);
-    for (; share < allShares; share += gridDim.x) {
-      if (share != blockIdx.x && __any_sync(allLanes, hasFailed(work, event))) return;
-      const std::uint32_t lane = __popc(__ballot_sync(allLanes, sharesSoFar <= share));
-      const std::uint32_t begin =
-          __shfl_sync(allLanes, ring.firstPlace + (share - (sharesSoFar - shares)) * connectThreads, lane) +
-          warp * warpLanes;
-      const std::uint32_t end = __shfl_sync(allLanes, ring.firstPlace + ring.size, lane);
-      const MiddleHits at = work.middleHits(event, firstMiddle + lane);
-      if (begin < end && !ConnectionSearch(at, begin, memories[warp]).run(end)) return;
-    }
-    share -= allShares;
+    const Share share = Share::numbered(work, event, number);
+    const bool isLast = number + gridDim.x >= uniform(share.ofEvent);
+    const std::uint32_t begin = uniform(share.begin) + warp * warpLanes;
+    const std::uint32_t end = uniform(share.end);
+    const MiddleHits at = work.middleHits(event, uniform(share.middle));
+    if (begin < end && !ConnectionSearch(at, begin, memories[warp]).run(end)) return;
+    if (isLast) return;
   }
 }
 

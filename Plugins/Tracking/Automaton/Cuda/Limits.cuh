@@ -16,7 +16,7 @@ __device__ inline Sides hitsInWindows(const MiddleHits& at, std::int32_t phi) {
   Sides hits{0, 0};
 #pragma unroll 2
   for (std::uint32_t number = 0; number < at.allLinks; ++number) {
-    const RingWindow window = LinkedRing(at.links[number]).wholeWindow(phi);
+    const RingWindow window = at.ring(number).wholeWindow(phi, readOnly(at.links[number].pair.maxDeltaPhi));
     hits.inner += number < at.inwardLinks ? window.hits + window.hitsFromStart : 0;
     hits.outer += number < at.inwardLinks ? 0 : window.hits + window.hitsFromStart;
   }
@@ -29,8 +29,8 @@ __device__ inline Sides countDoublets(const MiddleHits& at, const DoubletEnd& mi
 #pragma unroll 1
   for (std::uint32_t number = 0; number < at.allLinks; ++number) {
     const LayerPair& pair = at.links[number].pair;
-    const LinkedRing ring(at.links[number]);
-    const RingWindow window = ring.wholeWindow(middle.phi);
+    const LinkedRing ring = at.ring(number);
+    const RingWindow window = ring.wholeWindow(middle.phi, pair.maxDeltaPhi);
     const bool inwards = number < at.inwardLinks;
     std::uint32_t count = inwards ? doublets.inner : doublets.outer;
 #pragma unroll 1

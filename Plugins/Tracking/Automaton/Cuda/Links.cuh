@@ -11,23 +11,22 @@ struct RingWindow {
   std::uint32_t begin;
   std::uint32_t hits;
   std::uint32_t hitsFromStart;
+
+  __device__ bool hasHitsInWarp() const { return __any_sync(allLanes, (hits | hitsFromStart) != 0) != 0; }
 };
 
 // One of a middle layer's pairs in one event, with the ring at its other end. Each part takes one load.
 struct RingLink {
-  struct alignas(16) Tables {
-    const std::uint32_t* binStarts;
-    const HitGroup* groups;
-  } tables;
   struct alignas(16) Places {
     std::uint32_t first;
     std::uint32_t count;
-    std::int32_t maxDeltaPhi;
-    float maxDeltaR;
+    std::uint32_t firstBin;
+    std::uint32_t firstGroup;
   } places;
   struct alignas(16) Radii {
     float least;
     float most;
+    float maxDeltaR;
     float maxDeltaPhi;
   } radii;
   struct alignas(16) Allowance : BeamAllowance {
@@ -37,46 +36,57 @@ struct RingLink {
 
 // The parts of a link that find hits by phi.
 struct LinkedRing {
-  RingLink::Tables tables;
+  const DeviceRings& rings;
   RingLink::Places places;
-
-  __device__ explicit LinkedRing(const RingLink& link) : tables(readOnly(link.tables)), places(readOnly(link.places)) {}
 
   __device__ RingWindow window(std::int32_t leastPhi, std::int32_t mostPhi) const {
     const std::uint32_t firstBin = phiBinOf(leastPhi);
     const std::uint32_t lastBin = phiBinOf(mostPhi);
-    const std::uint32_t begin = readOnly(tables.binStarts[firstBin]);
-    const std::uint32_t end = readOnly((tables.binStarts + 1)[lastBin]);
+    const std::uint32_t begin = readOnly(rings.binStarts[places.firstBin + firstBin]);
+    const std::uint32_t end = readOnly((rings.binStarts + 1)[places.firstBin + lastBin]);
     return {begin, (lastBin < firstBin ? places.count : end) - begin, lastBin < firstBin ? end : 0};
   }
-  __device__ RingWindow wholeWindow(std::int32_t phi) const {
-    return window(phi - places.maxDeltaPhi, phi + places.maxDeltaPhi);
+  __device__ RingWindow wholeWindow(std::int32_t phi, std::int32_t maxDeltaPhi) const {
+    return window(phi - maxDeltaPhi, phi + maxDeltaPhi);
   }
 
-  // The whole warp calls it, each lane with its own window and region. It calls `use(place, bits)` with a bit for each
-  // of 32 hits from `place` on that may be in both, until that returns false.
+  // The whole warp calls it, each lane with its own window and region. It calls `use(place, bits, isLast)` with a bit
+  // for each of 32 hits from `place` on that may be in both: at least once, and until that returns false.
   template <class Region, class Use>
   __device__ bool search(RingWindow window, const Region& region, const Use& use) const {
-    while (__any_sync(allLanes, (window.hits | window.hitsFromStart) != 0)) {
-      const std::uint32_t lastGroup = min(window.begin + window.hits, places.count - 1) / warpLanes;
-      const auto hitsFrom = [&](std::uint32_t position, bool isWanted) {
-        return tables.groups[min(position / warpLanes, lastGroup)].hitsIn(isWanted, region);
-      };
+    constexpr std::int32_t step = warpLanes;
+    do {
       std::uint32_t position = window.begin;
       auto left = static_cast<std::int32_t>(window.hits);
-      std::uint32_t earlier = hitsFrom(position, left > 0);
-      std::uint32_t later = hitsFrom(position + warpLanes, position / warpLanes < lastGroup);
-      while (true) {
-        if (!use(places.first + position, bitsBelow(__funnelshift_r(earlier, later, position), left))) return false;
-        left = max(left - std::int32_t{warpLanes}, 0);
+      const auto ofNextGroup = [&] {
+        return hitsOf(position / HitGroup::size + 1, position % HitGroup::size + left > HitGroup::size, region);
+      };
+      const HitGroup::Hits ofFirst = hitsOf(position / HitGroup::size, left > 0, region);
+      HitGroup::Hits ofNext = ofNextGroup();
+      HitGroup::Hits hits = ofFirst.from(position, ofNext);
+      for (std::uint32_t round = 0;; ++round) {
+        const bool isLast = !__any_sync(allLanes, (left > step) | (window.hitsFromStart != 0));
+        if (!use(places.first + position, bitsBelow(hits.early, left), isLast)) return false;
+        left = max(left - step, 0);
         if (!__any_sync(allLanes, left > 0)) break;
-        position += warpLanes;
-        earlier = later;
-        later = hitsFrom(position + warpLanes, position / warpLanes < lastGroup);
+        position += step;
+        hits.early = hits.late;
+        if (round % 2 == 0) continue;
+        const HitGroup::Hits ofOwn = ofNext;
+        ofNext = ofNextGroup();
+        hits = ofOwn.from(position, ofNext);
       }
       window = {0, window.hitsFromStart, 0};
-    }
+    } while (window.hasHitsInWarp());
     return true;
+  }
+
+ private:
+  // A group that is not wanted need not exist.
+  template <class Region>
+  __device__ HitGroup::Hits hitsOf(std::uint32_t groupInRing, bool isWanted, const Region& region) const {
+    const std::uint32_t group = places.firstGroup + (isWanted ? groupInRing : 0);
+    return rings.groups[group].hitsIn(isWanted, readOnly(rings.frames[group]), region);
   }
 };
 
@@ -89,6 +99,7 @@ struct MiddleHits {
   std::uint32_t allLinks;
   float maxKink;
 
+  __device__ LinkedRing ring(std::uint32_t link) const { return {work.rings, readOnly(links[link].places)}; }
   __device__ HitRz rz(std::uint32_t place) const { return readOnly(work.rings.ends[place].rz); }
   __device__ HitXy xy(std::uint32_t place) const { return readOnly(work.rings.across[place]); }
   __device__ DoubletEnd end(std::uint32_t place) const { return readOnly(work.rings.ends[place]).asEnd(); }

@@ -5,6 +5,7 @@
 
 #include <cub/block/block_scan.cuh>
 
+#include "Framework/Error.h"
 #include "Plugins/Tracking/Automaton/Cuda/HitGroup.cuh"
 #include "Plugins/Tracking/Automaton/Cuda/PhiWindow.h"
 
@@ -50,20 +51,23 @@ struct DeviceRings {
   std::uint32_t* binStarts;  // within the ring: phiBins + 1 for each event and layer
   RingShape* shapes;         // for each event and layer
   HitGroup* groups;
+  HitGroup::Frame* frames;  // for each group
   std::uint32_t layers;
 
   static DeviceRings allocate(Stream& stream, std::size_t hits, std::uint32_t layers) {
     const std::size_t rings = std::size_t{stream.maxEvents()} * layers;
+    if (rings * (phiBins + 1) > UINT32_MAX) throw Error("so many layers need a smaller process.batch");
     return {stream.scratch<RingEnd>(hits),
             stream.scratch<HitXy>(hits),
             stream.scratch<std::uint32_t>(rings * (phiBins + 1)),
             stream.scratch<RingShape>(rings),
-            stream.scratch<HitGroup>(hits / warpLanes + rings),
+            stream.scratch<HitGroup>(hits / HitGroup::size + rings),
+            stream.scratch<HitGroup::Frame>(hits / HitGroup::size + rings),
             layers};
   }
 
-  __device__ std::uint32_t* binsOf(std::uint32_t event, std::uint32_t layer) const {
-    return binStarts + (std::size_t{event} * layers + layer) * (phiBins + 1);
+  __device__ std::uint32_t firstBinOf(std::uint32_t event, std::uint32_t layer) const {
+    return (event * layers + layer) * (phiBins + 1);
   }
 
   __device__ RingShape& shapeOf(std::uint32_t event, std::uint32_t layer) const {
@@ -96,7 +100,7 @@ struct DeviceRings {
     std::uint32_t total = 0;
     for (unsigned index = 0; index < binsPerThread; ++index) starts[index] = bins[threadIdx.x * binsPerThread + index];
     Scan(scanStorage).ExclusiveSum(starts, starts, total);
-    std::uint32_t* ownStarts = binsOf(event, layer);
+    std::uint32_t* ownStarts = binStarts + firstBinOf(event, layer);
     for (unsigned index = 0; index < binsPerThread; ++index) {
       const unsigned bin = threadIdx.x * binsPerThread + index;
       ownStarts[bin] = bins[bin] = starts[index];
@@ -129,13 +133,18 @@ struct DeviceRings {
     allConsistent = __syncthreads_and(allConsistent) != 0;
 
     // Each ring may end in a group that is not full.
-    const std::uint32_t firstGroup = firstPlace / warpLanes + event * layers + layer;
+    const std::uint32_t firstGroup = firstPlace / HitGroup::size + event * layers + layer;
     if (threadIdx.x == 0) {
+      if (total == 0) frames[firstGroup] = {};  // a search loads the first of any ring
       shapeOf(event, layer) = {
           firstPlace, total, firstGroup, allConsistent, __uint_as_float(leastR), __uint_as_float(mostR)};
     }
-    for (std::uint32_t hit = threadIdx.x; hit - laneNumber() < total; hit += fillThreads) {
-      groups[firstGroup + hit / warpLanes].build(hit < total, ends[firstPlace + min(hit, total - 1)].rz);
+    for (std::uint32_t group = threadIdx.x / warpLanes; group * HitGroup::size < total;
+         group += fillThreads / warpLanes) {
+      const std::uint32_t first = group * HitGroup::size;
+      const auto hitAt = [&](std::uint32_t step) { return ends[firstPlace + min(first + step, total - 1)].rz; };
+      groups[firstGroup + group].build(frames[firstGroup + group], total - first, hitAt(laneNumber()),
+                                       hitAt(warpLanes + laneNumber()));
     }
   }
 };

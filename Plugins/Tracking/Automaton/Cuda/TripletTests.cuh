@@ -3,6 +3,7 @@
 // The last steps of a warp's search: the exact cuts on three hits that lie nearly on a line in r and z, and the listing
 // of those that pass.
 
+#include "Plugins/Tracking/Automaton/Cuda/Doublet.cuh"
 #include "Plugins/Tracking/Automaton/Cuda/Links.cuh"
 #include "Plugins/Tracking/Automaton/Cuda/WarpStack.cuh"
 
@@ -10,21 +11,17 @@ namespace penstock::tracking {
 
 // The whole warp calls each function. Those that return a bool return false if the event has failed.
 class TripletTests {
-  // The step from the middle hit's place to the first's, above the lane that has the middle hit. An event has at most
-  // 2^24 hits.
   struct alignas(8) Entry {
-    std::int32_t firstAndMiddle;
-    std::uint32_t last;
+    Doublet outer;
+    std::uint32_t first;
   };
-  static constexpr unsigned laneBits = 5;
-
- public:
   struct Places {
     std::uint32_t first;
     std::uint32_t middle;
     std::uint32_t last;
   };
 
+ public:
   struct Storage {
     WarpStack<Entry>::Storage straight;
     WarpStack<Entry>::Storage prompt;
@@ -38,10 +35,7 @@ class TripletTests {
         prompt_(storage.prompt),
         connected_(storage.connected) {}
 
-  __device__ void add(bool hasOne, Places hits) {
-    const std::uint32_t both = ((hits.first - hits.middle) << laneBits) + (hits.middle - firstMiddle_);
-    straight_.push(hasOne, {static_cast<std::int32_t>(both), hits.last});
-  }
+  __device__ void add(bool hasOne, std::uint32_t first, Doublet outer) { straight_.push(hasOne, {outer, first}); }
 
   // After each `add`.
   __device__ bool testFullStacks() {
@@ -63,8 +57,7 @@ class TripletTests {
 
  private:
   __device__ Places placesIn(Entry entry) const {
-    const std::uint32_t middle = firstMiddle_ + (entry.firstAndMiddle & (warpLanes - 1));
-    return {middle + (entry.firstAndMiddle >> laneBits), middle, entry.last};
+    return {entry.first, entry.outer.middle(firstMiddle_), entry.outer.last(firstMiddle_)};
   }
 
   __device__ const LayerPair& innerPairOf(Places hits) const { return at_.linkTo(hits.first, 0, at_.inwardLinks).pair; }

@@ -26,8 +26,8 @@ class WarpStack {
     size_ += __popc(votes);
   }
 
-  // Pushes `first` plus the number of each of some of the `bits`, and clears those.
-  __device__ void pushSome(std::uint32_t& bits, Entry first) {
+  // Pushes `first` plus the number of each of some of the `bits`, and clears those. Returns how many the warp pushed.
+  __device__ std::uint32_t pushSome(std::uint32_t& bits, Entry first) {
     const std::uint32_t count = min(__popc(bits), mostForEachLane);
     const std::uint32_t upToHere = inclusiveWarpSum(count);
     Entry* own = entries_ + size_ + upToHere - count;
@@ -37,7 +37,9 @@ class WarpStack {
       if (bits != 0) own[index] = first + bit;
       bits = bitsBelow(bits, bit);
     }
-    size_ += __shfl_sync(allLanes, upToHere, warpLanes - 1);
+    const std::uint32_t pushed = __shfl_sync(allLanes, upToHere, warpLanes - 1);
+    size_ += pushed;
+    return pushed;
   }
 
   // From a stack that is not empty. A lane that is left without gets false, and a copy of another's.
