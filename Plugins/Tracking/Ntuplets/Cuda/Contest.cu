@@ -19,7 +19,7 @@ __device__ Contender contenderOf(const Workspace& work, const ScoreCuts& cuts, c
 
 __global__ void __launch_bounds__(contestThreads)
     bidForDoublets(const __grid_constant__ Workspace work, ScoreCuts cuts) {
-  work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
+  work.hopeful.forEach(Competing, {}, [&](bool exists, const FitTask& track) {
     if (!exists) return;
     const Chain chain = readOnly(work.chains[track.chain]);
     const Atomic64 bid = contenderOf(work, cuts, track).bidForDoublets();
@@ -32,7 +32,7 @@ __global__ void __launch_bounds__(contestThreads)
 // Those that win are loose for now.
 __global__ void __launch_bounds__(contestThreads)
     settleDoublets(const __grid_constant__ Workspace work, ScoreCuts cuts) {
-  work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
+  work.hopeful.forEach(Competing, {}, [&](bool exists, const FitTask& track) {
     if (!exists) return;
     const Chain chain = readOnly(work.chains[track.chain]);
     const Contender contender = contenderOf(work, cuts, track);
@@ -52,7 +52,7 @@ __global__ void __launch_bounds__(contestThreads)
 }
 
 __global__ void __launch_bounds__(contestThreads) settleHits(const __grid_constant__ Workspace work, ScoreCuts cuts) {
-  work.hopeful.forEach(Competing, [&](bool exists, const FitTask& track) {
+  work.hopeful.forEach(Competing, {}, [&](bool exists, const FitTask& track) {
     if (!exists || work.tracks.quality[track.row] != looseTrack) return;
     const Contender contender = contenderOf(work, cuts, track);
     std::uint32_t lost = 0;

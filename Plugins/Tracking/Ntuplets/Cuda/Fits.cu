@@ -41,11 +41,13 @@ struct Covariances {
 
 // Returns the track's next step.
 template <int points>
-__device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts, const FitTask& track,
+__device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts, const FitTask& waiting,
                                    float (&covariance)[covarianceEntries]) {
-  const bool startsLate = readOnly(work.packedHits[track.hitRows.at[0]]).layer > 0;
   float outputs[FitOutput::Count];
-  fit<points>(work, cuts.fit, track, outputs);
+  fit<points>(work, cuts.fit, waiting, outputs);
+  asm volatile("" ::: "memory");  // so that the task is read again, and not kept in registers
+  FitTask track = waiting;
+  if constexpr (points == 3) track.hits = points;  // so that the compiler knows
   const auto outputOf = [&](int output) { return outputs[output]; };
   const bool isFinite = isFiniteFit(outputOf);
   if (!isFinite) {
@@ -62,7 +64,7 @@ __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts,
                            outputs[FitOutput::Tip],
                            outputs[FitOutput::TipVariance],
                            outputs[FitOutput::Chi2],
-                           startsLate,
+                           readOnly(work.packedHits[track.hitRows.at[0]]).layer > 0,
                            track.isExtended};
   // No cluster adds to a score, so one that is too low already stays so.
   const float score = withClusters(scoreOfFit(cuts.score, weightsFor(track.hits), summary), cuts, work.sensors(),
@@ -74,16 +76,18 @@ __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts,
 
 // One kernel for both kinds would not fit the cache of instructions.
 template <FitKind kind>
-__global__ void __launch_bounds__(fitThreads, kind == Triplets ? 4 : 3)
-    fitTracks(const __grid_constant__ Workspace work, const __grid_constant__ TrackCuts cuts) {
+__global__ void __launch_bounds__(fitThreads, 4)
+    fitTracks(const __grid_constant__ Workspace work, const __grid_constant__ TrackCuts cuts, TaskRange range) {
   __shared__ Covariances ofWarps[fitThreads / warpLanes];
+  __shared__ FitTask waiting[fitThreads];
   Covariances& covariances = ofWarps[threadIdx.x / warpLanes];
   constexpr int points = kind == Triplets ? 3 : mostFittedHits;
-  work.fits.forEach(kind, [&](bool exists, FitTask track) {
-    if constexpr (kind == Triplets) track.hits = points;  // so that the compiler knows
+  work.fits.forEach(kind, range, [&](bool exists, const FitTask& track) {
+    FitTask& own = waiting[threadIdx.x];
+    own = track;
     covariances.rows[laneNumber()] = exists ? track.row : none;
     float(&covariance)[covarianceEntries] = covariances.values[laneNumber()];
-    work.hopeful.add(exists ? fitAndCut<points>(work, cuts, track, covariance) : TaskLists::neither, track);
+    work.hopeful.add(exists ? fitAndCut<points>(work, cuts, own, covariance) : TaskLists::neither, own);
     covariances.storeIn(work.tracks);
   });
 }
@@ -91,8 +95,8 @@ __global__ void __launch_bounds__(fitThreads, kind == Triplets ? 4 : 3)
 }  // namespace
 
 void fitAndScore(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  gpu::launch(stream, {blocksForFewTracks(work, fitThreads), fitThreads}, fitTracks<LongerTracks>, work, cuts);
-  gpu::launch(stream, {blocksForFewTracks(work, fitThreads), fitThreads}, fitTracks<Triplets>, work, cuts);
+  launchAfterScouts(stream, fitTracks<LongerTracks>, fitThreads, work, cuts);
+  launchAfterScouts(stream, fitTracks<Triplets>, fitThreads, work, cuts);
 }
 
 }  // namespace penstock::tracking::ntuplets

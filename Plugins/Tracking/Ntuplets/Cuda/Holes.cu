@@ -113,7 +113,7 @@ __global__ void __launch_bounds__(holeThreads, 9)
   __shared__ HoleScoring::Storage ofWarps[holeThreads / warpLanes];
   Sensors sensors = work.sensors();
   sensors.patchedLayers = uniform(sensors.patchedLayers);
-  work.hopeful.forEach(ScoringHoles, [&](bool exists, FitTask track) {
+  work.hopeful.forEach(ScoringHoles, {}, [&](bool exists, FitTask track) {
     const float least = leastOwnScore(cuts.score, track.hits);
     HoleScoring scoring(sensors, ofWarps[threadIdx.x / warpLanes], exists ? work.scores[track.row] : 0, least,
                         weightsFor(track.hits).holes);

@@ -10,6 +10,7 @@ namespace penstock::tracking::ntuplets {
 namespace {
 
 constexpr unsigned describeThreads = 128;
+constexpr unsigned connectionsAhead = 1U << 15;  // so that a block finds its own in the L2 cache
 constexpr unsigned stretchThreads = 256;
 
 // One thread for each sector.
@@ -40,6 +41,7 @@ template <bool dropsHopeless>
 __device__ void describe(const Workspace& work, const TrackCuts& cuts, float scale, std::uint32_t first,
                          std::uint32_t count) {
   __shared__ DoubletState ofWarps[describeThreads / warpLanes][2 * warpLanes];
+  __shared__ Mention waiting[2][describeThreads];  // where they take no registers from the fit
   const bool exists = laneNumber() < count;
   const FoundConnection found = readOnly(work.found[exists ? first + laneNumber() : first]);
   const std::uint32_t rows[3] = {found.first, found.middle, found.last};
@@ -56,15 +58,14 @@ __device__ void describe(const Workspace& work, const TrackCuts& cuts, float sca
 
   DoubletState* doublets = ofWarps[threadIdx.x / warpLanes];
   Sectors::Claim claims[2];
-  Mention mentions[2];
   bool hasShortBone = false;
   for (std::uint32_t step = 0; step < 2; ++step) {
     const TrackHit& outer = hits[step + 1];
     claims[step] = work.sectors.add(exists ? work.sectors.of(found.event, outer.layer, outer.phi) : none);
     const Vector bone = hits[step].at - outer.at;
     hasShortBone |= !(bone.dot(bone) > squared(shortestLength));
-    mentions[step] = {Mention::orderOf(found.pairs[step], rows[step], rows[step + 1]), 0, rows[step + 1],
-                      Direction::of(bone, scale)};
+    waiting[step][threadIdx.x] = {Mention::orderOf(found.pairs[step], rows[step], rows[step + 1]), 0, rows[step + 1],
+                                  Direction::of(bone, scale)};
   }
   if (hasShortBone) work.batch->hasShortBone = true;
   DoubletKey keys[2];
@@ -73,15 +74,17 @@ __device__ void describe(const Workspace& work, const TrackCuts& cuts, float sca
                                 rows[step + 1] - firstHit, hits[step + 1].phi);
   }
 
+  __syncwarp();  // so that the compiler lets go of the mentions
   const bool hopeless = dropsHopeless && isHopeless(cuts, work.layers.data(), hits, modules);
   const std::uint32_t later = __ballot_sync(allLanes, hopeless | !exists);
   const std::uint32_t rank = hopeless | !exists ? __popc(~later) + rankAmong(later) : rankAmong(~later);
   const std::uint32_t number = first + rank;
   for (std::uint32_t step = 0; step < 2; ++step) {
     doublets[2 * rank + step] = {keys[step], {none, false, {}}};
-    mentions[step].side = 2 * number + step;
+    Mention mention = waiting[step][threadIdx.x];
+    mention.side = 2 * number + step;
     const std::uint32_t place = claims[step].place();
-    if (exists) storeWhole(work.mentions[place], mentions[step]);
+    if (exists) storeWhole(work.mentions[place], mention);
   }
   __syncwarp();
   for (std::uint32_t side = laneNumber(); side < 2 * warpLanes; side += warpLanes) {
@@ -100,6 +103,7 @@ __global__ void __launch_bounds__(describeThreads, 6)
   const Atomic64 connections = work.batch->connections;
   if (number == 0) work.connectionRoom.claim(connections);
   if (connections > work.connectionRoom.rows) return;
+  if (Atomic64{number} + connectionsAhead < connections) gpu::prefetch(work.found[number + connectionsAhead]);
   if (const std::uint32_t first = number - laneNumber(); first < connections)
     describe<dropsHopeless>(work, cuts, scale, first, static_cast<std::uint32_t>(connections) - first);
 }

@@ -19,12 +19,17 @@ __device__ void forEachStart(const Workspace& work, const Visit& visit) {
   std::uint32_t* ofWarp = starts + (threadIdx.x - laneNumber()) * connectionsPerThread;
   const std::uint32_t count = work.connectionCount();
   const std::uint32_t begin = (gpu::firstItem() - laneNumber()) * connectionsPerThread;
+  std::uint32_t offsets[connectionsPerThread];  // so that their loads wait side by side
+  if (begin >= count) return;
+  for (unsigned item = 0; item < connectionsPerThread; ++item) {
+    const std::uint32_t number = begin + item * warpLanes + laneNumber();
+    offsets[item] = number < count ? work.offsetInOrigin[number] : none;
+  }
   std::uint32_t size = 0;
-#pragma unroll 1
-  for (std::uint32_t first = begin; first < min(begin + connectionsPerThread * warpLanes, count); first += warpLanes) {
-    const bool mayStart = first + laneNumber() < count && work.offsetInOrigin[first + laneNumber()] != none;
-    const std::uint32_t votes = __ballot_sync(allLanes, mayStart);
-    if (mayStart) ofWarp[size + rankAmong(votes)] = first + laneNumber();
+#pragma unroll
+  for (unsigned item = 0; item < connectionsPerThread; ++item) {
+    const std::uint32_t votes = __ballot_sync(allLanes, offsets[item] != none);
+    if (offsets[item] != none) ofWarp[size + rankAmong(votes)] = begin + item * warpLanes + laneNumber();
     size += __popc(votes);
   }
   __syncwarp();

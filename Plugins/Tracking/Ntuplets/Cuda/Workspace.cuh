@@ -93,6 +93,12 @@ struct alignas(32) FitTask {
   bool isExtended;
 };
 
+// The places in a list that one launch takes.
+struct TaskRange {
+  std::uint32_t begin = 0;
+  std::uint32_t end = none;
+};
+
 // Two lists of the tracks that go on to a step, which keep that step's lanes busy. They share a counter, since atomics
 // on one address queue.
 struct TaskLists {
@@ -114,10 +120,10 @@ struct TaskLists {
   // Calls `work(exists, task)` with whole warps, in any grid. A lane past the end gets its warp's first task.
   // `work` may add to the other list, but not to this one.
   template <class Work>
-  __device__ void forEach(std::uint32_t list, const Work& work) const {
-    const std::uint32_t count = countOf(list, *counts);
+  __device__ void forEach(std::uint32_t list, TaskRange range, const Work& work) const {
+    const std::uint32_t count = min(countOf(list, *counts), range.end);
     const std::uint32_t firstOfWarp = uniform(gpu::firstItem() - laneNumber());
-    for (std::uint32_t first = firstOfWarp; first < count; first += gpu::itemStep()) {
+    for (std::uint32_t first = range.begin + firstOfWarp; first < count; first += gpu::itemStep()) {
       const bool exists = first + laneNumber() < count;
       work(exists, readOnly(tasks[list][exists ? first + laneNumber() : first]));
     }
@@ -196,6 +202,17 @@ struct Workspace : TrackingPorts {
 inline unsigned blocksForFewTracks(const Workspace& work, unsigned threads) {
   constexpr std::uint32_t leastTracks = 4096;
   return gpu::blocksFor(std::max(work.tracks.room / 4, leastTracks), threads);
+}
+
+// For a kernel that goes through a list once, with more code than a multiprocessor caches. All its warps would wait
+// together for each instruction to come from memory, so a few scouts take the first tasks, and hold few registers
+// meanwhile.
+inline void launchAfterScouts(const Stream& stream, void (*kernel)(Workspace, TrackCuts, TaskRange), unsigned threads,
+                              const Workspace& work, const TrackCuts& cuts) {
+  const unsigned blocks = blocksForFewTracks(work, threads);
+  const unsigned scouts = gpu::fewBlocks(blocks, 1) < blocks ? 16 : 0;  // a short list is better not made to wait
+  if (scouts > 0) gpu::launch(stream, {scouts, warpLanes}, kernel, work, cuts, TaskRange{0, scouts * warpLanes});
+  gpu::launch(stream, {blocks, threads}, kernel, work, cuts, TaskRange{scouts * warpLanes});
 }
 
 // The stages, in order. The automaton comes after the first.
