@@ -14,7 +14,8 @@ namespace penstock::gpu {
 namespace detail {
 
 inline constexpr unsigned selectingThreads = 512;
-inline constexpr unsigned copyingBlocksPerEvent = 8;
+inline constexpr unsigned copyingThreads = 256;
+inline constexpr unsigned rowsForCopyingBlock = 1024;
 
 struct Selection {
   std::uint32_t* rows;    // in the batch; an event's list starts where its rows do
@@ -49,9 +50,18 @@ struct ColumnGather {
   __device__ void operator()(const Row* from, Row* to) const {
     using Number = std::remove_all_extents_t<Row>;
     constexpr std::size_t width = sizeof(Row) / sizeof(Number);
-    for (std::size_t item = blockIdx.y * blockDim.x + threadIdx.x; item < count * width;
-         item += gridDim.y * blockDim.x) {
-      reinterpret_cast<Number*>(to)[item] = reinterpret_cast<const Number*>(from + rows[item / width])[item % width];
+    constexpr unsigned atOnce = width > 1 ? 4 : 2;
+    const std::size_t items = count * width;
+    const std::uint32_t step = gridDim.y * copyingThreads;
+    for (std::size_t first = blockIdx.y * copyingThreads + threadIdx.x; first < items; first += atOnce * step) {
+      Number numbers[atOnce];  // so that their loads wait side by side
+      for (unsigned index = 0; index < atOnce; ++index) {
+        const std::size_t item = min(first + index * step, items - 1);
+        numbers[index] = reinterpret_cast<const Number*>(from + rows[item / width])[item % width];
+      }
+      for (unsigned index = 0; index < atOnce; ++index) {
+        if (first + index * step < items) reinterpret_cast<Number*>(to)[first + index * step] = numbers[index];
+      }
     }
   }
 
@@ -60,7 +70,7 @@ struct ColumnGather {
 };
 
 template <Collection T>
-__global__ void __launch_bounds__(selectingThreads)
+__global__ void __launch_bounds__(copyingThreads)
     copyListedRows(ConstDeviceView<T> from, Selection selection, DeviceView<T> to, DeviceRoom room) {
   const std::uint32_t event = blockIdx.x;
   const std::uint32_t events = eventsForBlock(from);
@@ -86,7 +96,9 @@ void selectRows(Stream& stream, ConstDeviceView<T> from, DeviceView<T> to, Devic
   const detail::Selection selection{stream.scratch<std::uint32_t>(from.room),
                                     stream.scratch<std::uint32_t>(stream.maxEvents())};
   launch(stream, {stream.maxEvents(), detail::selectingThreads}, detail::listRows<Keeps>, from, keeps, selection);
-  launch(stream, {{stream.maxEvents(), detail::copyingBlocksPerEvent}, detail::selectingThreads},
+  launch(stream,
+         {{stream.maxEvents(), blocksFor(room.rows / stream.maxEvents(), detail::rowsForCopyingBlock)},
+          detail::copyingThreads},
          detail::copyListedRows<T>, from, selection, to, room);
 }
 

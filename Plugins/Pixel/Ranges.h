@@ -17,11 +17,15 @@ PENSTOCK_HOST_DEVICE inline bool isStray(const Digis::Columns<true>& digis, std:
   return isStrayDigi(digis.module[digi], digis.row[digi], digis.column[digi]);
 }
 
-PENSTOCK_HOST_DEVICE inline bool isStray(const Clusters::Columns<true>& clusters, std::size_t cluster) {
-  const std::uint8_t row = clusters.greatest_row[cluster];
-  const std::uint16_t column = clusters.greatest_column[cluster];
-  return (clusters.module[cluster] >= moduleCount) | (row >= moduleRows) | (column >= moduleColumns) |
-         (clusters.least_row[cluster] > row) | (clusters.least_column[cluster] > column);
+PENSTOCK_HOST_DEVICE inline bool isStrayCluster(std::uint32_t module, int leastRow, int greatestRow, int leastColumn,
+                                                int greatestColumn) {
+  return (module >= moduleCount) | (greatestRow >= int{moduleRows}) | (greatestColumn >= int{moduleColumns}) |
+         (leastRow > greatestRow) | (leastColumn > greatestColumn);
+}
+
+inline bool isStray(const Clusters::Columns<true>& clusters, std::size_t row) {
+  return isStrayCluster(clusters.module[row], clusters.least_row[row], clusters.greatest_row[row],
+                        clusters.least_column[row], clusters.greatest_column[row]);
 }
 
 template <Collection T>

@@ -9,6 +9,7 @@ using tile::ModuleSpan;
 
 constexpr unsigned threads = 256;
 constexpr unsigned digisAtOnce = 4;
+constexpr unsigned spanDigisAtOnce = 8;
 constexpr unsigned keysAtOnce = 4;
 constexpr unsigned clustersAtOnce = 2;
 constexpr unsigned clustersPerBlock = clustersAtOnce * threads;
@@ -37,14 +38,21 @@ __global__ void __launch_bounds__(threads) findModuleSpans(DeviceClustering task
   ModuleSpan* spans = scratch.events[event].spans;
   const auto size = static_cast<std::uint32_t>(digis.size);
   // A run ends and the next starts before each digi, and after the last.
-  for (std::uint32_t first = digisAtOnce * gpu::firstItem(); first <= size; first += digisAtOnce * gpu::itemStep()) {
-    std::uint32_t modules[digisAtOnce + 1];
-    for (unsigned item = 0; item <= digisAtOnce; ++item)
-      modules[item] = first + item - 1 < size ? digis.module[first + item - 1] : noModule;
-    for (unsigned item = 0; item < digisAtOnce; ++item) {
-      if (modules[item] == modules[item + 1]) continue;
-      if (modules[item] < moduleCount) atomicMax(&spans[modules[item]].end, first + item);
-      if (modules[item + 1] < moduleCount) atomicMax(&spans[modules[item + 1]].invertedFirst, ~(first + item));
+  for (std::uint32_t first = spanDigisAtOnce * gpu::firstItem(); first <= size;
+       first += spanDigisAtOnce * gpu::itemStep()) {
+    const auto moduleOf = [&](std::uint32_t digi) -> std::uint32_t {
+      return digi < size ? gpu::readOnly(digis.module[digi]) : noModule;
+    };
+    std::uint32_t changes = 0;
+#pragma unroll
+    for (unsigned item = 0; item < spanDigisAtOnce; ++item)
+      changes |= moduleOf(first + item - 1) != moduleOf(first + item) ? 1U << item : 0;
+    for (; changes != 0; changes &= changes - 1) {
+      const std::uint32_t digi = first + __ffs(changes) - 1;
+      const std::uint32_t before = moduleOf(digi - 1);
+      const std::uint32_t own = moduleOf(digi);
+      if (before < moduleCount) atomicMax(&spans[before].end, digi);
+      if (own < moduleCount) atomicMax(&spans[own].invertedFirst, ~digi);
     }
   }
 }
@@ -197,7 +205,8 @@ void findClusters(Stream& stream, const DeviceClustering& task) {
 
   const std::uint32_t digisPerEvent = task.digis.room / events;
   const dim3 digiBlocks(gpu::blocksFor(digisPerEvent, digisPerBlock), events);
-  gpu::launch(stream, {digiBlocks, threads}, findModuleSpans, task, scratch);
+  gpu::launch(stream, {{gpu::blocksFor(digisPerEvent, spanDigisAtOnce * threads), events}, threads}, findModuleSpans,
+              task, scratch);
   gpu::launch(
       stream,
       {.blocks = {gpu::blocksFor(digisPerEvent, tile::tileDigis), events}, .threads = tile::threads, .isBulk = true},

@@ -118,7 +118,6 @@ __device__ __forceinline__ void cluster(const Tile& tile, const Store& store, co
     __syncthreads();
   }
   joinNeighbours(tile, store, shared);
-  __syncthreads();
   chainGroups(tile, store, results.ranks);
   for (std::uint32_t first = 0; first < tile.size; first += sharedDigis) {
     if (first > 0) __syncthreads();

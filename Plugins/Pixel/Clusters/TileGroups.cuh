@@ -88,11 +88,16 @@ __device__ __forceinline__ void joinNeighbours(const Tile& tile, const Store& st
   }
 }
 
-// It also tells each pixel its root, unless `roots` is null.
+// It starts with a barrier. It also tells each pixel its root, unless `roots` is null.
 template <class Store>
 __device__ __forceinline__ void chainGroups(const Tile& tile, const Store& store, std::int32_t* roots) {
+  const auto chargeOf = [&](std::uint32_t digi) -> std::uint32_t { return tile.charge(min(digi, tile.size - 1)); };
+  std::uint32_t nextCharge = chargeOf(threadIdx.x);  // each is on its way before it is needed
+  __syncthreads();
+#pragma unroll 1
   for (std::uint32_t digi = threadIdx.x; digi < tile.size; digi += threads) {
-    const std::uint32_t charge = tile.charge(digi);
+    const std::uint32_t charge = nextCharge;
+    nextCharge = chargeOf(digi + threads);
     if (store.entry(digi).key == none) continue;
     const std::uint32_t root = rootOf(store.parents, digi);
     store.chain(digi, root, charge);

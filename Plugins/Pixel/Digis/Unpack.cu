@@ -107,6 +107,9 @@ __global__ void __launch_bounds__(wordThreads, 16)
   FedWork& shared = scratch.feds[event * fedThreads + blockIdx.x];
   const FedWork work = shared;
   if (work.words == 0 && blockIdx.x != 0) return;
+  constexpr unsigned inSector = 8;
+  for (std::uint32_t word = threadIdx.x * inSector; word < work.words; word += wordThreads * inSector)
+    gpu::prefetch(task.words.word[work.firstWord + word]);
   const auto eventStart = static_cast<std::uint32_t>(gpu::warpSumOfFirst(scratch.digiCounts, event));
   if (blockIdx.x == 0 && threadIdx.x == 0) {
     if (event == 0) task.digis.offsets[0] = 0;

@@ -43,7 +43,7 @@ PENSTOCK_VECTORISED void makeHitBlock(const Clusters::Columns<true> clusters, st
     GeometryNumbers place;
 #pragma GCC unroll 32
     for (std::size_t number = 0; number < numbers; ++number) place[number] = lanes[number][row];
-    makeHit(row, clusters, std::bit_cast<ModuleGeometry>(place), beamSpot, hits);
+    makeHit(row, Cluster::at(clusters, row), std::bit_cast<ModuleGeometry>(place), beamSpot, hits);
   }
 }
 

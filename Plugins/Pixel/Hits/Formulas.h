@@ -5,7 +5,7 @@
 #include <cmath>
 #include <cstdint>
 
-#include "CUDACore/Records.h"
+#include "CUDACore/Arithmetic.h"
 #include "DataFormats/Clusters.h"
 #include "DataFormats/Hits.h"
 #include "DataFormats/PixelConditions.h"
@@ -55,7 +55,7 @@ PENSTOCK_HOST_DEVICE AxisMeasurement measure(const AxisExtent& extent, const Mod
 
   const float centre =
       axis.lorentzShift + axis.pitch * (0.5F * static_cast<float>(innerStart + innerEnd) - Axis::halfWidth);
-  const float slope = (centre - axis.origin) * (-1.F / geometry.originZ);
+  const float slope = (centre - axis.origin) * gpu::divide(-1.F, geometry.originZ);
   const float predictedWidth = std::fabs(geometry.thickness * slope - axis.lorentzWidth);
   const float width = greatest == least + 1 && predictedWidth <= axis.pitch
                           ? predictedWidth
@@ -73,7 +73,7 @@ PENSTOCK_HOST_DEVICE AxisMeasurement measure(const AxisExtent& extent, const Mod
 // Approximates atan2(y, x), with 32768 for pi. Track finding's windows are defined on this very polynomial.
 PENSTOCK_HOST_DEVICE inline std::int16_t azimuth16(float x, float y) {
   const float sum = std::fabs(x) + std::fabs(y);
-  const float ratio = sum > 0 ? (std::fabs(x) - std::fabs(y)) / sum : 0;
+  const float ratio = sum > 0 ? gpu::divide(std::fabs(x) - std::fabs(y), sum) : 0;
   const float t = x < 0 ? -ratio : ratio;
   const float w = t * t;
   const float offset =
@@ -82,25 +82,33 @@ PENSTOCK_HOST_DEVICE inline std::int16_t azimuth16(float x, float y) {
   return static_cast<std::int16_t>(y < 0 ? -angle : angle);
 }
 
-PENSTOCK_HOST_DEVICE inline void makeHit(std::size_t row, const Clusters::Columns<true>& clusters,
-                                         const ModuleGeometry& geometry, const BeamSpot& beamSpot,
-                                         const Hits::Columns<false>& hits) {
-  const std::uint16_t module = clusters.module[row];
-  const std::uint64_t charge = clusters.charge[row];
-  // All loads come before the first division, which they would otherwise wait behind.
-  const AxisExtent rows{clusters.least_row[row], clusters.greatest_row[row], gpu::readOnly(clusters.balance_x[row]),
-                        clusters.eighths_x[row]};
-  const AxisExtent columns{clusters.least_column[row], clusters.greatest_column[row],
-                           gpu::readOnly(clusters.balance_y[row]), clusters.eighths_y[row]};
-  const AxisMeasurement x = measure<RowAxis>(rows, geometry.x, geometry);
-  const AxisMeasurement y = measure<ColumnAxis>(columns, geometry.y, geometry);
+// One row of Clusters.
+struct Cluster {
+  std::uint64_t charge;
+  std::uint32_t module;
+  AxisExtent rows;
+  AxisExtent columns;
+
+  PENSTOCK_HOST_DEVICE static Cluster at(const Clusters::Columns<true>& clusters, std::size_t row) {
+    return {
+        clusters.charge[row],
+        clusters.module[row],
+        {clusters.least_row[row], clusters.greatest_row[row], clusters.balance_x[row], clusters.eighths_x[row]},
+        {clusters.least_column[row], clusters.greatest_column[row], clusters.balance_y[row], clusters.eighths_y[row]}};
+  }
+};
+
+PENSTOCK_HOST_DEVICE inline void makeHit(std::size_t row, const Cluster& cluster, const ModuleGeometry& geometry,
+                                         const BeamSpot& beamSpot, const Hits::Columns<false>& hits) {
+  const AxisMeasurement x = measure<RowAxis>(cluster.rows, geometry.x, geometry);
+  const AxisMeasurement y = measure<ColumnAxis>(cluster.columns, geometry.y, geometry);
   float global[3];
   for (int axis = 0; axis < 3; ++axis) {
     global[axis] = geometry.x.direction[axis] * x.position + geometry.y.direction[axis] * y.position +
                    geometry.centre[axis] - beamSpot.position[axis];
   }
-  hits.module[row] = module;
-  hits.charge[row] = charge;
+  hits.module[row] = static_cast<std::uint16_t>(cluster.module);
+  hits.charge[row] = cluster.charge;
   hits.size_x[row] = x.size;
   hits.size_y[row] = y.size;
   hits.x_local[row] = x.position;
@@ -110,7 +118,7 @@ PENSTOCK_HOST_DEVICE inline void makeHit(std::size_t row, const Clusters::Column
   hits.x[row] = global[0];
   hits.y[row] = global[1];
   hits.z[row] = global[2];
-  hits.r[row] = std::sqrt(global[0] * global[0] + global[1] * global[1]);
+  hits.r[row] = gpu::squareRoot(global[0] * global[0] + global[1] * global[1]);
   hits.iphi[row] = azimuth16(global[0], global[1]);
 }
 
