@@ -72,23 +72,22 @@ class BlockVertexFinder {
         [&](std::uint32_t track, std::uint32_t place) { list(place, track); });
   }
 
-  // Includes the track itself.
+  // Calls `visit(isNear, place)` for all that are near, the track itself too, and for some that are not.
   template <class Visit>
   __device__ __forceinline__ void forEachNear(std::uint32_t place, Visit visit) const {
     const Crossing own{z_[place], variance_[place]};
     const float reach = cuts_.maxDistance * 1.001F;  // covers the rounding of a distance
     const std::uint32_t end = bins_.end(binOf(own.z + reach));
 #pragma unroll 4
-    for (std::uint32_t other = bins_.begin(binOf(own.z - reach)); other < end; ++other) {
-      if (areNear(own, {z_[other], variance_[other]}, cuts_)) visit(other);
-    }
+    for (std::uint32_t other = bins_.begin(binOf(own.z - reach)); other < end; ++other)
+      visit(areNear(own, {z_[other], variance_[other]}, cuts_), other);
   }
 
   __device__ __forceinline__ void countDensities(std::uint32_t* densities) const {
     forEachItem(selection_.size, [&](std::uint32_t place) {
       std::uint32_t density = 0;
       if (variance_[place] <= cuts_.maxSeedVariance) {
-        forEachNear(place, [&](std::uint32_t other) { density += other != place ? 1 : 0; });
+        forEachNear(place, [&](bool isNear, std::uint32_t other) { density += isNear & (other != place) ? 1 : 0; });
       }
       densities[place] = density;
     });
@@ -99,9 +98,9 @@ class BlockVertexFinder {
     forEachItem(selection_.size, [&](std::uint32_t place) {
       const RankedTrack own{z_[place], densities[place], listed_[place]};
       RankedTrack best{0, 0, none};
-      forEachNear(place, [&](std::uint32_t otherPlace) {
+      forEachNear(place, [&](bool isNear, std::uint32_t otherPlace) {
         const RankedTrack other{z_[otherPlace], densities[otherPlace], listed_[otherPlace]};
-        if (other.outranks(own) && (best.number == none || own.prefers(other, best))) best = other;
+        if (isNear & other.outranks(own) & ((best.number == none) | own.prefers(other, best))) best = other;
       });
       leaders[own.number] = best.number == none && own.density >= cuts_.minDensity ? own.number : best.number;
     });

@@ -102,7 +102,7 @@ PENSTOCK_HOST_DEVICE bool isSelected(const ConstView<Fitted>& tracks, std::size_
 
 PENSTOCK_HOST_DEVICE inline bool areNear(Crossing one, Crossing other, const VertexCuts& cuts) {
   const float distance = fabsf(one.z - other.z);
-  return distance <= cuts.maxDistance && distance * distance <= cuts.maxPairChi2 * (one.variance + other.variance);
+  return (distance <= cuts.maxDistance) & (distance * distance <= cuts.maxPairChi2 * (one.variance + other.variance));
 }
 
 // A track as the clustering compares it. `number` increases with the track's row.
@@ -112,14 +112,14 @@ struct RankedTrack {
   std::uint32_t number;
 
   PENSTOCK_HOST_DEVICE bool outranks(const RankedTrack& other) const {
-    return density > other.density || (density == other.density && z < other.z);
+    return (density > other.density) | ((density == other.density) & (z < other.z));
   }
 
   PENSTOCK_HOST_DEVICE bool prefers(const RankedTrack& one, const RankedTrack& other) const {
     const float oneDistance = fabsf(z - one.z);
     const float otherDistance = fabsf(z - other.z);
-    if (oneDistance != otherDistance) return oneDistance < otherDistance;
-    return one.z != other.z ? one.z > other.z : one.number < other.number;
+    const bool winsTie = (one.z > other.z) | ((one.z == other.z) & (one.number < other.number));
+    return (oneDistance < otherDistance) | ((oneDistance == otherDistance) & winsTie);
   }
 };
 

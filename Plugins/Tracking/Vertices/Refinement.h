@@ -3,6 +3,7 @@
 // Refits all of an event's vertices together, as a mixture in which each track is shared among the vertices near it.
 // Sums are in fixed point, so their order does not matter, and both back ends run this code.
 
+#include "CUDACore/Arithmetic.h"
 #include "Plugins/Tracking/Kalman/Approximations.h"
 #include "Plugins/Tracking/Vertices/Formulas.h"
 
@@ -107,6 +108,7 @@ class Refinement {
  private:
   static constexpr float unit = 65536;
   static constexpr float leastVariance = 1e-8F;  // bounds every term of a sum
+  static constexpr float mostVariance = 1e30F;   // that gpu::divide takes
   static constexpr float mostChi2 = 25;
 
   PENSTOCK_HOST_DEVICE static void add(std::int64_t& sum, float term) {
@@ -141,7 +143,7 @@ class Refinement {
   }
 
   PENSTOCK_HOST_DEVICE SharedTrack withNear(SharedTrack track) const {
-    track.crossing.variance = larger(track.crossing.variance, leastVariance);
+    track.crossing.variance = clamped(track.crossing.variance, leastVariance, mostVariance);
     const float reach = sqrtf(mostChi2 * track.crossing.variance) + cuts_.maxDistance;  // a candidate may move
     track.firstNear = candidatesBelow(track.crossing.z - reach);
     track.endNear = candidatesBelow(track.crossing.z + reach);
@@ -173,11 +175,17 @@ class Refinement {
     return places[leastOfVague];
   }
 
+  // chi2Of without a branch, which the bounds on the variance allow.
+  PENSTOCK_HOST_DEVICE static float misfitOf(const SharedTrack& track, const Candidate& candidate) {
+    const float distance = candidate.z - track.crossing.z;
+    return distance * gpu::divide(distance, track.crossing.variance);
+  }
+
   // Its tracks times exp(-chi2 / 2), but with slightly longer tails.
   PENSTOCK_HOST_DEVICE static float claimOn(const SharedTrack& track, const Candidate& candidate) {
-    if (candidate.tracks == 0) return 0;
-    const float chi2 = chi2Of(track.crossing, candidate.z);
-    return chi2 < mostChi2 ? candidate.tracks / squared(squared(squared(squared(1 + chi2 / 32)))) : 0;
+    const float chi2 = misfitOf(track, candidate);
+    const float claim = gpu::divide(candidate.tracks, squared(squared(squared(squared(1 + chi2 / 32)))));
+    return chi2 < mostChi2 ? claim : 0;
   }
 
   // With that of the tracks that belong to no vertex.
@@ -195,12 +203,12 @@ class Refinement {
       Candidate& candidate = candidates_[near];
       const float claim = claimOn(track, candidate);
       if (claim == 0) continue;
-      const float share = claim / all;
-      const float weight = share * track.crossing.weight();
+      const float share = gpu::divide(claim, all);
+      const float weight = share * gpu::inverseOf(track.crossing.variance);
       add(candidate.sums.tracks, share);
       add(candidate.sums.weight, weight);
       add(candidate.sums.moment, weight * (track.crossing.z - candidate.z));
-      add(candidate.sums.ambiguity, weight * (1 - share) * chi2Of(track.crossing, candidate.z));
+      add(candidate.sums.ambiguity, weight * (1 - share) * misfitOf(track, candidate));
     }
   }
 
@@ -244,7 +252,7 @@ class Refinement {
     if (track.choice == count_) return;
     Candidate& candidate = candidates_[track.choice];
     Team::add(candidate.linked.tracks, 1);
-    add(candidate.linked.chi2, chi2Of(track.crossing, candidate.z));
+    add(candidate.linked.chi2, misfitOf(track, candidate));
     add(candidate.linked.pt2, squared(smaller(pt[track.row], highestPt)));
   }
 
