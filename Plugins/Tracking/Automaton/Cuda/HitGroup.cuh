@@ -128,7 +128,7 @@ struct HitGroup {
     const std::uint32_t lowerBin = binOf(position - reach);
     Hits upper{upperBin, __float_as_uint(position)};
     Hits lower{lowerBin, __float_as_uint(reach)};
-    // As plain C++, this makes the search spill registers.
+    // Plain C++ takes more instructions, to give the skipped loads a value.
     asm("{ .reg .pred wanted; setp.ne.u32 wanted, %6, 0;"
         "  @wanted ld.global.nc.v2.u32 {%0, %1}, [%4 + 8]; @wanted ld.global.nc.v2.u32 {%2, %3}, [%5]; }"
         : "+r"(upper.early), "+r"(upper.late), "+r"(lower.early), "+r"(lower.late)
