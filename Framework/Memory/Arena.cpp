@@ -72,8 +72,8 @@ bool Arena::outgrow() {
   }
   // Until a chain has fitted, the other slots wait for this one. So it takes longer steps, and keeps them to itself.
   const bool noneHasFitted = total(context_->grownLease()) == 0;
-  const bool mayDouble = 2 * needed_.device <= context_->pool().budget() / ampleBudgetInLeases;
-  if (noneHasFitted && mayDouble && needed_.device > wanted_.device) sizes.device = 2 * needed_.device;
+  const bool mayTriple = 3 * needed_.device <= context_->pool().budget() / ampleBudgetInLeases;
+  if (noneHasFitted && mayTriple && needed_.device > wanted_.device) sizes.device = 3 * needed_.device;
   want(sizes);
   if (!noneHasFitted) teachOthers();
   return true;
