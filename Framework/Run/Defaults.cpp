@@ -109,8 +109,8 @@ unsigned chooseBatch(const Plan& plan, const std::vector<std::unique_ptr<Device>
 
 // Enough slots to keep the workers or the devices busy while some wait for a copy, a file or their turn at the sinks.
 unsigned chooseStreams(const Plan& plan, unsigned threads, unsigned batch, std::size_t devices) {
-  // Each slot is slow to start, so there are fewer where batches are large.
-  const unsigned streamsPerDevice = batch < 32 ? 16 : batch < 64 ? 8 : 6;
+  // Each slot is slow to start, so there are fewer where batches are large. Reading keeps about two from the device.
+  const unsigned streamsPerDevice = batch < 32 ? 16 : batch < 64 || plan.sourceComponent().blocks() ? 8 : 6;
   const auto lanes = static_cast<unsigned>(std::max<std::size_t>(devices, 1));
   // Each device gets as many, and so none is left idle.
   if (*plan.process->streams > 0) return (*plan.process->streams + lanes - 1) / lanes * lanes;

@@ -198,7 +198,7 @@ bool Scheduler::readSource(ScheduledSlot& slot) {
   errors_.guarded(slot, [&] {
     errors_.refuseEventsOfFailedGroups(slot);
     conditions_.check(slot.versions, slot.numbers.front());
-    readsSideBySide_ ? slot.readSideBySide() : slot.produce(plan_.source);
+    readsSideBySide_ ? slot.readSideBySide(readingTurn_) : slot.produce(plan_.source);
   });
   return true;
 }

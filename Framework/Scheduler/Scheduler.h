@@ -80,6 +80,7 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   Concurrency concurrency_;
   std::vector<bool> blocks_;  // by step
   bool readsSideBySide_;
+  ReadingTurn readingTurn_;
 
   std::unique_ptr<Executor> workers_;
   std::unique_ptr<Executor> serviceThreads_;

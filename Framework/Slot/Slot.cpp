@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
 #include "Framework/Expression/Evaluator.h"
 #include "Framework/Files/OutputPolicy.h"
@@ -79,10 +80,14 @@ void Slot::produce(std::uint32_t index) {
   for (std::uint32_t position = 0; position < size(); ++position) produceAt(index, position);
 }
 
-void Slot::readSideBySide() {
-  const Stopwatch stopwatch(nodeTimes[plan.source]);
+void Slot::readSideBySide(ReadingTurn& turn) {
   std::vector<std::exception_ptr> failures(size());
-  parallelFor(size(), [&](std::size_t position) {
+  std::atomic<std::size_t> handedOut = 0;
+  turn.take();
+  const Stopwatch stopwatch(nodeTimes[plan.source]);
+  parallelFor(size(), [&](std::size_t /*call*/) {
+    const std::size_t position = handedOut++;
+    if (position + 1 == size()) turn.pass();
     try {
       produceAt(plan.source, static_cast<std::uint32_t>(position));
     } catch (...) {

@@ -10,6 +10,7 @@
 #include "Framework/Memory/HeldRows.h"
 #include "Framework/Plan/Plan.h"
 #include "Framework/Slot/ConditionsStore.h"
+#include "Framework/Slot/ReadingTurn.h"
 #include "Framework/Slot/SharedPages.h"
 #include "Framework/Support/EventSelection.h"
 
@@ -84,7 +85,7 @@ struct Slot {
   // Runs the node's produce, on the CPU or after its chain, for each event that passes its filters.
   void produce(std::uint32_t node);
   // The same for the source, with the events shared among threads. If several fail, the first does.
-  void readSideBySide();
+  void readSideBySide(ReadingTurn& turn);
   // Shows a sink, which is wired as this node is, each event but those that are left out.
   void consume(std::uint32_t node, Sink& sink, const EventSelection& leftOut);
   // Its products, warnings and skip. Collections keep their allocation for the next batch.

@@ -1,9 +1,11 @@
 #include <malloc.h>
 
 #include <condition_variable>
+#include <future>
 #include <numeric>
 #include <set>
 
+#include "Framework/Slot/ReadingTurn.h"
 #include "Framework/Testing.h"
 #include "test/Modules/TestModules.h"
 #include "test/Support/Environment.h"
@@ -88,6 +90,29 @@ TEST_F(Scheduling, ABlockingSourceHoldsUpNoWorker) {
     if (name == "a") otherEventRan.arrive();
   };
   EXPECT_EQ(failureOf(job_, {"source.blocking=true", "process.threads=1", "process.streams=2"}), "(no error)");
+}
+
+TEST_F(Scheduling, ASlowReadHoldsUpNoOtherBatch) {
+  emulateDevice();
+  Meeting everySlotReads(4);
+  onProduce = [&](const std::string& name, Event& event) {
+    if (name != "source" || event.number() % 3 != 0) return;
+    everySlotReads.arrive();
+    everySlotReads.wait();
+  };
+  onDevice = [] {};
+  EXPECT_EQ(failureOf(job_, {"process.keep=['device']", "process.backend=emulated", "source.blocking=true",
+                             "process.threads=1", "process.streams=4", "process.batch=3", "process.events=12"}),
+            "(no error)");
+}
+
+TEST(ReadingTurn, GoesToTheNextBatchOnceItIsPassed) {
+  detail::ReadingTurn turn(std::chrono::minutes(10));
+  turn.take();
+  const std::future<void> next = std::async(std::launch::async, [&] { turn.take(); });
+  EXPECT_EQ(next.wait_for(std::chrono::milliseconds(20)), std::future_status::timeout);
+  turn.pass();
+  EXPECT_EQ(next.wait_for(std::chrono::minutes(1)), std::future_status::ready);
 }
 
 TEST_F(Scheduling, SinksSeeEachEventOnceAndInOrderWhileUnaskedModulesDoNotRun) {
