@@ -45,6 +45,15 @@ float readLength(const ConditionsFile& file, std::uint64_t offset, std::string_v
   return readBounded(file, offset, what, longest);
 }
 
+// A length that formulas divide by.
+float readDivisor(const ConditionsFile& file, std::uint64_t offset, std::string_view what) {
+  constexpr float shortest = 1e-6F;
+  const float value = readLength(file, offset, what);
+  if (std::abs(value) < shortest)
+    file.fail(offset, fmt::format("expected {} to be {} or more in size, not {}", what, shortest, value));
+  return value;
+}
+
 void requireCount(const ConditionsFile& file, std::uint64_t offset, std::string_view what, std::uint32_t expected) {
   const auto found = file.read<std::uint32_t>(offset, what);
   if (found != expected) file.fail(offset, fmt::format("expected {} to be {}, not {}", what, expected, found));
@@ -128,7 +137,7 @@ GainLayout::Module readGainRange(const ConditionsFile& file, std::uint32_t modul
 ModuleGeometry::Axis readAxis(const ConditionsFile& file, std::uint64_t record, std::uint64_t index) {
   const std::uint64_t errors = record + 40 + 12 * index;
   ModuleGeometry::Axis axis{};
-  axis.pitch = readLength(file, 8 + 4 * index, "a pitch");
+  axis.pitch = readDivisor(file, 8 + 4 * index, "a pitch");
   axis.lorentzShift = readLength(file, record + 12 + 4 * index, "a Lorentz shift");
   axis.lorentzWidth = readLength(file, record + 20 + 4 * index, "a Lorentz width");
   axis.origin = readLength(file, record + 28 + 4 * index, "a coordinate of the origin");
@@ -158,7 +167,7 @@ std::vector<ModuleGeometry> readGeometry(const std::filesystem::path& path) {
     place.thickness = readLength(file, isBarrel ? 0 : 4, "a thickness");
     place.x = readAxis(file, record, 0);
     place.y = readAxis(file, record, 1);
-    place.originZ = readLength(file, record + 36, "a coordinate of the origin");
+    place.originZ = readDivisor(file, record + 36, "the origin's distance from a module");
     for (std::uint64_t component = 0; component < 3; ++component) {
       place.centre[component] = readLength(file, record + 64 + 4 * component, "a coordinate of a module's centre");
       place.normal[component] = readBounded(file, record + 100 + 4 * component, "a unit vector's part", 2);

@@ -157,6 +157,8 @@ TEST_F(DataFolder, InconsistentFieldsAreNamedWithTheirOffset) {
       {"gain.bin", 28, 0, "expected a module's number of columns to be 416"},
       {"gain.bin", 24028, notANumber, "expected the gain step"},
       {"gain.bin", 24032, 0, "expected the rows in a block to be 1 or more"},
+      {"cpefast.bin", 8, 0, "expected a pitch to be 1e-06 or more in size"},
+      {"cpefast.bin", 56, 1, "expected the origin's distance from a module to be 1e-06 or more in size"},
       {"cpefast.bin", 16, 4000000000, "expected the number of modules to be 1856"},
       {"cpefast.bin", 84, notANumber, "expected a coordinate of a module's centre"},
       {"cpefast.bin", 211456, 95, "expected a layer's first module"},
