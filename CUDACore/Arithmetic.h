@@ -3,8 +3,8 @@
 // Division and the square root without a branch. nvcc's own call a subroutine for extreme numbers, and that keeps a GPU
 // from overlapping the steps of a long formula, and from fetching its instructions ahead.
 //
-// They give the bits of `/` and `sqrt`, and on a CPU they are those. That holds for zeros, infinities and NaN, and
-// wherever the operands and the result are from 1e-30 to 1e30 in size, or from 1e-280 to 1e280 for doubles.
+// They give the bits of `/` and `sqrt`, and on a CPU they are those. That holds wherever each operand and the result is
+// zero, infinite, NaN, or from 1e-30 to 1e30 in size. For doubles, the range is from 1e-280 to 1e280.
 
 #include <cmath>
 #include <concepts>

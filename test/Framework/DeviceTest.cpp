@@ -192,14 +192,17 @@ TEST(EmulatedDevice, ASlotKeepsItsLeaseAndItsGraphWhileOthersWaitForTheDriver) {
 }
 
 TEST(EmulatedDevice, LargeBatchesHaveFewerSlots) {
-  const auto streamsWith = [](const std::string& batch) {
+  const auto streamsWith = [](const std::string& batch, const std::string& blocking = "false") {
     emulateDevice();
-    return collect(pipeline(), {"first"}, {"process.backend=emulated", "process.batch=" + batch}).summary.streams;
+    return collect(pipeline(), {"first"},
+                   {"process.backend=emulated", "process.batch=" + batch, "source.blocking=" + blocking})
+        .summary.streams;
   };
   EXPECT_EQ(streamsWith("31"), 16);
   EXPECT_EQ(streamsWith("32"), 8);
   EXPECT_EQ(streamsWith("63"), 8);
   EXPECT_EQ(streamsWith("64"), 6);
+  EXPECT_EQ(streamsWith("64", "true"), 8);
 }
 
 TEST(EmulatedDevice, ASmallBudgetLowersOnlyALargeDefaultBatch) {

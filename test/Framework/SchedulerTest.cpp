@@ -115,6 +115,14 @@ TEST(ReadingTurn, GoesToTheNextBatchOnceItIsPassed) {
   EXPECT_EQ(next.wait_for(std::chrono::minutes(1)), std::future_status::ready);
 }
 
+TEST(ReadingTurn, IsNotWaitedForWithoutEnd) {
+  detail::ReadingTurn turn;
+  turn.take();
+  const std::future<void> next = std::async(std::launch::async, [&] { turn.take(); });
+  EXPECT_EQ(next.wait_for(std::chrono::minutes(1)), std::future_status::ready);
+  turn.pass();
+}
+
 TEST_F(Scheduling, SinksSeeEachEventOnceAndInOrderWhileUnaskedModulesDoNotRun) {
   std::atomic<int> calls = 0;
   onProduce = [&](const std::string& name, Event& event) {

@@ -108,7 +108,7 @@ class Refinement {
  private:
   static constexpr float unit = 65536;
   static constexpr float leastVariance = 1e-8F;  // bounds every term of a sum
-  static constexpr float mostVariance = 1e30F;   // that gpu::divide takes
+  static constexpr float mostVariance = 1e30F;   // the greatest divisor that gpu::divide takes
   static constexpr float mostChi2 = 25;
 
   PENSTOCK_HOST_DEVICE static void add(std::int64_t& sum, float term) {
@@ -175,7 +175,8 @@ class Refinement {
     return places[leastOfVague];
   }
 
-  // chi2Of without a branch, which the bounds on the variance allow.
+  // chi2Of without a branch. Here, a quotient beyond the range of gpu::divide is too small for any sum or too large
+  // for a claim.
   PENSTOCK_HOST_DEVICE static float misfitOf(const SharedTrack& track, const Candidate& candidate) {
     const float distance = candidate.z - track.crossing.z;
     return distance * gpu::divide(distance, track.crossing.variance);

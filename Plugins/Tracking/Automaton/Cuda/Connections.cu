@@ -72,7 +72,7 @@ struct Share {
 };
 
 // A block takes one share at a time. Eight need all the registers and the shared memory that a bulk kernel is offered.
-// Check for spills after any change: a few in its loops can cost a tenth of its time.
+// It spills none for sm_90. Check that after any change: a few in its loops can cost a tenth of its time.
 __global__ void __launch_bounds__(connectThreads, 8) connectDoublets(const __grid_constant__ LinkedAutomaton work) {
   __shared__ ConnectionSearch::Storage memories[warpsPerBlock];
   const std::uint32_t warp = uniform(threadIdx.x / warpLanes);

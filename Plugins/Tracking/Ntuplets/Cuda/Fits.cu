@@ -74,7 +74,8 @@ __device__ std::uint32_t fitAndCut(const Workspace& work, const TrackCuts& cuts,
   return track.isExtended ? Competing : ScoringHoles;
 }
 
-// One kernel for both kinds would not fit the cache of instructions.
+// One kernel for both kinds would not fit the cache of instructions. The longer tracks spill a little, which costs less
+// than a block fewer does.
 template <FitKind kind>
 __global__ void __launch_bounds__(fitThreads, 4)
     fitTracks(const __grid_constant__ Workspace work, const __grid_constant__ TrackCuts cuts, TaskRange range) {
