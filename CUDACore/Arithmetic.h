@@ -4,7 +4,8 @@
 // from overlapping the steps of a long formula, and from fetching its instructions ahead.
 //
 // They give the bits of `/` and `sqrt`, and on a CPU they are those. That holds wherever each operand and the result is
-// zero, infinite, NaN, or from 1e-30 to 1e30 in size. For doubles, the range is from 1e-280 to 1e280.
+// zero, infinite, NaN, or from 1e-30 to 1e30 in size. For doubles, the range is from 1e-280 to 1e280. A float's
+// root holds for any value, since a sum of squares soon leaves that range.
 
 #include <cmath>
 #include <concepts>
@@ -68,10 +69,12 @@ PENSTOCK_HOST_DEVICE Number divide(Number above, Number below) {
 }
 
 PENSTOCK_HOST_DEVICE inline float squareRoot(float value) {
-  const float inverse = detail::estimateInverseRoot(value);
-  const float first = value * inverse;
-  const float root = fmaf(fmaf(-first, first, value), 0.5F * inverse, first);
-  return !(root > 0) && value >= 0 ? value : root;
+  const bool isTiny = value < 1e-30F;
+  const float scaled = isTiny ? value * 0x1p64F : value;
+  const float inverse = detail::estimateInverseRoot(scaled);
+  const float first = scaled * inverse;
+  const float root = fmaf(fmaf(-first, first, scaled), 0.5F * inverse, first);
+  return !(root > 0) && scaled >= 0 ? scaled : isTiny ? root * 0x1p-32F : root;
 }
 
 PENSTOCK_HOST_DEVICE inline double squareRoot(double value) {

@@ -53,7 +53,11 @@ class Arithmetic : public testing::Test {
 
   std::uint64_t anyDigits() { return leadingBit + random_() % leadingBit; }
 
-  void expectTheHostsBits() {
+  static bool areSame(Number one, Number other) {
+    return std::isnan(one) ? std::isnan(other) : one == other && std::signbit(one) == std::signbit(other);
+  }
+
+  void solve() {
     const std::size_t bytes = problems_.size() * sizeof(Problem<Number>);
     Problem<Number>* device = nullptr;
     gpu::check(cudaMalloc(&device, bytes), "allocating");
@@ -62,9 +66,10 @@ class Arithmetic : public testing::Test {
     gpu::launch(cudaStreamLegacy, {gpu::blocksFor(problems_.size(), 256), 256}, workOut<Number>, device,
                 problems_.size());
     gpu::check(cudaMemcpy(problems_.data(), device, bytes, cudaMemcpyDeviceToHost), "copying out");
-    const auto areSame = [](Number one, Number other) {
-      return std::isnan(one) ? std::isnan(other) : one == other && std::signbit(one) == std::signbit(other);
-    };
+  }
+
+  void expectTheHostsBits() {
+    solve();
     for (const auto& [above, below, quotient, inverse, root] : problems_) {
       ASSERT_TRUE(areSame(quotient, above / below)) << std::hexfloat << above << " / " << below;
       ASSERT_TRUE(areSame(inverse, 1 / below)) << std::hexfloat << "1 / " << below;
@@ -110,6 +115,17 @@ TYPED_TEST(Arithmetic, RoundsQuotientsThatAreNearlyTies) {
     }
   }
   this->expectTheHostsBits();
+}
+
+using FloatArithmetic = Arithmetic<float>;
+
+TEST_F(FloatArithmetic, TakesTheRootOfAnyValue) {
+  SKIP_WITHOUT_GPU();
+  for (std::uint64_t bits = 0; bits <= UINT32_MAX; bits += bits < 10'000 ? 1 : 1 + random_() % 4000)
+    problems_.push_back({std::bit_cast<float>(static_cast<std::uint32_t>(bits)), 1});
+  solve();
+  for (const Problem<float>& problem : problems_)
+    ASSERT_TRUE(areSame(problem.root, std::sqrt(problem.above))) << std::hexfloat << problem.above;
 }
 
 TYPED_TEST(Arithmetic, KeepsZerosInfinitiesAndNaN) {
