@@ -111,9 +111,11 @@ class HoleScoring {
 __global__ void __launch_bounds__(holeThreads, 9)
     scoreHoles(const __grid_constant__ Workspace work, const __grid_constant__ TrackCuts cuts) {
   __shared__ HoleScoring::Storage ofWarps[holeThreads / warpLanes];
+  __shared__ FitTask waiting[holeThreads];  // where they take no registers meanwhile
   Sensors sensors = work.sensors();
   sensors.patchedLayers = uniform(sensors.patchedLayers);
-  work.hopeful.forEach(ScoringHoles, {}, [&](bool exists, FitTask track) {
+  work.hopeful.forEach(ScoringHoles, {}, [&](bool exists, const FitTask& track) {
+    waiting[threadIdx.x] = track;
     const float least = leastOwnScore(cuts.score, track.hits);
     HoleScoring scoring(sensors, ofWarps[threadIdx.x / warpLanes], exists ? work.scores[track.row] : 0, least,
                         weightsFor(track.hits).holes);
@@ -129,8 +131,9 @@ __global__ void __launch_bounds__(holeThreads, 9)
       }
     }
     const float score = scoring.finish();
-    if (exists) work.scores[track.row] = score;
-    work.hopeful.add(exists && score >= least ? Competing : TaskLists::neither, track);
+    const FitTask& own = waiting[threadIdx.x];
+    if (exists) work.scores[own.row] = score;
+    work.hopeful.add(exists && score >= least ? Competing : TaskLists::neither, own);
   });
 }
 
