@@ -40,22 +40,32 @@ PENSTOCK_VECTORISED void chooseParents(const ClusterFinder::PreviousColumn* prev
   }
 }
 
+// Visits the members from 1 up to `end`, from four stretches in turn. Neighbours mostly add to one group, and each
+// would wait for the one before.
+template <class Visit>
+void forEachInterleaved(std::size_t end, const Visit& visit) {
+  constexpr std::size_t stretches = 4;
+  const std::size_t length = (end - 1) / stretches;
+  for (std::size_t member = 1; member <= length; ++member) {
+    for (std::size_t stretch = 0; stretch < stretches; ++stretch) visit(member + stretch * length);
+  }
+  for (std::size_t member = 1 + stretches * length; member < end; ++member) visit(member);
+}
+
 PENSTOCK_VECTORISED void measureGroups(std::span<const ClusterFinder::Member> members, const std::uint32_t* digis,
                                        const std::uint32_t* groupOf, ClusterFinder::Group* __restrict groups) {
-#pragma GCC unroll 2
-  for (std::size_t member = 1; member < members.size(); ++member) {
+  forEachInterleaved(members.size(), [&](std::size_t member) {
     ClusterFinder::Group& group = groups[groupOf[member]];
     const Sides own = sidesOf(members[member]);
     group.reach = own > group.reach ? own : group.reach;
     group.charge += static_cast<std::uint32_t>(members[member].charge);
     group.anyDigi = digis[member];
-  }
-#pragma GCC unroll 2
-  for (std::size_t member = 1; member < members.size(); ++member) {
+  });
+  forEachInterleaved(members.size(), [&](std::size_t member) {
     ClusterFinder::Group& group = groups[groupOf[member]];
     const Sides charges = (sidesOf(members[member]) == group.reach) & members[member].charge;
     group.atSides += __builtin_convertvector(charges, ClusterFinder::SideCharges);
-  }
+  });
 }
 
 PENSTOCK_VECTORISED void storeBalances(std::span<const std::array<double, 4>> charges,

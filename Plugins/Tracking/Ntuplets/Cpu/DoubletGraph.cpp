@@ -16,14 +16,13 @@ using Mention = DoubletGraph::Mention;
 std::int32_t tailOf(const Mention& mention) { return static_cast<std::int32_t>(mention.key.bits); }
 
 // Lists the mentions in the order of their inner hits, and then of their tails. Each finds its place by counting the
-// lesser tails at its hit, which takes no branch; those at a crowded hit are sorted.
+// lesser tails at its hit and the equal ones before it, which takes no branch; those at a crowded hit are sorted.
 PENSTOCK_VECTORISED void orderWithinHits(const Groups<Mention>& byInnerHit, std::int32_t* __restrict tails,
-                                         std::uint32_t* __restrict taken, std::uint32_t* __restrict order) {
+                                         std::uint32_t* __restrict order) {
   constexpr std::int32_t lanes = 8;
   constexpr std::int32_t crowded = 256;
   const std::span<const Mention> mentions = byInnerHit.items();
   std::ranges::transform(mentions, tails, tailOf);
-  std::fill_n(taken, mentions.size(), 0);
   for (std::uint32_t index = 0; index < mentions.size(); ++index) {
     const std::uint32_t first = byInnerHit.start(mentions[index].key.inner());
     const auto count = static_cast<std::int32_t>(byInnerHit.start(mentions[index].key.inner() + 1) - first);
@@ -36,11 +35,13 @@ PENSTOCK_VECTORISED void orderWithinHits(const Groups<Mention>& byInnerHit, std:
     std::uint32_t place = first;
     const std::int32_t own = tails[index];
     const std::int32_t* others = tails + first;
-    for (std::int32_t left = count; left > 0; left -= lanes, others += lanes) {
+    auto earlier = static_cast<std::int32_t>(index - first);
+    for (std::int32_t left = count; left > 0; left -= lanes, earlier -= lanes, others += lanes) {
 #pragma GCC unroll 2
-      for (std::int32_t lane = 0; lane < lanes; ++lane) place += (others[lane] < own) & (lane < left);
+      for (std::int32_t lane = 0; lane < lanes; ++lane)
+        place += (others[lane] - (lane < earlier ? 1 : 0) < own) & (lane < left);
     }
-    order[place + taken[place]++] = index;
+    order[place] = index;
   }
 }
 
@@ -62,8 +63,8 @@ bool DoubletGraph::build(std::span<const ConnectedKeys> connections, std::size_t
     }
   });
   const std::span<const Mention> mentions = byInnerHit_.items();
-  makeRoom(mentions.size(), tails_, taken_, order_, keys_, ends_, edges_);
-  orderWithinHits(byInnerHit_, tails_.data(), taken_.data(), order_.data());
+  makeRoom(mentions.size(), tails_, order_, keys_, ends_, edges_);
+  orderWithinHits(byInnerHit_, tails_.data(), order_.data());
   byPair_.fill(mostLayerPairs, [&](const auto& add) {
     for (const std::uint32_t index : std::span(order_).first(mentions.size()))
       add(mentions[index].key.pair(), mentions[index]);

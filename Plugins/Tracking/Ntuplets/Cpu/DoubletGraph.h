@@ -43,7 +43,6 @@ class DoubletGraph {
   Groups<Mention> byInnerHit_;
   Groups<Mention> byPair_;
   std::vector<std::int32_t> tails_;
-  std::vector<std::uint32_t> taken_;
   std::vector<std::uint32_t> order_;
   std::vector<std::uint32_t> ends_;  // each connection's two doublets
 };

@@ -14,6 +14,7 @@ template <int points>
 struct FitBlock {
   Lanes inputs[points][FitInput::Count] = {};
   Lanes outputs[FitOutput::Count] = {};
+  std::uint32_t isFinite[lanes] = {};
 };
 
 template <int points>
@@ -23,6 +24,8 @@ void fitLanes(const FitConstants constants, FitBlock<points>& block) {
         constants, [&](int point, int input) { return block.inputs[point][input][lane]; },
         [&](int output, float value) { block.outputs[output][lane] = value; });
   }
+  for (std::size_t lane = 0; lane < lanes; ++lane)
+    block.isFinite[lane] = isFiniteFit([&](int output) { return block.outputs[output][lane]; }) ? 1 : 0;
 }
 
 PENSTOCK_VECTORISED void fitBlock(const FitConstants& constants, FitBlock<3>& block) { fitLanes(constants, block); }
@@ -55,7 +58,7 @@ void fitAndCutWith(const TrackCuts& cuts, const Sensors& sensors, const TrackHit
     for (std::size_t lane = 0; lane < count; ++lane) {
       const std::uint32_t track = passed[endPassed] = passed[first + lane];
       const auto outputOf = [&](int output) { return block.outputs[output][lane]; };
-      if (!isFiniteFit(outputOf)) continue;
+      if (block.isFinite[lane] == 0) continue;
       storeFit(outputOf, tracks, track, tracks.covariance[track]);
       endPassed += fitPassesCuts(cuts.quality, points, outputOf) ? 1 : 0;
     }
