@@ -16,8 +16,6 @@ namespace penstock::gpu {
 
 #ifdef __CUDA_ARCH__
 
-namespace detail {
-
 // The hardware's estimates, which are exact for zeros and infinities.
 __device__ inline float estimateInverse(float value) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
@@ -36,6 +34,8 @@ __device__ inline double estimateInverseRoot(double value) {
   return value;
 }
 
+namespace detail {
+
 __device__ inline float refineInverse(float value, float estimate) {
   return fmaf(estimate, fmaf(-value, estimate, 1), estimate);
 }
@@ -49,19 +49,19 @@ __device__ inline double refineInverse(double value, double estimate) {
 
 }  // namespace detail
 
-// Each refines an estimate by Newton's method, and its last step rounds correctly (Markstein, IBM J. Res. Dev. 34
-// (1990) 111). A zero or an infinity makes NaN of that or loses its sign, but needs no refining.
+// Each refines an estimate by Newton's method, and its last step rounds correctly. A zero or an infinity makes NaN of
+// that or loses its sign, but needs no refining.
 
 template <std::floating_point Number>
 PENSTOCK_HOST_DEVICE Number inverseOf(Number value) {
-  const Number estimate = detail::estimateInverse(value);
+  const Number estimate = estimateInverse(value);
   const Number inverse = detail::refineInverse(value, estimate);
   return fabs(inverse) > 0 ? inverse : estimate;
 }
 
 template <std::floating_point Number>
 PENSTOCK_HOST_DEVICE Number divide(Number above, Number below) {
-  const Number estimate = detail::estimateInverse(below);
+  const Number estimate = estimateInverse(below);
   const Number inverse = detail::refineInverse(below, estimate);
   const Number first = above * inverse;
   const Number quotient = fma(inverse, fma(-below, first, above), first);
@@ -71,14 +71,14 @@ PENSTOCK_HOST_DEVICE Number divide(Number above, Number below) {
 PENSTOCK_HOST_DEVICE inline float squareRoot(float value) {
   const bool isTiny = value < 1e-30F;
   const float scaled = isTiny ? value * 0x1p64F : value;
-  const float inverse = detail::estimateInverseRoot(scaled);
+  const float inverse = estimateInverseRoot(scaled);
   const float first = scaled * inverse;
   const float root = fmaf(fmaf(-first, first, scaled), 0.5F * inverse, first);
   return !(root > 0) && scaled >= 0 ? scaled : isTiny ? root * 0x1p-32F : root;
 }
 
 PENSTOCK_HOST_DEVICE inline double squareRoot(double value) {
-  const double estimate = detail::estimateInverseRoot(value);
+  const double estimate = estimateInverseRoot(value);
   const double error = fma(value, -(estimate * estimate), 1.);
   const double inverse = fma(fma(error, 0.375, 0.5), estimate * error, estimate);
   const double first = value * inverse;

@@ -5,15 +5,14 @@
 
 #include <cmath>
 
-#include "Framework/Portable.h"
+#include "CUDACore/Arithmetic.h"
 
 namespace penstock::tracking {
 
 // One instruction each, and good to two units in the last place.
 PENSTOCK_HOST_DEVICE inline float roughInverse(float value) {
 #ifdef __CUDA_ARCH__
-  asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
-  return value;
+  return gpu::estimateInverse(value);
 #else
   return 1 / value;
 #endif

@@ -93,11 +93,21 @@ __global__ void __launch_bounds__(fitThreads, 4)
   });
 }
 
+// A fit has more code than a multiprocessor caches. All its warps would wait together for each instruction to come from
+// memory, so a few scouts take the first tasks, and hold few registers meanwhile.
+void launchAfterScouts(const Stream& stream, void (*kernel)(Workspace, TrackCuts, TaskRange), const Workspace& work,
+                       const TrackCuts& cuts) {
+  const unsigned blocks = blocksForFewTracks(work, fitThreads);
+  const unsigned scouts = gpu::fewBlocks(blocks, 1) < blocks ? 16 : 0;  // a short list is better not made to wait
+  if (scouts > 0) gpu::launch(stream, {scouts, warpLanes}, kernel, work, cuts, TaskRange{0, scouts * warpLanes});
+  gpu::launch(stream, {blocks, fitThreads}, kernel, work, cuts, TaskRange{scouts * warpLanes});
+}
+
 }  // namespace
 
 void fitAndScore(const Stream& stream, const TrackCuts& cuts, const Workspace& work) {
-  launchAfterScouts(stream, fitTracks<LongerTracks>, fitThreads, work, cuts);
-  launchAfterScouts(stream, fitTracks<Triplets>, fitThreads, work, cuts);
+  launchAfterScouts(stream, fitTracks<LongerTracks>, work, cuts);
+  launchAfterScouts(stream, fitTracks<Triplets>, work, cuts);
 }
 
 }  // namespace penstock::tracking::ntuplets

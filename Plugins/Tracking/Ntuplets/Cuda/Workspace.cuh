@@ -204,17 +204,6 @@ inline unsigned blocksForFewTracks(const Workspace& work, unsigned threads) {
   return gpu::blocksFor(std::max(work.tracks.room / 4, leastTracks), threads);
 }
 
-// For a kernel that goes through a list once, with more code than a multiprocessor caches. All its warps would wait
-// together for each instruction to come from memory, so a few scouts take the first tasks, and hold few registers
-// meanwhile.
-inline void launchAfterScouts(const Stream& stream, void (*kernel)(Workspace, TrackCuts, TaskRange), unsigned threads,
-                              const Workspace& work, const TrackCuts& cuts) {
-  const unsigned blocks = blocksForFewTracks(work, threads);
-  const unsigned scouts = gpu::fewBlocks(blocks, 1) < blocks ? 16 : 0;  // a short list is better not made to wait
-  if (scouts > 0) gpu::launch(stream, {scouts, warpLanes}, kernel, work, cuts, TaskRange{0, scouts * warpLanes});
-  gpu::launch(stream, {blocks, threads}, kernel, work, cuts, TaskRange{scouts * warpLanes});
-}
-
 // The stages, in order. The automaton comes after the first.
 void sortHits(const Stream& stream, const Workspace& work);
 void listMentions(const Stream& stream, const TrackCuts& cuts, const Workspace& work);
