@@ -59,7 +59,6 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
     : job_(std::move(job)),
       plan_(job_->plan),
       concurrency_(concurrency),
-      readsSideBySide_(mayReadSideBySide(plan_)),
       workers_(makeWorkers(concurrency.threads, !devices.empty())),
       order_(plan_.sinks.size()),
       firstLeases_(devices.size()),
@@ -67,12 +66,16 @@ Scheduler::Scheduler(std::shared_ptr<const JobState> job, Concurrency concurrenc
       buffers_(*job_->memory, concurrency.streams, !devices.empty()) {
   for (const Step& step : plan_.steps) blocks_.push_back(stepBlocks(plan_, step));
   for (const std::uint32_t sink : plan_.sinks) blocks_.push_back(plan_.sinkAt(sink).blocks() || plan_.nodes[sink].roll);
-  blocks_.resize(nextBatchStep() + 1);
+  const unsigned threadsForSlots = std::min(concurrency.streams, 32U);
+  if (mayReadSideBySide(plan_)) {
+    readers_ = std::make_unique<Readers>(concurrency.threads, threadsForSlots);
+    blocks_[Plan::sourceStep] = false;  // it only hands the batch to them
+  }
   if (std::ranges::count(blocks_, true) > 0 || conditions_.changes()) {
-    constexpr unsigned mostForSlots = 32;
-    const auto threads = std::min(concurrency.streams, mostForSlots) + static_cast<unsigned>(plan_.sinks.size());
+    const auto threads = threadsForSlots + static_cast<unsigned>(plan_.sinks.size());
     serviceThreads_ = std::make_unique<ThreadPool>(threads, concurrency.threads);
   }
+  blocks_.resize(afterReadersStep() + 1);
   // Woken, each comes to the gate again, and so finds that it has to give way.
   const auto onStarved = [this] {
     for (ScheduledSlot* slot : order_.evict()) dispatch(*slot, plan_.gateStep());
@@ -152,7 +155,9 @@ void Scheduler::drive(ScheduledSlot& slot, std::uint32_t firstStep) noexcept {
   if (!observers.empty()) assignThreadRole(blocks_[firstStep] ? ThreadRole::Service : ThreadRole::Worker);
   Agenda agenda(*this, slot, firstStep);
   while (const std::optional<std::uint32_t> step = agenda.take()) {
-    if (*step == nextBatchStep()) {
+    if (*step == afterReadersStep()) {
+      addSuccessors(slot, Plan::sourceStep, agenda);
+    } else if (*step == nextBatchStep()) {
       takeNextBatch(slot, agenda);
     } else if (*step == endStep()) {
       endEvents(slot, agenda);
@@ -160,15 +165,16 @@ void Scheduler::drive(ScheduledSlot& slot, std::uint32_t firstStep) noexcept {
       consume(slot, *step - outputStep(0), agenda);
     } else if (*step == plan_.gateStep()) {
       passGate(slot, agenda);
-    } else if (!execute(slot, *step)) {
-      continue;
-    } else if (slot.reruns.mode() != Reruns::Mode::Whole) {
-      agenda.add(*step + 1);
-    } else {
-      for (const std::uint32_t successor : std::span(plan_.steps[*step].successors)) {
-        if (slot.pending[successor].fetch_sub(1, std::memory_order_acq_rel) == 1) agenda.add(successor);
-      }
+    } else if (execute(slot, *step)) {
+      addSuccessors(slot, *step, agenda);
     }
+  }
+}
+
+void Scheduler::addSuccessors(ScheduledSlot& slot, std::uint32_t step, Agenda& agenda) const {
+  if (slot.reruns.mode() != Reruns::Mode::Whole) return agenda.add(step + 1);
+  for (const std::uint32_t successor : std::span(plan_.steps[step].successors)) {
+    if (slot.pending[successor].fetch_sub(1, std::memory_order_acq_rel) == 1) agenda.add(successor);
   }
 }
 
@@ -198,9 +204,14 @@ bool Scheduler::readSource(ScheduledSlot& slot) {
   errors_.guarded(slot, [&] {
     errors_.refuseEventsOfFailedGroups(slot);
     conditions_.check(slot.versions, slot.numbers.front());
-    readsSideBySide_ ? slot.readSideBySide(readingTurn_) : slot.produce(plan_.source);
+    if (!readers_) slot.produce(plan_.source);
   });
-  return true;
+  if (!readers_ || !isRunning(slot)) return true;
+  readers_->read(slot, [this, &slot](const std::exception_ptr& failure) {
+    if (failure) errors_.guarded(slot, [&] { std::rethrow_exception(failure); });
+    dispatch(slot, afterReadersStep());
+  });
+  return false;
 }
 
 // Entered when the chain is ready, then after each callback and each answer from the pool.

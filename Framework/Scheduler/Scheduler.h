@@ -4,6 +4,7 @@
 #include "Framework/Scheduler/FirstLease.h"
 #include "Framework/Scheduler/HostBuffers.h"
 #include "Framework/Scheduler/OutputOrder.h"
+#include "Framework/Scheduler/Readers.h"
 #include "Framework/Scheduler/Roster.h"
 #include "Framework/Scheduler/Statistics.h"
 #include "Framework/Slot/DeviceBatches.h"
@@ -50,11 +51,14 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   std::uint32_t outputStep(std::uint32_t output) const { return plan_.gateStep() + 1 + output; }
   std::uint32_t endStep() const { return outputStep(static_cast<std::uint32_t>(plan_.sinks.size())); }
   std::uint32_t nextBatchStep() const { return endStep() + 1; }
+  // Where a slot goes on once the readers have its batch.
+  std::uint32_t afterReadersStep() const { return nextBatchStep() + 1; }
   FirstLease& firstLeaseOf(const ScheduledSlot& slot) { return firstLeases_[slot.deviceContext->index()]; }
   bool isRunning(const ScheduledSlot& slot) const { return !errors_.hasFailed() && slot.reruns.isFine(); }
 
   void dispatch(ScheduledSlot& slot, std::uint32_t step);
   void drive(ScheduledSlot& slot, std::uint32_t firstStep) noexcept;
+  void addSuccessors(ScheduledSlot& slot, std::uint32_t step, Agenda& agenda) const;
 
   // These return false if the step goes on later, from another thread. The slot must not be touched after that.
   bool execute(ScheduledSlot& slot, std::uint32_t step);
@@ -79,12 +83,11 @@ class Scheduler : public std::enable_shared_from_this<Scheduler> {
   const Plan& plan_;
   Concurrency concurrency_;
   std::vector<bool> blocks_;  // by step
-  bool readsSideBySide_;
-  ReadingTurn readingTurn_;
 
   std::unique_ptr<Executor> workers_;
   std::unique_ptr<Executor> serviceThreads_;
-  OutputOrder order_;  // before the devices, whose pools call it
+  std::unique_ptr<Readers> readers_;  // null if one thread reads a whole batch
+  OutputOrder order_;                 // before the devices, whose pools call it
   std::vector<std::unique_ptr<DeviceContext>> devices_;
   std::vector<FirstLease> firstLeases_;  // by device
   HeldRows::Pinned pinnedRows_;

@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 
 #include "Framework/Expression/Evaluator.h"
 #include "Framework/Files/OutputPolicy.h"
-#include "Framework/Parallel.h"
 #include "Framework/Slot/Observed.h"
 #include "Framework/Support/EventFault.h"
 
@@ -78,25 +76,6 @@ const std::string* Slot::rejectingLabel(std::uint32_t node, std::uint32_t positi
 void Slot::produce(std::uint32_t index) {
   const Stopwatch stopwatch(nodeTimes[index]);
   for (std::uint32_t position = 0; position < size(); ++position) produceAt(index, position);
-}
-
-void Slot::readSideBySide(ReadingTurn& turn) {
-  std::vector<std::exception_ptr> failures(size());
-  std::atomic<std::size_t> handedOut = 0;
-  turn.take();
-  const Stopwatch stopwatch(nodeTimes[plan.source]);
-  parallelFor(size(), [&](std::size_t /*call*/) {
-    const std::size_t position = handedOut++;
-    if (position + 1 == size()) turn.pass();
-    try {
-      produceAt(plan.source, static_cast<std::uint32_t>(position));
-    } catch (...) {
-      failures[position] = std::current_exception();
-    }
-  });
-  for (const std::exception_ptr& failure : failures) {
-    if (failure) std::rethrow_exception(failure);
-  }
 }
 
 void Slot::produceAt(std::uint32_t index, std::uint32_t position) {

@@ -10,7 +10,6 @@
 #include "Framework/Memory/HeldRows.h"
 #include "Framework/Plan/Plan.h"
 #include "Framework/Slot/ConditionsStore.h"
-#include "Framework/Slot/ReadingTurn.h"
 #include "Framework/Slot/SharedPages.h"
 #include "Framework/Support/EventSelection.h"
 
@@ -84,8 +83,8 @@ struct Slot {
 
   // Runs the node's produce, on the CPU or after its chain, for each event that passes its filters.
   void produce(std::uint32_t node);
-  // The same for the source, with the events shared among threads. If several fail, the first does.
-  void readSideBySide(ReadingTurn& turn);
+  // The same for one event. Several threads may call it for the source.
+  void produceAt(std::uint32_t node, std::uint32_t position);
   // Shows a sink, which is wired as this node is, each event but those that are left out.
   void consume(std::uint32_t node, Sink& sink, const EventSelection& leftOut);
   // Its products, warnings and skip. Collections keep their allocation for the next batch.
@@ -121,7 +120,6 @@ struct Slot {
   std::vector<PendingWarning> warnings;  // held back, since the batch may be run again
 
  private:
-  void produceAt(std::uint32_t node, std::uint32_t position);
   void checkOutputs(std::uint32_t node, std::uint32_t position);
   void show(std::uint32_t node, Sink& sink, std::uint32_t position);
 };

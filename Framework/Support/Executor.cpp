@@ -85,6 +85,12 @@ void ThreadPool::submit(std::function<void()> task) {
   wake_.notify_one();
 }
 
+void ThreadPool::submit(unsigned times, const std::function<void()>& task) {
+  const std::scoped_lock lock(mutex_);
+  tasks_.insert(tasks_.end(), times, task);
+  for (unsigned woken = 0; woken < times; ++woken) wake_.notify_one();
+}
+
 void ThreadPool::work() {
   std::unique_lock lock(mutex_);
   while (true) {

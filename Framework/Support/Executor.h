@@ -34,6 +34,8 @@ class ThreadPool : public Executor {
   ~ThreadPool() override;
 
   void submit(std::function<void()> task) override;
+  // With no other task between them.
+  void submit(unsigned times, const std::function<void()>& task);
 
  private:
   void work();

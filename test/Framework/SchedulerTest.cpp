@@ -1,11 +1,9 @@
 #include <malloc.h>
 
 #include <condition_variable>
-#include <future>
 #include <numeric>
 #include <set>
 
-#include "Framework/Slot/ReadingTurn.h"
 #include "Framework/Testing.h"
 #include "test/Modules/TestModules.h"
 #include "test/Support/Environment.h"
@@ -106,21 +104,19 @@ TEST_F(Scheduling, ASlowReadHoldsUpNoOtherBatch) {
             "(no error)");
 }
 
-TEST(ReadingTurn, GoesToTheNextBatchOnceItIsPassed) {
-  detail::ReadingTurn turn(std::chrono::minutes(10));
-  turn.take();
-  const std::future<void> next = std::async(std::launch::async, [&] { turn.take(); });
-  EXPECT_EQ(next.wait_for(std::chrono::milliseconds(20)), std::future_status::timeout);
-  turn.pass();
-  EXPECT_EQ(next.wait_for(std::chrono::minutes(1)), std::future_status::ready);
-}
-
-TEST(ReadingTurn, IsNotWaitedForWithoutEnd) {
-  detail::ReadingTurn turn;
-  turn.take();
-  const std::future<void> next = std::async(std::launch::async, [&] { turn.take(); });
-  EXPECT_EQ(next.wait_for(std::chrono::minutes(1)), std::future_status::ready);
-  turn.pass();
+TEST_F(Scheduling, ABatchIsReadSideBySideAndFailsWithItsFirstEventThatDoes) {
+  emulateDevice();
+  Meeting laterOneFails(1);
+  onProduce = [&](const std::string& name, Event& event) {
+    if (name != "source" || event.number() == 0) return;
+    if (event.number() == 1) laterOneFails.wait();
+    if (event.number() == 3) laterOneFails.arrive();
+    throw Error("unreadable");
+  };
+  onDevice = [] {};
+  EXPECT_THAT(failureOf(job_, {"process.keep=['device']", "process.backend=emulated", "source.blocking=true",
+                               "process.threads=2", "process.streams=2", "process.batch=4", "process.events=4"}),
+              testing::AllOf(testing::StartsWith("event 1, "), testing::EndsWith("unreadable")));
 }
 
 TEST_F(Scheduling, SinksSeeEachEventOnceAndInOrderWhileUnaskedModulesDoNotRun) {
