@@ -44,7 +44,9 @@ void Arena::rewind(Sizes mark) {
   scratch_ = 0;
 }
 
-void Arena::reserveForReplay(Sizes used) {
+void Arena::reserve(Sizes used) {
+  if (allocatesSeparately_) return;
+  needed_ = largerOf(needed_, used);
   for (const MemoryKind kind : memoryKinds) need(kind, used[kind]);
 }
 

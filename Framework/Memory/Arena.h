@@ -36,9 +36,8 @@ class Arena {
   // The most that was asked for since the arena last settled or started afresh.
   Sizes needed() const { return needed_; }
   Sizes neededSinceRewind() const { return neededSinceRewind_; }
-  // A replayed chain allocates nothing, but uses what it did when it was recorded. Throws ArenaExhausted, since a
-  // smaller lease may by now have the addresses of the one that it was recorded in.
-  void reserveForReplay(Sizes used);
+  // Throws ArenaExhausted unless the lease has that much in all. `outgrow` then knows the need of both kinds.
+  void reserve(Sizes used);
   // After ArenaExhausted: asks for more from now on. False if no lease within the budget would do.
   bool outgrow();
   // Tells the slots that are still starting what this one has needed.

@@ -82,9 +82,10 @@ void MemoryPool::putIdle(const Lease& lease) {
 // To free a block the driver waits for the device, and holds up every launch meanwhile.
 bool MemoryPool::isWorthFreeing(MemoryKind kind, std::size_t smallerThan) const {
   constexpr std::size_t reservedForEachIdleByte = 32;
+  constexpr std::size_t leastBytes = 2 << 20;  // smaller blocks share a page of the driver's
   std::size_t bytes = 0;
   for (const auto& block : idle_[kind]) bytes += block.first < smallerThan ? block.first : 0;
-  return bytes > reserved_[kind] / reservedForEachIdleByte;
+  return bytes > std::max(reserved_[kind] / reservedForEachIdleByte, leastBytes);
 }
 
 void MemoryPool::freeIdle(MemoryKind kind, std::size_t smallerThan, Lock& lock) {

@@ -101,7 +101,8 @@ void ChainRun::enqueueOrThrow() {
     return queueModules();
   }
   if (!own.recorded && !record()) return queueModules();
-  space_.arena.reserveForReplay(own.needed);
+  // A smaller lease may by now have the addresses of the one that the chain was recorded in.
+  space_.arena.reserve(own.needed);
   const Stopwatch stopwatch(counters_.transferTime);
   const Observed observed(Phase::Replay, *slot_);
   space_.queue->replay(space_.chainIndex);

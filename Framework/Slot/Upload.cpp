@@ -77,6 +77,7 @@ void Upload::settle() {
 
 void Upload::queue(Workspace& space) {
   const std::size_t bytes = fitRooms(space);
+  reserveAll(space, bytes);
   Block block{space.allocate(MemoryKind::Device, bytes), space.allocate(MemoryKind::Pinned, bytes)};
   space.header = space.header.at(block.device);
   fillHeader(space, space.header.at(block.pinned));
@@ -108,6 +109,15 @@ std::size_t Upload::fitRooms(Workspace& space) {
   order_ = chain.uploads;
   std::ranges::sort(order_, {}, [&](std::uint32_t product) { return std::pair(stagedBytes(product), product); });
   return bytes;
+}
+
+// Otherwise a slot that is starting would run out of memory at each part in turn.
+void Upload::reserveAll(Workspace& space, std::size_t blockBytes) const {
+  Sizes used{space.arena.mark().device + blockBytes, space.arena.mark().pinned + blockBytes};
+  for (const std::uint32_t product : order_) {
+    if (isAlreadyPinned(space, product)) used.device += columnBytes(space, product);
+  }
+  space.arena.reserve(used);
 }
 
 void Upload::listCarriedEvents(Workspace& space, Block& block) {

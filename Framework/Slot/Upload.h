@@ -33,6 +33,7 @@ class Upload {
   // Returns the block's size.
   std::size_t fitRooms(Workspace& space);
   std::size_t columnBytes(const Workspace& space, std::uint32_t product) const;
+  void reserveAll(Workspace& space, std::size_t blockBytes) const;
   static void listCarriedEvents(Workspace& space, Block& block);
   void addInput(Workspace& space, std::uint32_t product, Block& block);
 

@@ -23,11 +23,16 @@ TEST(Arena, RefusesAReplayThatOverrunsItsLeaseAndThenWantsEnough) {
     arena.adopt(lease);
 
     detail::Sizes recorded{lease.device.size(), lease.pinned.size()};
-    EXPECT_NO_THROW(arena.reserveForReplay(recorded));
+    EXPECT_NO_THROW(arena.reserve(recorded));
     recorded[kind] += detail::columnAlignment;
-    EXPECT_THROW(arena.reserveForReplay(recorded), detail::ArenaExhausted);
+    EXPECT_THROW(arena.reserve(recorded), detail::ArenaExhausted);
     ASSERT_TRUE(arena.outgrow());
     EXPECT_GE(arena.wanted()[kind], recorded[kind]);
+
+    const detail::Sizes both{4 * lease.device.size(), 4 * lease.pinned.size()};
+    EXPECT_THROW(arena.reserve(both), detail::ArenaExhausted);
+    ASSERT_TRUE(arena.outgrow());
+    EXPECT_TRUE(arena.wanted().device >= both.device && arena.wanted().pinned >= both.pinned);
   }
 }
 

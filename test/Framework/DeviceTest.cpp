@@ -4,8 +4,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <future>
 #include <random>
 
+#include "Framework/Memory/MemoryPool.h"
 #include "test/Framework/OnDevice.h"
 
 namespace penstock::test {
@@ -243,6 +245,24 @@ TEST(EmulatedDevice, HeldRowsArePinnedForTheJobAndABatchOfThemIsOneCopyForEachCo
   const unsigned staged = copiesWith("source.held=false");
   EXPECT_EQ(copiesWith("source.held=true"), staged + 2 * 10);
   EXPECT_GE(copiesWith("source.pinned=true"), staged + 2 * 60);
+}
+
+TEST(EmulatedDevice, AGrowingLeaseFreesItsOldBlocksUnlessTheyAreTiny) {
+  const std::unique_ptr<Device> device = detail::makeHostBackend(emulateDevice())->open(0);
+  constexpr std::size_t budget = 1 << 30;
+  detail::MemoryPool pool(*device, budget, 1, [] {});
+  pool.limitPinned(budget, budget);
+  const auto peakAfterLeasing = [&](std::size_t bytes) {
+    const auto granted = std::make_shared<std::promise<detail::Lease>>();
+    pool.request({bytes, bytes}, 0, [granted](auto lease, auto /*error*/) { granted->set_value(lease.value()); });
+    pool.release(granted->get_future().get());
+    return pool.statistics().peak.device;
+  };
+  constexpr std::size_t tiny = 64 << 10;
+  constexpr std::size_t large = 4 << 20;
+  EXPECT_EQ(peakAfterLeasing(tiny), tiny);
+  EXPECT_EQ(peakAfterLeasing(large), tiny + large);
+  EXPECT_EQ(peakAfterLeasing(3 * large), 3 * large);
 }
 
 TEST(EmulatedDevice, OnlyOneSlotFindsTheSizeOfALeaseByTrial) {

@@ -45,7 +45,7 @@ class PixelTrackSelector : public Module {
   Output<Tracks> selected_{this, "tracks", "Those that are good enough, unchanged and in the same order"};
   Parameter<std::string> minQuality_{this, "min_quality", "loose", "The worst quality to keep",
                                      Choices{"bad", "duplicate", "loose"}};
-  Room room_{this, "track_room", 2048, "Kept tracks for each event that the device starts with room for"};
+  Room room_{this, "track_room", 1024, "Kept tracks for each event that the device starts with room for"};
   SlotState<std::vector<std::size_t>> rows_{this};
 };
 PENSTOCK_REGISTER(PixelTrackSelector, "Keeps the tracks of a given quality or better");
