@@ -1,5 +1,9 @@
 #pragma once
 
+#include <bit>
+
+static_assert(std::endian::native == std::endian::little, "vectorised code takes small fields out of whole words");
+
 // Compiles a function for SSE2, AVX2 and AVX-512, and picks one on loading. Under -ffp-contract=off all give the
 // same bits. That choice would run before ThreadSanitizer has started.
 #if defined(__x86_64__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)

@@ -111,6 +111,37 @@ TEST_P(Clustering, RepeatedPixelsAllCountAndInvalidOnesNever) {
   EXPECT_EQ(run.events[2].get<DigiErrors>().size, 3000);
 }
 
+// Two rows of one column, whose charges are in a ratio close to a border between eighths.
+TEST_P(Clustering, BalancesLightAndHeavySidesExactly) {
+  std::mt19937 random(6);
+  std::vector<RawEvent> events;
+  for (const std::uint32_t most : {8U, 30U, 100U, 3000U, 40000U}) {
+    for (int draw = 0; draw < (most > 3000 ? 2 : 20); ++draw) {
+      const std::uint32_t eighths = random() % 8;
+      const std::uint32_t copies = 1 + most / 16 + random() % (most / 8);
+      const std::uint32_t adc = 200 + random() % 50;
+      std::vector<Pixel> pixels((8 - eighths) * copies, Pixel{300, 40, 40, adc});
+      pixels.insert(pixels.end(), (8 + eighths) * copies, Pixel{300, 41, 40, adc});
+      pixels.back().adc += random() % 3 - 1;
+      events.push_back(eventOf(pixels));
+    }
+  }
+  for (const StoredEvent& event : reconstruct(events).events) {
+    const auto digis = event.get<Digis>();
+    std::int64_t sum = 0;
+    std::int64_t gap = 0;
+    for (std::size_t digi = 0; digi < digis.size; ++digi) {
+      sum += digis.charge[digi];
+      gap += digis.row[digi] == 41 ? digis.charge[digi] : -digis.charge[digi];
+    }
+    const auto clusters = event.get<Clusters>();
+    ASSERT_EQ(clusters.size, 1);
+    EXPECT_EQ(clusters.balance_x[0], static_cast<float>(gap) / static_cast<float>(sum)) << event.number;
+    EXPECT_EQ(clusters.eighths_x[0], 8 * std::abs(gap) / sum) << event.number;
+    EXPECT_EQ(clusters.balance_y[0], 0) << event.number;
+  }
+}
+
 TEST_P(Clustering, AModuleMayBeSpreadOverSeveralFeds) {
   DetectorConditions conditions = plainConditions();
   for (RocCabling& roc : conditions.cabling) roc.module = roc.module == 1800 ? 1300 : roc.module;
