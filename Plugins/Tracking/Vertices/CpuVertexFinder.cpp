@@ -28,38 +28,41 @@ struct OneThread {
 
 void CpuVertexFinder::sortByZ() {
   byZ_.clear();
-  for (Track& track : tracks_) byZ_.push_back(&track);
-  std::ranges::sort(byZ_, {}, [](const Track* track) { return track->crossing.z; });
+  for (Track& track : tracks_) byZ_.push_back({track.crossing, &track});
+  std::ranges::sort(byZ_, {}, [](const Listed& listed) { return listed.crossing.z; });
 }
 
-template <class Visit>
-void CpuVertexFinder::forEachNearPair(const VertexCuts& cuts, Visit visit) {
-  for (auto low = byZ_.begin(); low != byZ_.end(); ++low) {
-    const vertexing::Crossing crossing = (*low)->crossing;
-    for (auto high = low + 1; high != byZ_.end() && (*high)->crossing.z - crossing.z <= cuts.maxDistance; ++high) {
-      if (vertexing::areNear(crossing, (*high)->crossing, cuts)) visit(**low, **high);
+void CpuVertexFinder::countNeighbours(const VertexCuts& cuts) {
+  auto first = byZ_.begin();
+  auto end = byZ_.begin();
+  for (const auto& [own, track] : byZ_) {
+    while (own.z - first->crossing.z > cuts.maxDistance) ++first;
+    while (end != byZ_.end() && end->crossing.z - own.z <= cuts.maxDistance) ++end;
+    std::uint32_t near = 0;
+    for (const Listed& other : std::span(first, end)) {
+      near += vertexing::areNear(own, other.crossing, cuts) & (other.track != track) ? 1 : 0;
     }
+    track->density = own.variance > cuts.maxSeedVariance ? 0 : near;
   }
 }
 
+// A track prefers the nearest that outranks it, so each one that it finds shortens its search.
 void CpuVertexFinder::findLeaders(const VertexCuts& cuts) {
-  forEachNearPair(cuts, [](Track& one, Track& other) {
-    ++one.density;
-    ++other.density;
-  });
-  for (Track& track : tracks_) {
-    if (track.crossing.variance > cuts.maxSeedVariance) track.density = 0;
-  }
-  const auto offer = [](Track& follower, Track& leader) {
-    if (!leader.ranked().outranks(follower.ranked())) return;
-    if (follower.leader == nullptr || follower.ranked().prefers(leader.ranked(), follower.leader->ranked())) {
-      follower.leader = &leader;
+  const std::ptrdiff_t size = std::ssize(byZ_);
+  for (std::ptrdiff_t place = 0; place < size; ++place) {
+    Track& own = *byZ_[place].track;
+    float reach = cuts.maxDistance;
+    for (const std::ptrdiff_t step : {-1, 1}) {
+      for (std::ptrdiff_t next = place + step; next >= 0 && next < size; next += step) {
+        const auto [crossing, other] = byZ_[next];
+        const float distance = fabsf(crossing.z - own.crossing.z);
+        if (distance > reach) break;
+        if (!other->ranked().outranks(own.ranked()) || !vertexing::areNear(own.crossing, crossing, cuts)) continue;
+        if (own.leader == nullptr || own.ranked().prefers(other->ranked(), own.leader->ranked())) own.leader = other;
+        reach = distance;
+      }
     }
-  };
-  forEachNearPair(cuts, [&](Track& one, Track& other) {
-    offer(one, other);
-    offer(other, one);
-  });
+  }
 }
 
 void CpuVertexFinder::formClusters(const VertexCuts& cuts) {
@@ -142,6 +145,7 @@ void CpuVertexFinder::split(Cluster cluster, float z, const VertexCuts& cuts) {
 
 void CpuVertexFinder::findAmongSelected(const VertexCuts& cuts, const View<TrackLinks>& links) {
   sortByZ();
+  countNeighbours(cuts);
   findLeaders(cuts);
   formClusters(cuts);
   for (const Cluster cluster : clusters_) {

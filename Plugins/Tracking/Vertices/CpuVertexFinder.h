@@ -45,6 +45,10 @@ class CpuVertexFinder {
 
     vertexing::RankedTrack ranked() const { return {crossing.z, density, row}; }
   };
+  struct Listed {
+    vertexing::Crossing crossing;
+    Track* track;
+  };
   struct Member {
     std::uint32_t rootRow;
     Track* track;
@@ -57,15 +61,14 @@ class CpuVertexFinder {
   void refine(const VertexCuts& cuts, const float* pt, const View<TrackLinks>& links);
   void store(Buffer<Vertices>& vertices) const;
   void sortByZ();
-  template <class Visit>
-  void forEachNearPair(const VertexCuts& cuts, Visit visit);
+  void countNeighbours(const VertexCuts& cuts);
   void findLeaders(const VertexCuts& cuts);
   void formClusters(const VertexCuts& cuts);
   static vertexing::FittedVertex fit(Cluster cluster, vertexing::Group group, float limit);
   static void split(Cluster cluster, float z, const VertexCuts& cuts);
 
   std::vector<Track> tracks_;
-  std::vector<Track*> byZ_;
+  std::vector<Listed> byZ_;
   std::vector<Member> members_;  // by root, then in track order
   std::vector<Cluster> clusters_;
   std::vector<vertexing::FittedVertex> fitted_;
