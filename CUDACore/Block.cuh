@@ -29,6 +29,14 @@ __device__ inline T sumOverLanes(T value) {
   return value;
 }
 
+// Over a warp that calls it together, for all its lanes. It passes over NaN.
+template <class T>
+__device__ inline T greatestOverLanes(T value) {
+  for (unsigned distance = warpLanes / 2; distance > 0; distance /= 2)
+    value = max(value, __shfl_xor_sync(allLanes, value, distance));
+  return value;
+}
+
 // Up to and with each lane of a warp that calls it together. In this form it takes half the instructions.
 __device__ inline std::uint32_t inclusiveWarpSum(std::uint32_t value) {
 #pragma unroll

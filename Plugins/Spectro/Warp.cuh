@@ -20,12 +20,6 @@ inline gpu::Shape warpsFor(std::size_t items, unsigned warpsPerBlock) {
   return {gpu::blocksFor(items, warpsPerBlock), warpsPerBlock * lanes};
 }
 
-__device__ inline double largestOverLanes(double value) {
-  for (int distance = lanes / 2; distance > 0; distance /= 2)
-    value = fmax(value, __shfl_xor_sync(allLanes, value, distance));
-  return value;
-}
-
 // Clears the lowest bit that is set, and returns its number.
 __device__ inline int takeLowest(unsigned& bits) {
   const int lowest = __ffs(static_cast<int>(bits)) - 1;

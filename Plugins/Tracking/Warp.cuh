@@ -34,13 +34,6 @@ __device__ inline std::uint32_t bitsBelow(std::uint32_t bits, std::uint32_t bit)
   return bits;
 }
 
-// The whole warp calls it.
-__device__ inline std::uint32_t greatestOverLanes(std::uint32_t value) {
-  for (unsigned distance = warpLanes / 2; distance > 0; distance /= 2)
-    value = max(value, __shfl_xor_sync(allLanes, value, distance));
-  return value;
-}
-
 // For a value that all lanes have alike: tells the compiler so, which makes branches on it cheaper.
 __device__ inline std::uint32_t uniform(std::uint32_t value) { return __shfl_sync(allLanes, value, 0); }
 

@@ -12,6 +12,7 @@ namespace penstock::tracking {
 
 // Each layer's hits are sorted into these bins, and a search looks at whole bins.
 inline constexpr std::uint32_t phiBins = 2048;
+inline constexpr float radiansPerUnit = 9.58738019e-5F;
 
 PENSTOCK_HOST_DEVICE constexpr std::uint32_t phiBinOf(std::int32_t phi) {
   return static_cast<std::uint16_t>(phi) / (0x10000 / phiBins);
@@ -27,12 +28,6 @@ struct alignas(8) HitXy {
   float y;
 };
 
-struct DoubletEnd {
-  HitRz at;
-  std::int32_t phi;
-  float size;  // along y; not positive if it was not measured
-};
-
 // All that the automaton knows of a hit.
 struct RingHit {
   HitRz rz;
@@ -40,6 +35,14 @@ struct RingHit {
   std::int16_t phi;
   std::int16_t size;
   std::uint32_t row;  // in its event
+};
+
+struct DoubletEnd {
+  HitRz at;
+  std::int32_t phi;
+  float size;  // along y; not positive if it was not measured
+
+  static DoubletEnd of(const RingHit& hit) { return {hit.rz, hit.phi, static_cast<float>(hit.size)}; }
 };
 
 PENSTOCK_HOST_DEVICE inline bool mayBeInner(const LayerPair& pair, const DoubletEnd& inner) {
@@ -54,7 +57,6 @@ PENSTOCK_HOST_DEVICE inline bool pointsAtBeamSpot(float maxZ0, float maxDeltaR, 
 
 PENSTOCK_HOST_DEVICE inline bool bendsLittle(const AutomatonCuts& cuts, const LayerPair& pair, const DoubletEnd& inner,
                                              const DoubletEnd& outer) {
-  constexpr float radiansPerUnit = 9.58738019e-5F;
   const std::int32_t deltaPhi =
       static_cast<std::int32_t>(static_cast<std::uint32_t>(outer.phi - inner.phi) << 16) >> 16;
   const float angle = static_cast<float>(deltaPhi) * radiansPerUnit;
@@ -75,6 +77,14 @@ PENSTOCK_HOST_DEVICE inline bool sizeFitsSlope(const AutomatonCuts& cuts, const 
       fabsf(gpu::divide(inner.at.z - outer.at.z, inner.at.r - outer.at.r)) * cuts.sizePerSlope + 0.5F;
   return (inner.size <= 0) |
          ((expected >= inner.size - pair.sizeTolerance) & (expected < inner.size + pair.sizeTolerance + 1));
+}
+
+// Of an inner hit that may be one.
+PENSTOCK_HOST_DEVICE inline bool isDoublet(const AutomatonCuts& cuts, const LayerPair& pair, const DoubletEnd& inner,
+                                           const DoubletEnd& outer) {
+  const bool sized = pair.barrelToDisk ? sizeFitsSlope(cuts, pair, inner, outer) : sizesAgree(pair, inner, outer);
+  return pointsAtBeamSpot(cuts.maxZ0, pair.maxDeltaR, inner.at, outer.at) & bendsLittle(cuts, pair, inner, outer) &
+         sized;
 }
 
 // Twice that of their triangle, with a sign.

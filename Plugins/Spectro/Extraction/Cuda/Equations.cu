@@ -142,7 +142,7 @@ __global__ void solvePatches(Chunk chunk) {
   const double* weights = chunk.spotWeight(index);
   double largest = 0;
   for (int row = laneNumber(); row < unknowns; row += lanes) largest = fmax(largest, weights[row]);
-  largest = largestOverLanes(largest);
+  largest = gpu::greatestOverLanes(largest);
   for (int row = laneNumber(); row < unknowns; row += lanes)
     normal.value(row, row) += damping(weights[row], largest, chunk.options.regularisationFor(chunk.attempt));
   __syncwarp();

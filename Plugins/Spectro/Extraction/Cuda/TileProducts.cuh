@@ -69,7 +69,7 @@ __device__ inline double largestRowSum(int order, TileMatrix matrix) {
     }
     largest = fmax(largest, fmax(sumOverLanes<4>(sums[0]), sumOverLanes<4>(sums[1])));
   }
-  largest = largestOverLanes(largest);
+  largest = gpu::greatestOverLanes(largest);
   if (laneNumber() == 0) ofWarps[warpInBlock()] = largest;
   __syncthreads();
   for (const double ofWarp : ofWarps) largest = fmax(largest, ofWarp);

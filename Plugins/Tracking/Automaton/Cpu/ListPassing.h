@@ -4,6 +4,7 @@
 #include <array>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 
 #include "Framework/Vectorised.h"
 
@@ -12,6 +13,10 @@ namespace penstock::tracking {
 // Loops run in whole blocks, so the arrays that they read or write need this many elements to spare at their end.
 inline constexpr std::uint32_t testBlock = 16;
 
+constexpr std::size_t inWholeBlocks(std::size_t count) { return (count + testBlock - 1) / testBlock * testBlock; }
+// A bit for each of so many elements, as far as a block goes.
+constexpr std::uint32_t lowBits(std::uint32_t count) { return (1U << std::min(count, testBlock)) - 1; }
+
 // Lets each vector hold so many elements and that spare. None ever shrinks, so that none is cleared again.
 template <class... Vectors>
 void makeRoom(std::size_t elements, Vectors&... vectors) {
@@ -19,7 +24,7 @@ void makeRoom(std::size_t elements, Vectors&... vectors) {
 }
 
 // For each byte, the positions of its set bits.
-inline constexpr auto setBitsOf = [] {
+alignas(32) inline constexpr auto setBitsOf = [] {
   std::array<std::array<std::uint32_t, 8>, 256> table{};
   for (std::uint32_t byte = 0; byte < table.size(); ++byte) {
     std::size_t count = 0;
@@ -28,27 +33,34 @@ inline constexpr auto setBitsOf = [] {
   return table;
 }();
 
-// Lists the indices from `begin` up to `end` at which `test` holds, and returns their number. Which ones pass is close
-// to random, so nothing here branches on it.
+// Appends the indices of a block's set bits to a list of `count`, and returns its new length. Which ones are set is
+// close to random, so nothing here branches on it.
+inline std::size_t appendSetBits(std::size_t bits, std::uint32_t first, std::uint32_t* list, std::size_t count) {
+  using Indices [[gnu::vector_size(sizeof setBitsOf[0])]] = std::uint32_t;
+  for (const std::size_t byte : {bits % 256, bits / 256}) {
+    Indices indices;
+    std::memcpy(&indices, &setBitsOf[byte], sizeof indices);
+    indices += first;
+    std::memcpy(list + count, &indices, sizeof indices);
+    count += std::popcount(byte);
+    first += 8;
+  }
+  return count;
+}
+
+// Lists the indices below `end` at which `test` holds, and returns their number.
 template <class Test>
-std::uint32_t listPassing(std::uint32_t begin, std::uint32_t end, const Test& test, std::uint32_t* __restrict list) {
-  std::uint32_t count = 0;
-  for (std::uint32_t first = begin; first < end; first += testBlock) {
+std::uint32_t listPassing(std::uint32_t end, const Test& test, std::uint32_t* __restrict list) {
+  std::size_t count = 0;
+  for (std::uint32_t first = 0; first < end; first += testBlock) {
     std::uint32_t passed = 0;
 #pragma GCC unroll 2
     for (std::uint32_t offset = 0; offset < testBlock; ++offset) {
       passed |= static_cast<std::uint32_t>(test(std::size_t{first} + offset)) << offset;
     }
-    passed &= (1U << std::min(end - first, testBlock)) - 1;
-    for (std::uint32_t offset = 0; offset < testBlock; offset += 8) {
-      const std::uint8_t byte = passed >> offset;
-      std::uint32_t* next = list + count;
-#pragma GCC unroll 2
-      for (std::size_t slot = 0; slot < 8; ++slot) next[slot] = first + offset + setBitsOf[byte][slot];
-      count += std::popcount(byte);
-    }
+    count = appendSetBits(passed & lowBits(end - first), first, list, count);
   }
-  return count;
+  return static_cast<std::uint32_t>(count);
 }
 
 }  // namespace penstock::tracking

@@ -15,12 +15,16 @@ void Ring::fill(std::span<const RingHit> hits) {
   }
   std::partial_sum(binStarts_.begin(), binStarts_.end(), binStarts_.begin());
   for (const RingHit& hit : hits) hits_[--binStarts_[phiBinOf(hit.phi)]] = hit;
+  HitRz farthest{};
   for (std::size_t place = 0; place < hits.size(); ++place) {
-    z_[place] = hits_[place].rz.z;
-    r_[place] = hits_[place].rz.r;
-    phi_[place] = hits_[place].phi;
-    sizes_[place] = hits_[place].size;
+    const DoubletEnd end = DoubletEnd::of(hits_[place]);
+    z_[place] = end.at.z;
+    r_[place] = end.at.r;
+    phi_[place] = end.phi;
+    sizes_[place] = end.size;
+    farthest = {std::max(farthest.z, fabsf(end.at.z)), std::max(farthest.r, end.at.r)};
   }
+  farthest_ = farthest;
 }
 
 }  // namespace penstock::tracking

@@ -14,7 +14,10 @@ class Ring {
   void fill(std::span<const RingHit> hits);
 
   std::uint32_t size() const { return binStarts_[phiBins]; }
-  const RingHit& hit(std::size_t place) const { return hits_[place]; }
+  const RingHit* hits() const { return hits_.data(); }
+  std::span<const std::uint32_t> binStarts() const { return binStarts_; }
+  // The greatest |z| and the greatest r.
+  HitRz farthest() const { return farthest_; }
   // Also for a block of places past the end.
   DoubletEnd operator[](std::size_t place) const { return {{z_[place], r_[place]}, phi_[place], sizes_[place]}; }
 
@@ -27,6 +30,7 @@ class Ring {
 
  private:
   std::array<std::uint32_t, phiBins + 1> binStarts_{};
+  HitRz farthest_{};
   std::vector<RingHit> hits_;
   std::vector<float> z_;
   std::vector<float> r_;

@@ -88,7 +88,7 @@ class ConnectionSearch {
     const DoubletEnd middle = ownHit(end);
     const Sides windows = hitsInWindows(at_, middle.phi);
     if (!admitMiddleHits(at_, middle, hasHit(end) ? windows : Sides{0, 0})) return false;
-    const std::uint32_t mostInnerHits = uniform(greatestOverLanes(windows.inner));
+    const std::uint32_t mostInnerHits = uniform(gpu::greatestOverLanes(windows.inner));
     if (mostInnerHits == 0) return true;
 
     fans_[laneNumber()] = fanFromBeamSpot(at_.work.cuts.maxZ0, middle.at);
@@ -144,8 +144,9 @@ class ConnectionSearch {
   __device__ void testOuterHits(const LayerPair& pair) {
     Doublet doublet{};
     const bool isBusy = outerHits_.pop<Lanes::Some>(doublet);
-    doublets_.push(isBusy & at_.isDoublet(pair, at_.end(doublet.middle(begin_)), at_.end(doublet.last(begin_))),
-                   doublet);
+    doublets_.push(
+        isBusy & isDoublet(at_.work.cuts, pair, at_.end(doublet.middle(begin_)), at_.end(doublet.last(begin_))),
+        doublet);
   }
 
   __device__ bool extendDoublets() {

@@ -38,7 +38,7 @@ __device__ inline Sides countDoublets(const MiddleHits& at, const DoubletEnd& mi
       const DoubletEnd other = at.end(ring.places.first + (hit < window.hits ? window.begin + hit : hit - window.hits));
       const DoubletEnd inner = inwards ? other : middle;
       const DoubletEnd outer = inwards ? middle : other;
-      count += mayBeInner(pair, inner) && at.isDoublet(pair, inner, outer) ? 1 : 0;
+      count += mayBeInner(pair, inner) && isDoublet(at.work.cuts, pair, inner, outer) ? 1 : 0;
     }
     doublets = inwards ? Sides{count, doublets.outer} : Sides{doublets.inner, count};
   }

@@ -116,14 +116,6 @@ struct MiddleHits {
     return links[found];
   }
 
-  // Of an inner hit that may be one.
-  __device__ bool isDoublet(const LayerPair& pair, const DoubletEnd& inner, const DoubletEnd& outer) const {
-    const bool sized =
-        pair.barrelToDisk ? sizeFitsSlope(work.cuts, pair, inner, outer) : sizesAgree(pair, inner, outer);
-    return pointsAtBeamSpot(work.cuts.maxZ0, pair.maxDeltaR, inner.at, outer.at) &
-           bendsLittle(work.cuts, pair, inner, outer) & sized;
-  }
-
   // The whole warp calls it. It fails the event, and returns false, if any lane finds it beyond a limit.
   __device__ bool require(bool withinLimit) const {
     if (!withinLimit) work.tallies[event].outcome = Outcome::TooBusy;

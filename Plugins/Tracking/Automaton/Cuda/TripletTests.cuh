@@ -82,7 +82,7 @@ class TripletTests {
     const DoubletEnd middle = at_.end(hits.middle);
     const HitRz last = at_.rz(hits.last);
     const LayerPair pair = readOnly(innerPairOf(hits));
-    connected_.push(isBusy & mayBeInner(pair, first) & at_.isDoublet(pair, first, middle) &
+    connected_.push(isBusy & mayBeInner(pair, first) & isDoublet(at_.work.cuts, pair, first, middle) &
                         isStraight(at_.work.cuts.kinkPt, at_.maxKink, first.at, middle.at, last),
                     own);
   }

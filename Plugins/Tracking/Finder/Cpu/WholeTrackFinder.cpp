@@ -121,7 +121,7 @@ void WholeTrackFinder::followSeeds(const Scene& scene, std::span<const MiddleLay
   for (const MiddleLayer& middle : middles) {
     const Ring& ring = rings_[middle.layer];
     for (std::uint32_t place = 0; place < ring.size(); ++place) {
-      const std::uint32_t row = ring.hit(place).row;
+      const std::uint32_t row = ring.hits()[place].row;
       for (std::uint32_t rank = 0; rank < mostSeedsPerHit && seeds_[row][rank] != 0; ++rank) {
         candidate.seed = row * mostSeedsPerHit + rank;
         if (followSeed(scene, row, {std::exchange(seeds_[row][rank], 0)}, candidate)) candidates_.push_back(candidate);

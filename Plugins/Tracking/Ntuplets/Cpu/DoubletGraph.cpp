@@ -15,33 +15,56 @@ using Mention = DoubletGraph::Mention;
 // All of the key that follows the origin.
 std::int32_t tailOf(const Mention& mention) { return static_cast<std::int32_t>(mention.key.bits); }
 
-// Lists the mentions in the order of their inner hits, and then of their tails. Each finds its place by counting the
-// lesser tails at its hit and the equal ones before it, which takes no branch; those at a crowded hit are sorted.
-PENSTOCK_VECTORISED void orderWithinHits(const Groups<Mention>& byInnerHit, std::int32_t* __restrict tails,
-                                         std::uint32_t* __restrict order) {
-  constexpr std::int32_t lanes = 8;
-  constexpr std::int32_t crowded = 256;
-  const std::span<const Mention> mentions = byInnerHit.items();
-  std::ranges::transform(mentions, tails, tailOf);
-  for (std::uint32_t index = 0; index < mentions.size(); ++index) {
-    const std::uint32_t first = byInnerHit.start(mentions[index].key.inner());
-    const auto count = static_cast<std::int32_t>(byInnerHit.start(mentions[index].key.inner() + 1) - first);
-    if (count > crowded) {
-      std::iota(order + first, order + first + count, first);
-      std::ranges::sort(order + first, order + first + count, {}, [&](std::uint32_t one) { return tails[one]; });
-      index += count - 1;
-      continue;
-    }
-    std::uint32_t place = first;
-    const std::int32_t own = tails[index];
-    const std::int32_t* others = tails + first;
-    auto earlier = static_cast<std::int32_t>(index - first);
-    for (std::int32_t left = count; left > 0; left -= lanes, earlier -= lanes, others += lanes) {
+constexpr std::ptrdiff_t crowded = 256;  // mentions at one hit
+constexpr std::ptrdiff_t margin = crowded + 2 * testBlock;
+
+// Lists the mentions in the order of their inner hits, and then of their tails. Each moves on by the lesser tails after
+// it at its hit, and back by the greater ones before it, which takes no branch. That leaves crowded hits in disorder.
+// `hits` and `tails` have a margin on both sides.
+PENSTOCK_VECTORISED void orderWithinHits(std::span<const Mention> mentions, std::int32_t* __restrict hits,
+                                         std::int32_t* __restrict tails, std::uint32_t* __restrict order) {
+  constexpr std::ptrdiff_t lanes = testBlock;
+  const std::ptrdiff_t size = std::ssize(mentions);
+  for (std::ptrdiff_t index = 0; index < size; ++index) {
+    hits[index] = static_cast<std::int32_t>(mentions[index].key.inner());
+    tails[index] = tailOf(mentions[index]);
+  }
+  // No mention shares a hit with a margin. The last lanes do, and equal tails keep them in place.
+  std::fill_n(hits - margin, margin, noRow);
+  std::fill_n(hits + size, margin, noRow);
+  std::fill_n(tails - margin, margin, 0);
+  std::fill_n(tails + size, margin, 0);
+  for (std::ptrdiff_t first = 0; first < size; first += lanes) {
+    const auto sharesHit = [&](std::ptrdiff_t lane, std::ptrdiff_t by) {
+      return hits[first + lane + by] == hits[first + lane];
+    };
+    std::int32_t moves[lanes] = {};
+    std::ptrdiff_t by = 1;
+    for (int goesOn = 1; goesOn != 0 && by < crowded;) {
+      for (const std::ptrdiff_t end = by + 4; by < end; ++by) {
 #pragma GCC unroll 2
-      for (std::int32_t lane = 0; lane < lanes; ++lane)
-        place += (others[lane] - (lane < earlier ? 1 : 0) < own) & (lane < left);
+        for (std::ptrdiff_t lane = 0; lane < lanes; ++lane) {
+          const std::int32_t* const own = tails + first + lane;
+          moves[lane] += (sharesHit(lane, by) & (own[by] < *own)) - (sharesHit(lane, -by) & (own[-by] > *own));
+        }
+      }
+      goesOn = 0;
+#pragma GCC unroll 2
+      for (std::ptrdiff_t lane = 0; lane < lanes; ++lane) goesOn |= sharesHit(lane, by) | sharesHit(lane, -by);
     }
-    order[place] = index;
+    for (std::ptrdiff_t lane = 0; lane < lanes; ++lane) order[first + lane + moves[lane]] = first + lane;
+  }
+}
+
+void sortAtCrowdedHits(const Groups<Mention>& byInnerHit, std::uint32_t* order) {
+  const std::span<const Mention> mentions = byInnerHit.items();
+  for (std::size_t index = 0; index < mentions.size(); index += crowded) {
+    const std::uint32_t first = byInnerHit.start(mentions[index].key.inner());
+    const std::uint32_t end = byInnerHit.start(mentions[index].key.inner() + 1);
+    if (end - first <= crowded) continue;
+    std::iota(order + first, order + end, first);
+    std::ranges::sort(order + first, order + end, {}, [&](std::uint32_t one) { return tailOf(mentions[one]); });
+    index = end - 1;
   }
 }
 
@@ -50,7 +73,7 @@ PENSTOCK_VECTORISED void orderWithinHits(const Groups<Mention>& byInnerHit, std:
 bool DoubletGraph::build(std::span<const ConnectedKeys> connections, std::size_t hits, std::uint32_t maxPerHit) {
   reaching_.assign(hits, 0);
   for (const auto [inner, outer] : connections) ++reaching_[inner.outer()], ++reaching_[outer.outer()];
-  if (hits > 0 && std::ranges::max(reaching_) > maxPerHit) return false;
+  if (std::ranges::count_if(reaching_, [=](std::uint32_t count) { return count > maxPerHit; }) > 0) return false;
 
   // In order, which is quicker than as they are scattered there.
   const std::span<const Mention> old = byInnerHit_.items();
@@ -63,8 +86,10 @@ bool DoubletGraph::build(std::span<const ConnectedKeys> connections, std::size_t
     }
   });
   const std::span<const Mention> mentions = byInnerHit_.items();
-  makeRoom(mentions.size(), tails_, order_, keys_, ends_, edges_);
-  orderWithinHits(byInnerHit_, tails_.data(), order_.data());
+  makeRoom(mentions.size(), order_, keys_, ends_, edges_);
+  makeRoom(mentions.size() + 2 * margin, innerHits_, tails_);
+  orderWithinHits(mentions, &innerHits_[margin], &tails_[margin], order_.data());
+  sortAtCrowdedHits(byInnerHit_, order_.data());
   byPair_.fill(mostLayerPairs, [&](const auto& add) {
     for (const std::uint32_t index : std::span(order_).first(mentions.size()))
       add(mentions[index].key.pair(), mentions[index]);

@@ -42,6 +42,7 @@ class DoubletGraph {
   std::vector<std::uint32_t> reaching_;
   Groups<Mention> byInnerHit_;
   Groups<Mention> byPair_;
+  std::vector<std::int32_t> innerHits_;
   std::vector<std::int32_t> tails_;
   std::vector<std::uint32_t> order_;
   std::vector<std::uint32_t> ends_;  // each connection's two doublets

@@ -25,9 +25,8 @@ void Grader::grade(const TrackCuts& cuts, const Sensors& sensors, const ConstVie
   });
   if (cuts.score.isUsed) scoreTracks(cuts, sensors, {hits, packed}, tracks, scored_);
   entries_.clear();
-  for (const auto [track, length, score] : scored_) {
-    entries_.push_back(
-        {track, {cuts.score, track, length, tracks.tip[track], score, static_cast<std::uint32_t>(hits.size)}});
+  for (const ScoredTrack& scored : scored_) {
+    entries_.emplace_back(cuts.score, scored, tracks.tip[scored.track], static_cast<std::uint32_t>(hits.size));
   }
   settleDoublets(ntuplets, tracks);
   settleHits(ntuplets, hits.size, tracks);

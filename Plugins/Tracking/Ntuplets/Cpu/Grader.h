@@ -20,6 +20,9 @@ class Grader {
 
  private:
   struct Entry {
+    Entry(const ScoreCuts& cuts, const ScoredTrack& scored, float tip, std::uint32_t hits)
+        : track(scored.track), contender(cuts, track, scored.length, tip, scored.score, hits) {}
+
     std::uint32_t track;
     Contender contender;
   };

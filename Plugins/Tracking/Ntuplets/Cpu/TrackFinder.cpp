@@ -6,7 +6,6 @@
 
 #include "Framework/Vectorised.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/Fits.h"
-#include "Plugins/Tracking/Ntuplets/Score/Hopeless.h"
 
 namespace penstock::tracking::ntuplets {
 namespace {
@@ -22,14 +21,6 @@ PENSTOCK_VECTORISED bool areUsable(const ConstView<Hits>& hits, std::size_t firs
 
 DoubletKey keyOf(const LayerPair& pair, const RingHit& inner, const RingHit& outer) {
   return DoubletKey::of(pair.number, pair.maxDeltaPhi, inner.row, inner.phi, outer.row, outer.phi);
-}
-
-// Its clones have fmaf as one instruction.
-PENSTOCK_VECTORISED bool areHopeless(const TrackCuts& cuts, const LayerTables& tables, const RoughModule* modules,
-                                     const TrackHit* hits, DoubletKey inner, DoubletKey outer) {
-  const TrackHit own[3] = {hits[inner.inner()], hits[outer.inner()], hits[outer.outer()]};
-  return isHopeless(cuts, tables.layers.data(), own,
-                    {modules[own[0].module], modules[own[1].module], modules[own[2].module]});
 }
 
 void writeUnfitted(std::span<const Ntuplet> ntuplets, std::span<const DoubletKey> doublets,
@@ -90,10 +81,9 @@ Outcome TrackFinder::find(const TrackCuts& cuts, const LayerTables& tables, std:
   const auto removed = fishbones_.run(cuts.fishboneCosineSquared, hits, graph_.doublets());
   roughModules_.clear();
   if (cuts.score.dropsHopeless) std::ranges::transform(geometry, std::back_inserter(roughModules_), RoughModule::of);
-  const auto isHopelessTriplet = [&](DoubletKey inner, DoubletKey outer) {
-    return areHopeless(cuts, tables, roughModules_.data(), packed_.data(), inner, outer);
-  };
-  if (!ntupletFinder_.find(cuts, tables.origins, graph_, removed, isHopelessTriplet)) return Outcome::TooBusy;
+  const HopelessTriplets hopeless{cuts, tables.layers.data(), roughModules_.data(), packed_.data(),
+                                  graph_.doublets().data()};
+  if (!ntupletFinder_.find(cuts, tables.origins, graph_, removed, hopeless)) return Outcome::TooBusy;
 
   const std::span<const Ntuplet> ntuplets = ntupletFinder_.ntuplets();
   tracks.resize(ntuplets.size());

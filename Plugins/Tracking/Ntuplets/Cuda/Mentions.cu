@@ -75,12 +75,15 @@ __device__ void describe(const Workspace& work, const TrackCuts& cuts, float sca
   }
 
   __syncwarp();  // so that the compiler lets go of the mentions
-  const bool hopeless = dropsHopeless && isHopeless(cuts, work.layers.data(), hits, modules);
+  const auto materialAt = [&](int point) {
+    return radiationLengthsAt(work.layers.data(), hits[point].layer, point == 0);
+  };
+  const bool hopeless = dropsHopeless && isHopeless(cuts, materialAt, hits, modules);
   const std::uint32_t later = __ballot_sync(allLanes, hopeless | !exists);
   const std::uint32_t rank = hopeless | !exists ? __popc(~later) + rankAmong(later) : rankAmong(~later);
   const std::uint32_t number = first + rank;
   for (std::uint32_t step = 0; step < 2; ++step) {
-    doublets[2 * rank + step] = {keys[step], {none, false, {}}};
+    doublets[2 * rank + step] = {keys[step], {none, false, {}, 0}};
     Mention mention = waiting[step][threadIdx.x];
     mention.side = 2 * number + step;
     const std::uint32_t place = claims[step].place();

@@ -59,7 +59,7 @@ struct alignas(16) DoubletState {
     std::uint32_t firstOutward;  // a connection
     bool removed;
     bool onTrack[2];  // of 4 and of 5 hits
-    std::uint8_t zero = 0;
+    std::uint8_t zero;
   } links;
 
   // Once the tracks have their rows, the links give way to the bids. They are less than any, so need no clearing.

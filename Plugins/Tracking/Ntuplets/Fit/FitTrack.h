@@ -10,13 +10,6 @@
 #include "Plugins/Tracking/Ntuplets/Fit/FitValues.h"
 #include "Plugins/Tracking/Ntuplets/Fit/Scattering.h"
 
-// The CPU vectorises across tracks, which it can do only if no loop is left within one.
-#ifdef __CUDACC__
-#define PENSTOCK_TRACKING_UNROLL  // nvcc unrolls unasked
-#else
-#define PENSTOCK_TRACKING_UNROLL _Pragma("GCC unroll 4")
-#endif
-
 namespace penstock::tracking::ntuplets {
 
 // The hits, as the helix through the first, the middle and the last of them sees them.

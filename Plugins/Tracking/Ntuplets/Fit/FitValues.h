@@ -8,6 +8,13 @@
 #include "Plugins/Tracking/Ntuplets/Criteria.h"
 #include "Plugins/Tracking/Ntuplets/TrackHit.h"
 
+// The CPU vectorises across tracks, which it can do only if no loop is left within one.
+#ifdef __CUDACC__
+#define PENSTOCK_TRACKING_UNROLL  // nvcc unrolls unasked
+#else
+#define PENSTOCK_TRACKING_UNROLL _Pragma("GCC unroll 4")
+#endif
+
 namespace penstock::tracking::ntuplets {
 
 inline constexpr std::uint32_t mostFittedHits = 4;

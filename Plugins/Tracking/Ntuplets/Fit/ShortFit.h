@@ -30,6 +30,7 @@ struct TripletHelix {
   PENSTOCK_HOST_DEVICE explicit TripletHelix(const Vector (&hits)[3]) {
     const Vector steps[2] = {hits[1] - hits[0], hits[2] - hits[1]};
     const Vector span = hits[2] - hits[0];
+    PENSTOCK_TRACKING_UNROLL
     for (int step = 0; step < 2; ++step) {
       perChord[step] = quickInverseRoot(planarDot(steps[step], steps[step]));
       chords[step] = planarDot(steps[step], steps[step]) * perChord[step];
@@ -37,6 +38,7 @@ struct TripletHelix {
     perSpan = quickInverseRoot(planarDot(span, span));
     const float halfCurvature = planarCross(steps[1], steps[0]) * perChord[0] * perChord[1] * perSpan;
     curvature = 2 * halfCurvature;
+    PENSTOCK_TRACKING_UNROLL
     for (int point = 0; point < 3; ++point) {
       const int step = point == 0 ? 0 : 1;
       const float sine = halfCurvature * chords[step];
@@ -94,6 +96,7 @@ struct ShortFit {
     // The variance that the direction in x and y gains up to the second hit, and at it.
     float scattering[2];
     float inGaps = 0;
+    PENSTOCK_TRACKING_UNROLL
     for (int step = 0; step < 2; ++step) {
       const float gap = helix.chords[step] * (stretch * cosDip * static_cast<float>(constants.radiationLengthsPerCm));
       const Vector normal = materials[step].normal;
@@ -116,6 +119,7 @@ struct ShortFit {
 
     // The tip follows each hit's offset by Lagrange's weight, with chords for distances.
     float reach[3];  // squared, from the point nearest the beam
+    PENSTOCK_TRACKING_UNROLL
     for (int point = 0; point < 3; ++point) reach[point] = fmaf(-helix.tip, helix.tip, helix.radiusSquared[point]);
     const float byLast = reach[1] * squared(helix.perSpan) * fmaf(after * after, errors[2].radial, scattering[1]);
     const float byMiddle = fmaf(reach[2] * squared(before * after), errors[1].radial, scattering[0]);

@@ -45,8 +45,10 @@ class ClusterOdds {
 };
 
 // True only for a triplet that the cuts or its own score would reject, so that it could not even compete.
-PENSTOCK_HOST_DEVICE inline bool isHopeless(const TrackCuts& cuts, const LayerModules* layers,
-                                            const TrackHit (&hits)[3], const RoughModule (&modules)[3]) {
+// `materialAt(point)` is radiationLengthsAt for one of its first two hits.
+template <class MaterialAt>
+PENSTOCK_HOST_DEVICE bool isHopeless(const TrackCuts& cuts, const MaterialAt& materialAt, const TrackHit (&hits)[3],
+                                     const RoughModule (&modules)[3]) {
   constexpr float ptMargin = 1.01F;
   constexpr float highestKnownPt = 100;  // single precision loses the curvature of straighter tracks
   constexpr float varianceMargin = 1.15F;
@@ -54,6 +56,7 @@ PENSTOCK_HOST_DEVICE inline bool isHopeless(const TrackCuts& cuts, const LayerMo
   const TripletHelix helix({hits[0].at, hits[1].at, hits[2].at});
   TripletErrors errors[3];
   bool isRegular = true;
+  PENSTOCK_TRACKING_UNROLL
   for (int point = 0; point < 3; ++point) {
     const TrackHit& hit = hits[point];
     isRegular &= (hit.xVariance >= 0) & (hit.yVariance >= 0) & modules[point].x.isRegular & modules[point].y.isRegular;
@@ -62,10 +65,10 @@ PENSTOCK_HOST_DEVICE inline bool isHopeless(const TrackCuts& cuts, const LayerMo
     errors[point].add(hit.yVariance, modules[point].y.direction(), helix.headings[point], helix.slope);
   }
   const ShortFit fit(cuts.fit, helix, errors,
-                     {{radiationLengthsAt(layers, hits[0].layer, true), modules[0].normal()},
-                      {radiationLengthsAt(layers, hits[1].layer, false), modules[1].normal()}});
+                     {{materialAt(0), modules[0].normal()}, {materialAt(1), modules[1].normal()}});
 
   ClusterOdds clusters;
+  PENSTOCK_TRACKING_UNROLL
   for (int point = 0; point < 3; ++point) {
     const RoughModule& module = modules[point];
     const auto along = [&](Vector axis) { return fmaf(fit.cotTheta, axis.z, planarDot(helix.headings[point], axis)); };

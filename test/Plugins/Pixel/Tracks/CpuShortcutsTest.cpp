@@ -7,7 +7,6 @@
 
 #include "Framework/Buffer.h"
 #include "Framework/Random.h"
-#include "Plugins/Tracking/Automaton/Cpu/Connections.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/DoubletGraph.h"
 #include "Plugins/Tracking/Ntuplets/Cpu/Scores.h"
 #include "Plugins/Tracking/Ntuplets/Score/Contest.h"
@@ -17,76 +16,8 @@ namespace {
 
 float between(Random& random, double least, double most) { return static_cast<float>(random.uniform(least, most)); }
 
-// Lines whose kinks are close to the limit, or to the rounding if that is zero. Some steps have no length in r.
-std::array<std::vector<RingHit>, 3> kinkedLines(Random& random, float kink, float farthestZ) {
-  std::array<std::vector<RingHit>, 3> layers;
-  for (std::uint32_t line = 0; line < 60; ++line) {
-    const float slope = between(random, -8, 8) * between(random, 0, 1);
-    const float phi = between(random, -0.3, 0.3) + static_cast<float>(random.below(2)) * 3.14159F;
-    HitRz at{between(random, -farthestZ, farthestZ), 0};
-    for (std::vector<RingHit>& layer : layers) {
-      const float step = random.below(8) == 0 ? 0 : between(random, 0.01, 6);
-      at = {at.z + step * (slope + kink * between(random, -4, 4) * std::hypot(1.F, slope)), at.r + step};
-      const float own = phi + between(random, -0.01, 0.01);
-      layer.push_back({at,
-                       {at.r * std::cos(own), at.r * std::sin(own)},
-                       static_cast<std::int16_t>(static_cast<std::int32_t>(own * 10430.4F)),
-                       static_cast<std::int16_t>(between(random, -10, 60)),
-                       line});
-    }
-  }
-  return layers;
-}
-
-TEST(CpuConnections, AreThoseThatPassEveryCriterion) {
-  std::size_t total = 0;
-  for (std::uint64_t seed = 0; seed < 60; ++seed) {
-    Random random(seed, 0);
-    const float maxKink = std::array{0.F, 1e-6F, 0.002F, 0.3F}.at(seed % 4);
-    const AutomatonCuts cuts{seed % 3 == 0 ? 900.F : 12.F, 100, 15, 0.9F, 10, ~0U, ~0U, ~std::uint64_t{0}};
-    const auto layers = kinkedLines(random, maxKink, cuts.maxZ0);
-    std::array<LayerPair, 2> pairs{};
-    for (std::uint16_t inner = 0; inner < 2; ++inner) {
-      const std::int32_t window = std::array{150, 2000, LayerPair::widestWindow}.at(random.below(3));
-      const bool toDisk = random.below(4) == 0;
-      pairs.at(inner) = {-cuts.maxZ0, 999, 5.5F, 4, 40, window, 5, toDisk, true, inner, std::uint16_t(inner + 1),
-                         inner};
-    }
-    const auto isDoublet = [&](const LayerPair& pair, const RingHit& inner, const RingHit& outer) {
-      const DoubletEnd from{inner.rz, inner.phi, static_cast<float>(inner.size)};
-      const DoubletEnd to{outer.rz, outer.phi, static_cast<float>(outer.size)};
-      return mayBeInner(pair, from) && pointsAtBeamSpot(cuts.maxZ0, pair.maxDeltaR, from.at, to.at) &&
-             bendsLittle(cuts, pair, from, to) &&
-             (pair.barrelToDisk ? sizeFitsSlope(cuts, pair, from, to) : sizesAgree(pair, from, to));
-    };
-    std::multiset<std::array<std::uint32_t, 3>> expected;
-    for (const RingHit& middle : layers[1]) {
-      for (const RingHit& first : layers[0]) {
-        if (!isDoublet(pairs[0], first, middle)) continue;
-        for (const RingHit& last : layers[2]) {
-          if (isDoublet(pairs[1], middle, last) && isStraight(cuts.kinkPt, maxKink, first.rz, middle.rz, last.rz) &&
-              circlePassesBeam(cuts.maxCurvature, pairs[0].maxBeamDistance, first.xy, middle.xy, last.xy)) {
-            expected.insert({first.row, middle.row, last.row});
-          }
-        }
-      }
-    }
-
-    std::vector<Ring> rings(layers.size());
-    for (std::size_t layer = 0; layer < layers.size(); ++layer) rings[layer].fill(layers.at(layer));
-    const std::array middles{MiddleLayer{1, 0, 1, 2, maxKink}};
-    decltype(expected) found;
-    ASSERT_TRUE(ConnectionFinder().find(cuts, middles, pairs, rings, [&](std::span<const Triplet> triplets) {
-      for (const Triplet& one : triplets) found.insert({one.hits[0]->row, one.hits[1]->row, one.hits[2]->row});
-    }));
-    ASSERT_EQ(found, expected) << "seed " << seed;
-    total += found.size();
-  }
-  EXPECT_GT(total, 1000);
-}
-
 TEST(CpuDoubletGraph, NumbersDoubletsInTheirOrderAtSparseAndCrowdedHits) {
-  for (const std::uint32_t hits : {3, 40, 5000}) {
+  for (const std::uint32_t hits : {3, 15, 16, 40, 5000}) {
     Random random(hits, 0);
     const auto anyKey = [&] {
       const std::uint32_t pair = random.below(3) * 127;

@@ -4,6 +4,7 @@
 
 #include "Framework/Buffer.h"
 #include "Framework/Random.h"
+#include "Plugins/Tracking/Ntuplets/Cpu/HopelessTriplets.h"
 #include "Plugins/Tracking/Ntuplets/Fit/FitTrack.h"
 #include "Plugins/Tracking/Ntuplets/Score/Hopeless.h"
 
@@ -87,7 +88,8 @@ struct RandomTriplet {
   bool isHopelessWith(float leastScore, float leastPt) {
     cuts.score.minScore = leastScore + mostCollisionTerm;
     cuts.quality.tripletMinPt = leastPt;
-    return isHopeless(cuts, layers, hits,
+    const auto materialAt = [&](int point) { return radiationLengthsAt(layers, hits[point].layer, point == 0); };
+    return isHopeless(cuts, materialAt, hits,
                       {RoughModule::of(modules[0]), RoughModule::of(modules[1]), RoughModule::of(modules[2])});
   }
 };
@@ -138,6 +140,37 @@ TEST(Triplets, AreNeverHopelessIfTheyJustPassAndMostlyIfTheyClearlyFail) {
   }
   EXPECT_GT(byScore, 0.7 * count);
   EXPECT_GT(byPt, 0.8 * count);
+}
+
+TEST(Triplets, AreHopelessSideBySideAsTheyAreOneByOne) {
+  constexpr std::uint32_t count = 1001;
+  Random random(5, 0);
+  const RandomTriplet shared(random);
+  std::vector<TrackHit> hits;
+  std::vector<RoughModule> modules;
+  std::vector<DoubletKey> doublets;
+  std::vector<DoubletGraph::Edge> edges;
+  std::vector<std::uint32_t> expected;
+  TrackCuts cuts{};
+  for (std::uint32_t draw = 0; draw < count; ++draw) {
+    RandomTriplet triplet(random);
+    triplet.cuts = shared.cuts;
+    std::ranges::copy(shared.layers, triplet.layers);
+    if (draw % 10 == 0) triplet.modules[random.below(3)].y.direction[2] += 0.1F;
+    expected.push_back(triplet.isHopelessWith(-4, 0.5F) ? 1 : 0);
+    cuts = triplet.cuts;
+    for (std::uint32_t point = 0; point < 3; ++point) {
+      hits.emplace_back(triplet.hits[point]).module = static_cast<std::uint16_t>(modules.size());
+      modules.push_back(RoughModule::of(triplet.modules[point]));
+      if (point > 0) doublets.push_back(DoubletKey::of(0, 0, 3 * draw + point - 1, 0, 3 * draw + point, 0));
+    }
+    edges.push_back({2 * draw, 2 * draw + 1});
+  }
+  std::vector<std::uint32_t> marks(count);
+  HopelessTriplets{cuts, shared.layers, modules.data(), hits.data(), doublets.data()}.mark(edges, marks.data());
+  EXPECT_EQ(marks, expected);
+  EXPECT_GT(std::ranges::count(expected, 0), 100);
+  EXPECT_GT(std::ranges::count(expected, 1), 100);
 }
 
 TEST(Triplets, AreNeverHopelessOnAModuleWhoseAxesAreSkewed) {

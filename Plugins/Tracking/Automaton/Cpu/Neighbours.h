@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "Plugins/Tracking/Automaton/Cpu/Reach.h"
 #include "Plugins/Tracking/Automaton/Cpu/Ring.h"
 
 namespace penstock::tracking {
@@ -17,22 +18,17 @@ struct Neighbours {
 
   std::vector<Link> links;  // the inward ones first
   std::size_t inwardLinks = 0;
+  ReachRule rule{};
   std::uint32_t size = 0;
-  std::vector<float> z;
-  std::vector<float> r;
-  std::vector<float> phi;    // from 0, and past the full turn
-  std::vector<float> sizes;  // as sizeFor gives them
+  std::array<std::vector<std::uint16_t>, reachCount> reaches;  // with their pair's allowances
+  std::vector<HitRz> rz;
   std::vector<const RingHit*> hit;
   std::vector<std::uint8_t> link;
   std::vector<std::uint32_t> places;  // working memory
 
-  void fill(const MiddleLayer& middle, std::span<const LayerPair> pairs, std::span<const Ring> rings);
+  void fill(const AutomatonCuts& cuts, const MiddleLayer& middle, std::span<const LayerPair> pairs,
+            std::span<const Ring> rings);
+  const LayerPair& pairOf(std::uint32_t entry) const { return links[link[entry]].pair; }
 };
-
-// These list the entries that make a doublet with a middle hit, and return their number.
-std::uint32_t findInnerPartners(const AutomatonCuts& cuts, const Neighbours& neighbours, const DoubletEnd& middle,
-                                std::uint32_t* partners);
-std::uint32_t findOuterPartners(const AutomatonCuts& cuts, const Neighbours& neighbours, const DoubletEnd& middle,
-                                std::uint32_t* partners);
 
 }  // namespace penstock::tracking
