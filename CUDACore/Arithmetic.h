@@ -14,8 +14,7 @@
 
 namespace penstock::gpu {
 
-#ifdef __CUDA_ARCH__
-
+#ifdef __CUDACC__
 // The hardware's estimates, which are exact for zeros and infinities.
 __device__ inline float estimateInverse(float value) {
   asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(value));
@@ -33,6 +32,9 @@ __device__ inline double estimateInverseRoot(double value) {
   asm("rsqrt.approx.ftz.f64 %0, %0;" : "+d"(value));
   return value;
 }
+#endif
+
+#ifdef __CUDA_ARCH__
 
 namespace detail {
 

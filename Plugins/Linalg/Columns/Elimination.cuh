@@ -5,6 +5,7 @@
 
 #include <cuda/std/limits>
 
+#include "CUDACore/Arithmetic.h"
 #include "Plugins/Linalg/Columns/Systems.h"
 
 namespace penstock::linalg {
@@ -13,14 +14,10 @@ namespace penstock::linalg {
 template <class Real>
 class Divisor {
  public:
-  __device__ explicit Divisor(Real pivot) : pivot_(pivot) {
-    if constexpr (sizeof(Real) == sizeof(float)) {
-      asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(roughInverse_) : "f"(pivot));
-      inverse_ = roughInverse_;
-    } else {
-      asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(roughInverse_) : "d"(pivot));
+  __device__ explicit Divisor(Real pivot)
+      : pivot_(pivot), roughInverse_(gpu::estimateInverse(pivot)), inverse_(roughInverse_) {
+    if constexpr (sizeof(Real) == sizeof(double))
       inverse_ = fma(fma(-pivot, roughInverse_, 1.0), roughInverse_, roughInverse_);
-    }
   }
 
   __device__ Real into(Real value) const {
