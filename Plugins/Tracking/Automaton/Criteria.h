@@ -83,8 +83,8 @@ PENSTOCK_HOST_DEVICE inline bool sizeFitsSlope(const AutomatonCuts& cuts, const 
 PENSTOCK_HOST_DEVICE inline bool isDoublet(const AutomatonCuts& cuts, const LayerPair& pair, const DoubletEnd& inner,
                                            const DoubletEnd& outer) {
   const bool sized = pair.barrelToDisk ? sizeFitsSlope(cuts, pair, inner, outer) : sizesAgree(pair, inner, outer);
-  return pointsAtBeamSpot(cuts.maxZ0, pair.maxDeltaR, inner.at, outer.at) & bendsLittle(cuts, pair, inner, outer) &
-         sized;
+  const bool pointing = pointsAtBeamSpot(cuts.maxZ0, pair.maxDeltaR, inner.at, outer.at);
+  return pointing & bendsLittle(cuts, pair, inner, outer) & sized;
 }
 
 // Twice that of their triangle, with a sign.

@@ -40,7 +40,7 @@ void CpuVertexFinder::countNeighbours(const VertexCuts& cuts) {
     while (end != byZ_.end() && end->crossing.z - own.z <= cuts.maxDistance) ++end;
     std::uint32_t near = 0;
     for (const Listed& other : std::span(first, end)) {
-      near += vertexing::areNear(own, other.crossing, cuts) & (other.track != track) ? 1 : 0;
+      near += (vertexing::areNear(own, other.crossing, cuts) & (other.track != track)) != 0 ? 1 : 0;
     }
     track->density = own.variance > cuts.maxSeedVariance ? 0 : near;
   }

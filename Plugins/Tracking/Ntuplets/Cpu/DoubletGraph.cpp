@@ -16,7 +16,7 @@ using Mention = DoubletGraph::Mention;
 std::int32_t tailOf(const Mention& mention) { return static_cast<std::int32_t>(mention.key.bits); }
 
 constexpr std::ptrdiff_t crowded = 256;  // mentions at one hit
-constexpr std::ptrdiff_t margin = crowded + 2 * testBlock;
+constexpr std::ptrdiff_t marginLength = crowded + 2 * testBlock;
 
 // Lists the mentions in the order of their inner hits, and then of their tails. Each moves on by the lesser tails after
 // it at its hit, and back by the greater ones before it, which takes no branch. That leaves crowded hits in disorder.
@@ -30,10 +30,10 @@ PENSTOCK_VECTORISED void orderWithinHits(std::span<const Mention> mentions, std:
     tails[index] = tailOf(mentions[index]);
   }
   // No mention shares a hit with a margin. The last lanes do, and equal tails keep them in place.
-  std::fill_n(hits - margin, margin, noRow);
-  std::fill_n(hits + size, margin, noRow);
-  std::fill_n(tails - margin, margin, 0);
-  std::fill_n(tails + size, margin, 0);
+  std::fill_n(hits - marginLength, marginLength, noRow);
+  std::fill_n(hits + size, marginLength, noRow);
+  std::fill_n(tails - marginLength, marginLength, 0);
+  std::fill_n(tails + size, marginLength, 0);
   for (std::ptrdiff_t first = 0; first < size; first += lanes) {
     const auto sharesHit = [&](std::ptrdiff_t lane, std::ptrdiff_t by) {
       return hits[first + lane + by] == hits[first + lane];
@@ -50,7 +50,8 @@ PENSTOCK_VECTORISED void orderWithinHits(std::span<const Mention> mentions, std:
       }
       goesOn = 0;
 #pragma GCC unroll 2
-      for (std::ptrdiff_t lane = 0; lane < lanes; ++lane) goesOn |= sharesHit(lane, by) | sharesHit(lane, -by);
+      for (std::ptrdiff_t lane = 0; lane < lanes; ++lane)
+        goesOn |= int{sharesHit(lane, by)} | int{sharesHit(lane, -by)};
     }
     for (std::ptrdiff_t lane = 0; lane < lanes; ++lane) order[first + lane + moves[lane]] = first + lane;
   }
@@ -87,8 +88,8 @@ bool DoubletGraph::build(std::span<const ConnectedKeys> connections, std::size_t
   });
   const std::span<const Mention> mentions = byInnerHit_.items();
   makeRoom(mentions.size(), order_, keys_, ends_, edges_);
-  makeRoom(mentions.size() + 2 * margin, innerHits_, tails_);
-  orderWithinHits(mentions, &innerHits_[margin], &tails_[margin], order_.data());
+  makeRoom(mentions.size() + 2 * marginLength, innerHits_, tails_);
+  orderWithinHits(mentions, &innerHits_[marginLength], &tails_[marginLength], order_.data());
   sortAtCrowdedHits(byInnerHit_, order_.data());
   byPair_.fill(mostLayerPairs, [&](const auto& add) {
     for (const std::uint32_t index : std::span(order_).first(mentions.size()))
