@@ -77,7 +77,6 @@ void Upload::settle() {
 
 void Upload::queue(Workspace& space) {
   const std::size_t bytes = fitRooms(space);
-  reserveAll(space, bytes);
   Block block{space.allocate(MemoryKind::Device, bytes), space.allocate(MemoryKind::Pinned, bytes)};
   space.header = space.header.at(block.device);
   fillHeader(space, space.header.at(block.pinned));
@@ -99,25 +98,20 @@ std::size_t Upload::fitRooms(Workspace& space) {
     return isAlreadyPinned(space, product) ? 0 : columnBytes(space, product);
   };
   std::size_t bytes = aligned(space.header.bytes()) + (chain.carried.size() + chain.uploads.size()) * space.listBytes();
+  std::size_t unstagedBytes = 0;
   for (const std::uint32_t product : chain.uploads) {
     std::uint64_t rows = 0;
     for (const std::uint32_t position : space.places().positions) rows += space.slot.view(product, position).size;
     if (rows > RoomSize::mostRows) throw RowLimit{};
     rooms_[product].fit(rows);
-    bytes += stagedBytes(product);
+    (isAlreadyPinned(space, product) ? unstagedBytes : bytes) += columnBytes(space, product);
   }
+  // Otherwise a slot that is starting would run out of memory at each part in turn.
+  const Sizes used = space.arena.mark();
+  space.arena.reserve({used.device + bytes + unstagedBytes, used.pinned + bytes});
   order_ = chain.uploads;
   std::ranges::sort(order_, {}, [&](std::uint32_t product) { return std::pair(stagedBytes(product), product); });
   return bytes;
-}
-
-// Otherwise a slot that is starting would run out of memory at each part in turn.
-void Upload::reserveAll(Workspace& space, std::size_t blockBytes) const {
-  Sizes used{space.arena.mark().device + blockBytes, space.arena.mark().pinned + blockBytes};
-  for (const std::uint32_t product : order_) {
-    if (isAlreadyPinned(space, product)) used.device += columnBytes(space, product);
-  }
-  space.arena.reserve(used);
 }
 
 void Upload::listCarriedEvents(Workspace& space, Block& block) {

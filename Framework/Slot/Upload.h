@@ -30,10 +30,9 @@ class Upload {
     void advance(std::size_t bytes, std::size_t unusedAtEnd = 0) { used = (next += bytes) - unusedAtEnd; }
   };
 
-  // Returns the block's size.
+  // Reserves all the memory that the copy needs, and returns the block's size.
   std::size_t fitRooms(Workspace& space);
   std::size_t columnBytes(const Workspace& space, std::uint32_t product) const;
-  void reserveAll(Workspace& space, std::size_t blockBytes) const;
   static void listCarriedEvents(Workspace& space, Block& block);
   void addInput(Workspace& space, std::uint32_t product, Block& block);
 
