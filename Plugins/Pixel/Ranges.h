@@ -30,7 +30,7 @@ inline bool isStray(const Clusters::Columns<true>& clusters, std::size_t row) {
 
 template <Collection T>
 bool hasStray(const ConstView<T>& rows) {
-  std::uint8_t found = 0;
+  int found = 0;
   for (std::size_t row = 0; row < rows.size; ++row) found |= isStray(rows, row);
   return found != 0;
 }

@@ -1,7 +1,6 @@
 #include "Plugins/Pixel/Clusters/ClusterFinder.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 #include <string_view>
 #include <utility>
@@ -31,19 +30,6 @@ PENSTOCK_VECTORISED void takeMembers(const ConstView<Digis>& digis, std::uint32_
     for (std::size_t lane = 0; lane < membersInStep; ++lane) take(first + lane);
   }
   for (; first < count; ++first) take(first);
-}
-
-// It compares four digis at a time.
-std::uint32_t endOfRun(const std::uint16_t* modules, std::uint32_t begin, std::size_t size) {
-  const std::uint16_t module = modules[begin];
-  std::size_t end = begin;
-  for (std::uint64_t four = 0; end + 4 <= size; end += 4) {
-    std::memcpy(&four, modules + end, sizeof four);
-    four ^= module * 0x0001'0001'0001'0001U;
-    if (four != 0) return static_cast<std::uint32_t>(end + std::countr_zero(four) / 16);
-  }
-  while (end < size && modules[end] == module) ++end;
-  return static_cast<std::uint32_t>(end);
 }
 
 // A member's parent is one of those that touch it in the previous row or column. All of those touch the middle one of
@@ -85,8 +71,11 @@ void ClusterFinder::run(ConstView<Digis> digis, ChargeCuts cuts, Buffer<Clusters
 void ClusterFinder::findRuns(ConstView<Digis> digis) {
   runsInOrder_.clear();
   for (std::uint32_t begin = 0, end = 0; begin < digis.size; begin = end) {
-    end = endOfRun(digis.module, begin, digis.size);
-    if (digis.module[begin] < moduleCount) runsInOrder_.push_back({begin, end});
+    const std::uint16_t module = digis.module[begin];
+    const auto isOther = [module](std::uint16_t other) { return other != module; };
+    end = static_cast<std::uint32_t>(std::find_if(digis.module + begin, digis.module + digis.size, isOther) -
+                                     digis.module);
+    if (module < moduleCount) runsInOrder_.push_back({begin, end});
   }
   runs_.fill(moduleCount, [&](const auto& add) {
     for (const Run run : runsInOrder_) add(digis.module[run.begin], run);

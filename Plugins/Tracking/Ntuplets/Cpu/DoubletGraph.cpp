@@ -74,7 +74,7 @@ void sortAtCrowdedHits(const Groups<Mention>& byInnerHit, std::uint32_t* order) 
 bool DoubletGraph::build(std::span<const ConnectedKeys> connections, std::size_t hits, std::uint32_t maxPerHit) {
   reaching_.assign(hits, 0);
   for (const auto [inner, outer] : connections) ++reaching_[inner.outer()], ++reaching_[outer.outer()];
-  if (std::ranges::count_if(reaching_, [=](std::uint32_t count) { return count > maxPerHit; }) > 0) return false;
+  if (hits > 0 && std::ranges::max(reaching_) > maxPerHit) return false;
 
   // In order, which is quicker than as they are scattered there.
   const std::span<const Mention> old = byInnerHit_.items();
